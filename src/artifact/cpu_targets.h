@@ -1,0 +1,12 @@
+// The CPU targets that artifacts can hold, and which of them this machine runs.
+#pragma once
+
+#include <string>
+#include <vector>
+
+namespace camber {
+
+// Every named target that this processor and operating system support, best first.
+std::vector<std::string> supported_cpu_targets();
+
+}  // namespace camber

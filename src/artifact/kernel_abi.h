@@ -1,0 +1,35 @@
+// The contract between generated CPU code and the runtime. Generated code includes this very file, so it depends on
+// nothing. Any change but appending to CAMBER_HOST_FUNCTIONS needs a new version.
+#pragma once
+
+namespace camber::abi {
+
+inline constexpr unsigned kVersion = 1;
+
+// Constants, arena ranges and scratch start on this boundary. Inputs, outputs and states need only their element's.
+inline constexpr unsigned kAlignment = 64;
+
+// The rare elementary functions, which kernels borrow from the runtime's libm.
+#define CAMBER_HOST_FUNCTIONS(UNARY, BINARY)                                                                         \
+  UNARY(exp)                                                                                                         \
+  UNARY(log) UNARY(tanh) UNARY(erf) UNARY(sin) UNARY(cos) UNARY(tan) UNARY(asin) UNARY(acos) UNARY(atan) UNARY(sinh) \
+      UNARY(cosh) UNARY(asinh) UNARY(acosh) UNARY(atanh) UNARY(log1p) UNARY(expm1) BINARY(pow) BINARY(fmod)
+
+struct HostFunctions {
+#define CAMBER_UNARY(name) double (*name)(double);
+#define CAMBER_BINARY(name) double (*name)(double, double);
+  CAMBER_HOST_FUNCTIONS(CAMBER_UNARY, CAMBER_BINARY)
+#undef CAMBER_UNARY
+#undef CAMBER_BINARY
+};
+
+struct KernelArguments {
+  void* const* buffers;  // the start of each of the launch's ranges, in order
+  const HostFunctions* host;
+};
+
+// Runs one task of a launch. Tasks write disjoint elements and may run in any order, on any thread. `scratch` is the
+// calling thread's own and holds nothing from one task to the next.
+using CpuKernel = void (*)(const KernelArguments* arguments, unsigned task, void* scratch);
+
+}  // namespace camber::abi

@@ -1,0 +1,112 @@
+// What an artifact says, as plain data: the compiler fills these in and the runtime reads them.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "base/tensor.h"
+
+namespace camber {
+
+using Properties = std::map<std::string, std::string>;
+
+struct TensorSpec {
+  std::string name;
+  DType dtype = DType::F32;  // at the interface, so never float16
+  Shape shape;
+  DType declared_dtype = DType::F32;  // as in the ONNX file
+
+  size_t bytes() const { return byte_size(dtype, shape); }
+};
+
+// A named part of the first output's last axis, with its bounds resolved.
+struct OutputSlice {
+  std::string name;
+  int64_t start = 0;
+  int64_t stop = 0;
+};
+
+enum class Pipeline : uint8_t { None, Driving, DriverMonitor };
+
+struct Interface {
+  std::vector<TensorSpec> inputs;
+  std::vector<TensorSpec> outputs;
+  std::vector<TensorSpec> states;  // zero after a load or a reset; callers never see them
+  Properties metadata;
+  std::vector<OutputSlice> output_slices;  // in the model's order
+  Pipeline pipeline = Pipeline::None;
+};
+
+struct Source {
+  std::string name;  // the file's name without its folder
+  std::string sha256;
+  Properties metadata;
+};
+
+// What the user added to the ONNX files. With them, it decides what the artifact computes.
+struct ModelOptions {
+  bool openpilot = false;
+  std::map<std::string, Shape> shapes;
+  std::map<std::string, Tensor> bound;
+  std::map<std::string, std::string> states;  // input to the output that feeds it
+  Properties settings;
+};
+
+enum class Precision : uint8_t { Exact, Fast };
+
+// A state is read from its current buffer and written to its next one.
+enum class Space : uint8_t { Input, Output, State, NextState, Constant, Arena };
+
+struct Range {
+  Space space = Space::Arena;
+  uint32_t index = 0;  // of the input, output or state; of the section for a constant
+  uint64_t offset = 0;
+  uint64_t size = 0;
+  bool written = false;
+};
+
+struct Kernel {
+  std::string symbol;
+  uint64_t scratch_bytes = 0;  // for each thread on a CPU; shared memory for each block on a GPU
+};
+
+struct Launch {
+  uint32_t kernel = 0;
+  std::array<uint32_t, 3> grid = {1, 1, 1};  // on a CPU, grid[0] is the number of tasks
+  std::array<uint32_t, 3> block = {1, 1, 1};
+  std::vector<Range> ranges;  // the kernel's arguments, and all the memory that it touches
+  std::string label;          // for profiles
+  uint64_t flops = 0;
+};
+
+enum class CodeFormat : uint8_t { Elf, Cubin, Ptx, OpenClC };
+
+struct Code {
+  CodeFormat format = CodeFormat::Elf;
+  uint32_t section = 0;
+};
+
+// The model as compiled for one target. Every output and next state is written whole by its launches.
+struct Variant {
+  std::string target;  // "x86-64-v3", "cuda:sm_90"
+  Precision precision = Precision::Exact;
+  uint32_t abi_version = 0;
+  std::string toolchain;
+  std::vector<Code> code;
+  std::vector<Kernel> kernels;
+  std::vector<Launch> launches;
+  uint64_t arena_bytes = 0;
+};
+
+struct Plan {
+  std::string compiler_version;
+  Interface interface;
+  std::vector<Source> sources;
+  ModelOptions options;
+  std::vector<Variant> variants;
+};
+
+}  // namespace camber

@@ -1,0 +1,7 @@
+#include "base/version.h"
+
+namespace camber {
+
+const char* version() { return CAMBER_VERSION; }
+
+}  // namespace camber

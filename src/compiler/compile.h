@@ -1,0 +1,31 @@
+// The compiler's entry point.
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "compiler/model.h"
+
+namespace camber {
+
+struct CompileOptions {
+  ModelOptions model;
+  std::vector<std::string> targets = {"host"};  // as the command line spells them
+  Precision precision = Precision::Exact;
+  std::optional<Path> dump_folder;
+  int jobs = 0;  // compilers to run at once; 0 is one for each usable core
+
+  NoteSink note = [](const std::string&) {};
+  // Called from one thread at a time.
+  std::function<void(std::string_view stage, int done, int total)> progress = [](std::string_view, int, int) {};
+};
+
+void compile(const std::vector<Path>& files, const Path& artifact, const CompileOptions& options);
+
+// The back half alone, for a model that is already loaded.
+void compile(const Model& model, const Path& artifact, const CompileOptions& options);
+
+}  // namespace camber

@@ -1,0 +1,62 @@
+// Whole-tensor operations, each a few lines over the primitives. Importers and pipelines build graphs with these.
+//
+// Shapes or types that do not fit are bad input. Axes are already in [0, rank). A result with no elements becomes an
+// empty constant, and a reduction over none becomes its identity.
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <vector>
+
+#include "compiler/ir/graph.h"
+
+namespace camber::ir {
+
+// A node together with the graph that is being built.
+struct Value {
+  Graph* graph = nullptr;
+  NodeId id = -1;
+
+  const Shape& shape() const { return (*graph)[id].shape; }
+  DType dtype() const { return (*graph)[id].dtype; }
+  int rank() const { return static_cast<int>(shape().size()); }
+  int64_t size() const { return element_count(shape()); }
+
+  // The element at a position that lies inside the shape.
+  Expr at(const Indices& position) const;
+  // The same for a position in a larger shape, under NumPy's broadcasting.
+  Expr broadcast_at(const Indices& position) const;
+};
+
+using ElementAt = std::function<Expr(const Indices& position)>;
+
+Value input(Graph& graph, const std::string& name, DType declared_dtype, const Shape& shape);
+Value constant(Graph& graph, Tensor data);
+Value map(Graph& graph, const Shape& shape, DType dtype, const ElementAt& element);
+
+// Combines `element(position, inner)` over every position `inner` of `reduced`.
+Value reduce(Graph& graph, Reduce::Kind kind, const Shape& shape, const Shape& reduced, DType dtype,
+             const std::function<Expr(const Indices& position, const Indices& inner)>& element);
+
+// A map over broadcast arguments.
+Value elementwise(const std::vector<Value>& arguments, const std::function<Expr(const std::vector<Expr>&)>& combine);
+Value cast(const Value& x, DType dtype);
+
+Value reshape(const Value& x, const Shape& shape);
+Value transpose(const Value& x, const std::vector<int>& permutation);
+Value broadcast_to(const Value& x, const Shape& shape);
+Value slice(const Value& x, int axis, int64_t start, int64_t count, int64_t step = 1);
+Value concat(const std::vector<Value>& pieces, int axis);
+Value reduce(const Value& x, Reduce::Kind kind, const std::vector<int>& axes, bool keep_axes);
+
+// `x` is [N, H, W, C] and `weights` [O, C / groups, KH, KW]; the result is [N, output_size[0], output_size[1], O].
+Value convolve(const Value& x, const Value& weights, const Convolution& convolution,
+               const std::array<int64_t, 2>& output_size);
+
+// Both of rank two or more, with broadcast batch axes. Types other than float32 become a reduction.
+Value matmul(const Value& a, const Value& b);
+
+// Copies the nodes of `part` into `graph`, with `arguments` in place of its inputs, and gives its outputs.
+std::vector<Value> splice(Graph& graph, const Graph& part, const std::vector<Value>& arguments);
+
+}  // namespace camber::ir

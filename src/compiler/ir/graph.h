@@ -1,0 +1,100 @@
+// A model as a list of nodes, each one primitive giving one dense tensor, in an order where sources come first.
+//
+// A primitive reads its operands through expressions and passes each result through another. So views, prologues and
+// epilogues are all the same thing, and fusing is substituting one expression into another.
+#pragma once
+
+#include <array>
+#include <deque>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "base/tensor.h"
+#include "compiler/ir/expr.h"
+
+namespace camber::ir {
+
+struct Input {};
+
+// Float16 data stays float16 here; the node, and loads from it, are float32.
+struct Constant {
+  Tensor data;
+};
+
+// No operands: the node's `result` is all there is.
+struct Map {};
+
+// One operand, whose domain is the node's shape followed by the axes that are reduced.
+struct Reduce {
+  enum class Kind : uint8_t { Sum, Product, Min, Max };
+  Kind kind = Kind::Sum;
+};
+
+// Float32 operands: input [N, H, W, C] and weights [O, C / groups, KH, KW]. Gives [N, OH, OW, O]. Reads outside the
+// input are zero, and the node's shape decides how far they go below and to the right.
+struct Convolution {
+  std::array<int64_t, 2> strides = {1, 1};
+  std::array<int64_t, 2> dilations = {1, 1};
+  std::array<int64_t, 2> padding = {0, 0};  // above and to the left, never negative
+  int64_t groups = 1;
+};
+
+// Float32 operands [batch..., M, K] and [batch..., K, N]. Gives [batch..., M, N].
+struct MatMul {};
+
+using Primitive = std::variant<Input, Constant, Map, Reduce, Convolution, MatMul>;
+
+// A tensor that is never stored: `value` is its element at each position of `domain`.
+struct Operand {
+  Shape domain;
+  Expr value;
+};
+
+// Only an input or a constant can have no elements, and no operand's domain is empty.
+struct Node {
+  Primitive primitive;
+  DType dtype = DType::F32;
+  Shape shape;
+  std::vector<Operand> operands;
+  Expr result;         // over the axes of `shape`; absent for an input or a constant
+  std::string origin;  // the model's own name for it, for dumps and profiles
+
+  template <class Kind>
+  bool is() const {
+    return std::holds_alternative<Kind>(primitive);
+  }
+  template <class Kind>
+  const Kind& as() const {
+    return std::get<Kind>(primitive);
+  }
+};
+
+struct Port {
+  std::string name;
+  NodeId node = -1;
+  DType declared_dtype = DType::F32;
+};
+
+struct Graph {
+  std::deque<Node> nodes;  // a deque, so that references survive additions
+  std::vector<Port> inputs;
+  std::vector<Port> outputs;
+
+  NodeId add(Node node);
+  NodeId size() const { return static_cast<NodeId>(nodes.size()); }
+  const Node& operator[](NodeId id) const { return nodes[id]; }
+  Node& operator[](NodeId id) { return nodes[id]; }
+};
+
+// The distinct nodes that `node` loads from, in a stable order.
+std::vector<NodeId> sources_of(const Node& node);
+
+// `node` with replace_reads() applied to the loads of all its expressions.
+Node replace_loads(Node node, const std::function<Expr(const Expr& load)>& replace);
+
+// What reducing no elements gives.
+Expr identity_of(Reduce::Kind kind, DType dtype);
+Op combiner_of(Reduce::Kind kind);
+
+}  // namespace camber::ir

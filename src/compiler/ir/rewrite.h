@@ -1,0 +1,27 @@
+// Walking and rebuilding expressions. Shared parts are handled once, and lookups inside indices are included.
+#pragma once
+
+#include <functional>
+#include <vector>
+
+#include "compiler/ir/expr.h"
+
+namespace camber::ir {
+
+// Every distinct part of `expr`, arguments before their users.
+std::vector<Expr> parts_of(const Expr& expr);
+
+// Every distinct load.
+std::vector<Expr> loads_of(const Expr& expr);
+
+// Replaces axis k with `axes[k]`.
+Expr substitute(const Expr& expr, const Indices& axes);
+Index substitute(const Index& index, const Indices& axes);
+
+// Replaces each load and accumulator with what `replace` returns for it, once its own index has been rewritten.
+Expr replace_reads(const Expr& expr, const std::function<Expr(const Expr& read)>& replace);
+
+// Drops the clamps that cannot act where `condition`, an InRange, holds. The result is in bounds only there.
+Expr assuming(const Expr& expr, const Expr& condition);
+
+}  // namespace camber::ir

@@ -1,0 +1,38 @@
+// The front half of the compiler: from ONNX files to one graph that knows no target.
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "artifact/plan.h"
+#include "base/files.h"
+#include "compiler/ir/graph.h"
+
+namespace camber {
+
+// Receives what the user should know but need not act on.
+using NoteSink = std::function<void(const std::string& note)>;
+
+// An input that takes, at each step, what an output held at the step before.
+struct StateLink {
+  std::string input;
+  std::string output;
+};
+
+struct Model {
+  ir::Graph graph;  // its ports include both ends of each state
+  std::vector<StateLink> states;
+  Properties metadata;
+  std::vector<OutputSlice> output_slices;
+  Pipeline pipeline = Pipeline::None;
+  std::vector<Source> sources;
+
+  // What callers see: the graph's ports in order, with the states apart.
+  Interface interface() const;
+};
+
+// Imports the files, composes them if `options.openpilot` asks for that, and links the states.
+Model load_model(const std::vector<Path>& files, const ModelOptions& options, const NoteSink& note);
+
+}  // namespace camber
