@@ -1,0 +1,45 @@
+"""Fixtures for the tests of the program. Plain functions are in helpers.py."""
+
+import functools
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from helpers import ROOT
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "slow: left out of the quick run")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def private_cache(tmp_path_factory):
+    """One kernel cache for the whole run, apart from the user's."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("CAMBER_CACHE_DIR", str(tmp_path_factory.mktemp("cache")))
+        yield
+
+
+@pytest.fixture(scope="session")
+def data():
+    """The folder of real models and footage. Skips the test where there is none."""
+    folder = Path(os.environ.get("CAMBER_TEST_DATA", ROOT.parent / "shared" / "data"))
+    if not folder.is_dir():
+        pytest.skip(f"no test data in {folder}; set CAMBER_TEST_DATA")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def standin(tmp_path_factory):
+    """standin(name) is the path of a float16 stand-in; with_suffix(".fp32.onnx") gives its float32 twin."""
+
+    @functools.cache
+    def make(name, width=0.25, spell_gelu=False):
+        folder = tmp_path_factory.mktemp("standin")
+        flags = ["--width", str(width), *(["--spell-gelu"] if spell_gelu else [])]
+        subprocess.run([sys.executable, ROOT / "tools" / "make_standins.py", folder, name, *flags], check=True)
+        return folder / f"{name}.onnx"
+
+    return make
