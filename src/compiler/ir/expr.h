@@ -45,7 +45,9 @@ enum class Op : uint8_t {
 };
 // clang-format on
 
+using camber::name_of;
 std::string_view name_of(Op op);  // in lower case
+constexpr bool is_comparison(Op op) { return op == Op::Less || op == Op::LessEqual || op == Op::Equal; }
 
 // A literal's value: a double for the float types, otherwise an int64 (the same bits, for uint64).
 using Scalar = std::variant<double, int64_t>;

@@ -100,6 +100,9 @@ Index operator%(const Index& a, int64_t divisor);
 // The nearest position in [0, extent).
 Index clamp(const Index& index, int64_t extent);
 
+// Joins the quotients and remainders that together spell one number.
+Index simplified(Index index);
+
 // One index for each axis of `shape`, numbered from `first`.
 Indices axes_of(const Shape& shape, int first = 0);
 

@@ -1,0 +1,133 @@
+#include "compiler/ir/rewrite.h"
+
+#include <map>
+#include <set>
+
+namespace camber::ir {
+namespace {
+
+using Kind = Atom::Kind;
+
+class Collector {
+ public:
+  std::vector<Expr> parts;
+
+  void visit(const Expr& expr) {
+    if (!seen_.insert(expr->fingerprint).second) return;
+    visit(expr->index);
+    for (const Expr& argument : expr->arguments) visit(argument);
+    parts.push_back(expr);
+  }
+
+ private:
+  void visit(const Index& index) {
+    for (const Term& term : index.terms()) {
+      if (term.atom->kind == Kind::Lookup) visit(Expr(term.atom->value));
+      visit(term.atom->inner);
+    }
+  }
+
+  std::set<Fingerprint> seen_;
+};
+
+// Rebuilds through the constructors, so that whatever a replacement makes possible is simplified at once.
+class Rewriter {
+ public:
+  std::function<std::optional<Index>(const Atom&)> replace_atom = [](const Atom&) { return std::nullopt; };
+  std::function<Expr(const Expr&)> replace_read = [](const Expr& read) { return read; };
+
+  Expr operator()(const Expr& expr) {
+    if (const auto found = exprs_.find(expr->fingerprint); found != exprs_.end()) return found->second;
+    return exprs_[expr->fingerprint] = rebuild(expr);
+  }
+
+  Index operator()(const Index& index) {
+    Index sum = index.constant();
+    for (const Term& term : index.terms()) {
+      auto found = atoms_.find(term.atom->fingerprint);
+      if (found == atoms_.end()) found = atoms_.emplace(term.atom->fingerprint, rebuild(*term.atom)).first;
+      sum = sum + found->second * term.coefficient;
+    }
+    return simplified(sum);
+  }
+
+ private:
+  Index rebuild(const Atom& atom) {
+    if (std::optional<Index> replacement = replace_atom(atom)) return *replacement;
+    switch (atom.kind) {
+      case Kind::Quotient: return (*this)(atom.inner) / atom.size;
+      case Kind::Remainder: return (*this)(atom.inner) % atom.size;
+      case Kind::Clamp: return clamp((*this)(atom.inner), atom.size);
+      case Kind::Lookup: return lookup((*this)(Expr(atom.value)), atom.size);
+      default: return Index::axis(atom.axis, atom.size);
+    }
+  }
+
+  Expr rebuild(const Expr& expr) {
+    switch (expr->op) {
+      case Op::Literal: return expr;
+      case Op::Position: return position((*this)(expr->index));
+      case Op::InRange: return in_range((*this)(expr->index), expr->extent);
+      case Op::Load: return replace_read(load(expr->source, expr->dtype, (*this)(expr->index)));
+      case Op::Accumulator: return replace_read(expr);
+      default: break;
+    }
+    std::vector<Expr> arguments;
+    arguments.reserve(expr->arguments.size());
+    for (const Expr& argument : expr->arguments) arguments.push_back((*this)(argument));
+    if (expr->op == Op::Cast) return cast(arguments[0], expr->dtype);
+    if (expr->op == Op::Select) return select(arguments[0], arguments[1], arguments[2]);
+    return apply(expr->op, std::move(arguments));
+  }
+
+  std::map<Fingerprint, Expr> exprs_;
+  std::map<Fingerprint, Index> atoms_;
+};
+
+Rewriter substituting(const Indices& axes) {
+  Rewriter rewriter;
+  rewriter.replace_atom = [&axes](const Atom& atom) -> std::optional<Index> {
+    if (atom.kind != Kind::Axis) return std::nullopt;
+    return axes.at(atom.axis);
+  };
+  return rewriter;
+}
+
+}  // namespace
+
+std::vector<Expr> parts_of(const Expr& expr) {
+  Collector collector;
+  collector.visit(expr);
+  return std::move(collector.parts);
+}
+
+std::vector<Expr> loads_of(const Expr& expr) {
+  std::vector<Expr> parts = parts_of(expr);
+  std::erase_if(parts, [](const Expr& part) { return part->op != Op::Load; });
+  return parts;
+}
+
+Expr substitute(const Expr& expr, const Indices& axes) { return substituting(axes)(expr); }
+
+Index substitute(const Index& index, const Indices& axes) { return substituting(axes)(index); }
+
+Expr replace_reads(const Expr& expr, const std::function<Expr(const Expr& read)>& replace) {
+  Rewriter rewriter;
+  rewriter.replace_read = replace;
+  return rewriter(expr);
+}
+
+Expr assuming(const Expr& expr, const Expr& condition) {
+  ensure(condition->op == Op::InRange, "only a range test can be assumed");
+  Rewriter rewriter;
+  rewriter.replace_atom = [&](const Atom& atom) -> std::optional<Index> {
+    if (atom.kind != Kind::Clamp) return std::nullopt;
+    const Index shift = atom.inner - condition->index;
+    const Interval range{shift.constant(), shift.constant() + condition->extent - 1};
+    if (!shift.is_constant() || !range.within(atom.size)) return std::nullopt;
+    return rewriter(atom.inner);
+  };
+  return rewriter(expr);
+}
+
+}  // namespace camber::ir
