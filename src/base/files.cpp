@@ -5,7 +5,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include <atomic>
 #include <cerrno>
 #include <cstdlib>
 #include <system_error>
@@ -13,58 +12,131 @@
 namespace camber {
 namespace {
 
+namespace fs = std::filesystem;
+
 [[noreturn]] void fail_with_errno(ErrorKind kind, std::string_view action, const Path& path) {
-  const std::string cause = std::generic_category().message(errno);
+  const std::string cause = errno_text();
   fail(kind, "cannot {} {}: {}", action, in_quotes(path.string()), cause);
 }
 
-struct Descriptor {
-  int number;
-  ~Descriptor() {
-    if (number >= 0) close(number);
+// A path that leads nowhere is the user's mistake; a full or read-only disk is not.
+[[noreturn]] void fail_to_write(const Path& path) {
+  const bool is_bad_path = errno == ENOENT || errno == ENOTDIR || errno == ELOOP || errno == ENAMETOOLONG;
+  fail_with_errno(is_bad_path ? ErrorKind::BadInput : ErrorKind::Environment, "write", path);
+}
+
+Path folder_of(const Path& path) { return path.has_parent_path() ? path.parent_path() : "."; }
+
+// The regular file, existing or not, that writing `path` replaces. Empty if `path` must be written in place.
+Path file_to_replace(const Path& path) {
+  if (path.empty()) reject("the output path is empty");
+  struct stat status = {};
+  const bool exists = stat(path.c_str(), &status) == 0;
+  if (!exists && errno != ENOENT) fail_to_write(path);
+  if (exists && S_ISDIR(status.st_mode)) reject("cannot write {}: it is a directory", in_quotes(path.string()));
+  if (exists && !S_ISREG(status.st_mode)) return {};
+
+  std::error_code ignored;
+  Path target = path;
+  while (fs::is_symlink(target, ignored)) {
+    // /dev/stdout leads here: the file is one that the shell holds open, and may be appending to.
+    if (fs::equivalent(folder_of(target), "/proc/self/fd", ignored)) return {};
+    target = folder_of(target) / fs::read_symlink(target, ignored);
   }
-};
+  if (!fs::is_directory(folder_of(target), ignored)) {
+    reject("cannot write {}: the folder {} does not exist", in_quotes(path.string()),
+           in_quotes(folder_of(target).string()));
+  }
+  return target;
+}
+
+// Makes a rename survive a power cut. Some file systems cannot, and the file is in place regardless.
+void sync_folder(const Path& folder) {
+  const Descriptor opened(open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+  if (opened) fsync(opened.number());
+}
 
 }  // namespace
 
 SharedBytes map_file(const Path& path) {
-  const Descriptor file{open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK)};
+  const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
   struct stat status = {};
-  if (file.number < 0 || fstat(file.number, &status) != 0) fail_with_errno(ErrorKind::BadInput, "read", path);
+  if (!file || fstat(file.number(), &status) != 0) fail_with_errno(ErrorKind::BadInput, "read", path);
+  if (S_ISDIR(status.st_mode)) reject("cannot read {}: it is a directory", in_quotes(path.string()));
   if (!S_ISREG(status.st_mode)) reject("cannot read {}: it is not a regular file", in_quotes(path.string()));
   const auto size = static_cast<size_t>(status.st_size);
   if (size == 0) return {};
-  void* start = mmap(nullptr, size, PROT_READ, MAP_PRIVATE, file.number, 0);
+  void* start = mmap(nullptr, size, PROT_READ, MAP_PRIVATE, file.number(), 0);
   if (start == MAP_FAILED) fail_with_errno(ErrorKind::Environment, "map", path);
   const std::shared_ptr<void> mapping(start, [size](void* address) { munmap(address, size); });
   return {mapping, {static_cast<const std::byte*>(start), size}};
 }
 
-AtomicFile::AtomicFile(Path path) : path_(std::move(path)) {
-  static std::atomic<unsigned> files_started = 0;
-  temporary_ = path_.parent_path() / formatted(".camber-{}-{}.tmp", getpid(), files_started++);
-  descriptor_ = open(temporary_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-  if (descriptor_ < 0) fail_with_errno(ErrorKind::Environment, "write", path_);
+AtomicFile::AtomicFile(Path path) : path_(std::move(path)), replaced_(file_to_replace(path_)) {
+  if (replaced_.empty()) {
+    file_ = Descriptor(open(path_.c_str(), O_WRONLY | O_APPEND | O_CLOEXEC));
+    if (!file_) fail_to_write(path_);
+    return;
+  }
+  open_draft();
+  struct stat earlier = {};
+  if (stat(replaced_.c_str(), &earlier) == 0) fchmod(file_.number(), earlier.st_mode & 0777);
 }
 
 AtomicFile::~AtomicFile() {
-  if (descriptor_ >= 0) close(descriptor_);
   if (!temporary_.empty()) unlink(temporary_.c_str());
 }
 
-void AtomicFile::write(std::span<const std::byte> bytes) {
-  while (!bytes.empty()) {
-    const ssize_t written = ::write(descriptor_, bytes.data(), bytes.size());
-    if (written < 0 && errno != EINTR) fail_with_errno(ErrorKind::Environment, "write", path_);
-    if (written > 0) bytes = bytes.subspan(static_cast<size_t>(written));
+// Where the file system allows it, the draft has no name until commit(), so a killed process leaves nothing behind.
+void AtomicFile::open_draft() {
+  file_ = Descriptor(open(folder_of(replaced_).c_str(), O_WRONLY | O_TMPFILE | O_CLOEXEC, 0666));
+  if (file_ && access(file_.path().c_str(), F_OK) == 0) return;
+  name_draft([&](const Path& name) {
+    file_ = Descriptor(open(name.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666));
+    return static_cast<bool>(file_);
+  });
+}
+
+void AtomicFile::name_draft(const std::function<bool(const Path& name)>& create) {
+  for (unsigned attempt = 0;; ++attempt) {
+    Path name = folder_of(replaced_) / formatted(".camber-{}-{}.tmp", getpid(), attempt);
+    if (create(name)) {
+      temporary_ = std::move(name);
+      return;
+    }
+    if (errno != EEXIST) fail_to_write(path_);
   }
 }
 
+void AtomicFile::write(std::span<const std::byte> bytes) {
+  if (!file_.write(bytes)) fail_to_write(path_);
+}
+
 void AtomicFile::commit() {
-  if (fsync(descriptor_) != 0 || rename(temporary_.c_str(), path_.c_str()) != 0) {
-    fail_with_errno(ErrorKind::Environment, "write", path_);
+  if (replaced_.empty()) return;
+  if (fsync(file_.number()) != 0) fail_to_write(path_);
+  if (temporary_.empty()) {
+    const std::string draft = file_.path();
+    name_draft([&](const Path& name) {
+      return linkat(AT_FDCWD, draft.c_str(), AT_FDCWD, name.c_str(), AT_SYMLINK_FOLLOW) == 0;
+    });
   }
+  if (rename(temporary_.c_str(), replaced_.c_str()) != 0) fail_to_write(path_);
   temporary_.clear();
+  sync_folder(folder_of(replaced_));
+}
+
+void check_output_path(const Path& output, std::span<const Path> inputs) {
+  const Path replaced = file_to_replace(output);
+  if (replaced.empty()) return;
+  for (const Path& input : inputs) {
+    std::error_code ignored;
+    if (fs::equivalent(replaced, input, ignored)) {
+      reject("the output {} would overwrite the input {}; choose another path", in_quotes(output.string()),
+             in_quotes(input.string()));
+    }
+  }
+  if (access(folder_of(replaced).c_str(), W_OK) != 0) fail_to_write(output);
 }
 
 void write_file(const Path& path, std::span<const std::byte> bytes) {
@@ -78,12 +150,12 @@ TemporaryFolder::TemporaryFolder() {
   const Path root = configured != nullptr && *configured != '\0' ? configured : "/tmp";
   std::string pattern = (root / "camber-XXXXXX").string();
   if (mkdtemp(pattern.data()) == nullptr) fail_with_errno(ErrorKind::Environment, "make a folder in", root);
-  path_ = std::filesystem::absolute(pattern);
+  path_ = fs::absolute(pattern);
 }
 
 TemporaryFolder::~TemporaryFolder() {
   std::error_code ignored;
-  std::filesystem::remove_all(path_, ignored);
+  fs::remove_all(path_, ignored);
 }
 
 }  // namespace camber

@@ -2,10 +2,12 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
 #include <span>
 #include <string_view>
 
 #include "base/bytes.h"
+#include "base/descriptor.h"
 
 namespace camber {
 
@@ -15,6 +17,7 @@ using Path = std::filesystem::path;
 SharedBytes map_file(const Path& path);
 
 // Writes beside `path` and renames on commit(). Until then, and after any failure, an earlier file stays as it was.
+// A symbolic link is followed. A device or a pipe cannot be replaced, so it is written as the bytes come.
 class AtomicFile {
  public:
   explicit AtomicFile(Path path);
@@ -27,12 +30,19 @@ class AtomicFile {
   void commit();
 
  private:
+  void open_draft();
+  void name_draft(const std::function<bool(const Path& name)>& create);
+
   Path path_;
-  Path temporary_;
-  int descriptor_ = -1;
+  Path replaced_;   // where the links of `path_` lead; empty when writing in place
+  Path temporary_;  // the draft's name, while it has one
+  Descriptor file_;
 };
 
 void write_file(const Path& path, std::span<const std::byte> bytes);
+
+// Fails as writing `output` would, before long work is spent on it, and if it is one of `inputs` under any name.
+void check_output_path(const Path& output, std::span<const Path> inputs = {});
 
 // A fresh folder under the system's temporary one, removed with its contents on destruction.
 class TemporaryFolder {

@@ -6,11 +6,30 @@
 #include <array>
 
 #include "base/format.h"
+#include "base/x86/xxh3.h"
 
 namespace camber {
 
 Fingerprint Fingerprint::of(std::span<const std::byte> bytes) {
+#ifdef __x86_64__
+  // Checksums are most of a load's time, and a distribution's baseline is SSE2. Short inputs use no vectors.
+  if (bytes.size() >= 1024 && __builtin_cpu_supports("avx2")) {
+    const auto widest = __builtin_cpu_supports("avx512f") ? xxh3_avx512 : xxh3_avx2;
+    const Xxh3Hash hash = widest(bytes.data(), bytes.size());
+    return {hash.high, hash.low};
+  }
+#endif
   const XXH128_hash_t hash = XXH3_128bits(bytes.data(), bytes.size());
+  return {hash.high64, hash.low64};
+}
+
+Fingerprint Fingerprint::of_joined(std::span<const SharedBytes> pieces) {
+  XXH3_state_t state = {};
+  XXH3_128bits_reset(&state);
+  for (const SharedBytes& piece : pieces) {
+    if (piece.size() > 0) XXH3_128bits_update(&state, piece.data(), piece.size());
+  }
+  const XXH128_hash_t hash = XXH3_128bits_digest(&state);
   return {hash.high64, hash.low64};
 }
 

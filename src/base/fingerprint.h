@@ -7,6 +7,8 @@
 #include <span>
 #include <string>
 
+#include "base/bytes.h"
+
 namespace camber {
 
 struct Fingerprint {
@@ -14,6 +16,7 @@ struct Fingerprint {
   uint64_t low = 0;
 
   static Fingerprint of(std::span<const std::byte> bytes);
+  static Fingerprint of_joined(std::span<const SharedBytes> pieces);  // equals of() on the pieces end to end
   Fingerprint with(const Fingerprint& more) const;
   Fingerprint with(int64_t more) const { return with(Fingerprint{0, static_cast<uint64_t>(more)}); }
 

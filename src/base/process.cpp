@@ -1,0 +1,98 @@
+#include "base/process.h"
+
+#include <fcntl.h>
+#include <spawn.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <csignal>
+#include <cstdlib>
+
+#include "base/descriptor.h"
+
+namespace camber {
+namespace {
+
+bool is_program(const Path& path) {
+  std::error_code ignored;
+  return std::filesystem::is_regular_file(path, ignored) && access(path.c_str(), X_OK) == 0;
+}
+
+pid_t spawn(const std::vector<std::string>& command, const Descriptor& output) {
+  std::vector<char*> arguments;
+  arguments.reserve(command.size() + 1);
+  for (const std::string& word : command) arguments.push_back(const_cast<char*>(word.c_str()));
+  arguments.push_back(nullptr);
+
+  posix_spawn_file_actions_t actions;
+  posix_spawn_file_actions_init(&actions);
+  posix_spawn_file_actions_adddup2(&actions, output.number(), STDOUT_FILENO);
+  posix_spawn_file_actions_adddup2(&actions, output.number(), STDERR_FILENO);
+  posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
+
+  // A child would otherwise inherit the signals that this thread blocks, and an ignored SIGPIPE.
+  posix_spawnattr_t attributes;
+  posix_spawnattr_init(&attributes);
+  sigset_t signals;
+  sigemptyset(&signals);
+  posix_spawnattr_setsigmask(&attributes, &signals);
+  sigaddset(&signals, SIGPIPE);
+  posix_spawnattr_setsigdefault(&attributes, &signals);
+  posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
+
+  pid_t child = 0;
+  const int error = posix_spawnp(&child, arguments[0], &actions, &attributes, arguments.data(), environ);
+  posix_spawnattr_destroy(&attributes);
+  posix_spawn_file_actions_destroy(&actions);
+  if (error != 0) fail(ErrorKind::Environment, "cannot start {}: {}", in_quotes(command[0]), errno_text(error));
+  return child;
+}
+
+std::string read_to_end(const Descriptor& source) {
+  std::string text;
+  std::array<char, 4096> block = {};
+  for (;;) {
+    const ssize_t count = read(source.number(), block.data(), block.size());
+    if (count > 0) {
+      text.append(block.data(), static_cast<size_t>(count));
+    } else if (count == 0 || errno != EINTR) {
+      return text;
+    }
+  }
+}
+
+}  // namespace
+
+std::optional<Path> find_program(const std::string& name) {
+  if (name.find('/') != std::string::npos) return is_program(name) ? std::optional<Path>(name) : std::nullopt;
+  const char* configured = std::getenv("PATH");
+  const std::string_view folders = configured != nullptr ? configured : "/usr/bin:/bin";
+  for (size_t start = 0; start < folders.size();) {
+    const size_t stop = std::min(folders.find(':', start), folders.size());
+    const Path candidate = Path(folders.substr(start, stop - start)) / name;
+    if (stop > start && is_program(candidate)) return candidate;
+    start = stop + 1;
+  }
+  return std::nullopt;
+}
+
+ProcessResult run_process(const std::vector<std::string>& command) {
+  ensure(!command.empty(), "a command names its program");
+  std::array<int, 2> ends = {};
+  if (pipe2(ends.data(), O_CLOEXEC) != 0) fail(ErrorKind::Environment, "cannot make a pipe: {}", errno_text());
+  const Descriptor reading(ends[0]);
+  const pid_t child = spawn(command, Descriptor(ends[1]));
+
+  ProcessResult result = {.output = read_to_end(reading)};
+  int status = 0;
+  while (waitpid(child, &status, 0) < 0) {
+    if (errno != EINTR) fail(ErrorKind::Environment, "cannot wait for {}: {}", in_quotes(command[0]), errno_text());
+  }
+  if (WIFSIGNALED(status)) result.output += formatted("ended by signal {}\n", WTERMSIG(status));
+  result.succeeded = WIFEXITED(status) && WEXITSTATUS(status) == 0;
+  return result;
+}
+
+}  // namespace camber
