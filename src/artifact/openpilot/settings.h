@@ -1,0 +1,25 @@
+// What an openpilot model's ONNX files do not say about it.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "artifact/plan.h"
+
+namespace camber::openpilot {
+
+// What the first value of an `action` head is.
+enum class ActionUnit : uint8_t { LateralAcceleration, CurvatureTimes100 };
+
+struct Settings {
+  std::optional<ActionUnit> action;
+  bool curvature_from_plan = false;  // even if a head gives it
+  bool feed_previous_curvature = true;
+  double lateral_smoothing = 0;  // time constants, in seconds
+  double longitudinal_smoothing = 0.3;
+};
+
+// An unknown key or value, or one that a model with these heads cannot honour, is bad input.
+Settings parse_settings(const Properties& settings, Pipeline pipeline, const std::vector<OutputSlice>& heads);
+
+}  // namespace camber::openpilot

@@ -1,0 +1,14 @@
+// The queues that openpilot's host code keeps for a driving model, as states of the graph.
+#pragma once
+
+#include <vector>
+
+#include "artifact/openpilot/settings.h"
+#include "compiler/pipelines/roles.h"
+
+namespace camber::openpilot {
+
+// The first part reads the cameras. A second one is its policy.
+Model compose_driving(const std::vector<Part>& parts, const Settings& settings);
+
+}  // namespace camber::openpilot
