@@ -1,0 +1,258 @@
+#include "compiler/ir/interpreter.h"
+
+#include <algorithm>
+#include <map>
+
+#include "compiler/ir/column.h"
+
+namespace camber::ir {
+namespace {
+
+using ValueOf = std::function<const Tensor&(NodeId)>;
+using Integers = std::vector<int64_t>;
+
+constexpr int64_t kBlockSize = 1024;
+
+// Evaluates expressions at a run of consecutive positions of a domain.
+class Block {
+ public:
+  Block(const Shape& domain, int64_t first, int64_t count, const ValueOf& value_of, const Column* accumulators)
+      : domain_(domain), first_(first), count_(count), value_of_(value_of), accumulators_(accumulators) {}
+
+  const Column& operator()(const Expr& expr) {
+    const auto found = columns_.find(expr->fingerprint);
+    return found != columns_.end() ? found->second : columns_.emplace(expr->fingerprint, compute(expr)).first->second;
+  }
+
+ private:
+  Column compute(const Expr& expr) {
+    const auto argument = [&](int i) -> const Column& { return (*this)(expr->arguments[i]); };
+    switch (expr->op) {
+      case Op::Literal: return repeated(expr->dtype, expr->literal, count_);
+      case Op::Position: return {DType::I64, {}, compute(expr->index)};
+      case Op::InRange: return test_range(compute(expr->index), expr->extent);
+      case Op::Load: return gathered(value_of_(expr->source), expr->dtype, compute(expr->index));
+      case Op::Accumulator: return accumulators();
+      case Op::Cast: return converted(argument(0), expr->dtype);
+      case Op::Select: return selected(argument(0), argument(1), argument(2));
+      default: break;
+    }
+    return expr->arguments.size() == 1 ? applied(expr->op, argument(0)) : applied(expr->op, argument(0), argument(1));
+  }
+
+  Integers compute(const Index& index) {
+    Integers sums(count_, index.constant());
+    for (const Term& term : index.terms()) {
+      Integers& values = atoms_[term.atom->fingerprint];
+      if (values.empty()) values = compute(*term.atom);
+      for (int64_t i = 0; i < count_; ++i) sums[i] += term.coefficient * values[i];
+    }
+    return sums;
+  }
+
+  Integers compute(const Atom& atom) {
+    if (atom.kind == Atom::Kind::Axis) return positions_along(atom.axis);
+    Integers values = atom.kind == Atom::Kind::Lookup ? (*this)(Expr(atom.value)).integers : compute(atom.inner);
+    for (int64_t& value : values) {
+      switch (atom.kind) {
+        case Atom::Kind::Quotient: value /= atom.size; break;
+        case Atom::Kind::Remainder: value %= atom.size; break;
+        default: value = std::clamp<int64_t>(value, 0, atom.size - 1);
+      }
+    }
+    return values;
+  }
+
+  // (first + i) / stride % extent, by counting.
+  Integers positions_along(int axis) const {
+    const int64_t stride = strides_of(domain_).at(axis);
+    int64_t position = first_ / stride % domain_[axis];
+    int64_t phase = first_ % stride;
+    Integers positions(count_);
+    for (int64_t& slot : positions) {
+      slot = position;
+      if (++phase < stride) continue;
+      phase = 0;
+      if (++position == domain_[axis]) position = 0;
+    }
+    return positions;
+  }
+
+  static Column test_range(Integers values, int64_t extent) {
+    for (int64_t& value : values) value = value >= 0 && value < extent;
+    return {DType::Bool, {}, std::move(values)};
+  }
+
+  Column accumulators() const {
+    ensure(accumulators_ != nullptr, "only an epilogue reads the accumulator");
+    Column part{accumulators_->dtype};
+    part.visit([&](auto member) {
+      const auto start = (accumulators_->*member).begin() + first_;
+      (part.*member).assign(start, start + count_);
+    });
+    return part;
+  }
+
+  const Shape& domain_;
+  int64_t first_;
+  int64_t count_;
+  const ValueOf& value_of_;
+  const Column* accumulators_;
+  std::map<Fingerprint, Column> columns_;
+  std::map<Fingerprint, Integers> atoms_;
+};
+
+// Gives `consume` the operand's values a block at a time, each with the offset of its first.
+void scan(const Operand& operand, const ValueOf& value_of, const Column* accumulators,
+          const std::function<void(int64_t first, const Column&)>& consume) {
+  const int64_t size = element_count(operand.domain);
+  for (int64_t first = 0; first < size; first += kBlockSize) {
+    Block block(operand.domain, first, std::min(kBlockSize, size - first), value_of, accumulators);
+    consume(first, block(operand.value));
+  }
+}
+
+Column materialise(const Operand& operand, const ValueOf& value_of, const Column* accumulators = nullptr) {
+  Column all{operand.value->dtype};
+  all.visit([&](auto member) {
+    (all.*member).resize(element_count(operand.domain));
+    scan(operand, value_of, accumulators,
+         [&](int64_t first, const Column& block) { std::ranges::copy(block.*member, (all.*member).begin() + first); });
+  });
+  return all;
+}
+
+Column run_reduce(const Node& node, const ValueOf& value_of) {
+  const Operand& operand = node.operands[0];
+  const Reduce::Kind kind = node.as<Reduce>().kind;
+  const Op combiner = combiner_of(kind);
+  const int64_t length = element_count(operand.domain) / element_count(node.shape);
+  Column totals = materialise({node.shape, identity_of(kind, operand.value->dtype)}, value_of);
+  scan(operand, value_of, nullptr, [&](int64_t offset, const Column& block) {
+    block.visit([&](auto member) {
+      for (const auto value : block.*member) {
+        auto& total = (totals.*member)[offset++ / length];
+        total = combined(combiner, block.dtype, total, value);
+      }
+    });
+  });
+  return totals;
+}
+
+// Adds one input pixel, times one tap of the weights, to one output pixel.
+void add_tap(const double* pixel, const double* tap, const Shape& weight_shape, int64_t groups, double* sums) {
+  const int64_t outputs_per_group = weight_shape[0] / groups;
+  const int64_t channels = weight_shape[1];
+  const int64_t taps = weight_shape[2] * weight_shape[3];
+  for (int64_t group = 0; group < groups; ++group) {
+    for (int64_t o = group * outputs_per_group; o < (group + 1) * outputs_per_group; ++o) {
+      double sum = 0;
+      for (int64_t c = 0; c < channels; ++c) sum += pixel[group * channels + c] * tap[(o * channels + c) * taps];
+      sums[o] += sum;
+    }
+  }
+}
+
+Column run_convolution(const Node& node, const ValueOf& value_of) {
+  const auto& [strides, dilations, padding, groups] = node.as<Convolution>();
+  const Shape& in = node.operands[0].domain;
+  const Shape& kernel = node.operands[1].domain;
+  const Shape& out = node.shape;
+  const std::vector<double> input = materialise(node.operands[0], value_of).reals;
+  const std::vector<double> weights = materialise(node.operands[1], value_of).reals;
+  std::vector<double> sums(element_count(out));
+  for (int64_t pixel = 0; pixel < out[0] * out[1] * out[2]; ++pixel) {
+    const int64_t image = pixel / (out[1] * out[2]);
+    for (int64_t tap = 0; tap < kernel[2] * kernel[3]; ++tap) {
+      const int64_t y = pixel / out[2] % out[1] * strides[0] + tap / kernel[3] * dilations[0] - padding[0];
+      const int64_t x = pixel % out[2] * strides[1] + tap % kernel[3] * dilations[1] - padding[1];
+      if (y < 0 || y >= in[1] || x < 0 || x >= in[2]) continue;
+      add_tap(&input[((image * in[1] + y) * in[2] + x) * in[3]], &weights[tap], kernel, groups, &sums[pixel * out[3]]);
+    }
+  }
+  return {DType::F32, std::move(sums)};
+}
+
+Column run_matmul(const Node& node, const ValueOf& value_of) {
+  const std::vector<double> a = materialise(node.operands[0], value_of).reals;
+  const std::vector<double> b = materialise(node.operands[1], value_of).reals;
+  const int64_t rows = node.shape[node.shape.size() - 2];
+  const int64_t columns = node.shape.back();
+  const int64_t depth = node.operands[0].domain.back();
+  std::vector<double> sums(element_count(node.shape));
+  for (int64_t row = 0; row < std::ssize(sums) / columns; ++row) {
+    const double* matrix = &b[row / rows * depth * columns];
+    for (int64_t k = 0; k < depth; ++k) {
+      for (int64_t n = 0; n < columns; ++n) sums[row * columns + n] += a[row * depth + k] * matrix[k * columns + n];
+    }
+  }
+  return {DType::F32, std::move(sums)};
+}
+
+Column run(const Node& node, const ValueOf& value_of) {
+  ensure(!node.is<Input>(), "an input is given, not evaluated");
+  const Operand result = {node.shape, node.result};
+  if (node.is<Map>()) return materialise(result, value_of);
+  const Column accumulators = node.is<Reduce>()   ? run_reduce(node, value_of)
+                              : node.is<MatMul>() ? run_matmul(node, value_of)
+                                                  : run_convolution(node, value_of);
+  return materialise(result, value_of, &accumulators);
+}
+
+DType precise(DType dtype) { return is_float(dtype) ? DType::F64 : dtype; }
+
+void check_input(const Port& port, const Node& node, const Tensor& given) {
+  if (precise(given.dtype()) != precise(node.dtype) || given.shape() != node.shape) {
+    reject("input {} takes {} {}, not {} {}", in_quotes(port.name), name_of(node.dtype), to_string(node.shape),
+           name_of(given.dtype()), to_string(given.shape()));
+  }
+}
+
+// For each node, the last one that needs it: past the end for an output, and -1 if no output depends on it.
+std::vector<NodeId> last_uses(const Graph& graph) {
+  std::vector<NodeId> last(graph.size(), -1);
+  for (const Port& port : graph.outputs) last[port.node] = graph.size();
+  for (NodeId id = graph.size() - 1; id >= 0; --id) {
+    if (last[id] < 0) continue;
+    for (const NodeId source : sources_of(graph[id])) last[source] = std::max(last[source], id);
+  }
+  return last;
+}
+
+}  // namespace
+
+std::vector<Tensor> interpret(const Graph& graph, const std::vector<Tensor>& inputs) {
+  if (inputs.size() != graph.inputs.size()) reject("expected {} inputs, not {}", graph.inputs.size(), inputs.size());
+  std::vector<Tensor> values(graph.size());
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    check_input(graph.inputs[i], graph[graph.inputs[i].node], inputs[i]);
+    values[graph.inputs[i].node] = inputs[i];
+  }
+
+  const ValueOf value_of = [&](NodeId id) -> const Tensor& { return values[id]; };
+  const std::vector<NodeId> last_use = last_uses(graph);
+  for (NodeId id = 0; id < graph.size(); ++id) {
+    const Node& node = graph[id];
+    if (last_use[id] < 0 || node.is<Input>()) continue;
+    values[id] =
+        node.is<Constant>() ? node.as<Constant>().data : stored(run(node, value_of), precise(node.dtype), node.shape);
+    for (const NodeId source : sources_of(node)) {
+      if (last_use[source] == id) values[source] = {};
+    }
+  }
+
+  std::vector<Tensor> outputs;
+  for (const Port& port : graph.outputs) {
+    const Tensor& value = values[port.node];
+    outputs.push_back(is_float(value.dtype()) ? Tensor::of(DType::F64, value.shape(), value.to_doubles()) : value);
+  }
+  return outputs;
+}
+
+Tensor evaluate(const Node& node, const ValueOf& value_of) {
+  if (!node.is<Constant>()) return stored(run(node, value_of), node.dtype, node.shape);
+  const Tensor& data = node.as<Constant>().data;
+  return data.dtype() == node.dtype ? data : stored({node.dtype, data.to_doubles()}, node.dtype, node.shape);
+}
+
+}  // namespace camber::ir
