@@ -160,6 +160,8 @@ Expr apply(Op op, std::vector<Expr> arguments) {
   const DType type = arguments.front()->dtype;
   require_same_type(op, arguments.front(), arguments.back());
   if (!accepts(signature.takes, type)) reject("{} does not take {}", signature.name, name_of(type));
+  // With the literal second, a kernel needs one instruction to pass NaN on.
+  if ((op == Op::Min || op == Op::Max) && arguments[0]->op == Op::Literal) std::swap(arguments[0], arguments[1]);
   if (Expr simpler = without_operation(op, arguments.front(), arguments.back())) return simpler;
   return make({.op = op, .dtype = is_comparison(op) ? DType::Bool : type, .arguments = std::move(arguments)});
 }

@@ -52,7 +52,7 @@ struct DescribePrimitive {
 
 std::string to_string(const Index& index) {
   std::vector<Term> terms(index.terms().begin(), index.terms().end());
-  std::ranges::stable_sort(terms, std::greater(), &Term::coefficient);
+  std::ranges::sort(terms, {}, [](const Term& term) { return std::pair(-term.coefficient, term.atom->fingerprint); });
   std::string text = joined(terms, " + ", [](const Term& term) {
     return (term.coefficient == 1 ? "" : formatted("{}*", term.coefficient)) + to_string(*term.atom);
   });
