@@ -23,9 +23,6 @@ class Descriptor {
   int number() const { return number_; }
   explicit operator bool() const { return number_ >= 0; }
 
-  // Gives up ownership, leaving the descriptor open.
-  int release() { return std::exchange(number_, -1); }
-
   // A name under which this process can open the same file.
   std::string path() const;
 

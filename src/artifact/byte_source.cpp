@@ -1,0 +1,28 @@
+#include "artifact/byte_source.h"
+
+#include "base/pages.h"
+
+namespace camber {
+namespace {
+
+class MappedFile final : public ByteSource {
+ public:
+  explicit MappedFile(const Path& path) : bytes_(map_file(path)) {}
+
+  uint64_t size() const override { return bytes_.size(); }
+
+  SharedBytes read(uint64_t offset, uint64_t length) const override {
+    SharedBytes part = bytes_.slice(offset, length);
+    prefer_huge_pages(part.span());
+    return part;
+  }
+
+ private:
+  SharedBytes bytes_;
+};
+
+}  // namespace
+
+std::unique_ptr<ByteSource> open_byte_source(const Path& path) { return std::make_unique<MappedFile>(path); }
+
+}  // namespace camber

@@ -1,0 +1,80 @@
+#include "artifact/cpu_targets.h"
+
+#ifdef __x86_64__
+#include <cpuid.h>
+#endif
+
+#include <cstdint>
+
+namespace camber {
+
+#ifdef __x86_64__
+namespace {
+
+struct Features {
+  uint32_t basic = 0;        // leaf 1, ECX
+  uint32_t extended = 0;     // leaf 0x80000001, ECX
+  uint32_t structured = 0;   // leaf 7, EBX
+  uint32_t saved_state = 0;  // XCR0: the registers that the operating system preserves
+
+  bool includes(const Features& needed) const {
+    return ((needed.basic & ~basic) | (needed.extended & ~extended) | (needed.structured & ~structured) |
+            (needed.saved_state & ~saved_state)) == 0;
+  }
+};
+
+struct Level {
+  const char* name;
+  Features added;
+};
+
+constexpr uint32_t kXmmAndYmm = 0x06;
+constexpr uint32_t kMasksAndZmm = 0xe0;
+
+// The microarchitecture levels of the x86-64 psABI.
+constexpr Level kLevels[] = {
+    {"x86-64-v2",
+     {.basic = bit_SSE3 | bit_SSSE3 | bit_SSE4_1 | bit_SSE4_2 | bit_POPCNT | bit_CMPXCHG16B, .extended = bit_LAHF_LM}},
+    {"x86-64-v3",
+     {.basic = bit_AVX | bit_F16C | bit_FMA | bit_MOVBE | bit_OSXSAVE,
+      .extended = bit_LZCNT,
+      .structured = bit_AVX2 | bit_BMI | bit_BMI2,
+      .saved_state = kXmmAndYmm}},
+    {"x86-64-v4",
+     {.structured = bit_AVX512F | bit_AVX512BW | bit_AVX512CD | bit_AVX512DQ | bit_AVX512VL,
+      .saved_state = kMasksAndZmm}},
+};
+
+Features detect_features() {
+  Features found;
+  uint32_t unused = 0;
+  __get_cpuid(1, &unused, &unused, &found.basic, &unused);
+  __get_cpuid(0x80000001, &unused, &unused, &found.extended, &unused);
+  __get_cpuid_count(7, 0, &unused, &found.structured, &unused, &unused);
+  if ((found.basic & bit_OSXSAVE) != 0) __asm__ volatile("xgetbv" : "=a"(found.saved_state), "=d"(unused) : "c"(0));
+  return found;
+}
+
+}  // namespace
+
+std::vector<std::string> supported_cpu_targets() {
+  const Features found = detect_features();
+  std::vector<std::string> targets;
+  for (const Level& level : kLevels) {
+    if (!found.includes(level.added)) break;
+    targets.insert(targets.begin(), level.name);
+  }
+  return targets;
+}
+
+#elif defined(__aarch64__)
+
+std::vector<std::string> supported_cpu_targets() { return {"aarch64"}; }
+
+#else
+
+std::vector<std::string> supported_cpu_targets() { return {}; }
+
+#endif
+
+}  // namespace camber

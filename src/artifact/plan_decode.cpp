@@ -1,0 +1,115 @@
+#include <plan_generated.h>
+
+#include "artifact/plan_codec.h"
+
+namespace camber {
+namespace {
+
+DType dtype_of(uint8_t code) {
+  if (!is_dtype_code(code)) reject("it names the unknown element type {}", code);
+  return static_cast<DType>(code);
+}
+
+Shape shape_of(const flatbuffers::Vector<int64_t>* extents) {
+  // The verifier vouches for 4-byte alignment only.
+  Shape shape(extents->size());
+  if (!shape.empty()) std::memcpy(shape.data(), extents->Data(), shape.size() * sizeof(int64_t));
+  return shape;
+}
+
+// A class only so that its overloads can call each other in any order.
+struct Decoder {
+  template <class Container, class Table>
+  static Container all(const flatbuffers::Vector<flatbuffers::Offset<Table>>* tables) {
+    Container items;
+    for (const Table* table : *tables) items.insert(items.end(), read(*table));
+    return items;
+  }
+
+  static Properties::value_type read(const stored::Property& property) {
+    return {property.key()->str(), property.value()->str()};
+  }
+
+  static TensorSpec read(const stored::TensorSpec& spec) {
+    return {spec.name()->str(), dtype_of(spec.dtype()), shape_of(spec.shape()), dtype_of(spec.declared_dtype())};
+  }
+
+  static OutputSlice read(const stored::OutputSlice& slice) {
+    return {slice.name()->str(), slice.start(), slice.stop()};
+  }
+
+  static Interface read(const stored::Interface& interface) {
+    return {all<std::vector<TensorSpec>>(interface.inputs()),         all<std::vector<TensorSpec>>(interface.outputs()),
+            all<std::vector<TensorSpec>>(interface.states()),         all<Properties>(interface.metadata()),
+            all<std::vector<OutputSlice>>(interface.output_slices()), static_cast<Pipeline>(interface.pipeline())};
+  }
+
+  static Source read(const stored::Source& source) {
+    return {source.name()->str(), source.sha256()->str(), all<Properties>(source.metadata())};
+  }
+
+  static std::pair<std::string, Shape> read(const stored::InputShape& input) {
+    return {input.name()->str(), shape_of(input.shape())};
+  }
+
+  static std::pair<std::string, Tensor> read(const stored::BoundInput& input) {
+    const DType dtype = dtype_of(input.dtype());
+    const Shape shape = shape_of(input.shape());
+    std::vector<uint8_t> data(input.data()->data(), input.data()->data() + input.data()->size());
+    if (data.size() != byte_size(dtype, shape)) reject("a bound value does not fill its shape");
+    return {input.name()->str(), Tensor(dtype, shape, SharedBytes::adopt(std::move(data)))};
+  }
+
+  static ModelOptions read(const stored::ModelOptions& options) {
+    return {options.openpilot(), all<std::map<std::string, Shape>>(options.shapes()),
+            all<std::map<std::string, Tensor>>(options.bound()), all<Properties>(options.states()),
+            all<Properties>(options.settings())};
+  }
+
+  static Range read(const stored::Range& range) {
+    return {static_cast<Space>(range.space()), range.index(), range.offset(), range.size(), range.written()};
+  }
+
+  static Kernel read(const stored::Kernel& kernel) { return {kernel.symbol()->str(), kernel.scratch_bytes()}; }
+
+  static std::array<uint32_t, 3> read(const stored::Extents& extents) {
+    return {extents.x(), extents.y(), extents.z()};
+  }
+
+  static Launch read(const stored::Launch& launch) {
+    return {launch.kernel(),       read(*launch.grid()),
+            read(*launch.block()), all<std::vector<Range>>(launch.ranges()),
+            launch.label()->str(), launch.flops()};
+  }
+
+  static Code read(const stored::Code& code) { return {static_cast<CodeFormat>(code.format()), code.section()}; }
+
+  static Variant read(const stored::Variant& variant) {
+    return {variant.target()->str(),
+            static_cast<Precision>(variant.precision()),
+            variant.abi_version(),
+            variant.toolchain()->str(),
+            all<std::vector<Code>>(variant.code()),
+            all<std::vector<Kernel>>(variant.kernels()),
+            all<std::vector<Launch>>(variant.launches()),
+            variant.arena_bytes()};
+  }
+
+  static Plan read(const stored::Plan& plan) {
+    return {plan.compiler_version()->str(), read(*plan.interface()), all<std::vector<Source>>(plan.sources()),
+            read(*plan.options()), all<std::vector<Variant>>(plan.variants())};
+  }
+};
+
+}  // namespace
+
+Plan decode_plan(std::span<const std::byte> bytes) {
+  if (bytes.size() >= FLATBUFFERS_MAX_BUFFER_SIZE) reject("its plan is too large");
+  constexpr unsigned kMostDepth = 16;
+  constexpr unsigned kMostTables = 1U << 24;
+  flatbuffers::Verifier verifier(reinterpret_cast<const uint8_t*>(bytes.data()), bytes.size(), kMostDepth, kMostTables);
+  if (!stored::VerifyPlanBuffer(verifier)) reject("its plan is malformed");
+  return Decoder::read(*stored::GetPlan(bytes.data()));
+}
+
+}  // namespace camber

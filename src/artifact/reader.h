@@ -1,0 +1,45 @@
+// Reading an artifact. Nothing here executes its code, and nothing is handed out before it has been verified.
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "artifact/byte_source.h"
+#include "artifact/layout.h"
+#include "artifact/plan.h"
+
+namespace camber {
+
+// Whether a file that starts with `bytes` claims to be an artifact.
+bool has_artifact_magic(std::span<const std::byte> bytes);
+
+class Artifact {
+ public:
+  // Verifies everything but the contents of the sections. A wrong or damaged file is bad input.
+  explicit Artifact(const Path& path) : Artifact(open_byte_source(path), path.string()) {}
+  Artifact(std::unique_ptr<ByteSource> source, std::string name);
+
+  const std::string& name() const { return name_; }  // for messages
+  uint32_t format_version() const { return header_.format_version; }
+  uint64_t size() const { return header_.file_size; }
+  const Plan& plan() const { return plan_; }
+
+  // Verifies the section at each call, which also faults it in. The bytes may outlive the artifact.
+  SharedBytes section(uint32_t index) const;
+  void verify_all_sections() const;
+
+ private:
+  void read_header();
+  void read_index();
+  void check_placement(uint64_t index_end) const;
+  [[noreturn]] void reject_as_damaged(std::string_view cause) const;
+
+  std::unique_ptr<ByteSource> source_;
+  std::string name_;
+  layout::Header header_;
+  std::vector<layout::SectionEntry> sections_;
+  Plan plan_;
+};
+
+}  // namespace camber
