@@ -1,42 +1,24 @@
 // A loaded artifact on one device, with its states.
 #pragma once
 
-#include <cstdint>
 #include <memory>
 #include <span>
 #include <string>
 
 #include "artifact/plan.h"
 #include "base/files.h"
+#include "runtime/step.h"
 
 namespace camber {
 
-struct LoadOptions {
-  std::string device = "auto";  // auto, cpu, cuda[:N] or opencl[:N]
-  int threads = 1;
-  std::string target;  // runs this variant instead of the best one
-};
+struct Backend;
 
-enum class Location : uint8_t { Host, Device };
-
-// The caller's memory, used in place for one step.
-template <class Pointer>
-struct Buffer {
-  Pointer data = nullptr;
-  size_t size = 0;
-  Location location = Location::Host;
-};
-using InputBuffer = Buffer<const void*>;
-using OutputBuffer = Buffer<void*>;
-
-// What keeps a step from being committed.
-enum class StepGuard : uint8_t { NanInState, NanInStateOrNonFiniteOutput };
-
-enum class StepStatus : uint8_t { Committed, NonFinite };
-
+// Sessions are independent of each other. Using one from two threads at once is an error.
 class Session {
  public:
   explicit Session(const Path& artifact, const LoadOptions& options = {});
+  // Chooses among `backends`, best first, in place of the built-in ones.
+  Session(const Path& artifact, const LoadOptions& options, std::span<const Backend> backends);
   Session(Session&&) noexcept;
   Session& operator=(Session&&) noexcept;
   ~Session();
@@ -50,6 +32,10 @@ class Session {
   // that is not committed still writes its outputs, and leaves every state as it was.
   [[nodiscard]] StepStatus step(std::span<const InputBuffer> inputs, std::span<const OutputBuffer> outputs,
                                 StepGuard guard = StepGuard::NanInState);
+
+  // A step that also gives the seconds that each of variant().launches took.
+  [[nodiscard]] StepStatus timed_step(std::span<const InputBuffer> inputs, std::span<const OutputBuffer> outputs,
+                                      std::span<double> launch_seconds);
 
   // Zeroes every state.
   void reset();

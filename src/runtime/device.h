@@ -1,0 +1,58 @@
+// All that a session asks of a device. A back end implements these two classes and joins built_in_backends().
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "artifact/reader.h"
+#include "runtime/step.h"
+
+namespace camber {
+
+// The session has already checked the buffers against the interface.
+struct StepRequest {
+  std::span<const InputBuffer> inputs;
+  std::span<const OutputBuffer> outputs;
+  StepGuard guard = StepGuard::NanInState;
+  unsigned parity = 0;               // which copy of the states is current; the step writes the other
+  std::span<double> launch_seconds;  // empty, or to be filled in
+};
+
+// A variant that is loaded on a device, with two zeroed copies of its states. It is used by one thread at a time.
+class Executable {
+ public:
+  virtual ~Executable() = default;
+
+  // Returns once the outputs are written, and allocates nothing. The result says whether the guard let the step pass.
+  virtual StepStatus run(const StepRequest& request) = 0;
+
+  virtual void zero_states() = 0;
+};
+
+class Device {
+ public:
+  virtual ~Device() = default;
+
+  virtual std::string name() const = 0;                  // as --device spells it
+  virtual std::string description() const = 0;           // the hardware, for people
+  virtual std::vector<std::string> targets() const = 0;  // those that it runs, best first
+  virtual bool accepts(CodeFormat format) const = 0;
+
+  // `artifact` outlives the result; the device need not.
+  virtual std::unique_ptr<Executable> load(const Artifact& artifact, const Variant& variant,
+                                           const LoadOptions& options) const = 0;
+};
+
+// A family of devices. Its driver is opened only by find_devices().
+struct Backend {
+  std::string name;  // "cpu", "cuda" or "opencl"
+  std::function<std::vector<std::shared_ptr<const Device>>()> find_devices;
+};
+
+// In the order that `auto` tries them.
+std::vector<Backend> built_in_backends();
+
+}  // namespace camber

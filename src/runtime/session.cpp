@@ -1,0 +1,133 @@
+#include "runtime/session.h"
+
+#include <atomic>
+
+#include "runtime/device_choice.h"
+
+namespace camber {
+namespace {
+
+constexpr int kMostThreads = 1024;
+
+// Holds a session for one call, and refuses to wait for it.
+class ExclusiveUse {
+ public:
+  explicit ExclusiveUse(std::atomic_flag& busy) : busy_(busy) {
+    if (busy_.test_and_set(std::memory_order_acquire)) {
+      reject("the session is in use by another thread; give each thread its own");
+    }
+  }
+  ExclusiveUse(const ExclusiveUse&) = delete;
+  ExclusiveUse& operator=(const ExclusiveUse&) = delete;
+  ~ExclusiveUse() { busy_.clear(std::memory_order_release); }
+
+ private:
+  std::atomic_flag& busy_;
+};
+
+uintptr_t address_of(const void* pointer) { return reinterpret_cast<uintptr_t>(pointer); }
+
+template <class Pointer>
+void check_buffers(std::string_view role, std::span<const Buffer<Pointer>> buffers,
+                   const std::vector<TensorSpec>& specs) {
+  if (buffers.size() != specs.size()) {
+    reject("the model has {} {}s, but {} were given", specs.size(), role, buffers.size());
+  }
+  for (size_t index = 0; index < specs.size(); ++index) {
+    const TensorSpec& spec = specs[index];
+    const Buffer<Pointer>& buffer = buffers[index];
+    if (buffer.size != spec.bytes()) {
+      reject("the {} {} is {} {}, which takes {} bytes, but its buffer has {}", role, in_quotes(spec.name),
+             name_of(spec.dtype), to_string(spec.shape), spec.bytes(), buffer.size);
+    }
+    if (buffer.size == 0) continue;
+    if (buffer.data == nullptr) reject("the buffer of the {} {} is null", role, in_quotes(spec.name));
+    if (address_of(buffer.data) % size_of(spec.dtype) != 0) {
+      reject("the buffer of the {} {} is not aligned to {} bytes", role, in_quotes(spec.name), size_of(spec.dtype));
+    }
+  }
+}
+
+template <class Pointer>
+bool overlap(const OutputBuffer& a, const Buffer<Pointer>& b) {
+  return a.location == b.location && a.size > 0 && b.size > 0 && address_of(a.data) < address_of(b.data) + b.size &&
+         address_of(b.data) < address_of(a.data) + a.size;
+}
+
+// Kernels assume that what they write is not also something else.
+void check_outputs_apart(const StepRequest& request, const Interface& interface) {
+  for (size_t index = 0; index < request.outputs.size(); ++index) {
+    const auto check_against = [&](std::string_view role, auto others, const std::vector<TensorSpec>& specs) {
+      for (size_t other = 0; other < others.size(); ++other) {
+        if (!overlap(request.outputs[index], others[other])) continue;
+        reject("the buffer of the output {} overlaps that of the {} {}", in_quotes(interface.outputs[index].name), role,
+               in_quotes(specs[other].name));
+      }
+    };
+    check_against("input", request.inputs, interface.inputs);
+    check_against("output", request.outputs.first(index), interface.outputs);
+  }
+}
+
+}  // namespace
+
+struct Session::Parts {
+  Parts(const Path& path, const LoadOptions& options, std::span<const Backend> backends) : artifact(path) {
+    if (options.threads < 1 || options.threads > kMostThreads) {
+      reject("the number of threads must be from 1 to {}, not {}", kMostThreads, options.threads);
+    }
+    const DeviceChoice choice = choose_device(artifact, options, backends);
+    variant = choice.variant;
+    device = choice.device->name();
+    executable = choice.device->load(artifact, *variant, options);
+  }
+
+  StepStatus step(StepRequest request) {
+    const ExclusiveUse use(busy);
+    const Interface& interface = artifact.plan().interface;
+    check_buffers("input", request.inputs, interface.inputs);
+    check_buffers("output", request.outputs, interface.outputs);
+    check_outputs_apart(request, interface);
+    request.parity = parity;
+    const StepStatus status = executable->run(request);
+    if (status == StepStatus::Committed) parity ^= 1;
+    return status;
+  }
+
+  Artifact artifact;
+  const Variant* variant = nullptr;
+  std::string device;
+  std::unique_ptr<Executable> executable;
+  unsigned parity = 0;
+  std::atomic_flag busy;
+};
+
+Session::Session(const Path& artifact, const LoadOptions& options) : Session(artifact, options, built_in_backends()) {}
+
+Session::Session(const Path& artifact, const LoadOptions& options, std::span<const Backend> backends)
+    : parts_(std::make_unique<Parts>(artifact, options, backends)) {}
+
+Session::Session(Session&&) noexcept = default;
+Session& Session::operator=(Session&&) noexcept = default;
+Session::~Session() = default;
+
+const Plan& Session::plan() const { return parts_->artifact.plan(); }
+const Variant& Session::variant() const { return *parts_->variant; }
+const std::string& Session::device() const { return parts_->device; }
+
+StepStatus Session::step(std::span<const InputBuffer> inputs, std::span<const OutputBuffer> outputs, StepGuard guard) {
+  return parts_->step({.inputs = inputs, .outputs = outputs, .guard = guard});
+}
+
+StepStatus Session::timed_step(std::span<const InputBuffer> inputs, std::span<const OutputBuffer> outputs,
+                               std::span<double> launch_seconds) {
+  ensure(launch_seconds.size() == variant().launches.size(), "a timed step has room for each launch");
+  return parts_->step({.inputs = inputs, .outputs = outputs, .launch_seconds = launch_seconds});
+}
+
+void Session::reset() {
+  const ExclusiveUse use(parts_->busy);
+  parts_->executable->zero_states();
+}
+
+}  // namespace camber

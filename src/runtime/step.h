@@ -1,0 +1,33 @@
+// What callers and devices both say about a load and a step.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+
+namespace camber {
+
+struct LoadOptions {
+  std::string device = "auto";  // auto, cpu, cuda[:N] or opencl[:N]
+  int threads = 1;
+  std::string target;  // runs this variant instead of the best one
+};
+
+enum class Location : uint8_t { Host, Device };
+
+// The caller's memory, used in place for one step.
+template <class Pointer>
+struct Buffer {
+  Pointer data = nullptr;
+  size_t size = 0;
+  Location location = Location::Host;
+};
+using InputBuffer = Buffer<const void*>;
+using OutputBuffer = Buffer<void*>;
+
+// What keeps a step from being committed.
+enum class StepGuard : uint8_t { NanInState, NanInStateOrNonFiniteOutput };
+
+enum class StepStatus : uint8_t { Committed, NonFinite };
+
+}  // namespace camber
