@@ -1,0 +1,58 @@
+# The front door. Every target installs what it needs first; docs/development.md says what each one does.
+
+.PHONY: build setup test test-all demo lint bench packages release sanitizers
+.NOTPARALLEL:
+
+JOBS ?= $(shell nproc)
+PYTHON := .venv/bin/python
+SANITIZED_SUITES := codegen camera
+
+# Expanded only when a recipe runs, by which time the packages are there.
+LLVM_SUFFIX = $(shell tools/setup.sh llvm-suffix)
+BUILD = cmake --build --parallel $(JOBS) --preset
+CTEST = ctest --parallel $(JOBS) --output-on-failure --no-tests=error --test-dir
+PYTEST = $(PYTHON) -m pytest --numprocesses $(JOBS) --maxprocesses 4 --dist loadfile
+
+# Clones in other folders share the compiler cache.
+export CCACHE_BASEDIR := $(CURDIR)
+export CCACHE_NOHASHDIR := 1
+
+build: release
+	$(BUILD) release --target camber
+
+setup: packages
+	@tools/setup.sh python
+
+test: setup release sanitizers
+	$(BUILD) release
+	$(CTEST) build
+	$(BUILD) sanitizers --target $(SANITIZED_SUITES:%=%_test)
+	for suite in $(SANITIZED_SUITES); do $(CTEST) build-sanitizers/tests/unit/$$suite || exit; done
+	$(PYTEST) -m "not slow"
+
+test-all: setup release sanitizers
+	$(BUILD) release
+	$(CTEST) build
+	$(BUILD) sanitizers
+	$(CTEST) build-sanitizers
+	$(PYTEST)
+
+demo: setup build
+	$(PYTHON) tools/demo.py build/camber build/demo
+
+# clang-tidy needs the headers that the build generates.
+lint: setup build
+	$(PYTHON) tools/lint.py --jobs $(JOBS)
+
+bench: setup build
+	@tools/setup.sh peers
+	$(BUILD) release --target warp_bench
+	$(PYTHON) bench/peers.py
+	build/bench/warp_bench
+
+packages:
+	@tools/setup.sh packages
+
+release sanitizers: packages
+	@cmake --preset $@ --log-level=WARNING -DCMAKE_CXX_COMPILER=clang++$(LLVM_SUFFIX) \
+	  -DCMAKE_CXX_COMPILER_LAUNCHER=ccache -DCMAKE_EXE_LINKER_FLAGS=-fuse-ld=lld >/dev/null

@@ -1,0 +1,86 @@
+#!/usr/bin/env bash
+# Installs what camber's build and tests need on Debian or Ubuntu. Each step returns at once if it is already done.
+#
+#   setup.sh packages      the system's packages
+#   setup.sh python        .venv
+#   setup.sh peers         OpenVINO, into .venv
+#   setup.sh llvm-suffix   prints what follows "clang++" in the name of the compiler to use, such as "-19"
+set -euo pipefail
+cd "$(dirname "$0")/.."
+
+readonly llvm_versions=(19 18 {30..20}) # by preference
+readonly packages=(
+  ccache cmake ffmpeg flatbuffers-compiler libbenchmark-dev libcli11-dev libflatbuffers-dev libfmt-dev libgmock-dev
+  libgtest-dev libprotozero-dev libssl-dev libxxhash-dev libzip-dev ninja-build nlohmann-json3-dev python3-venv qemu-user
+)
+
+llvm_packages() { echo {clang,clang-format,clang-tidy,lld}-"$1" "libclang-rt-$1-dev"; }
+
+installed() {
+  local states
+  states=$(dpkg-query --show --showformat '${db:Status-Status}\n' "$@" 2>/dev/null) && ! grep -qvx installed <<<"$states"
+}
+
+available() {
+  local package
+  for package; do
+    [[ $(LC_ALL=C apt-cache policy "^$package\$") == *"Candidate: "[0-9]* ]] || return 1
+  done
+}
+
+# Prints the first LLVM version whose packages all pass the given test.
+first_llvm() {
+  local version
+  for version in "${llvm_versions[@]}"; do
+    if "$1" $(llvm_packages "$version"); then
+      echo "$version"
+      return
+    fi
+  done
+  return 1
+}
+
+apt_get() {
+  local as_root=()
+  ((EUID == 0)) || as_root=(sudo)
+  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get -q -o DPkg::Lock::Timeout=300 "$@"
+}
+
+set_up_packages() {
+  if ! command -v apt-get >/dev/null; then
+    echo "setup: there is no apt-get here, so install the packages in docs/development.md yourself" >&2
+    return
+  fi
+  local llvm
+  if llvm=$(first_llvm installed) && installed "${packages[@]}"; then return; fi
+  apt_get update || echo "setup: going on with the package lists that are already here" >&2
+  if [[ -z $llvm ]] && ! llvm=$(first_llvm available); then
+    echo "setup: this system offers no clang 18 or newer; Debian 12 and Ubuntu 24.04 do, as does apt.llvm.org" >&2
+    exit 1
+  fi
+  apt_get install --yes --no-install-recommends "${packages[@]}" $(llvm_packages "$llvm")
+}
+
+# Installs a requirements file, unless the copy left by the last install is the same.
+pip_install() {
+  local record=.venv/installed-${1//\//-}
+  cmp -s "$1" "$record" && return
+  .venv/bin/python -m pip install --quiet --disable-pip-version-check --no-deps --requirement "$1"
+  cp "$1" "$record"
+}
+
+set_up_python() {
+  [[ -x .venv/bin/python && -x .venv/bin/pip ]] || python3 -m venv --clear .venv
+  pip_install tools/requirements.txt
+}
+
+case ${1-} in
+  packages) set_up_packages ;;
+  python) set_up_python ;;
+  peers) pip_install bench/requirements.txt ;;
+  llvm-suffix) if version=$(first_llvm installed); then echo "-$version"; fi ;;
+  *)
+    echo "usage: setup.sh packages|python|peers|llvm-suffix" >&2
+    exit 2
+    ;;
+esac
