@@ -48,7 +48,9 @@ class Tidy:
         at = command.index("-o")
         # Unlike plain preprocessing, this keeps the comments and macros that some checks read.
         text = output_of([*command[:at], *command[at + 2 :], "-w", "-E", "-frewrite-includes"], BUILD)
-        rules = [(folder / ".clang-tidy").read_bytes() for folder in source.parents if (folder / ".clang-tidy").exists()]
+        rules = [
+            (folder / ".clang-tidy").read_bytes() for folder in source.parents if (folder / ".clang-tidy").exists()
+        ]
         everything = b"\0".join([self.version, *rules, shlex.join(command).encode(), text, source.read_bytes()])
         return hashlib.sha256(everything.replace(bytes(ROOT), b"")).hexdigest()
 
