@@ -1,0 +1,223 @@
+// A row is warped in two passes: vector code finds its pixels' offsets, and plain byte loads fetch them. Gather
+// instructions would read past the last pixel, and on many processors they are no faster.
+#include "camera/warp.h"
+
+#include <algorithm>
+#include <cstring>
+
+#include "base/error.h"
+#include "camera/default_float_mode.h"
+#include "camera/warp_pixel.h"
+
+namespace camber {
+namespace {
+
+// Pixels that are located at a time. A constant lets the loop be vectorised with no remainder.
+constexpr int kRun = 256;
+constexpr int32_t kOutside = -1;
+
+struct alignas(64) Offsets {
+  int32_t of[kRun];
+};
+
+struct Plane {
+  CamberWarpPlane geometry;
+  const uint8_t* bytes;
+  int32_t row_stride;
+};
+
+// kRun pixels of one row of the view, `step` apart.
+struct Run {
+  int x;
+  int y;
+  int step = 1;
+};
+
+enum class Sampling : uint8_t { ClampedLuma, FilledLuma, ClampedChroma };
+
+bool within(int coordinate, int extent) { return static_cast<unsigned>(coordinate) < static_cast<unsigned>(extent); }
+
+template <Sampling kSampling>
+[[gnu::always_inline]] inline void locate_inline(const Plane& plane, Run run, Offsets& offsets) {
+  constexpr bool kFills = kSampling == Sampling::FilledLuma;
+  constexpr int kPixelBytes = kSampling == Sampling::ClampedChroma ? 2 : 1;
+  const CamberWarpPlane geometry = plane.geometry;  // copies, which the stores cannot alias
+  const int32_t row_stride = plane.row_stride;
+  for (int i = 0; i < kRun; ++i) {
+    const auto [x, y] = camber_warp_source(&geometry, run.x + i * run.step, run.y, kFills ? 1 : 0);
+    const int32_t offset = y * row_stride + x * kPixelBytes;
+    offsets.of[i] = !kFills || (within(x, geometry.width) && within(y, geometry.height)) ? offset : kOutside;
+  }
+}
+
+#ifdef __x86_64__
+template <Sampling kSampling>
+[[gnu::target("avx2")]] void locate_avx2(const Plane& plane, Run run, Offsets& offsets) {
+  locate_inline<kSampling>(plane, run, offsets);
+}
+
+template <Sampling kSampling>
+[[gnu::target("avx512f")]] void locate_avx512(const Plane& plane, Run run, Offsets& offsets) {
+  locate_inline<kSampling>(plane, run, offsets);
+}
+#endif
+
+template <Sampling kSampling>
+void locate([[maybe_unused]] InstructionSet instructions, const Plane& plane, Run run, Offsets& offsets) {
+#ifdef __x86_64__
+  if (instructions == InstructionSet::Avx512) return locate_avx512<kSampling>(plane, run, offsets);
+  if (instructions == InstructionSet::Avx2) return locate_avx2<kSampling>(plane, run, offsets);
+#endif
+  locate_inline<kSampling>(plane, run, offsets);
+}
+
+void fetch(const uint8_t* plane, const Offsets& offsets, int count, uint8_t* __restrict out) {
+#pragma GCC unroll 8
+  for (int i = 0; i < count; ++i) out[i] = plane[offsets.of[i]];
+}
+
+void fetch_or_fill(const uint8_t* plane, const Offsets& offsets, int count, uint8_t fill, uint8_t* __restrict out) {
+#pragma GCC unroll 8
+  for (int i = 0; i < count; ++i) out[i] = offsets.of[i] == kOutside ? fill : plane[offsets.of[i]];
+}
+
+// A camera's frame is rarely in the cache. At openpilot's scales, samples this far apart miss no line.
+void prefetch(const uint8_t* plane, const Offsets& offsets) {
+  for (int i = 0; i < kRun; i += 8) __builtin_prefetch(plane + offsets.of[i]);
+}
+
+// The sources of one row in all six planes.
+struct RowSources {
+  Offsets luma[4];
+  Offsets chroma;
+};
+
+void pack_planes(const Plane& luma, const Plane& chroma, const Warp& warp, uint8_t* planes) {
+  const int width = static_cast<int>(warp.size.width / 2);
+  const int height = static_cast<int>(warp.size.height / 2);
+  const auto locate_row = [&](int x, int y, RowSources& sources) {
+    for (int i = 0; i < 4; ++i) {
+      locate<Sampling::ClampedLuma>(warp.instructions, luma, {2 * x + i / 2, 2 * y + i % 2, 2}, sources.luma[i]);
+      if (i < 2) prefetch(luma.bytes, sources.luma[i]);
+    }
+    locate<Sampling::ClampedChroma>(warp.instructions, chroma, {x, y}, sources.chroma);
+    prefetch(chroma.bytes, sources.chroma);
+  };
+
+  RowSources rows[2];  // each is located one row early, so that its pixels have time to arrive
+  for (int x = 0; x < width; x += kRun) {
+    const int count = std::min(kRun, width - x);
+    locate_row(x, 0, rows[0]);
+    for (int y = 0; y < height; ++y) {
+      if (y + 1 < height) locate_row(x, y + 1, rows[(y + 1) % 2]);
+      const RowSources& sources = rows[y % 2];
+      const auto out = [&](int64_t plane) { return planes + (plane * height + y) * width + x; };
+      for (int i = 0; i < 4; ++i) fetch(luma.bytes, sources.luma[i], count, out(i));
+      fetch(chroma.bytes, sources.chroma, count, out(4));
+      fetch(chroma.bytes + 1, sources.chroma, count, out(5));
+    }
+  }
+}
+
+void project_luma(const Plane& luma, const Warp& warp, std::optional<uint8_t> fill, uint8_t* view) {
+  const int width = static_cast<int>(warp.size.width);
+  Offsets offsets;
+  for (int y = 0; y < warp.size.height; ++y) {
+    for (int x = 0; x < width; x += kRun) {
+      const int count = std::min(kRun, width - x);
+      uint8_t* out = view + y * warp.size.width + x;
+      if (fill) {
+        locate<Sampling::FilledLuma>(warp.instructions, luma, {x, y}, offsets);
+        fetch_or_fill(luma.bytes, offsets, count, *fill, out);
+      } else {
+        locate<Sampling::ClampedLuma>(warp.instructions, luma, {x, y}, offsets);
+        fetch(luma.bytes, offsets, count, out);
+      }
+    }
+  }
+}
+
+// Then a source's column depends only on x, and its row only on y. Driver monitoring's matrix is like that.
+bool is_axis_aligned(const WarpMatrix& m) { return m[1] == 0 && m[3] == 0 && m[6] == 0 && m[7] == 0; }
+
+// Columns are located once for all rows, and copied whole where they are adjacent.
+void scale_luma(const Plane& luma, const Warp& warp, std::optional<uint8_t> fill, uint8_t* view) {
+  const int width = static_cast<int>(warp.size.width);
+  const int margin = fill ? 1 : 0;
+  Offsets columns;
+  for (int x = 0; x < width; x += kRun) {
+    const int count = std::min(kRun, width - x);
+    bool all_inside = true;
+    bool adjacent = true;
+    for (int i = 0; i < count; ++i) {
+      const int column = camber_warp_source(&luma.geometry, x + i, 0, margin).x;
+      columns.of[i] = within(column, luma.geometry.width) ? column : kOutside;
+      all_inside = all_inside && columns.of[i] != kOutside;
+      adjacent = adjacent && column == columns.of[0] + i;
+    }
+    for (int y = 0; y < warp.size.height; ++y) {
+      const int row = camber_warp_source(&luma.geometry, 0, y, margin).y;
+      uint8_t* out = view + y * warp.size.width + x;
+      if (!within(row, luma.geometry.height)) {
+        std::memset(out, *fill, count);
+      } else if (const uint8_t* pixels = luma.bytes + row * luma.row_stride; !all_inside) {
+        fetch_or_fill(pixels, columns, count, *fill, out);
+      } else if (adjacent) {
+        std::memcpy(out, pixels + columns.of[0], count);
+      } else {
+        fetch(pixels, columns, count, out);
+      }
+    }
+  }
+}
+
+Plane luma_of(Frame frame, const NV12Layout& layout, const WarpMatrix& matrix) {
+  layout.check(frame);
+  const auto [width, height] = layout.size();
+  Plane plane = {
+      {{}, static_cast<int>(width), static_cast<int>(height)}, frame.data(), static_cast<int32_t>(layout.stride())};
+  std::ranges::copy(matrix, plane.geometry.matrix);
+  return plane;
+}
+
+void check_view(const Warp& warp, int64_t bytes_per_two_pixels, std::span<uint8_t> out) {
+  const auto [width, height] = warp.size;
+  if (std::min(width, height) < 1 || std::max(width, height) > kMaxImageExtent) {
+    reject("a warp's width and height are from 1 to {}, not {}x{}", kMaxImageExtent, width, height);
+  }
+  const auto bytes = static_cast<size_t>(width * height * bytes_per_two_pixels / 2);
+  if (out.size() != bytes) reject("a warp to {}x{} writes {} bytes, not {}", width, height, bytes, out.size());
+  ensure(warp.instructions <= best_instruction_set(), "this processor has the warp's instruction set");
+}
+
+}  // namespace
+
+InstructionSet best_instruction_set() {
+#ifdef __x86_64__
+  if (__builtin_cpu_supports("avx512f")) return InstructionSet::Avx512;
+  if (__builtin_cpu_supports("avx2")) return InstructionSet::Avx2;
+#endif
+  return InstructionSet::Portable;
+}
+
+void warp_yuv420(Frame frame, const NV12Layout& layout, const Warp& warp, std::span<uint8_t> planes) {
+  if (warp.size.width % 2 != 0 || warp.size.height % 2 != 0) {
+    reject("a warp to six planes has an even width and height, not {}x{}", warp.size.width, warp.size.height);
+  }
+  check_view(warp, 3, planes);
+  const Plane luma = luma_of(frame, layout, warp.matrix);
+  in_default_float_mode([&] {
+    const Plane chroma = {camber_chroma_plane(luma.geometry), luma.bytes + layout.uv_offset(), luma.row_stride};
+    pack_planes(luma, chroma, warp, planes.data());
+  });
+}
+
+void warp_luma(Frame frame, const NV12Layout& layout, const Warp& warp, std::optional<uint8_t> fill,
+               std::span<uint8_t> luma) {
+  check_view(warp, 2, luma);
+  const Plane source = luma_of(frame, layout, warp.matrix);
+  in_default_float_mode(
+      [&] { (is_axis_aligned(warp.matrix) ? scale_luma : project_luma)(source, warp, fill, luma.data()); });
+}
+
+}  // namespace camber

@@ -1,0 +1,34 @@
+// The nearest-neighbour perspective warp from an NV12 frame to a model's input, on the CPU.
+//
+// Any matrix is safe, NaN and all: only the frame's pixels are read, never its padding. The bytes depend on neither
+// the instruction set nor the caller's floating-point mode. Nothing is allocated.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+
+#include "camera/geometry.h"
+#include "camera/nv12.h"
+
+namespace camber {
+
+enum class InstructionSet : uint8_t { Portable, Avx2, Avx512 };  // each implies those before it
+
+InstructionSet best_instruction_set();
+
+struct Warp {
+  WarpMatrix matrix;
+  ImageSize size;  // of the view
+  InstructionSet instructions = best_instruction_set();
+};
+
+// Writes [6, height/2, width/2]: luma's (even row, even column), (odd, even), (even, odd) and (odd, odd) pixels, then
+// U and V. What lies outside the frame shows its nearest edge.
+void warp_yuv420(Frame frame, const NV12Layout& layout, const Warp& warp, std::span<uint8_t> planes);
+
+// Writes [height, width]. What lies outside the frame shows `fill`, if given.
+void warp_luma(Frame frame, const NV12Layout& layout, const Warp& warp, std::optional<uint8_t> fill,
+               std::span<uint8_t> luma);
+
+}  // namespace camber

@@ -1,0 +1,58 @@
+// Which pixel of a camera's plane each pixel of a model's view shows. This is all of the warp's arithmetic, in what
+// C++, CUDA and OpenCL C have in common, so that every device gives the same bytes.
+//
+// Compile it with correctly rounded division and with contraction off.
+#pragma once
+
+#ifdef __OPENCL_C_VERSION__
+#pragma OPENCL FP_CONTRACT OFF
+#endif
+
+#ifdef __CUDA__
+#define CAMBER_WARP_FUNCTION static inline __attribute__((device, always_inline))
+#else
+#define CAMBER_WARP_FUNCTION static inline __attribute__((always_inline))
+#endif
+
+struct CamberWarpPlane {
+  float matrix[9];
+  int width;
+  int height;
+};
+
+struct CamberWarpPixel {
+  int x;
+  int y;
+};
+
+// The integer in [low, high] that is nearest to `value`, with ties to even. NaN gives `low`.
+CAMBER_WARP_FUNCTION int camber_nearest(float value, int low, int high) {
+  const float no_fraction = 12582912.0F;  // 1.5 * 2^23: floats near it are one apart, so adding it rounds
+  value = value > (float)low ? value : (float)low;
+  value = value < (float)high ? value : (float)high;
+  return (int)((value + no_fraction) - no_fraction);
+}
+
+// The result lies at most `margin` outside the plane: 0 clamps to its edge, and 1 shows which pixels to fill.
+CAMBER_WARP_FUNCTION struct CamberWarpPixel camber_warp_source(const struct CamberWarpPlane* plane, int x, int y,
+                                                               int margin) {
+  const float* m = plane->matrix;
+  const float u = (m[0] * (float)x + m[1] * (float)y) + m[2];
+  const float v = (m[3] * (float)x + m[4] * (float)y) + m[5];
+  const float w = (m[6] * (float)x + m[7] * (float)y) + m[8];
+  struct CamberWarpPixel source;
+  source.x = camber_nearest(u / w, -margin, plane->width - 1 + margin);
+  source.y = camber_nearest(v / w, -margin, plane->height - 1 + margin);
+  return source;
+}
+
+// The same view of a plane of half the resolution. Chroma samples are taken to lie on the even luma samples.
+CAMBER_WARP_FUNCTION struct CamberWarpPlane camber_chroma_plane(struct CamberWarpPlane plane) {
+  plane.matrix[2] *= 0.5F;
+  plane.matrix[5] *= 0.5F;
+  plane.matrix[6] *= 2.0F;
+  plane.matrix[7] *= 2.0F;
+  plane.width /= 2;
+  plane.height /= 2;
+  return plane;
+}

@@ -1,0 +1,1 @@
+camber_test(camera camber_camera)
