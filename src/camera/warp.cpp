@@ -43,8 +43,8 @@ template <Sampling kSampling>
   constexpr int kPixelBytes = kSampling == Sampling::ClampedChroma ? 2 : 1;
   const CamberWarpPlane geometry = plane.geometry;  // copies, which the stores cannot alias
   const int32_t row_stride = plane.row_stride;
-  for (int i = 0; i < kRun; ++i) {
-    const auto [x, y] = camber_warp_source(&geometry, run.x + i * run.step, run.y, kFills ? 1 : 0);
+  for (int i = 0, column = run.x; i < kRun; ++i, column += run.step) {
+    const auto [x, y] = camber_warp_source(&geometry, column, run.y, kFills ? 1 : 0);
     const int32_t offset = y * row_stride + x * kPixelBytes;
     offsets.of[i] = !kFills || (within(x, geometry.width) && within(y, geometry.height)) ? offset : kOutside;
   }

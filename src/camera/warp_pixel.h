@@ -27,10 +27,10 @@ struct CamberWarpPixel {
 
 // The integer in [low, high] that is nearest to `value`, with ties to even. NaN gives `low`.
 CAMBER_WARP_FUNCTION int camber_nearest(float value, int low, int high) {
-  const float no_fraction = 12582912.0F;  // 1.5 * 2^23: floats near it are one apart, so adding it rounds
+  const int no_fraction = 12582912;  // 1.5 * 2^23: floats near it are one apart, so adding it rounds
   value = value > (float)low ? value : (float)low;
   value = value < (float)high ? value : (float)high;
-  return (int)((value + no_fraction) - no_fraction);
+  return (int)(value + (float)no_fraction) - no_fraction;
 }
 
 // The result lies at most `margin` outside the plane: 0 clamps to its edge, and 1 shows which pixels to fill.
