@@ -47,8 +47,7 @@ HeadTable driver_monitor_heads() {
 }  // namespace
 
 int64_t HeadFormat::length() const {
-  const bool has_deviations = encoding == Encoding::Gaussian || encoding == Encoding::Mixture;
-  return hypotheses * (element_count(shape) * (has_deviations ? 2 : 1) + selections);
+  return hypotheses * (element_count(shape) * (has_deviations() ? 2 : 1) + selections);
 }
 
 HeadFormat format_of(const OutputSlice& head, Pipeline pipeline) {

@@ -23,6 +23,7 @@ struct HeadFormat {
   int64_t hypotheses = 1;
   int64_t selections = 0;
 
+  bool has_deviations() const { return encoding == Encoding::Gaussian || encoding == Encoding::Mixture; }
   int64_t length() const;
 };
 

@@ -1,0 +1,29 @@
+#include "openpilot/driver_monitor.h"
+
+#include <algorithm>
+
+#include "artifact/openpilot/ports.h"
+#include "camera/warp.h"
+
+namespace camber::openpilot {
+namespace {
+
+constexpr uint8_t kBlack = 16;  // in video's range of luma
+
+}  // namespace
+
+DriverMonitor::DriverMonitor(Session session, const NV12Layout& layout, std::optional<double> focal)
+    : stepper_(std::move(session), Pipeline::DriverMonitor),
+      camera_(Lens::Cabin, layout, focal),
+      image_(stepper_.claim<uint8_t>(kCabinInput, DType::U8, kCabinWidth * kCabinHeight)),
+      calibration_(stepper_.claim<float>(kCalibrationInput, DType::F32, 3)) {}
+
+StepStatus DriverMonitor::step(Frame frame, const Calibration& calibration,
+                               const std::optional<WarpMatrix>& transform) {
+  const WarpMatrix matrix = transform ? *transform : camera_.matrix_for(kCabinView);
+  warp_luma(frame, camera_.layout(), {matrix, {kCabinWidth, kCabinHeight}}, kBlack, image_);
+  std::ranges::copy(std::array{calibration.roll, calibration.pitch, calibration.yaw}, calibration_.begin());
+  return stepper_.step();
+}
+
+}  // namespace camber::openpilot

@@ -1,0 +1,37 @@
+// A driver-monitoring model, stepped from the cabin camera's frames to parsed heads.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+
+#include "openpilot/camera.h"
+#include "openpilot/stepper.h"
+
+namespace camber::openpilot {
+
+class DriverMonitor {
+ public:
+  // `focal` is in pixels; by default, it is looked up from the frame size.
+  DriverMonitor(Session session, const NV12Layout& layout, std::optional<double> focal = std::nullopt);
+
+  const Session& session() const { return stepper_.session(); }
+
+  // The fields are there from the start. The next step overwrites their values.
+  const Result& result() const { return stepper_.result(); }
+
+  // The calibration goes to the model, and does not turn the picture. `transform` replaces the focal length.
+  // Allocates nothing.
+  [[nodiscard]] StepStatus step(Frame frame, const Calibration& calibration = {},
+                                const std::optional<WarpMatrix>& transform = std::nullopt);
+
+  void reset() { stepper_.session().reset(); }
+
+ private:
+  Stepper stepper_;
+  Camera camera_;
+  std::span<uint8_t> image_;
+  std::span<float> calibration_;
+};
+
+}  // namespace camber::openpilot

@@ -1,0 +1,82 @@
+#include "openpilot/stepper.h"
+
+#include <algorithm>
+
+namespace camber::openpilot {
+namespace {
+
+const char* describe(Pipeline pipeline) { return pipeline == Pipeline::Driving ? "driving" : "driver-monitoring"; }
+
+const Interface& checked(const Interface& interface, Pipeline pipeline) {
+  if (interface.pipeline == Pipeline::None) reject("this artifact was compiled without --openpilot");
+  if (interface.pipeline != pipeline) {
+    reject("expected a {} model, but this is a {} one", describe(pipeline), describe(interface.pipeline));
+  }
+  const auto fits = [&](const OutputSlice& head) {
+    return 0 <= head.start && head.start <= head.stop && head.stop <= element_count(interface.outputs[0].shape);
+  };
+  if (interface.outputs.empty() || interface.outputs[0].dtype != DType::F32 ||
+      !std::ranges::all_of(interface.output_slices, fits)) {
+    reject("this artifact's heads do not fit its output; compile it again");
+  }
+  return interface;
+}
+
+}  // namespace
+
+Stepper::Stepper(Session session, Pipeline pipeline)
+    : session_(std::move(session)), parser_(checked(session_.interface(), pipeline).output_slices, pipeline, result_) {
+  for (const TensorSpec& input : session_.interface().inputs)
+    inputs_.push_back({std::vector<std::byte>(input.bytes())});
+  input_buffers_.resize(inputs_.size());
+  for (const TensorSpec& output : session_.interface().outputs) {
+    const auto bytes =
+        result_.add<std::byte>(output_buffers_.empty() ? "raw" : output.name, output.shape, output.dtype);
+    output_buffers_.push_back({bytes.data(), bytes.size()});
+  }
+}
+
+const TensorSpec* Stepper::find_input(std::string_view name) const {
+  const std::vector<TensorSpec>& inputs = session_.interface().inputs;
+  const auto input = std::ranges::find(inputs, name, &TensorSpec::name);
+  return input == inputs.end() ? nullptr : &*input;
+}
+
+size_t Stepper::index_of(std::string_view input) const {
+  const std::vector<TensorSpec>& inputs = session_.interface().inputs;
+  const TensorSpec* spec = find_input(input);
+  if (spec == nullptr) {
+    reject("the model has no input {}; it has {}", in_quotes(input),
+           joined(inputs, ", ", [](const TensorSpec& each) { return in_quotes(each.name); }));
+  }
+  return spec - inputs.data();
+}
+
+std::byte* Stepper::claim_bytes(std::string_view name, DType dtype, int64_t count) {
+  const size_t index = index_of(name);
+  const TensorSpec& spec = session_.interface().inputs[index];
+  if (spec.dtype != dtype || element_count(spec.shape) != count) {
+    reject("expected the input {} to be {} values of {}, but found {} {}", in_quotes(name), count, name_of(dtype),
+           name_of(spec.dtype), to_string(spec.shape));
+  }
+  inputs_[index].claimed = true;
+  return inputs_[index].bytes.data();
+}
+
+StepStatus Stepper::step(std::span<const NamedInput> others) {
+  for (size_t i = 0; i < inputs_.size(); ++i) input_buffers_[i] = {inputs_[i].bytes.data(), inputs_[i].bytes.size()};
+  for (const NamedInput& other : others) {
+    const size_t index = index_of(other.name);
+    if (inputs_[index].claimed) {
+      reject("the input {} follows from the step's other arguments, and cannot be set by name", in_quotes(other.name));
+    }
+    input_buffers_[index] = other.buffer;
+  }
+  const StepStatus status = session_.step(input_buffers_, output_buffers_, StepGuard::NanInStateOrNonFiniteOutput);
+  if (status == StepStatus::Committed) {
+    parser_.parse({static_cast<const float*>(output_buffers_[0].data), output_buffers_[0].size / sizeof(float)});
+  }
+  return status;
+}
+
+}  // namespace camber::openpilot

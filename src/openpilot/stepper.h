@@ -1,0 +1,59 @@
+// What both pipelines do with their session: hold its buffers, step it under the non-finite guard, and parse.
+#pragma once
+
+#include <cstddef>
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "openpilot/parser.h"
+#include "runtime/session.h"
+
+namespace camber::openpilot {
+
+// The value, for one step, of a model input that the pipeline knows nothing about.
+struct NamedInput {
+  std::string_view name;
+  InputBuffer buffer;
+};
+
+class Stepper {
+ public:
+  // An artifact that was not compiled for `pipeline` is bad input.
+  Stepper(Session session, Pipeline pipeline);
+
+  Session& session() { return session_; }
+  const Session& session() const { return session_; }
+  Result& result() { return result_; }
+  const Result& result() const { return result_; }
+
+  const TensorSpec* find_input(std::string_view name) const;  // null if there is none
+
+  // Reserves an input for the pipeline, and gives the place where it writes it.
+  template <class T>
+  std::span<T> claim(std::string_view name, DType dtype, int64_t count) {
+    return {reinterpret_cast<T*>(claim_bytes(name, dtype, count)), static_cast<size_t>(count)};
+  }
+
+  // Inputs that are neither claimed nor among `others` are zero. A step that is not committed changes only `raw` and
+  // any further outputs.
+  [[nodiscard]] StepStatus step(std::span<const NamedInput> others = {});
+
+ private:
+  struct Input {
+    std::vector<std::byte> bytes;
+    bool claimed = false;
+  };
+
+  size_t index_of(std::string_view input) const;
+  std::byte* claim_bytes(std::string_view name, DType dtype, int64_t count);
+
+  Session session_;
+  Result result_;
+  Parser parser_;
+  std::vector<Input> inputs_;
+  std::vector<InputBuffer> input_buffers_;
+  std::vector<OutputBuffer> output_buffers_;
+};
+
+}  // namespace camber::openpilot
