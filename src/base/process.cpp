@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <spawn.h>
+#include <sys/mman.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -20,7 +21,20 @@ bool is_program(const Path& path) {
   return std::filesystem::is_regular_file(path, ignored) && access(path.c_str(), X_OK) == 0;
 }
 
-pid_t spawn(const std::vector<std::string>& command, const Descriptor& output) {
+struct Pipe {
+  Descriptor reading;
+  Descriptor writing;
+};
+
+Pipe make_pipe() {
+  std::array<int, 2> ends = {};
+  if (pipe2(ends.data(), O_CLOEXEC) != 0) fail(ErrorKind::Environment, "cannot make a pipe: {}", errno_text());
+  return {Descriptor(ends[0]), Descriptor(ends[1])};
+}
+
+pid_t spawn(const std::vector<std::string>& command, const Descriptor& input, const Descriptor& output,
+            const Descriptor& errors) {
+  ensure(!command.empty(), "a command names its program");
   std::vector<char*> arguments;
   arguments.reserve(command.size() + 1);
   for (const std::string& word : command) arguments.push_back(const_cast<char*>(word.c_str()));
@@ -28,9 +42,10 @@ pid_t spawn(const std::vector<std::string>& command, const Descriptor& output) {
 
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
+  if (input) posix_spawn_file_actions_adddup2(&actions, input.number(), STDIN_FILENO);
   posix_spawn_file_actions_adddup2(&actions, output.number(), STDOUT_FILENO);
-  posix_spawn_file_actions_adddup2(&actions, output.number(), STDERR_FILENO);
-  posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
+  posix_spawn_file_actions_adddup2(&actions, errors.number(), STDERR_FILENO);
+  if (!input) posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
 
   // A child would otherwise inherit the signals that this thread blocks, and an ignored SIGPIPE.
   posix_spawnattr_t attributes;
@@ -63,6 +78,15 @@ std::string read_to_end(const Descriptor& source) {
   }
 }
 
+ProcessResult wait_for(pid_t child, const std::string& program) {
+  int status = 0;
+  while (waitpid(child, &status, 0) < 0) {
+    if (errno != EINTR) fail(ErrorKind::Environment, "cannot wait for {}: {}", in_quotes(program), errno_text());
+  }
+  return {WIFEXITED(status) && WEXITSTATUS(status) == 0,
+          WIFSIGNALED(status) ? formatted("ended by signal {}\n", WTERMSIG(status)) : ""};
+}
+
 }  // namespace
 
 std::optional<Path> find_program(const std::string& name) {
@@ -79,19 +103,35 @@ std::optional<Path> find_program(const std::string& name) {
 }
 
 ProcessResult run_process(const std::vector<std::string>& command) {
-  ensure(!command.empty(), "a command names its program");
-  std::array<int, 2> ends = {};
-  if (pipe2(ends.data(), O_CLOEXEC) != 0) fail(ErrorKind::Environment, "cannot make a pipe: {}", errno_text());
-  const Descriptor reading(ends[0]);
-  const pid_t child = spawn(command, Descriptor(ends[1]));
+  Pipe pipe = make_pipe();
+  const pid_t child = spawn(command, {}, pipe.writing, pipe.writing);
+  pipe.writing = {};
+  const std::string output = read_to_end(pipe.reading);
+  ProcessResult result = wait_for(child, command[0]);
+  result.output.insert(0, output);
+  return result;
+}
 
-  ProcessResult result = {.output = read_to_end(reading)};
-  int status = 0;
-  while (waitpid(child, &status, 0) < 0) {
-    if (errno != EINTR) fail(ErrorKind::Environment, "cannot wait for {}: {}", in_quotes(command[0]), errno_text());
-  }
-  if (WIFSIGNALED(status)) result.output += formatted("ended by signal {}\n", WTERMSIG(status));
-  result.succeeded = WIFEXITED(status) && WEXITSTATUS(status) == 0;
+// Errors go to a file in memory, since a second pipe could fill while only the first is being read.
+StreamingProcess::StreamingProcess(const std::vector<std::string>& command, const Descriptor& input)
+    : program_(command.at(0)), errors_(memfd_create("stderr", MFD_CLOEXEC)) {
+  if (!errors_) fail(ErrorKind::Environment, "cannot make a file in memory: {}", errno_text());
+  Pipe pipe = make_pipe();
+  id_ = spawn(command, input, pipe.writing, errors_);
+  output_ = std::move(pipe.reading);
+}
+
+StreamingProcess::~StreamingProcess() {
+  if (id_ == 0) return;
+  kill(id_, SIGKILL);
+  waitpid(id_, nullptr, 0);
+}
+
+ProcessResult StreamingProcess::finish() {
+  ensure(id_ != 0, "a process is finished once");
+  ProcessResult result = wait_for(std::exchange(id_, 0), program_);
+  lseek(errors_.number(), 0, SEEK_SET);
+  result.output.insert(0, read_to_end(errors_));
   return result;
 }
 

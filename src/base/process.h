@@ -20,4 +20,24 @@ struct ProcessResult {
 // Runs `command` to its end with no standard input. Safe to call from several threads.
 ProcessResult run_process(const std::vector<std::string>& command);
 
+// A child whose standard output is read as it comes. It is killed if it still runs at destruction.
+class StreamingProcess {
+ public:
+  StreamingProcess(const std::vector<std::string>& command, const Descriptor& input);
+  StreamingProcess(const StreamingProcess&) = delete;
+  StreamingProcess& operator=(const StreamingProcess&) = delete;
+  ~StreamingProcess();
+
+  const Descriptor& output() const { return output_; }
+
+  // Call it once, after the output has ended. The result holds what the child wrote to stderr.
+  ProcessResult finish();
+
+ private:
+  std::string program_;
+  Descriptor output_;
+  Descriptor errors_;
+  int id_ = 0;
+};
+
 }  // namespace camber
