@@ -1,0 +1,72 @@
+// One ONNX node, as its lowering function sees it.
+//
+// A call remembers which inputs and attributes were asked for, and finish() refuses a node that has any others. So an
+// option that a lowering does not know, or that belongs to another opset, can never be passed over.
+#pragma once
+
+#include <initializer_list>
+#include <optional>
+#include <string_view>
+#include <vector>
+
+#include "compiler/onnx/scope.h"
+
+namespace camber::onnx {
+
+using Integers = std::vector<int64_t>;
+
+// A node's outputs, in order. Optional ones at the end may be left off.
+struct Results {
+  Results(const ir::Value& only) : values{only} {}
+  Results(std::vector<ir::Value> all) : values(std::move(all)) {}
+
+  std::vector<ir::Value> values;
+};
+
+class Call {
+ public:
+  Call(const Node& node, int64_t opset, Scope& scope);
+
+  int64_t opset() const { return opset_; }
+  ir::Graph& graph() const { return scope_.graph(); }
+  size_t output_count() const { return node_.outputs.size(); }
+
+  bool has_input(size_t i) const { return i < node_.inputs.size() && !node_.inputs[i].empty(); }
+  ir::Value input(size_t i);
+  std::optional<ir::Value> optional_input(size_t i);
+  std::vector<ir::Value> inputs();
+
+  // An input that must be known at compile time.
+  Tensor known_input(size_t i);
+  std::optional<Tensor> known(const ir::Value& value) { return scope_.known(value); }
+
+  // Attributes. One without a fallback is required.
+  bool has(std::string_view name) const;
+  int64_t integer(std::string_view name, std::optional<int64_t> fallback = {});
+  bool flag(std::string_view name, bool fallback = false);
+  double real(std::string_view name, std::optional<double> fallback = {});
+  Integers integers(std::string_view name, std::optional<Integers> fallback = {});
+  std::vector<float> reals(std::string_view name);
+  std::string_view text(std::string_view name);
+  Tensor tensor(std::string_view name);
+  // One of `choices`, of which the first is the fallback.
+  std::string_view choice(std::string_view name, std::initializer_list<std::string_view> choices);
+  void ignore(std::initializer_list<std::string_view> names);
+
+  // A list that was the attribute `name` until opset `moved`, and has been input `i` since.
+  Integers list(std::string_view name, size_t i, int64_t moved, std::optional<Integers> fallback = {});
+
+  // Gives the results their names.
+  void finish(const Results& results);
+
+ private:
+  const Attribute* find(std::string_view name, Attribute::Kind kind, bool required);
+
+  const Node& node_;
+  int64_t opset_;
+  Scope& scope_;
+  std::vector<bool> inputs_used_;
+  std::vector<std::string_view> attributes_used_;
+};
+
+}  // namespace camber::onnx

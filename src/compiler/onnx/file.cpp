@@ -1,0 +1,200 @@
+// The field numbers are those of onnx.proto.
+#include "compiler/onnx/file.h"
+
+#include <array>
+#include <limits>
+#include <unordered_set>
+
+#include "base/foreign_files.h"
+#include "compiler/onnx/context.h"
+#include "compiler/onnx/limits.h"
+#include "compiler/onnx/wire.h"
+
+namespace camber::onnx {
+namespace {
+
+std::string_view domain_named(std::string_view name) { return name == "ai.onnx" ? std::string_view() : name; }
+
+Attribute read_attribute(std::string_view message) {
+  Attribute attribute;
+  for (Fields fields(message); fields.next();) {
+    switch (fields.tag_and_type()) {
+      case bytes_field(1): attribute.name = fields.get_text(); break;
+      case varint_field(20): attribute.kind = static_cast<Attribute::Kind>(fields.get_int32()); break;
+      case float_field(2):
+      case float_field(7): attribute.floats.push_back(fields.get_float()); break;
+      case bytes_field(7):
+        for (const float value : fields.get_packed_float()) attribute.floats.push_back(value);
+        break;
+      case varint_field(3):
+      case varint_field(8):
+      case bytes_field(8): fields.append_integers(attribute.integers); break;
+      case bytes_field(4):
+      case bytes_field(5): attribute.bytes = fields.get_text(); break;
+      default: fields.skip();
+    }
+  }
+  // A writer that follows proto3 leaves out a zero.
+  if (attribute.kind == Attribute::Kind::Int) attribute.integers.resize(1);
+  if (attribute.kind == Attribute::Kind::Float) attribute.floats.resize(1);
+  return attribute;
+}
+
+Node read_node(std::string_view message) {
+  Node node;
+  for (Fields fields(message); fields.next();) {
+    switch (fields.tag_and_type()) {
+      case bytes_field(1): node.inputs.push_back(fields.get_text()); break;
+      case bytes_field(2): node.outputs.push_back(fields.get_text()); break;
+      case bytes_field(3): node.name = fields.get_text(); break;
+      case bytes_field(4): node.op_type = fields.get_text(); break;
+      case bytes_field(5): node.attributes.push_back(read_attribute(fields.get_text())); break;
+      case bytes_field(7): node.domain = domain_named(fields.get_text()); break;
+      default: fields.skip();
+    }
+  }
+  if (node.name.empty() && !node.outputs.empty()) node.name = node.outputs.front();
+  return node;
+}
+
+Dimension read_dimension(std::string_view message) {
+  Dimension dimension;
+  for (Fields fields(message); fields.next();) {
+    switch (fields.tag_and_type()) {
+      case varint_field(1): dimension.size = fields.get_int64(); break;
+      case bytes_field(2): dimension.symbol = fields.get_text(); break;
+      default: fields.skip();
+    }
+  }
+  if (dimension.size.value_or(0) < 0) dimension.size.reset();
+  return dimension;
+}
+
+void read_tensor_type(std::string_view message, ValueInfo& info) {
+  info.element_type = find_integer(message, 1);
+  info.dtype = element_type_name(info.element_type);
+  const std::string_view shape = find_text(message, 2);
+  if (shape.data() == nullptr) return;
+  info.shape.emplace();
+  for (Fields fields(shape); fields.next(1, protozero::pbf_wire_type::length_delimited);) {
+    info.shape->push_back(read_dimension(fields.get_text()));
+  }
+}
+
+ValueInfo read_value_info(std::string_view message) {
+  ValueInfo info;
+  info.name = find_text(message, 1);
+  info.dtype = element_type_name(0);
+  for (Fields fields(find_text(message, 2)); fields.next();) {
+    switch (fields.tag_and_type()) {
+      case bytes_field(1): read_tensor_type(fields.get_text(), info); continue;
+      case bytes_field(4): info.dtype = "sequence"; break;
+      case bytes_field(5): info.dtype = "map"; break;
+      case bytes_field(8): info.dtype = "sparse tensor"; break;
+      case bytes_field(9): info.dtype = "optional"; break;
+      default: break;
+    }
+    fields.skip();
+  }
+  return info;
+}
+
+void read_graph(std::string_view message, File& file) {
+  for (Fields fields(message); fields.next();) {
+    switch (fields.tag_and_type()) {
+      case bytes_field(1): file.nodes.push_back(read_node(fields.get_text())); break;
+      case bytes_field(5): {
+        const std::string_view tensor = fields.get_text();
+        file.initializers.push_back({find_text(tensor, 8), tensor});
+        break;
+      }
+      case bytes_field(11): file.inputs.push_back(read_value_info(fields.get_text())); break;
+      case bytes_field(12): file.outputs.push_back(read_value_info(fields.get_text())); break;
+      case bytes_field(15): file.has_sparse_initializers = true; [[fallthrough]];
+      default: fields.skip();
+    }
+    if (file.nodes.size() + file.inputs.size() + file.outputs.size() > kMaxNodes) {
+      reject("the graph is over the limit of {} nodes", kMaxNodes);
+    }
+  }
+  std::unordered_set<std::string_view> weights;
+  for (const StoredTensor& tensor : file.initializers) weights.insert(tensor.name);
+  std::erase_if(file.inputs, [&](const ValueInfo& input) { return weights.contains(input.name); });
+}
+
+// Gives the graph's message.
+std::string_view read_model(File& file) {
+  std::string_view graph;
+  for (Fields fields(file.bytes.text()); fields.next();) {
+    switch (fields.tag_and_type()) {
+      case bytes_field(7): graph = fields.get_text(); break;
+      case bytes_field(8): {
+        const std::string_view opset = fields.get_text();
+        file.opsets[domain_named(find_text(opset, 1))] = find_integer(opset, 2);
+        break;
+      }
+      case bytes_field(14): file.metadata.emplace(read_entry(fields.get_text())); break;
+      default: fields.skip();
+    }
+  }
+  return graph;
+}
+
+// Gives what is wrong with the file, or nothing.
+std::optional<std::string> parse(File& file) {
+  constexpr const char* kTruncated = "it is truncated; copy or download it again";
+  constexpr const char* kDamaged = "it is damaged; copy or download it again";
+  std::string_view graph;
+  try {
+    graph = read_model(file);
+    // The opsets come after the graph, so a file that was cut between fields lacks them.
+    if (graph.data() == nullptr || file.opsets.empty()) return kTruncated;
+    read_graph(graph, file);
+    return std::nullopt;
+  } catch (const protozero::end_of_buffer_exception&) {
+    return graph.empty() ? kTruncated : kDamaged;
+  } catch (const protozero::exception&) {
+    return kDamaged;
+  }
+}
+
+}  // namespace
+
+int64_t File::opset_of(std::string_view domain) const {
+  const auto found = opsets.find(domain);
+  return found == opsets.end() ? 0 : found->second;
+}
+
+File read_file(const Path& path) {
+  File file{.bytes = map_file(path), .folder = path.parent_path()};
+  const std::string name = in_quotes(path.string());
+  if (const auto foreign = describe_foreign_file(file.bytes.span())) {
+    reject("{} is not an ONNX model: it is {}", name, *foreign);
+  }
+  if (file.bytes.size() > std::numeric_limits<uint32_t>::max()) {
+    reject("{} is over 4 GiB; save the model with external data", name);
+  }
+  if (const auto fault = within(name, [&] { return parse(file); })) {
+    if (!resembles_onnx(file.bytes.span())) reject("{} is not an ONNX model", name);
+    reject("{} is not a whole ONNX model: {}", name, *fault);
+  }
+  return file;
+}
+
+std::string element_type_name(int64_t code) {
+  constexpr auto kFromFourteen =
+      std::to_array({"complex64", "complex128", "bfloat16", "float8_e4m3fn", "float8_e4m3fnuz", "float8_e5m2",
+                     "float8_e5m2fnuz", "uint4", "int4", "float4_e2m1fn", "float8_e8m0fnu", "uint2", "int2"});
+  if (is_dtype_code(code)) return std::string(name_of(static_cast<DType>(code)));
+  if (code == 0) return "undefined";
+  if (code == 8) return "string";
+  if (code >= 14 && code - 14 < std::ssize(kFromFourteen)) return kFromFourteen[code - 14];
+  return formatted("type {}", code);
+}
+
+DType element_type(int64_t code) {
+  if (!is_dtype_code(code)) reject("the element type {} is not supported", element_type_name(code));
+  return static_cast<DType>(code);
+}
+
+}  // namespace camber::onnx

@@ -1,0 +1,31 @@
+// How large a model may be. Each limit is far above real models, and keeps a damaged file from using up the machine.
+#pragma once
+
+#include "base/shape.h"
+
+namespace camber::onnx {
+
+inline constexpr int64_t kOldestOpset = 7;
+inline constexpr int64_t kNewestOpset = 29;
+
+inline constexpr size_t kMaxNodes = 250'000;
+inline constexpr size_t kMaxRank = 16;
+inline constexpr size_t kMaxTensorBytes = size_t{8} << 30;
+inline constexpr int64_t kMaxWindowValue = int64_t{1} << 24;    // a kernel size, stride, dilation or padding
+inline constexpr int64_t kMaxKnownElements = int64_t{1} << 22;  // in a value that the importer itself works out
+
+inline void check_size(DType dtype, const Shape& shape) {
+  // An empty tensor's other extents count too, since its strides are products of them.
+  Shape extents = shape;
+  std::erase(extents, 0);
+  if (byte_size(dtype, extents) > kMaxTensorBytes) {
+    reject("a {} tensor of shape {} is over the limit of {} GiB", name_of(dtype), to_string(shape),
+           kMaxTensorBytes >> 30);
+  }
+}
+
+inline void check_rank(size_t rank) {
+  if (rank > kMaxRank) reject("a tensor has {} axes, over the limit of {}", rank, kMaxRank);
+}
+
+}  // namespace camber::onnx

@@ -1,0 +1,60 @@
+// What the lowering functions of every family share.
+#pragma once
+
+#include <functional>
+#include <vector>
+
+#include "compiler/onnx/operators.h"
+
+namespace camber::onnx {
+
+using ir::Expr;
+using ir::Index;
+using ir::Indices;
+using ir::Op;
+using ir::Value;
+using Combine = ir::Reduce::Kind;
+
+// ONNX's axes count from the end when they are negative. A repeated one is bad input.
+int resolve_axis(int64_t axis, int rank);
+std::vector<int> resolve_axes(const Integers& axes, int rank);
+std::vector<int> axes_between(int first, int end);
+
+// The product of the extents of `x` from axis `first` up to `end`.
+int64_t size_between(const Value& x, int first, int end);
+
+void require_rank(const Value& x, int at_least);
+Value require_float(const Value& x);
+
+// Elementwise maps over broadcast arguments.
+Value each(const Value& x, const std::function<Expr(const Expr&)>& function);
+Value each(const Value& a, const Value& b, const std::function<Expr(const Expr&, const Expr&)>& function);
+Value each(Op op, const Value& a, const Value& b);
+
+inline Expr unary(Op op, const Expr& x) { return ir::apply(op, {x}); }
+inline Expr binary(Op op, const Expr& a, const Expr& b) { return ir::apply(op, {a, b}); }
+inline Expr binary(Op op, const Expr& a, double b) { return ir::apply(op, {a, ir::literal(a->dtype, b)}); }
+inline Expr square(const Expr& x) { return x * x; }
+inline Expr is_nan(const Expr& x) { return unary(Op::Not, binary(Op::Equal, x, x)); }
+inline Expr clipped(const Expr& x, double low, double high) { return binary(Op::Min, binary(Op::Max, x, low), high); }
+
+// The one element of `x`, whatever its rank.
+Expr only_element(const Value& x);
+
+// The element of `x` at `position`, or `fill` where that lies outside it.
+Expr element_or(const Value& x, Indices position, const Expr& fill);
+
+// The mean over `axes`.
+Value mean(const Value& x, const std::vector<int>& axes, bool keep_axes = true);
+
+// The given positions of one axis. They are a plain view if they are evenly spaced or evenly repeated.
+Value take(const Value& x, int axis, const Integers& positions);
+
+// Between [N, C, spatial...] and [N, spatial..., C].
+Value channels_last(const Value& x);
+Value channels_first(const Value& x);
+
+// Applies the activation that a com.microsoft fusion names in its attributes.
+Value fused_activation(Call& call, const Value& x);
+
+}  // namespace camber::onnx

@@ -1,0 +1,49 @@
+// Matrix products.
+#include <cmath>
+
+#include "compiler/onnx/ops/common.h"
+
+namespace camber::onnx {
+namespace {
+
+// A vector is a matrix of one row on the left, or of one column on the right, and that axis is dropped afterwards.
+Results matmul(Call& call) {
+  const Value a = call.input(0);
+  const Value b = call.input(1);
+  const Value product =
+      ir::matmul(a.rank() == 1 ? reshape(a, {1, a.size()}) : a, b.rank() == 1 ? reshape(b, {b.size(), 1}) : b);
+  Shape shape = product.shape();
+  if (a.rank() == 1) shape.erase(shape.end() - 2);
+  if (b.rank() == 1) shape.pop_back();
+  return reshape(product, shape);
+}
+
+Value matrix_input(Call& call, size_t i, std::string_view transposed) {
+  const Value x = call.input(i);
+  if (x.rank() != 2) reject("expected a matrix, found the shape {}", to_string(x.shape()));
+  return call.integer(transposed, 0) != 0 ? transpose(x, {1, 0}) : x;
+}
+
+Value scaled(const Value& x, double factor) {
+  if (factor == 1) return x;
+  if (factor != std::trunc(factor) || factor < 0) require_float(x);
+  return each(x, [&](const Expr& element) { return element * factor; });
+}
+
+Results gemm(Call& call) {
+  const Value a = matrix_input(call, 0, "transA");
+  const Value product = scaled(ir::matmul(a, matrix_input(call, 1, "transB")), call.real("alpha", 1));
+  const std::optional<Value> c = call.optional_input(2);
+  const double beta = call.real("beta", 1);
+  if (!c || beta == 0) return product;
+  const Value sum = each(Op::Add, product, scaled(*c, beta));
+  if (sum.shape() != product.shape())
+    reject("{} does not broadcast to {}", to_string(c->shape()), to_string(product.shape()));
+  return sum;
+}
+
+}  // namespace
+
+Operators matrix_operators() { return {{"Gemm", gemm}, {"MatMul", matmul}}; }
+
+}  // namespace camber::onnx

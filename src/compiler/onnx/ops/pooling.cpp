@@ -1,0 +1,100 @@
+// Pools, as reductions over a window. They are channels-last, like the convolutions around them.
+#include "compiler/onnx/ops/window.h"
+
+namespace camber::onnx {
+namespace {
+
+Window pool_window(Call& call, const Value& x) {
+  return sliding_window(call, x, call.integers("kernel_shape"), call.flag("ceil_mode"));
+}
+
+// `x` is channels-first, and the result channels-last.
+Value pool(const Value& x, const Window& window, Combine kind) {
+  const Value image = channels_last(x);
+  const Shape shape = image_shape(x.shape()[0], sizes(window, &WindowAxis::output), x.shape()[1]);
+  return reduce(*x.graph, kind, shape, sizes(window, &WindowAxis::kernel), x.dtype(),
+                [&](Indices at, const Indices& tap) {
+                  for (size_t i = 0; i < window.size(); ++i) at[i + 1] = window[i].source(at[i + 1], tap[i]);
+                  return element_or(image, at, identity_of(kind, x.dtype()));
+                });
+}
+
+// How many taps of each window lie on the input, or also on its padding: [spatial..., 1], or a scalar if all do.
+Value tap_counts(ir::Graph& graph, const Window& window, bool with_padding, DType dtype) {
+  const auto counts = [&](const Indices& at, const Indices& tap) {
+    Expr counted = ir::literal(DType::Bool, 1);
+    for (size_t i = 0; i < window.size(); ++i) {
+      const WindowAxis& axis = window[i];
+      const Index source = axis.source(at[i], tap[i]);
+      counted = binary(Op::And, counted,
+                       with_padding ? in_range(source + axis.before, axis.before + axis.input + axis.after)
+                                    : in_range(source, axis.input));
+    }
+    return counted;
+  };
+  const Shape kernel = sizes(window, &WindowAxis::kernel);
+  Shape shape = sizes(window, &WindowAxis::output);
+  shape.push_back(1);
+  const bool all_count =
+      element_count(shape) == 0 ||
+      counts(ir::axes_of(shape), ir::axes_of(kernel, static_cast<int>(shape.size()))) == ir::literal(DType::Bool, 1);
+  if (all_count)
+    return ir::map(graph, {}, dtype, [&](const Indices&) { return ir::integer_literal(dtype, element_count(kernel)); });
+  return reduce(graph, Combine::Sum, shape, kernel, dtype,
+                [&](const Indices& at, const Indices& tap) { return cast(counts(at, tap), dtype); });
+}
+
+Results max_pool(Call& call) {
+  call.ignore({"storage_order"});  // of the indices, which are refused
+  const Value x = call.input(0);
+  return channels_first(pool(x, pool_window(call, x), Combine::Max));
+}
+
+Results average_pool(Call& call) {
+  const Value x = require_float(call.input(0));
+  const Window window = pool_window(call, x);
+  const Value counts = tap_counts(call.graph(), window, call.flag("count_include_pad"), x.dtype());
+  return channels_first(each(Op::Div, pool(x, window, Combine::Sum), counts));
+}
+
+Value lp_norm(Call& call, const std::function<Value(const Value&)>& sum) {
+  const int64_t p = call.integer("p", 2);
+  if (p < 1) reject("p must be positive, not {}", p);
+  const auto power = static_cast<double>(p);
+  const Value powers = each(require_float(call.input(0)), [&](const Expr& x) {
+    return p == 2 ? square(x) : binary(Op::Pow, unary(Op::Abs, x), power);
+  });
+  return each(sum(powers), [&](const Expr& x) { return p == 2 ? unary(Op::Sqrt, x) : binary(Op::Pow, x, 1 / power); });
+}
+
+Results lp_pool(Call& call) {
+  return lp_norm(call, [&](const Value& x) { return channels_first(pool(x, pool_window(call, x), Combine::Sum)); });
+}
+
+std::vector<int> spatial_axes(const Value& x) {
+  require_rank(x, 2);
+  return axes_between(2, x.rank());
+}
+
+Results global_average_pool(Call& call) { return mean(call.input(0), spatial_axes(call.input(0))); }
+
+Results global_max_pool(Call& call) { return reduce(call.input(0), Combine::Max, spatial_axes(call.input(0)), true); }
+
+Results global_lp_pool(Call& call) {
+  return lp_norm(call, [](const Value& x) { return reduce(x, Combine::Sum, spatial_axes(x), true); });
+}
+
+}  // namespace
+
+Operators pooling_operators() {
+  return {
+      {"AveragePool", average_pool},
+      {"GlobalAveragePool", global_average_pool},
+      {"GlobalLpPool", global_lp_pool},
+      {"GlobalMaxPool", global_max_pool},
+      {"LpPool", lp_pool},
+      {"MaxPool", max_pool},
+  };
+}
+
+}  // namespace camber::onnx

@@ -1,0 +1,128 @@
+#include "compiler/onnx/tensors.h"
+
+#include <charconv>
+
+#include "compiler/onnx/limits.h"
+#include "compiler/onnx/wire.h"
+
+namespace camber::onnx {
+namespace {
+
+struct TensorProto {
+  Shape dims;
+  int64_t data_type = 0;
+  std::string_view raw_data;
+  std::string float_bytes;        // float_data or double_data
+  std::vector<int64_t> integers;  // int32_data, int64_data or uint64_data
+  bool is_external = false;
+  Properties external_data;
+};
+
+template <class T>
+void append_bytes(std::string& bytes, T value, size_t size = sizeof(T)) {
+  bytes.append(reinterpret_cast<const char*>(&value), size);
+}
+
+TensorProto parse(std::string_view message) try {
+  TensorProto proto;
+  for (Fields fields(message); fields.next();) {
+    switch (fields.tag_and_type()) {
+      case varint_field(1):
+      case bytes_field(1): fields.append_integers(proto.dims); break;
+      case varint_field(2): proto.data_type = fields.get_int64(); break;
+      case float_field(4): append_bytes(proto.float_bytes, fields.get_float()); break;
+      case double_field(10): append_bytes(proto.float_bytes, fields.get_double()); break;
+      case bytes_field(4):
+      case bytes_field(10): proto.float_bytes += fields.get_text(); break;
+      case varint_field(5):
+      case bytes_field(5):
+      case varint_field(7):
+      case bytes_field(7):
+      case varint_field(11):
+      case bytes_field(11): fields.append_integers(proto.integers); break;
+      case bytes_field(9): proto.raw_data = fields.get_text(); break;
+      case bytes_field(13): proto.external_data.emplace(read_entry(fields.get_text())); break;
+      case varint_field(14): proto.is_external = fields.get_int64() == 1; break;
+      default: fields.skip();
+    }
+  }
+  return proto;
+} catch (const protozero::exception&) {
+  reject("its data is damaged");
+}
+
+// The integer fields hold one element each, widened; a float16 is there as its bits.
+SharedBytes typed_data(TensorProto proto, DType dtype) {
+  if (dtype == DType::F32 || dtype == DType::F64) return SharedBytes::adopt(std::move(proto.float_bytes));
+  std::string bytes;
+  for (const int64_t value : proto.integers) append_bytes(bytes, value, size_of(dtype));
+  return SharedBytes::adopt(std::move(bytes));
+}
+
+SharedBytes as_zeros_and_ones(const SharedBytes& bytes) {
+  std::vector<uint8_t> flags;
+  for (const std::byte byte : bytes.span()) flags.push_back(byte != std::byte{0} ? 1 : 0);
+  return SharedBytes::adopt(std::move(flags));
+}
+
+size_t number_in(const Properties& entries, const std::string& key, size_t fallback) {
+  const auto found = entries.find(key);
+  if (found == entries.end()) return fallback;
+  const std::string& text = found->second;
+  size_t number = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
+  if (error != std::errc() || end != text.data() + text.size()) {
+    reject("its external data has the {} {}, which is not a number", key, in_quotes(text));
+  }
+  return number;
+}
+
+// The test is on the text alone: download caches keep both files as links to blobs elsewhere.
+Path location_in(const Properties& entries) {
+  const auto found = entries.find("location");
+  if (found == entries.end() || found->second.empty()) reject("its external data has no location");
+  const Path location = Path(found->second).lexically_normal();
+  if (location.is_absolute() || *location.begin() == ".." || found->second.find('\0') != std::string::npos) {
+    reject("its external data {} lies outside the model's folder", in_quotes(found->second));
+  }
+  return location;
+}
+
+}  // namespace
+
+Tensor TensorReader::read(std::string_view message) {
+  TensorProto proto = parse(message);
+  const DType dtype = element_type(proto.data_type);
+  const Shape shape = proto.dims;
+  check_rank(shape.size());
+  check_size(dtype, shape);
+  const size_t size = byte_size(dtype, shape);
+
+  SharedBytes bytes;
+  if (proto.is_external) {
+    bytes = external_data(proto.external_data, size);
+  } else if (!proto.raw_data.empty()) {
+    bytes = file_.bytes.slice(proto.raw_data.data() - file_.bytes.text().data(), proto.raw_data.size());
+  } else {
+    bytes = typed_data(std::move(proto), dtype);
+  }
+  if (bytes.size() != size) {
+    reject("it has {} bytes of data, but {} {} takes {}", bytes.size(), name_of(dtype), to_string(shape), size);
+  }
+  return {dtype, shape, dtype == DType::Bool ? as_zeros_and_ones(bytes) : bytes};
+}
+
+SharedBytes TensorReader::external_data(const Properties& entries, size_t size) {
+  const Path path = file_.folder / location_in(entries);
+  if (!mapped_.contains(path)) mapped_.emplace(path, map_file(path));
+  const SharedBytes& whole = mapped_.at(path);
+  const size_t offset = number_in(entries, "offset", 0);
+  const size_t length = number_in(entries, "length", size);
+  if (offset > whole.size() || length > whole.size() - offset) {
+    reject("its external data {} is truncated: {} bytes from offset {} are needed, and the file has {}",
+           in_quotes(path.string()), length, offset, whole.size());
+  }
+  return whole.slice(offset, length);
+}
+
+}  // namespace camber::onnx
