@@ -111,6 +111,14 @@ Expr substitute(const Expr& expr, const Indices& axes) { return substituting(axe
 
 Index substitute(const Index& index, const Indices& axes) { return substituting(axes)(index); }
 
+Expr substitute_axis(const Expr& expr, int axis, const Index& value) {
+  Rewriter rewriter;
+  rewriter.replace_atom = [&](const Atom& atom) {
+    return atom.kind == Kind::Axis && atom.axis == axis ? std::optional(value) : std::nullopt;
+  };
+  return rewriter(expr);
+}
+
 Expr replace_reads(const Expr& expr, const std::function<Expr(const Expr& read)>& replace) {
   Rewriter rewriter;
   rewriter.replace_read = replace;

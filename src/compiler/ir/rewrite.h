@@ -18,6 +18,9 @@ std::vector<Expr> loads_of(const Expr& expr);
 Expr substitute(const Expr& expr, const Indices& axes);
 Index substitute(const Index& index, const Indices& axes);
 
+// Replaces one axis and leaves the others.
+Expr substitute_axis(const Expr& expr, int axis, const Index& value);
+
 // Replaces each load and accumulator with what `replace` returns for it, once its own index has been rewritten.
 Expr replace_reads(const Expr& expr, const std::function<Expr(const Expr& read)>& replace);
 

@@ -1,4 +1,5 @@
 #include "runtime/cpu/cpu_device.h"
+#include "base/cores.h"
 
 #include "artifact/cpu_targets.h"
 #include "runtime/cpu/cpu_executable.h"
@@ -12,7 +13,7 @@ class CpuDevice final : public Device {
   std::string name() const override { return "cpu"; }
 
   std::string description() const override {
-    const unsigned cores = cpu::usable_cores();
+    const unsigned cores = usable_cores();
     return formatted("{}, {} usable core{}", cpu::processor_name(), cores, cores == 1 ? "" : "s");
   }
 

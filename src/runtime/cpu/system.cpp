@@ -59,12 +59,6 @@ std::string processor_name() {
   return "unnamed processor";
 }
 
-unsigned usable_cores() {
-  cpu_set_t mask;
-  if (sched_getaffinity(0, sizeof mask, &mask) != 0) return std::max(1U, std::thread::hardware_concurrency());
-  return static_cast<unsigned>(CPU_COUNT(&mask));
-}
-
 std::thread start_worker(std::function<void()> body) {
   const SignalsBlocked blocked;
   try {

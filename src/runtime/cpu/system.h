@@ -11,9 +11,6 @@ namespace camber::cpu {
 
 std::string processor_name();
 
-// The cores in the calling thread's CPU mask.
-unsigned usable_cores();
-
 // The thread inherits the caller's CPU mask and scheduling policy, and takes none of the application's signals.
 std::thread start_worker(std::function<void()> body);
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/cores.h"
 #include "runtime/cpu/system.h"
 
 namespace camber::cpu {

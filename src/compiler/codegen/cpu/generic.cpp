@@ -1,0 +1,29 @@
+#include "compiler/codegen/cpu/families.h"
+#include "compiler/codegen/cpu/loop_nest.h"
+#include "compiler/codegen/cpu/tiling.h"
+#include "compiler/ir/access.h"
+
+namespace camber::codegen {
+
+using namespace ir;
+
+Schedule write_generic(const Node& node, const CpuTarget& target, ScalarPrinter& printer) {
+  constexpr int64_t kWorkPerElement = 8;  // moving an element takes about as long as this many multiply-adds
+  LoopNest nest{.extents = node.shape,
+                .first_reduced = static_cast<int>(node.shape.size()),
+                .pointer = "out",
+                .offset = dense_offset(node.shape),
+                .result = node.result};
+  if (node.is<Reduce>()) {
+    nest.extents = node.operands[0].domain;
+    nest.term = node.operands[0].value;
+    nest.kind = node.as<Reduce>().kind;
+  }
+  const int64_t elements = element_count(nest.extents);
+  // A single result has no loop to share.
+  if (element_count(node.shape) > 1) nest.tasks = tasks_for(checked_multiply(elements, kWorkPerElement));
+  write_loops(nest, target.lanes, printer);
+  return {.family = node.is<Reduce>() ? "reduce" : "map", .tasks = nest.tasks, .flops = elements};
+}
+
+}  // namespace camber::codegen

@@ -1,0 +1,58 @@
+#include "compiler/codegen/cpu/program.h"
+
+#include <limits>
+
+#include "artifact/kernel_abi.h"
+#include "compiler/codegen/cpu/kernel.h"
+
+namespace camber::codegen {
+namespace {
+
+using namespace ir;
+
+// Enough to make up for starting clang, and few enough to keep several cores busy.
+constexpr size_t kKernelsPerUnit = 8;
+
+Launch launch_of(const Graph& graph, NodeId id, const CpuKernel& kernel, const MemoryPlan& memory) {
+  const Node& node = graph[id];
+  if (kernel.schedule.tasks > std::numeric_limits<int32_t>::max()) reject("{} is too large", in_quotes(node.origin));
+  Launch launch{.grid = {static_cast<uint32_t>(kernel.schedule.tasks), 1, 1},
+                .ranges = {memory.places[id]},
+                .label = formatted("{} {} {}", kernel.schedule.family, to_string(node.shape), node.origin),
+                .flops = static_cast<uint64_t>(kernel.schedule.flops)};
+  launch.ranges.front().written = true;
+  for (const NodeId source : kernel.sources) launch.ranges.push_back(memory.places[source]);
+  return launch;
+}
+
+std::vector<SourceFile> group_into_units(const std::vector<CpuKernel>& kernels) {
+  std::vector<SourceFile> units;
+  std::vector<const CpuKernel*> group;
+  for (const CpuKernel& kernel : kernels) {
+    group.push_back(&kernel);
+    if (group.size() < kKernelsPerUnit && &kernel != &kernels.back()) continue;
+    units.push_back({formatted("kernels_{}.cpp", units.size()), translation_unit(group)});
+    group.clear();
+  }
+  return units;
+}
+
+}  // namespace
+
+CpuProgram emit_program(const Graph& graph, const MemoryPlan& memory, const CpuTarget& target) {
+  Variant variant{.target = std::string(target.name), .abi_version = abi::kVersion, .arena_bytes = memory.arena_bytes};
+  std::vector<CpuKernel> distinct;
+  std::map<std::string, uint32_t> numbers;
+  for (NodeId id = 0; id < graph.size(); ++id) {
+    if (!graph[id].result) continue;
+    CpuKernel kernel = emit_kernel(graph, graph[id], target);
+    const auto [entry, is_new] = numbers.emplace(kernel.symbol, distinct.size());
+    variant.launches.emplace_back(launch_of(graph, id, kernel, memory)).kernel = entry->second;
+    if (!is_new) continue;
+    variant.kernels.push_back({kernel.symbol, byte_size(DType::F32, {kernel.schedule.scratch_floats})});
+    distinct.push_back(std::move(kernel));
+  }
+  return {std::move(variant), group_into_units(distinct)};
+}
+
+}  // namespace camber::codegen

@@ -1,0 +1,19 @@
+// Where each node's elements lie while a step runs.
+#pragma once
+
+#include "compiler/codegen/constant_pool.h"
+#include "compiler/model.h"
+
+namespace camber::codegen {
+
+struct MemoryPlan {
+  std::vector<Range> places;  // by node
+  uint64_t arena_bytes = 0;
+};
+
+// For nodes that run one after another, each output having its own. Results share the arena wherever their lifetimes
+// allow, and never with a source of the node that writes them.
+MemoryPlan plan_memory(const ir::Graph& graph, const std::vector<StateLink>& states, ConstantPool& constants,
+                       uint32_t constant_section);
+
+}  // namespace camber::codegen

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include "base/files.h"
+
+namespace camber::codegen {
+
+struct SourceFile {
+  std::string name;  // relative to the folder that generated code includes from
+  std::string text;
+};
+
+// The kernel templates and the ABI, as they were when camber was built.
+const std::vector<SourceFile>& embedded_headers();
+
+void write_sources(const Path& folder, std::span<const SourceFile> files);
+
+}  // namespace camber::codegen

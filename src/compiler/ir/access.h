@@ -1,0 +1,26 @@
+// Questions about how an expression walks memory, which decide layouts, fusion and loop order.
+#pragma once
+
+#include "compiler/ir/graph.h"
+
+namespace camber::ir {
+
+// The offset of each position of a dense array of this shape, over the axes from `first`.
+Index dense_offset(const Shape& shape, int first = 0);
+
+// Roughly how far `index` moves with each step along `axis`, looking through divisions and clamps.
+double pace(const Index& index, int axis);
+
+// How deeply quotients, remainders and clamps nest in the indices of `expr`. Zero if all are affine.
+int index_depth(const Expr& expr);
+
+// The load that moves the most data: it spans the most axes, and is not of a constant if another will do.
+Expr principal_load(const Graph& graph, const Expr& expr);
+
+// Whether `read`, over `domain`, is a load that takes every element of its source once, in storage order.
+bool reads_in_order(const Graph& graph, const Expr& read, const Shape& domain);
+
+// The type in which a node's elements lie in memory.
+DType storage_type(const Node& node);
+
+}  // namespace camber::ir

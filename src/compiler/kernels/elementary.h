@@ -1,0 +1,56 @@
+// The elementary functions that activations use, on vectors. The coefficients are minimax fits of the relative error,
+// which is under 3e-8 before rounding; rounding in the polynomials brings it to a few units in the last place.
+#pragma once
+
+#include "compiler/kernels/operations.h"
+
+namespace camber::kernels {
+
+// Coefficients from the constant one up.
+CAMBER_INLINE Vec polynomial(Vec /*x*/, f32 only) { return only; }
+CAMBER_INLINE Vec polynomial(Vec x, f32 lowest, auto... higher) {
+  return multiply_add(polynomial(x, higher...), x, lowest);
+}
+
+CAMBER_INLINE Vec limited(Vec x, f32 least, f32 most) { return min(max(x, splat(least)), splat(most)); }
+
+// e^x = 2^n e^r, where n is the integer nearest to x / ln 2.
+CAMBER_INLINE Vec exp(Vec x) {
+  constexpr f32 kRounder = 0x1.8p23F;  // adding it leaves the nearest integer in the low bits
+  x = limited(x, -104.0F, 89.0F);
+  const Vec shifted = multiply_add(x, 1.44269504F, kRounder);
+  const Vec n = shifted - kRounder;
+  // ln 2 in two parts, the first so short that its product with n is exact.
+  const Vec r = multiply_add(n, 2.12194440e-4F, multiply_add(n, -0.693359375F, x));
+  const Vec power = polynomial(r, 1.0F, 1.0F, 0.49999994F, 0.166665211F, 0.041668389F, 0.00836871564F, 0.00138146023F);
+  // 2^n in two factors, so that each is a normal number and their product overflows when it should.
+  const Mask exponent = __builtin_bit_cast(Mask, shifted) - __builtin_bit_cast(i32, kRounder);
+  const Mask half = exponent >> 1;
+  return power * __builtin_bit_cast(Vec, (half + 127) << 23) * __builtin_bit_cast(Vec, (exponent - half + 127) << 23);
+}
+
+CAMBER_INLINE Vec sigmoid(Vec x) { return 1.0F / (1.0F + exp(-x)); }
+
+// Both are x P(x^2) / Q(x^2). Past the fitted range the ratio stops changing, so the result grows until it is limited
+// to exactly 1. GELU multiplies 1 + tanh by x, and would magnify anything less.
+CAMBER_INLINE Vec tanh(Vec x) {
+  const Vec t = min(x * x, splat(81));
+  const Vec p = polynomial(t, 1.0F, 0.133839801F, 0.00349899638F, 2.06612676e-05F, 1.34198279e-08F);
+  const Vec q = polynomial(t, 1.0F, 0.46717301F, 0.0258902069F, 0.000329103874F, 7.80473158e-07F);
+  return limited(x * p / q, -1, 1);
+}
+
+CAMBER_INLINE Vec erf(Vec x) {
+  const Vec t = min(x * x, splat(16));
+  const Vec p =
+      polynomial(t, 1.12837923F, 0.192935333F, 0.0530194826F, 0.00385641842F, 0.000283824193F, 1.98988005e-06F);
+  const Vec q = polynomial(t, 1.0F, 0.504317284F, 0.115096271F, 0.0151539361F, 0.0011787595F, 3.74130541e-05F);
+  return limited(x * p / q, -1, 1);
+}
+
+CAMBER_INLINE f32 exp(f32 x) { return exp(splat(x))[0]; }
+CAMBER_INLINE f32 sigmoid(f32 x) { return sigmoid(splat(x))[0]; }
+CAMBER_INLINE f32 tanh(f32 x) { return tanh(splat(x))[0]; }
+CAMBER_INLINE f32 erf(f32 x) { return erf(splat(x))[0]; }
+
+}  // namespace camber::kernels

@@ -1,0 +1,190 @@
+// The target's widest float vector, and ways to move part of one without touching a byte outside the tensor.
+#pragma once
+
+#define CAMBER_INLINE [[gnu::always_inline]] inline
+#define CAMBER_PRAGMA(text) _Pragma(#text)
+#define CAMBER_UNROLL _Pragma("clang loop unroll(full)")
+#define CAMBER_UNROLL_BY(count) CAMBER_PRAGMA(clang loop unroll_count(count))
+#define CAMBER_ROLLED _Pragma("clang loop unroll(disable)")
+
+namespace camber::kernels {
+
+using i8 = signed char;
+using i16 = short;
+using i32 = int;
+using i64 = long;
+using u8 = unsigned char;
+using u16 = unsigned short;
+using u32 = unsigned;
+using u64 = unsigned long;
+using f32 = float;
+using f64 = double;
+enum class f16 : u16 {};
+
+#if defined(__AVX512F__)
+inline constexpr int kLanes = 16;
+#elif defined(__AVX2__)
+inline constexpr int kLanes = 8;
+#else
+inline constexpr int kLanes = 4;
+#endif
+
+template <class T, int N = kLanes>
+using VectorOf = T __attribute__((ext_vector_type(N)));
+using Vec = VectorOf<f32>;
+using Mask = VectorOf<i32>;
+
+// How many leading lanes are in use. The others hold anything.
+template <int N>
+struct Lanes {
+  static constexpr int kCount = N;
+};
+
+template <class T, T... Values>
+struct Sequence {};
+template <int N>
+using Iota = __make_integer_seq<Sequence, int, N>;
+
+constexpr long power_of_two_within(long n) { return 1L << (63 - __builtin_clzl(n)); }
+
+// Where part `part` of `parts` begins, when `count` things are shared out evenly.
+CAMBER_INLINE constexpr long share(long count, long part, long parts) { return static_cast<u64>(count * part) / parts; }
+
+CAMBER_INLINE Vec splat(f32 value) { return value; }
+
+// Fused where the target can. Nothing else is, so the model's own arithmetic rounds as ONNX says.
+CAMBER_INLINE Vec multiply_add(Vec a, Vec b, Vec c) {
+#pragma clang fp contract(on)
+  return a * b + c;
+}
+
+template <class T>
+CAMBER_INLINE Vec to_floats(VectorOf<T> elements) {
+  return __builtin_convertvector(elements, Vec);
+}
+
+CAMBER_INLINE Vec widen_halves(VectorOf<u16> bits) {
+#if defined(__F16C__) || defined(__aarch64__)
+  return __builtin_convertvector(__builtin_bit_cast(VectorOf<_Float16>, bits), Vec);
+#else
+  const Mask word = __builtin_convertvector(bits, Mask);
+  const Mask magnitude = word & 0x7fff;
+  const Mask rebias = magnitude >= 0x7c00 ? Mask((255 - 31) << 23) : Mask((127 - 15) << 23);
+  // A subnormal goes through an integer conversion, since steps flush float32 denormals.
+  const Mask subnormal = __builtin_bit_cast(Mask, to_floats<i32>(magnitude) * 0x1p-24F);
+  return __builtin_bit_cast(Vec, (magnitude < 0x400 ? subnormal : (magnitude << 13) + rebias) | (word & 0x8000) << 16);
+#endif
+}
+
+template <int N, class T>
+CAMBER_INLINE VectorOf<T, N> read(const T* from) {
+  VectorOf<T, N> elements;
+  __builtin_memcpy(&elements, from, N * sizeof(T));
+  return elements;
+}
+
+// The elements that a vector takes, as offsets from a pointer.
+template <int Used, long... Offsets>
+struct Pattern {
+  static constexpr long kOffsets[] = {Offsets...};
+
+  static constexpr long extreme(long sign) {
+    long most = sign * kOffsets[0];
+    for (int lane = 1; lane < Used; ++lane) most = sign * kOffsets[lane] > most ? sign * kOffsets[lane] : most;
+    return sign * most;
+  }
+  static constexpr long kFirst = extreme(-1);
+  static constexpr long kEnd = extreme(1) + 1;
+
+  // Two chunks of this length cover the span exactly, one from each end.
+  static constexpr long kChunk = power_of_two_within(kEnd - kFirst);
+  static constexpr int place_in_chunks(int lane) {
+    if (lane >= Used) return -1;
+    const long offset = kOffsets[lane];
+    return static_cast<int>(offset < kFirst + kChunk ? offset - kFirst : offset - kEnd + 2 * kChunk);
+  }
+
+  // The lanes fall into runs of this many neighbouring elements.
+  static constexpr int run_length() {
+    int run = Used & -Used;
+    for (int lane = 1; lane < Used; ++lane) {
+      while (lane % run != 0 && kOffsets[lane] != kOffsets[lane - 1] + 1) run /= 2;
+    }
+    return run;
+  }
+};
+
+template <int Bytes>
+using Word = __typeof__(__builtin_choose_expr(
+    Bytes == 8, u64(), __builtin_choose_expr(Bytes == 4, u32(), __builtin_choose_expr(Bytes == 2, u16(), u8()))));
+
+template <class P, int Used, class T, int... Lane>
+CAMBER_INLINE VectorOf<T> pick(const T* from, Sequence<int, Lane...> /*lanes*/) {
+  if constexpr (P::kChunk > 1 && P::kChunk * sizeof(T) <= 2 * sizeof(Vec)) {
+    return __builtin_shufflevector(read<P::kChunk>(from + P::kFirst), read<P::kChunk>(from + P::kEnd - P::kChunk),
+                                   P::place_in_chunks(Lane)...);
+  } else {
+    constexpr int kRun = P::run_length() * sizeof(T) < 8 ? P::run_length() : 8 / sizeof(T);
+    using Run = Word<kRun * sizeof(T)>;
+    VectorOf<Run, kLanes / kRun> runs = 0;
+    CAMBER_UNROLL
+    for (int run = 0; run < Used / kRun; ++run) {
+      Run word;
+      __builtin_memcpy(&word, from + P::kOffsets[run * kRun], sizeof word);
+      runs[run] = word;
+    }
+    return __builtin_bit_cast(VectorOf<T>, runs);
+  }
+}
+
+// Lane i takes from[Offsets[i]], converted to float.
+template <long... Offsets, class T, int Used>
+CAMBER_INLINE Vec gather(const T* from, Lanes<Used> /*lanes*/) {
+  using P = Pattern<Used, Offsets...>;
+  if constexpr (__is_same(T, f16)) {
+    return widen_halves(pick<P, Used>(reinterpret_cast<const u16*>(from), Iota<kLanes>()));
+  } else {
+    return to_floats<T>(pick<P, Used>(from, Iota<kLanes>()));
+  }
+}
+
+template <class T, int Used = kLanes>
+CAMBER_INLINE Vec load(const T* from, Lanes<Used> lanes = {}) {
+  return [&]<int... Lane>(Sequence<int, Lane...>) { return gather<Lane...>(from, lanes); }(Iota<Used>());
+}
+
+template <int First, int... Lane>
+CAMBER_INLINE void store_chunk(f32* to, Vec value, Sequence<int, Lane...> /*lanes*/) {
+  const auto chunk = __builtin_shufflevector(value, value, (First + Lane)...);
+  __builtin_memcpy(to + First, &chunk, sizeof...(Lane) * sizeof(f32));
+}
+
+template <int Used = kLanes>
+CAMBER_INLINE void store(f32* to, Vec value, Lanes<Used> /*lanes*/ = {}) {
+  constexpr int kChunk = power_of_two_within(Used);
+  store_chunk<0>(to, value, Iota<kChunk>());
+  if constexpr (kChunk != Used) store_chunk<Used - kChunk>(to, value, Iota<kChunk>());
+}
+
+// `value`, with `filler` in the lanes that are not in use.
+template <int Used>
+CAMBER_INLINE Vec fill_unused(Vec value, Lanes<Used> /*lanes*/, f32 filler) {
+  return [&]<int... Lane>(Sequence<int, Lane...>) {
+    return __builtin_shufflevector(value, splat(filler), (Lane < Used ? Lane : kLanes + Lane)...);
+  }(Iota<kLanes>());
+}
+
+// Combines all the lanes pairwise.
+template <int Distance = kLanes / 2, class Combine>
+CAMBER_INLINE f32 fold_lanes(Vec value, Combine combine) {
+  if constexpr (Distance == 0) {
+    return value[0];
+  } else {
+    const Vec partner = [&]<int... Lane>(Sequence<int, Lane...>) {
+      return __builtin_shufflevector(value, value, (Lane ^ Distance)...);
+    }(Iota<kLanes>());
+    return fold_lanes<Distance / 2>(combine(value, partner), combine);
+  }
+}
+
+}  // namespace camber::kernels

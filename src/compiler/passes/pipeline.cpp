@@ -1,0 +1,44 @@
+#include "compiler/passes/pipeline.h"
+
+#include <array>
+
+#include "compiler/passes/fusion.h"
+#include "compiler/passes/layout.h"
+#include "compiler/passes/outputs.h"
+#include "compiler/passes/packing.h"
+#include "compiler/passes/products.h"
+#include "compiler/passes/simplify.h"
+#include "compiler/passes/tidy.h"
+
+namespace camber::passes {
+
+std::span<const Pass> shared_passes() {
+  static constexpr auto kPasses = std::to_array<Pass>({
+      {"tidy", tidy},  // so that nothing dead is folded
+      {"simplify", simplify},
+      {"choose_layouts", choose_layouts},
+  });
+  return kPasses;
+}
+
+std::span<const Pass> cpu_passes() {
+  static constexpr auto kPasses = std::to_array<Pass>({
+      {"fuse_elementwise", fuse_elementwise},
+      {"fuse_epilogues", fuse_epilogues},  // before prologues: an epilogue finds its operand in a register
+      {"fuse_prologues", fuse_prologues},
+      {"flatten_products", flatten_products},
+      {"pack_weights", pack_weights},
+      {"give_outputs_storage", give_outputs_storage},
+  });
+  return kPasses;
+}
+
+void run(std::span<const Pass> passes, ir::Graph& graph, const AfterPass& after) {
+  for (const Pass& pass : passes) {
+    pass.run(graph);
+    tidy(graph);
+    after(pass.name, graph);
+  }
+}
+
+}  // namespace camber::passes

@@ -1,0 +1,12 @@
+// From the names that users write to the targets that get a variant.
+#pragma once
+
+#include "compiler/codegen/cpu/target.h"
+#include "compiler/compile.h"
+
+namespace camber {
+
+// Expands `host`, `auto` and `x86-64`, and gives each target once, in a fixed order.
+std::vector<codegen::CpuTarget> resolve_targets(const CompileOptions& options);
+
+}  // namespace camber

@@ -1,0 +1,1 @@
+camber_test(codegen camber_compiler camber_runtime)

@@ -1,0 +1,53 @@
+// A seeded graph that is compiled for every target that this machine runs, and compared with the interpreter.
+#pragma once
+
+#include <gtest/gtest.h>
+
+#include <random>
+
+#include "compiler/ir/builder.h"
+#include "compiler/model.h"
+
+namespace camber::testing {
+
+// Seeds 0 and up; CAMBER_TEST_SEEDS says how many.
+::testing::internal::ParamGenerator<int> seeds();
+
+class Problem {
+ public:
+  explicit Problem(int seed) : random_(seed) {}
+
+  int64_t between(int64_t least, int64_t most) { return least + static_cast<int64_t>(random_() % (most - least + 1)); }
+  bool one_in(int64_t count) { return between(1, count) == 1; }
+  template <class T>
+  T one_of(const std::vector<T>& choices) {
+    return choices[between(0, std::ssize(choices) - 1)];
+  }
+  std::vector<int> permutation(int rank);
+
+  ir::Graph& graph() { return model_.graph; }
+  ir::Value input(const Tensor& data);
+  ir::Value input(const Shape& shape, DType type = DType::F32) { return input(random_tensor(type, shape, 1)); }
+  // Float16 or float32.
+  ir::Value weights(const Shape& shape, double scale = 1);
+  void output(const ir::Value& value, const std::string& description = "");
+
+  // The outputs from each target. Also checks that three threads give the same bits as one.
+  std::map<std::string, std::vector<Tensor>> run_everywhere();
+  void expect_agreement(double tolerance = 2e-5);
+
+ private:
+  Tensor random_tensor(DType type, const Shape& shape, double scale);
+
+  std::mt19937_64 random_;
+  Model model_;
+  std::vector<Tensor> inputs_;
+};
+
+// A random activation, per-channel scale or residual sum, or nothing.
+ir::Value with_random_epilogue(Problem& problem, const ir::Value& x);
+
+// A tensor of this shape that comes through a random view, conversion or concatenation, or directly.
+ir::Value random_operand(Problem& problem, const Shape& shape);
+
+}  // namespace camber::testing
