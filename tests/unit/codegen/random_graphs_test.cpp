@@ -1,5 +1,6 @@
 // Chains and diamonds of views, maps and anchors, which is where layout and fusion can go wrong.
 
+#include <algorithm>
 #include <cmath>
 
 #include "codegen/problem.h"
