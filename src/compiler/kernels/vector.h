@@ -86,7 +86,7 @@ CAMBER_INLINE VectorOf<T, N> read(const T* from) {
 // The elements that a vector takes, as offsets from a pointer.
 template <int Used, long... Offsets>
 struct Pattern {
-  static constexpr long kOffsets[] = {Offsets...};
+  static constexpr long kOffsets[sizeof...(Offsets)] = {Offsets...};
 
   static constexpr long extreme(long sign) {
     long most = sign * kOffsets[0];
