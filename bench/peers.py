@@ -57,7 +57,9 @@ def random_feeds(session: onnxruntime.InferenceSession) -> Feeds:
     for port in session.get_inputs():
         shape = [size if isinstance(size, int) else 1 for size in port.shape]
         dtype = np.dtype(DTYPES[port.type])
-        feeds[port.name] = (rng.integers(0, 256, shape) if dtype.kind == "u" else rng.standard_normal(shape)).astype(dtype)
+        feeds[port.name] = (rng.integers(0, 256, shape) if dtype.kind == "u" else rng.standard_normal(shape)).astype(
+            dtype
+        )
     return feeds
 
 

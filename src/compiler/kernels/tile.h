@@ -99,9 +99,11 @@ CAMBER_INLINE void multiply_block(long row_count, RowStart row_start, const Stor
 
     CAMBER_ROLLED
     for (long r = done - first_row; r < T.tile_rows; ++r) {
-      CAMBER_UNROLL
-      for (int v = 0; v < kWhole; ++v) {
-        epilogue(sums[r][v], first_row + r, first_column + v * kLanes, Lanes<kLanes>());
+      if constexpr (kWhole > 0) {
+        CAMBER_UNROLL
+        for (int v = 0; v < kWhole; ++v) {
+          epilogue(sums[r][v], first_row + r, first_column + v * kLanes, Lanes<kLanes>());
+        }
       }
       if constexpr (kWhole < kVectors) {
         epilogue(sums[r][kWhole], first_row + r, first_column + kWhole * kLanes, Lanes<Columns % kLanes>());
