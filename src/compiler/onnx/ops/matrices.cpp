@@ -7,9 +7,7 @@ namespace camber::onnx {
 namespace {
 
 // A vector is a matrix of one row on the left, or of one column on the right, and that axis is dropped afterwards.
-Results matmul(Call& call) {
-  const Value a = call.input(0);
-  const Value b = call.input(1);
+Value multiply(const Value& a, const Value& b) {
   const Value product =
       ir::matmul(a.rank() == 1 ? reshape(a, {1, a.size()}) : a, b.rank() == 1 ? reshape(b, {b.size(), 1}) : b);
   Shape shape = product.shape();
@@ -18,10 +16,19 @@ Results matmul(Call& call) {
   return reshape(product, shape);
 }
 
-Value matrix_input(Call& call, size_t i, std::string_view transposed) {
+Results matmul(Call& call) {
+  const Value a = call.input(0);
+  return multiply(a, call.input(1));
+}
+
+// Since opset 29, A may have any rank.
+Value gemm_operand(Call& call, size_t i, std::string_view transposed) {
   const Value x = call.input(i);
-  if (x.rank() != 2) reject("expected a matrix, found the shape {}", to_string(x.shape()));
-  return call.integer(transposed, 0) != 0 ? transpose(x, {1, 0}) : x;
+  if (x.rank() != 2 && (i != 0 || call.opset() < 29))
+    reject("expected a matrix, found the shape {}", to_string(x.shape()));
+  std::vector<int> order = axes_between(0, x.rank());
+  if (call.integer(transposed, 0) != 0 && x.rank() >= 2) std::swap(order.end()[-2], order.back());
+  return transpose(x, order);
 }
 
 Value scaled(const Value& x, double factor) {
@@ -31,8 +38,8 @@ Value scaled(const Value& x, double factor) {
 }
 
 Results gemm(Call& call) {
-  const Value a = matrix_input(call, 0, "transA");
-  const Value product = scaled(ir::matmul(a, matrix_input(call, 1, "transB")), call.real("alpha", 1));
+  const Value a = gemm_operand(call, 0, "transA");
+  const Value product = scaled(multiply(a, gemm_operand(call, 1, "transB")), call.real("alpha", 1));
   const std::optional<Value> c = call.optional_input(2);
   const double beta = call.real("beta", 1);
   if (!c || beta == 0) return product;
