@@ -10,10 +10,6 @@ import pytest
 from helpers import ROOT
 
 
-def pytest_configure(config):
-    config.addinivalue_line("markers", "slow: left out of the quick run")
-
-
 @pytest.fixture(scope="session", autouse=True)
 def private_cache(tmp_path_factory):
     """One kernel cache for the whole run, apart from the user's."""

@@ -1,0 +1,1 @@
+camber_test(ir camber_compiler)
