@@ -12,6 +12,7 @@ add_subdirectory(src/artifact)
 add_subdirectory(src/runtime)
 add_subdirectory(src/camera)
 add_subdirectory(src/openpilot)
+add_subdirectory(src/video)
 add_subdirectory(src/compiler)
 add_subdirectory(src/cli)
 

@@ -1,0 +1,1 @@
+camber_library(video camber_camera)

@@ -1,0 +1,66 @@
+#include "video/ffmpeg.h"
+
+#include <unistd.h>
+
+#include <array>
+#include <charconv>
+#include <vector>
+
+namespace camber {
+namespace {
+
+// Opened as a file rather than read as a pipe, so that ffmpeg can seek in it.
+constexpr const char* kInput = "file:/dev/stdin";
+
+std::vector<std::string> decoding_command(std::optional<int64_t> frame_limit) {
+  const std::optional<Path> program = find_program("ffmpeg");
+  if (!program) {
+    fail(ErrorKind::Environment, "video that is not Y4M needs the ffmpeg program; install it (apt install ffmpeg)");
+  }
+  std::vector<std::string> command = {program->string(), "-nostdin", "-loglevel", "error", "-xerror"};
+  const auto add = [&](std::initializer_list<std::string> words) { command.insert(command.end(), words); };
+  add({"-protocol_whitelist", "file", "-i", kInput, "-map", "0:V:0"});
+  // Allowing the full-range format too keeps ffmpeg from converting between the two.
+  add({"-vf", "setpts=N/TB,format=yuv420p|yuvj420p"});
+  // Frames are renumbered above, so that no fault in their timestamps can drop or repeat one.
+  add({"-fps_mode", "passthrough", "-enc_time_base", "1"});
+  if (frame_limit) add({"-frames:v", std::to_string(*frame_limit)});
+  add({"-f", "yuv4mpegpipe", "pipe:1"});
+  return command;
+}
+
+// The first line, without the "[h264 @ 0x5581]" or the name of the input that may lead it.
+std::string first_complaint(std::string_view log) {
+  std::string_view line = log.substr(0, log.find('\n'));
+  while (line.starts_with('[') && line.find("] ") != std::string_view::npos) line.remove_prefix(line.find("] ") + 2);
+  if (const std::string name = formatted("{}: ", kInput); line.starts_with(name)) line.remove_prefix(name.size());
+  if (line.starts_with("Stream map")) return "it has no video stream";
+  return line.empty() ? "ffmpeg failed without saying why" : formatted("ffmpeg says {}", in_quotes(line));
+}
+
+}  // namespace
+
+Ffmpeg::Ffmpeg(const Descriptor& video, std::optional<int64_t> frame_limit)
+    : process_(decoding_command(frame_limit), video) {}
+
+// ffmpeg hides some damage and still exits with 0, but not without a word.
+std::optional<std::string> Ffmpeg::finish() {
+  const ProcessResult result = process_.finish();
+  if (result.succeeded && result.output.empty()) return std::nullopt;
+  return first_complaint(result.output);
+}
+
+int64_t claimed_frame_count(const Descriptor& video) {
+  const std::optional<Path> program = find_program("ffprobe");
+  if (!program) return 0;
+  const StreamingProcess probe({program->string(), "-loglevel", "quiet", "-protocol_whitelist", "file", "-i", kInput,
+                                "-select_streams", "V:0", "-show_entries", "stream=nb_frames", "-of", "csv=p=0"},
+                               video);
+  std::array<char, 32> answer = {};
+  const ssize_t length = read(probe.output().number(), answer.data(), answer.size());
+  int64_t count = 0;
+  if (length > 0) std::from_chars(answer.data(), answer.data() + length, count);
+  return count;
+}
+
+}  // namespace camber

@@ -1,0 +1,30 @@
+// Decodes video with the ffmpeg program. It gets the open file, never its name, and may use no protocol but `file`.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include "base/process.h"
+
+namespace camber {
+
+class Ffmpeg {
+ public:
+  // `video` is a regular file. An ffmpeg that is not installed is a failure of the environment.
+  Ffmpeg(const Descriptor& video, std::optional<int64_t> frame_limit);
+
+  // Every frame once, as 8-bit 4:2:0 Y4M. Frames that are stored that way keep their bytes.
+  const Descriptor& output() const { return process_.output(); }
+
+  // Call it once, after the output has ended. Gives ffmpeg's first complaint, if it had any.
+  std::optional<std::string> finish();
+
+ private:
+  StreamingProcess process_;
+};
+
+// How many frames the container claims to hold, or zero if it does not say or there is no ffprobe to ask.
+int64_t claimed_frame_count(const Descriptor& video);
+
+}  // namespace camber

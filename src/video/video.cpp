@@ -1,0 +1,76 @@
+#include "video/video.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+
+#include <algorithm>
+
+#include "base/foreign_files.h"
+
+namespace camber {
+
+template <class Read>
+auto Video::naming_the_file(const Read& read) {
+  try {
+    return read();
+  } catch (const Error& error) {
+    fail(error.kind(), "cannot read the video {}: {}", in_quotes(path_.string()), error.what());
+  }
+}
+
+Video::Video(Path path, std::optional<int64_t> frame_limit) : path_(std::move(path)), frame_limit_(frame_limit) {
+  naming_the_file([&] { open(); });
+  if (frame_limit_) expected_frames_ = expected_frames_ > 0 ? std::min(expected_frames_, *frame_limit_) : *frame_limit_;
+}
+
+std::optional<Frame> Video::next() {
+  return naming_the_file([&] { return read_frame(); });
+}
+
+void Video::open() {
+  file_ = Descriptor(::open(path_.c_str(), O_RDONLY | O_CLOEXEC));
+  struct stat status = {};
+  if (!file_ || fstat(file_.number(), &status) != 0) reject("{}", errno_text());
+  reader_ = Y4mReader::open(file_);
+  if (reader_) {
+    expected_frames_ = reader_->frames_in(status.st_size);
+    return;
+  }
+  if (!S_ISREG(status.st_mode)) reject("it is not Y4M, and any other video must be a regular file");
+  if (status.st_size == 0) reject("it is empty");
+  open_with_ffmpeg();
+}
+
+void Video::open_with_ffmpeg() {
+  reader_ = Y4mReader::open(ffmpeg_.emplace(file_, frame_limit_).output());
+  if (reader_) {
+    expected_frames_ = claimed_frame_count(file_);
+    return;
+  }
+  const SharedBytes bytes = map_file(path_);
+  const std::optional<std::string> kind = describe_foreign_file(bytes.span());
+  if (kind && !kind->ends_with("video")) reject("it is {}", *kind);
+  if (resembles_onnx(bytes.span())) reject("it looks like an ONNX model");
+  check_ffmpeg();
+  reject("it has no frames");
+}
+
+std::optional<Frame> Video::read_frame() {
+  // ffmpeg stops at the limit by itself, and must then be heard out.
+  if (!ffmpeg_ && frames_read_ == frame_limit_) return std::nullopt;
+  if (const std::optional<Frame> frame = reader_->next()) {
+    ++frames_read_;
+    return frame;
+  }
+  if (ffmpeg_) check_ffmpeg();
+  if (frames_read_ == 0) reject("it has no frames");
+  return std::nullopt;
+}
+
+void Video::check_ffmpeg() {
+  if (const std::optional<std::string> complaint = ffmpeg_->finish()) {
+    reject("it is {}; {}", reader_ ? "damaged or cut off" : "damaged or not a video", *complaint);
+  }
+}
+
+}  // namespace camber
