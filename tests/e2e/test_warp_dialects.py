@@ -1,0 +1,30 @@
+"""The warp's arithmetic must compile for GPUs as it stands, to true divisions and no fused multiply-add."""
+
+import shutil
+import subprocess
+
+import pytest
+from helpers import ROOT
+
+CLANG = next(filter(None, (shutil.which(f"clang{suffix}") for suffix in ("-19", "-18", "-20", "-21", ""))), None)
+KERNEL = """
+#include "camera/warp_pixel.h"
+KERNEL void locate(struct CamberWarpPlane luma, int x, int y, GLOBAL struct CamberWarpPixel* source) {
+  const struct CamberWarpPlane chroma = camber_chroma_plane(luma);
+  *source = camber_warp_source(&chroma, x, y, 0);
+}
+"""
+DIALECTS = {
+    "cuda": "-x cuda --cuda-device-only --cuda-gpu-arch=sm_75 -nocudainc -nocudalib -ffp-contract=off"
+    " -DKERNEL=__attribute__((global)) -DGLOBAL=",
+    "opencl": "-x cl -cl-std=CL1.2 --target=nvptx64-nvidia-nvcl -cl-fp32-correctly-rounded-divide-sqrt"
+    " -DKERNEL=kernel -DGLOBAL=global",
+}
+
+
+@pytest.mark.parametrize("dialect", DIALECTS)
+def test_warp_compiles_to_exact_arithmetic(dialect):
+    command = [CLANG, *DIALECTS[dialect].split(), "-O2", "-S", "-I", ROOT / "src", "-o", "-", "-"]
+    assembly = subprocess.run(command, input=KERNEL, text=True, stdout=subprocess.PIPE, check=True).stdout
+    assert assembly.count("div.rn.f32") == 2
+    assert "fma." not in assembly

@@ -1,0 +1,1 @@
+camber_test(openpilot camber_openpilot camber_compiler)
