@@ -144,7 +144,7 @@ bool is_axis_aligned(const WarpMatrix& m) { return m[1] == 0 && m[3] == 0 && m[6
 void scale_luma(const Plane& luma, const Warp& warp, std::optional<uint8_t> fill, uint8_t* view) {
   const int width = static_cast<int>(warp.size.width);
   const int margin = fill ? 1 : 0;
-  Offsets columns;
+  Offsets columns = {};
   for (int x = 0; x < width; x += kRun) {
     const int count = std::min(kRun, width - x);
     bool all_inside = true;

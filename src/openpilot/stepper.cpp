@@ -7,7 +7,7 @@ namespace {
 
 const char* describe(Pipeline pipeline) { return pipeline == Pipeline::Driving ? "driving" : "driver-monitoring"; }
 
-const Interface& checked(const Interface& interface, Pipeline pipeline) {
+std::vector<OutputSlice> checked_heads(const Interface& interface, Pipeline pipeline) {
   if (interface.pipeline == Pipeline::None) reject("this artifact was compiled without --openpilot");
   if (interface.pipeline != pipeline) {
     reject("expected a {} model, but this is a {} one", describe(pipeline), describe(interface.pipeline));
@@ -19,13 +19,13 @@ const Interface& checked(const Interface& interface, Pipeline pipeline) {
       !std::ranges::all_of(interface.output_slices, fits)) {
     reject("this artifact's heads do not fit its output; compile it again");
   }
-  return interface;
+  return interface.output_slices;
 }
 
 }  // namespace
 
 Stepper::Stepper(Session session, Pipeline pipeline)
-    : session_(std::move(session)), parser_(checked(session_.interface(), pipeline).output_slices, pipeline, result_) {
+    : session_(std::move(session)), parser_(checked_heads(session_.interface(), pipeline), pipeline, result_) {
   for (const TensorSpec& input : session_.interface().inputs)
     inputs_.push_back({std::vector<std::byte>(input.bytes())});
   input_buffers_.resize(inputs_.size());
