@@ -58,11 +58,12 @@ Expr concatenated_at(const std::vector<Value>& pieces, int axis, int64_t extent,
   const Index along = position[axis];
   int64_t start = extent;
   Expr rest;
-  for (auto piece = pieces.rbegin(); piece != pieces.rend(); ++piece) {
-    const int64_t length = piece->shape()[axis];
+  for (size_t i = pieces.size(); i-- > 0;) {
+    const Value& piece = pieces[i];
+    const int64_t length = piece.shape()[axis];
     start -= length;
     position[axis] = clamp(along - start, length);
-    rest = rest ? select(in_range(along - start, length), piece->at(position), rest) : piece->at(position);
+    rest = rest ? select(in_range(along - start, length), piece.at(position), rest) : piece.at(position);
   }
   return rest;
 }
@@ -161,6 +162,7 @@ Value broadcast_to(const Value& x, const Shape& shape) {
 }
 
 Value slice(const Value& x, int axis, int64_t start, int64_t count, int64_t step) {
+  if (count < 0) reject("a slice cannot have {} elements", count);
   if (count <= 1) step = 1;
   const int64_t extent = x.shape()[axis];
   const int64_t last = checked_add(start, checked_multiply(count - 1, step));

@@ -14,6 +14,7 @@ namespace {
 template <class To, class From, class Function>
 std::vector<To> mapped(const From& values, const Function& function) {
   std::vector<To> results(values.size());
+  // NOLINTNEXTLINE(bugprone-signed-char-misuse): an int8 is a number here
   for (size_t i = 0; i < results.size(); ++i) results[i] = static_cast<To>(function(values[i]));
   return results;
 }

@@ -42,8 +42,8 @@ Results dropout(Call& call) {
   call.optional_input(1);
   if (call.has_input(2) && call.known_input(2).to_integers() != Integers{0}) reject("training is not supported");
   // The mask had the input's type until opset 10.
-  const Expr kept = ir::literal(call.opset() < 10 ? x.dtype() : DType::Bool, 1);
-  return std::vector{x, each(x, [&](const Expr&) { return kept; })};
+  const DType mask_type = call.opset() < 10 ? x.dtype() : DType::Bool;
+  return std::vector{x, each(x, [&](const Expr&) { return ir::literal(mask_type, 1); })};
 }
 
 // These attributes concern only floats of eight bits.
@@ -103,7 +103,7 @@ Results mod(Call& call) {
   const bool truncates = call.flag("fmod");
   const Value dividend = call.input(0);
   return each(dividend, call.input(1), [&](const Expr& a, const Expr& b) {
-    const Expr rest = binary(Op::Rem, a, b);
+    Expr rest = binary(Op::Rem, a, b);
     if (truncates || is_unsigned(a->dtype)) return rest;
     return select(select(b < 0, 0 < rest, rest < 0), rest + b, rest);
   });
