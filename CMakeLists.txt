@@ -14,6 +14,8 @@ add_subdirectory(src/camera)
 add_subdirectory(src/openpilot)
 add_subdirectory(src/video)
 add_subdirectory(src/compiler)
+add_subdirectory(src/arrays)
+add_subdirectory(src/harness)
 add_subdirectory(src/cli)
 
 if(CAMBER_BUILD_TESTS)

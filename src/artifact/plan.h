@@ -109,4 +109,8 @@ struct Plan {
   std::vector<Variant> variants;
 };
 
+// A later release may store values that are "unknown" to this one.
+std::string_view name_of(Pipeline pipeline);
+std::string_view name_of(Precision precision);
+
 }  // namespace camber

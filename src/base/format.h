@@ -31,7 +31,10 @@ std::string joined(const Range& items, std::string_view separator = ", ") {
   return joined(items, separator, [](const auto& item) { return formatted("{}", item); });
 }
 
-// A user's text with control characters escaped, so that it cannot disturb a terminal.
+// Strictly: no overlong form, surrogate or code point past U+10FFFF.
+bool is_utf8(std::string_view text);
+
+// A user's text with control characters and stray bytes escaped, so that it cannot disturb a terminal.
 std::string printable(std::string_view text);
 
 // A user's text as messages show it: printable, in single quotes.

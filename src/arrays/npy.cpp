@@ -1,0 +1,165 @@
+#include "arrays/npy.h"
+
+#include <algorithm>
+#include <charconv>
+#include <optional>
+
+#include "base/foreign_files.h"
+
+namespace camber {
+namespace {
+
+constexpr std::string_view kMagic = "\223NUMPY";
+
+// "f4", "u1"
+std::string type_code(DType dtype) {
+  const char kind = dtype == DType::Bool ? 'b' : name_of(dtype).front();
+  return formatted("{}{}", kind, size_of(dtype));
+}
+
+DType dtype_of(std::string_view descr) {
+  const std::string_view code = descr.substr(descr.find_first_of("<>|=") == 0 ? 1 : 0);
+  for (int number = 0; number <= UINT8_MAX; ++number) {
+    if (is_dtype_code(number) && type_code(static_cast<DType>(number)) == code) return static_cast<DType>(number);
+  }
+  reject("its element type {} is not a bool, an integer or a float of up to 64 bits", in_quotes(descr));
+}
+
+struct Header {
+  DType dtype;
+  bool big_endian;
+  bool fortran_order;
+  Shape shape;
+};
+
+// Reads a Python literal such as {'descr': '<f4', 'fortran_order': False, 'shape': (2, 3), }.
+class HeaderParser {
+ public:
+  explicit HeaderParser(std::string_view text) : rest_(text) {}
+
+  Header parse() {
+    std::optional<std::string_view> descr;
+    std::optional<bool> fortran_order;
+    std::optional<Shape> shape;
+    require(accept("{"));
+    while (!accept("}")) {
+      const std::string_view key = string();
+      require(accept(":"));
+      if (key == "descr") {
+        if (accept("[")) reject("it is a structured array");
+        descr = string();
+      } else if (key == "fortran_order") {
+        fortran_order = accept("True");
+        require(*fortran_order || accept("False"));
+      } else {
+        require(key == "shape");
+        shape = tuple();
+      }
+      accept(",");
+    }
+    require(descr && fortran_order && shape);
+    return {dtype_of(*descr), descr->starts_with('>'), *fortran_order, *shape};
+  }
+
+ private:
+  static void require(bool holds) {
+    if (!holds) reject("its .npy header is malformed");
+  }
+
+  // Whether or not it finds the token, it leaves no space in front.
+  bool accept(std::string_view token) {
+    rest_.remove_prefix(std::min(rest_.find_first_not_of(" \n"), rest_.size()));
+    if (!rest_.starts_with(token)) return false;
+    rest_.remove_prefix(token.size());
+    return true;
+  }
+
+  std::string_view string() {
+    require(accept("'") || accept("\""));
+    const size_t length = rest_.find_first_of("'\"");
+    require(length != std::string_view::npos);
+    return std::exchange(rest_, rest_.substr(length + 1)).substr(0, length);
+  }
+
+  Shape tuple() {
+    Shape shape;
+    require(accept("("));
+    while (!accept(")")) {
+      const auto [stop, error] = std::from_chars(rest_.data(), rest_.data() + rest_.size(), shape.emplace_back());
+      require(error == std::errc());
+      rest_.remove_prefix(static_cast<size_t>(stop - rest_.data()));
+      accept("L");  // as Python 2 wrote them
+      accept(",");
+    }
+    return shape;
+  }
+
+  std::string_view rest_;
+};
+
+SharedBytes in_native_order(const Header& header, const SharedBytes& stored) {
+  const size_t width = size_of(header.dtype);
+  const Shape strides = strides_of(header.shape);
+  std::vector<std::byte> native(stored.size());
+  for (size_t from = 0; from < stored.size() / width; ++from) {
+    size_t to = from;
+    if (header.fortran_order) {
+      to = 0;
+      for (size_t axis = 0, rest = from; axis < strides.size(); rest /= header.shape[axis++]) {
+        to += rest % header.shape[axis] * strides[axis];
+      }
+    }
+    std::byte* element = native.data() + to * width;
+    std::copy_n(stored.data() + from * width, width, element);
+    if (header.big_endian) std::reverse(element, element + width);
+  }
+  return SharedBytes::adopt(std::move(native));
+}
+
+}  // namespace
+
+Tensor parse_npy(const SharedBytes& bytes) {
+  if (!bytes.text().starts_with(kMagic)) {
+    reject("it is {}", describe_foreign_file(bytes.span()).value_or("not a NumPy array"));
+  }
+  if (bytes.size() < 12) reject("it is truncated");
+  const auto major = static_cast<unsigned char>(bytes.text()[kMagic.size()]);
+  if (major < 1 || major > 3) reject("its .npy format version {} is unknown", major);
+  const size_t header_start = major == 1 ? 10 : 12;
+  uint32_t header_size = 0;
+  std::memcpy(&header_size, bytes.data() + 8, header_start - 8);
+  if (header_size > bytes.size() - header_start) reject("it is truncated");
+
+  const Header header = HeaderParser(bytes.text().substr(header_start, header_size)).parse();
+  const size_t data_start = header_start + header_size;
+  const SharedBytes data = bytes.slice(data_start, bytes.size() - data_start);
+  const size_t needed = byte_size(header.dtype, header.shape);
+  if (data.size() != needed) {
+    reject("it holds {} bytes, but {} {} takes {}", data.size(), name_of(header.dtype), to_string(header.shape),
+           needed);
+  }
+  return {header.dtype, header.shape, header.big_endian || header.fortran_order ? in_native_order(header, data) : data};
+}
+
+Tensor read_npy(const Path& path) {
+  const SharedBytes bytes = map_file(path);
+  try {
+    return parse_npy(bytes);
+  } catch (const Error& fault) {
+    reject("cannot read the array {}: {}", in_quotes(path.string()), fault.what());
+  }
+}
+
+std::string npy_header(DType dtype, const Shape& shape) {
+  std::string fields =
+      formatted("{{'descr': '{}{}', 'fortran_order': False, 'shape': ({}{}), }}", size_of(dtype) == 1 ? '|' : '<',
+                type_code(dtype), joined(shape), shape.size() == 1 ? "," : "");
+  constexpr size_t kPrefixSize = 10;
+  fields.resize(round_up(kPrefixSize + fields.size() + 1, 64) - kPrefixSize - 1, ' ');
+  fields += '\n';
+  if (fields.size() > UINT16_MAX) reject("a .npy file cannot hold {} axes", shape.size());
+  const std::string version_and_size = {1, 0, static_cast<char>(fields.size()), static_cast<char>(fields.size() >> 8)};
+  return std::string(kMagic) + version_and_size + fields;
+}
+
+}  // namespace camber

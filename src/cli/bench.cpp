@@ -1,0 +1,71 @@
+#include "harness/bench.h"
+
+#include "cli/commands.h"
+#include "cli/console.h"
+#include "cli/json.h"
+
+namespace camber::cli {
+namespace {
+
+void print_profile(const std::vector<LaunchProfile>& profile) {
+  double total_us = 0;
+  for (const LaunchProfile& launch : profile) total_us += launch.median_us;
+  std::vector<std::vector<std::string>> rows = {{"launch", "median us", "share", "GFLOP/s", "GB/s", "tasks", "label"}};
+  for (const LaunchProfile& launch : profile) {
+    rows.push_back({std::to_string(rows.size() - 1), formatted("{:.1f}", launch.median_us),
+                    formatted("{:.1f}%", 100 * launch.median_us / total_us), formatted("{:.1f}", launch.gflops),
+                    formatted("{:.1f}", launch.gigabytes), std::to_string(launch.tasks), printable(launch.label)});
+  }
+  rows.push_back({"total", formatted("{:.1f}", total_us)});
+  print_table(">>>>>><", rows);
+  print_line("");
+}
+
+void print_summary(const BenchReport& report, std::optional<double> hz) {
+  print_line("device    {} ({}), {} thread{}", report.device, report.target, report.threads,
+             report.threads == 1 ? "" : "s");
+  print_line("load      {:.3f} ms", report.load_ms);
+  print_line("first     {:.3f} ms", report.first_ms);
+  print_line("step      median {:.3f} ms, p99 {:.3f} ms, min {:.3f} ms, max {:.3f} ms over {} runs", report.median_ms,
+             report.p99_ms, report.min_ms, report.max_ms, report.runs);
+  if (hz) print_line("missed    {} of {} at {:g} Hz", report.missed, report.runs, *hz);
+  print_line("cpu       {:.1f}% of a core", report.cpu_percent);
+  print_line("peak rss  {:.1f} MiB", report.peak_rss_mib);
+}
+
+class Bench final : public Command {
+ public:
+  std::vector<Option> options() override {
+    return with_load_options(options_.load,
+                             {{"ARTIFACT", "", &artifact_, "A compiled model", Use::Required},
+                              {"--runs", "N", &options_.runs, "Steps to time after the first (default 100)"},
+                              {"--hz", "RATE", &options_.hz, "Pace the steps, and count those that end late"},
+                              {"--profile", "", &options_.profile, "Also time each launch"},
+                              {"--json", "", &json_, "Print JSON"}});
+  }
+
+  ExitStatus run() override {
+    ProgressBar bar(std::chrono::seconds(2));
+    options_.progress = [&](int done, int total) { bar.update("timing", done, total); };
+    const BenchReport report = bench(artifact_, options_);
+    if (report.non_finite_steps > 0) note(formatted("{} steps put NaN into a state", report.non_finite_steps));
+    if (json_) {
+      print_json(report);
+    } else {
+      if (options_.profile) print_profile(report.profile);
+      print_summary(report, options_.hz);
+    }
+    return ExitStatus::Success;
+  }
+
+ private:
+  Path artifact_;
+  BenchOptions options_;
+  bool json_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> bench_command() { return std::make_unique<Bench>(); }
+
+}  // namespace camber::cli

@@ -1,0 +1,57 @@
+// What a command is. Each has a file of its own and a line in commands.h; CLI11 stays inside command_line.cpp.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "base/files.h"
+#include "runtime/step.h"
+
+namespace camber::cli {
+
+enum class ExitStatus : uint8_t { Success, Mismatch, BadInput, Environment, Internal };
+
+// A flag takes one value each time, unless it is Greedy: optional, and followed by any number of them.
+enum class Use : uint8_t { Optional, Required, Greedy };
+
+struct Option {
+  // A bool is a flag. A vector may be repeated. Whatever the user leaves out keeps its value.
+  using Target = std::variant<bool*, int*, double*, std::string*, Path*, std::optional<int>*, std::optional<double>*,
+                              std::optional<Path>*, std::vector<std::string>*, std::vector<Path>*>;
+
+  std::string names;       // "-o,--output", or "ARTIFACT" for a positional one
+  std::string value_name;  // "FILE"
+  Target target;
+  std::string help;
+  Use use = Use::Optional;
+};
+
+class Command {
+ public:
+  virtual ~Command() = default;
+
+  // The targets are members of the command, and are filled in before run().
+  virtual std::vector<Option> options() = 0;
+
+  // Failures are thrown as Error.
+  virtual ExitStatus run() = 0;
+};
+
+struct CommandEntry {
+  const char* name;
+  const char* summary;
+  std::unique_ptr<Command> (*make)();
+};
+
+// `options`, followed by those of every command that runs a model: --device, --threads and --target.
+std::vector<Option> with_load_options(LoadOptions& load, std::vector<Option> options);
+
+// Parses the arguments and runs the command that they name.
+ExitStatus run_command_line(std::span<const CommandEntry> commands, int count, const char* const* words);
+
+}  // namespace camber::cli

@@ -1,0 +1,102 @@
+#include <CLI/App.hpp>
+#include <CLI/Config.hpp>
+#include <CLI/Formatter.hpp>
+#include <algorithm>
+#include <charconv>
+#include <cmath>
+
+#include "base/version.h"
+#include "cli/command.h"
+#include "cli/console.h"
+
+namespace camber::cli {
+namespace {
+
+// Stricter than CLI11, which takes "010" for eight and "nan" for a number.
+template <class Value>
+void store(Value& target, const std::string& flag, const std::string& text) {
+  if constexpr (std::is_arithmetic_v<Value>) {
+    const char* end = text.data() + text.size();
+    const auto [stop, error] = std::from_chars(text.data(), end, target);
+    if (error != std::errc() || stop != end || !std::isfinite(target)) {
+      reject("{} takes {}, not {}", flag, std::is_integral_v<Value> ? "a whole number" : "a number", in_quotes(text));
+    }
+  } else {
+    target = text;
+  }
+}
+
+template <class Value>
+void store(std::optional<Value>& target, const std::string& flag, const std::string& text) {
+  store(target.emplace(), flag, text);
+}
+
+template <class Value>
+void store(std::vector<Value>& target, const std::string& flag, const std::string& text) {
+  store(target.emplace_back(), flag, text);
+}
+
+template <class Target>
+void declare(CLI::App& parser, const Option& option, Target* target) {
+  const auto store_all = [target, flag = option.names](const CLI::results_t& values) {
+    for (const std::string& value : values) store(*target, flag, value);
+    return true;
+  };
+  CLI::Option* declared = parser.add_option(option.names, CLI::callback_t(store_all), option.help);
+  declared->type_name(option.value_name)->required(option.use == Use::Required);
+  if constexpr (std::is_same_v<Target, std::vector<std::string>> || std::is_same_v<Target, std::vector<Path>>) {
+    if (option.use == Use::Greedy || declared->get_positional()) declared->expected(-1);
+    declared->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
+  }
+}
+
+void declare(CLI::App& parser, const Option& option, bool* target) {
+  parser.add_flag_callback(option.names, [target] { *target = true; }, option.help)->disable_flag_override();
+}
+
+void require_known_command(std::span<const CommandEntry> commands, std::string_view word) {
+  if (word.starts_with('-') || std::ranges::count(commands, word, &CommandEntry::name) > 0) return;
+  reject("unknown command {}; the commands are {}", in_quotes(word),
+         joined(commands, ", ", [](const CommandEntry& entry) { return entry.name; }));
+}
+
+}  // namespace
+
+std::vector<Option> with_load_options(LoadOptions& load, std::vector<Option> options) {
+  options.push_back({"--device", "DEVICE", &load.device, "auto (the default), cpu, cuda[:N] or opencl[:N]"});
+  options.push_back({"--threads", "N", &load.threads, "Threads for each step on a CPU (default 1)"});
+  options.push_back({"--target", "TARGET", &load.target, "Run this variant of the artifact instead of the best"});
+  return options;
+}
+
+ExitStatus run_command_line(std::span<const CommandEntry> commands, int count, const char* const* words) {
+  if (count > 1) require_known_command(commands, words[1]);
+  CLI::App parser("Compiles camera models ahead of time, and runs them.", "camber");
+  parser.set_version_flag("--version", formatted("camber {}", version()));
+  parser.require_subcommand(0, 1);
+
+  std::map<std::string, std::unique_ptr<Command>> by_name;
+  for (const CommandEntry& entry : commands) {
+    CLI::App& subparser = *parser.add_subcommand(entry.name, entry.summary);
+    for (const Option& option : (by_name[entry.name] = entry.make())->options()) {
+      std::visit([&](auto* target) { declare(subparser, option, target); }, option.target);
+    }
+  }
+
+  try {
+    parser.parse(count, words);
+  } catch (const CLI::Success& request) {
+    parser.exit(request);
+    return ExitStatus::Success;
+  } catch (const CLI::ParseError& error) {
+    const auto chosen = parser.get_subcommands();
+    reject("{}; see camber {}--help", printable(error.what()), chosen.empty() ? "" : chosen[0]->get_name() + " ");
+  }
+  if (parser.get_subcommands().empty()) {
+    write_to_stderr(parser.help());
+    return ExitStatus::BadInput;
+  }
+  return by_name.at(parser.get_subcommands()[0]->get_name())->run();
+}
+
+}  // namespace camber::cli

@@ -1,0 +1,26 @@
+// The program's commands, in the order of its help.
+#pragma once
+
+#include <array>
+
+#include "cli/command.h"
+
+namespace camber::cli {
+
+std::unique_ptr<Command> bench_command();
+std::unique_ptr<Command> compile_command();
+std::unique_ptr<Command> devices_command();
+std::unique_ptr<Command> inspect_command();
+std::unique_ptr<Command> run_command();
+std::unique_ptr<Command> verify_command();
+
+inline constexpr auto kCommands = std::to_array<CommandEntry>({
+    {"compile", "Compile ONNX files into an artifact", compile_command},
+    {"inspect", "Describe an ONNX file or an artifact, without running it", inspect_command},
+    {"run", "Run one step on the arrays in an .npz file", run_command},
+    {"verify", "Check an artifact against its ONNX files or recorded outputs", verify_command},
+    {"bench", "Time an artifact's load and steps", bench_command},
+    {"devices", "List the devices of this machine", devices_command},
+});
+
+}  // namespace camber::cli

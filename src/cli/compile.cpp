@@ -1,0 +1,105 @@
+#include "compiler/compile.h"
+
+#include <algorithm>
+#include <charconv>
+
+#include "arrays/npy.h"
+#include "cli/commands.h"
+#include "cli/console.h"
+#include "cli/json.h"
+
+namespace camber::cli {
+namespace {
+
+Properties parse_assignments(std::string_view flag, std::string_view form, const std::vector<std::string>& words) {
+  Properties assigned;
+  for (const std::string& word : words) {
+    const size_t equals = word.find('=');
+    if (equals == 0 || equals == std::string::npos || equals + 1 == word.size()) {
+      reject("{} takes {}, not {}", flag, form, in_quotes(word));
+    }
+    const std::string name = word.substr(0, equals);
+    if (!assigned.emplace(name, word.substr(equals + 1)).second) reject("{} names {} twice", flag, in_quotes(name));
+  }
+  return assigned;
+}
+
+Shape parse_shape(const std::string& text) {
+  Shape shape;
+  for (size_t start = 0; start <= text.size();) {
+    const size_t stop = std::min(text.find('x', start), text.size());
+    const auto [end, error] = std::from_chars(text.data() + start, text.data() + stop, shape.emplace_back());
+    if (error != std::errc() || end != text.data() + stop || shape.back() < 0) {
+      reject("--shape takes sizes such as 1x3x224x224, not {}", in_quotes(text));
+    }
+    start = stop + 1;
+  }
+  return shape;
+}
+
+Precision parse_precision(const std::string& text) {
+  if (text == "exact") return Precision::Exact;
+  if (text == "fast") return Precision::Fast;
+  reject("--precision is exact or fast, not {}", in_quotes(text));
+}
+
+class Compile final : public Command {
+ public:
+  std::vector<Option> options() override {
+    return {
+        {"MODEL", "", &models_, "An ONNX file, or with --openpilot up to three", Use::Required},
+        {"-o,--output", "OUT.camber", &output_, "Where to write the artifact", Use::Required},
+        {"--openpilot", "", &options_.model.openpilot, "Compose a driving or driver-monitoring model with its history"},
+        {"--target", "TARGET", &targets_, "host (the default), x86-64[-v2|-v3|-v4] or aarch64; repeatable"},
+        {"--precision", "exact|fast", &precision_, "The arithmetic to use (default exact)"},
+        {"--shape", "INPUT=1x3x224x224", &shapes_, "Fix an input's free sizes; repeatable"},
+        {"--bind", "INPUT=VALUE|FILE.npy", &bindings_, "Make an input a constant, from JSON or a file; repeatable"},
+        {"--state", "INPUT=OUTPUT", &states_, "Feed an output back to an input at each step; repeatable"},
+        {"--set", "KEY=VALUE", &settings_, "Store an openpilot setting; repeatable"},
+        {"--dump", "DIR", &options_.dump_folder, "Write the graph after each pass, and the generated source"},
+        {"-j,--jobs", "N", &jobs_, "Compilers to run at once (default one for each core)"},
+    };
+  }
+
+  ExitStatus run() override {
+    if (jobs_.value_or(1) < 1) reject("--jobs must be at least 1, not {}", *jobs_);
+    options_.jobs = jobs_.value_or(0);
+    if (!targets_.empty()) options_.targets = targets_;
+    options_.precision = parse_precision(precision_);
+    options_.model.states = parse_assignments("--state", "INPUT=OUTPUT", states_);
+    options_.model.settings = parse_assignments("--set", "KEY=VALUE", settings_);
+    for (const auto& [name, sizes] : parse_assignments("--shape", "INPUT=1x3x224x224", shapes_)) {
+      options_.model.shapes[name] = parse_shape(sizes);
+    }
+    std::vector<Path> files_read = models_;
+    for (const auto& [name, value] : parse_assignments("--bind", "INPUT=VALUE or INPUT=FILE.npy", bindings_)) {
+      const bool is_file = value.ends_with(".npy");
+      options_.model.bound[name] = is_file ? read_npy(files_read.emplace_back(value)) : parse_json_tensor(value);
+    }
+    check_output_path(output_, files_read);
+
+    ProgressBar bar;
+    options_.note = note;
+    options_.progress = [&](std::string_view stage, int done, int total) { bar.update(stage, done, total); };
+    compile(models_, output_, options_);
+    return ExitStatus::Success;
+  }
+
+ private:
+  std::vector<Path> models_;
+  Path output_;
+  std::vector<std::string> targets_;
+  std::string precision_ = "exact";
+  std::vector<std::string> shapes_;
+  std::vector<std::string> bindings_;
+  std::vector<std::string> states_;
+  std::vector<std::string> settings_;
+  std::optional<int> jobs_;
+  CompileOptions options_;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> compile_command() { return std::make_unique<Compile>(); }
+
+}  // namespace camber::cli

@@ -1,0 +1,114 @@
+#include "cli/commands.h"
+#include "cli/console.h"
+#include "cli/json.h"
+
+namespace camber::cli {
+namespace {
+
+using Row = std::vector<std::string>;
+
+template <class Items, class ToRow>
+void print_section(std::string_view title, std::string_view alignment, const Items& items, const ToRow& to_row) {
+  if (items.empty()) return;
+  std::vector<Row> rows;
+  rows.reserve(items.size());
+  for (const auto& item : items) rows.push_back(to_row(item));
+  print_line("\n{}", title);
+  print_table(alignment, rows);
+}
+
+void print_tensors(std::string_view title, const std::vector<TensorSpec>& tensors) {
+  print_section(title, "<<<<", tensors, [](const TensorSpec& tensor) {
+    Row row = {printable(tensor.name), std::string(name_of(tensor.dtype)), to_string(tensor.shape)};
+    if (tensor.declared_dtype != tensor.dtype) row.push_back(formatted("declared {}", name_of(tensor.declared_dtype)));
+    return row;
+  });
+}
+
+void print_tensors(std::string_view title, const std::vector<DeclaredTensor>& tensors) {
+  print_section(title, "<<<", tensors, [](const DeclaredTensor& tensor) {
+    return Row{printable(tensor.name), tensor.dtype, tensor.shape ? printable(to_string(*tensor.shape)) : "any shape"};
+  });
+}
+
+void print_properties(std::string_view title, const Properties& properties) {
+  print_section(title, "<<", properties, [](const Properties::value_type& property) {
+    constexpr size_t kLongest = 100;
+    const auto& [key, value] = property;
+    const std::string rest = value.size() > kLongest ? formatted("... ({} bytes)", value.size()) : "";
+    return Row{printable(key), printable(value.substr(0, kLongest)) + rest};
+  });
+}
+
+void print_slices(const std::vector<OutputSlice>& slices) {
+  print_section("output slices", "<<", slices, [](const OutputSlice& slice) {
+    return Row{printable(slice.name), formatted("{}:{}", slice.start, slice.stop)};
+  });
+}
+
+void print_text(const OnnxDescription& model) {
+  print_line("ONNX model, opset {}, {} nodes", model.opset, model.node_count);
+  print_tensors("inputs", model.inputs);
+  print_tensors("outputs", model.outputs);
+  print_slices(model.output_slices);
+  print_properties("metadata", model.metadata);
+}
+
+void print_text(const Artifact& artifact) {
+  const Plan& plan = artifact.plan();
+  print_line("camber artifact, format version {}, {} bytes, compiled by camber {}", artifact.format_version(),
+             artifact.size(), printable(plan.compiler_version));
+  if (plan.interface.pipeline != Pipeline::None) print_line("openpilot pipeline: {}", name_of(plan.interface.pipeline));
+  print_tensors("inputs", plan.interface.inputs);
+  print_tensors("outputs", plan.interface.outputs);
+  print_tensors("states", plan.interface.states);
+  print_section("bound inputs", "<<<", plan.options.bound, [](const auto& input) {
+    return Row{printable(input.first), std::string(name_of(input.second.dtype())), to_string(input.second.shape())};
+  });
+  print_slices(plan.interface.output_slices);
+  print_properties("metadata", plan.interface.metadata);
+  print_properties("settings", plan.options.settings);
+  print_section("targets", "<<>>><", plan.variants, [](const Variant& variant) {
+    return Row{printable(variant.target),
+               std::string(name_of(variant.precision)),
+               formatted("{} kernels", variant.kernels.size()),
+               formatted("{} launches", variant.launches.size()),
+               formatted("{} bytes of arena", variant.arena_bytes),
+               printable(variant.toolchain)};
+  });
+  print_section("sources", "<<", plan.sources,
+                [](const Source& source) { return Row{printable(source.name), "sha256 " + printable(source.sha256)}; });
+}
+
+class Inspect final : public Command {
+ public:
+  std::vector<Option> options() override {
+    return {{"FILE", "", &file_, "An ONNX file or an artifact", Use::Required}, {"--json", "", &json_, "Print JSON"}};
+  }
+
+  ExitStatus run() override {
+    if (has_artifact_magic(map_file(file_).span()) || file_.extension() == ".camber") {
+      const Artifact artifact(file_);
+      artifact.verify_all_sections();
+      print(artifact);
+    } else {
+      print(describe_onnx(file_));
+    }
+    return ExitStatus::Success;
+  }
+
+ private:
+  template <class Subject>
+  void print(const Subject& subject) const {
+    json_ ? print_json(subject) : print_text(subject);
+  }
+
+  Path file_;
+  bool json_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> inspect_command() { return std::make_unique<Inspect>(); }
+
+}  // namespace camber::cli

@@ -1,0 +1,155 @@
+#include "cli/json.h"
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+
+#include "cli/console.h"
+
+namespace camber::cli {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+void print(const Json& json) { print_line("{}", json.dump(2, ' ', true, Json::error_handler_t::replace)); }
+
+template <class Items, class Describe>
+Json list_of(const Items& items, const Describe& describe) {
+  Json list = Json::array();
+  for (const auto& item : items) list.push_back(describe(item));
+  return list;
+}
+
+Json describe_tensor(const TensorSpec& tensor) {
+  return {{"name", tensor.name},
+          {"shape", tensor.shape},
+          {"dtype", name_of(tensor.dtype)},
+          {"declared_dtype", name_of(tensor.declared_dtype)}};
+}
+
+Json describe_dimension(const Dimension& dimension) {
+  if (dimension.size) return *dimension.size;
+  return dimension.symbol.empty() ? Json() : Json(dimension.symbol);
+}
+
+Json describe_declared(const DeclaredTensor& tensor) {
+  return {{"name", tensor.name},
+          {"shape", tensor.shape ? list_of(*tensor.shape, describe_dimension) : Json()},
+          {"dtype", tensor.dtype}};
+}
+
+Json describe_slices(const std::vector<OutputSlice>& slices) {
+  Json bounds = Json::object();
+  for (const OutputSlice& slice : slices) bounds[slice.name] = Json::array({slice.start, slice.stop});
+  return bounds;
+}
+
+Json describe_variant(const Variant& variant) {
+  return {{"target", variant.target},
+          {"precision", name_of(variant.precision)},
+          {"toolchain", variant.toolchain},
+          {"kernels", variant.kernels.size()},
+          {"launches", variant.launches.size()},
+          {"arena_bytes", variant.arena_bytes}};
+}
+
+Json describe_source(const Source& source) {
+  return {{"name", source.name}, {"sha256", source.sha256}, {"metadata", source.metadata}};
+}
+
+Json describe_launch(const LaunchProfile& launch) {
+  return {{"label", launch.label},         {"kernel", launch.kernel},      {"tasks", launch.tasks},
+          {"median_us", launch.median_us}, {"gflop_per_s", launch.gflops}, {"gb_per_s", launch.gigabytes}};
+}
+
+Json describe_device(const std::shared_ptr<const Device>& device) {
+  return {{"name", device->name()}, {"description", device->description()}, {"targets", device->targets()}};
+}
+
+// False unless `json` is nested lists of numbers or bools, with the sizes in `shape`.
+bool gather(const Json& json, std::span<const int64_t> shape, std::vector<Json>& scalars) {
+  if (shape.empty()) {
+    if (!json.is_number() && !json.is_boolean()) return false;
+    scalars.push_back(json.is_boolean() ? Json(json.get<bool>() ? 1 : 0) : json);
+    return true;
+  }
+  return json.is_array() && std::ssize(json) == shape[0] &&
+         std::ranges::all_of(json, [&](const Json& item) { return gather(item, shape.subspan(1), scalars); });
+}
+
+template <class T>
+Tensor tensor_of(DType dtype, const Shape& shape, const std::vector<Json>& scalars) {
+  std::vector<T> elements(scalars.size());
+  std::ranges::transform(scalars, elements.begin(), [](const Json& scalar) { return scalar.get<T>(); });
+  return Tensor::of(dtype, shape, std::move(elements));
+}
+
+}  // namespace
+
+void print_json(const OnnxDescription& model) {
+  print({{"inputs", list_of(model.inputs, describe_declared)},
+         {"outputs", list_of(model.outputs, describe_declared)},
+         {"metadata", model.metadata},
+         {"output_slices", describe_slices(model.output_slices)},
+         {"opset", model.opset},
+         {"nodes", model.node_count}});
+}
+
+void print_json(const Artifact& artifact) {
+  const Plan& plan = artifact.plan();
+  print({{"inputs", list_of(plan.interface.inputs, describe_tensor)},
+         {"outputs", list_of(plan.interface.outputs, describe_tensor)},
+         {"states", list_of(plan.interface.states, describe_tensor)},
+         {"metadata", plan.interface.metadata},
+         {"output_slices", describe_slices(plan.interface.output_slices)},
+         {"pipeline", name_of(plan.interface.pipeline)},
+         {"settings", plan.options.settings},
+         {"format_version", artifact.format_version()},
+         {"compiler_version", plan.compiler_version},
+         {"targets", list_of(plan.variants, [](const Variant& variant) { return variant.target; })},
+         {"kernels", plan.variants.empty() ? 0 : plan.variants[0].kernels.size()},
+         {"variants", list_of(plan.variants, describe_variant)},
+         {"sources", list_of(plan.sources, describe_source)}});
+}
+
+void print_json(const BenchReport& report) {
+  Json json = {{"device", report.device},
+               {"target", report.target},
+               {"threads", report.threads},
+               {"runs", report.runs},
+               {"load_ms", report.load_ms},
+               {"first_ms", report.first_ms},
+               {"min_ms", report.min_ms},
+               {"median_ms", report.median_ms},
+               {"p99_ms", report.p99_ms},
+               {"max_ms", report.max_ms},
+               {"missed", report.missed},
+               {"cpu_percent", report.cpu_percent},
+               {"peak_rss_mib", report.peak_rss_mib}};
+  if (!report.profile.empty()) json["profile"] = list_of(report.profile, describe_launch);
+  print(json);
+}
+
+void print_json(const std::vector<std::shared_ptr<const Device>>& devices) { print(list_of(devices, describe_device)); }
+
+Tensor parse_json_tensor(const std::string& text) {
+  constexpr size_t kMostAxes = 64;
+  const Json json = Json::parse(text, nullptr, false);
+  Shape shape;
+  for (const Json* level = &json; level->is_array() && shape.size() < kMostAxes; level = &level->front()) {
+    shape.push_back(std::ssize(*level));
+    if (level->empty()) break;
+  }
+  std::vector<Json> scalars;
+  if (!gather(json, shape, scalars)) {
+    reject("{} is not a JSON number, a bool, a rectangular list of them, or a .npy file", in_quotes(text));
+  }
+  const auto is_huge = [](const Json& scalar) { return scalar.is_number_unsigned() && scalar.get<int64_t>() < 0; };
+  const auto is_natural = [](const Json& scalar) { return scalar.is_number_unsigned(); };
+  if (std::ranges::none_of(scalars, [&](const Json& scalar) { return scalar.is_number_float() || is_huge(scalar); })) {
+    return tensor_of<int64_t>(DType::I64, shape, scalars);
+  }
+  if (std::ranges::all_of(scalars, is_natural)) return tensor_of<uint64_t>(DType::U64, shape, scalars);
+  return tensor_of<double>(DType::F64, shape, scalars);
+}
+
+}  // namespace camber::cli

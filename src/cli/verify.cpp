@@ -1,0 +1,50 @@
+#include "harness/verify.h"
+
+#include "cli/commands.h"
+#include "cli/console.h"
+
+namespace camber::cli {
+namespace {
+
+class Verify final : public Command {
+ public:
+  std::vector<Option> options() override {
+    return with_load_options(
+        options_.load,
+        {{"ARTIFACT", "", &artifact_, "A compiled model", Use::Required},
+         {"--onnx", "MODEL.onnx", &onnx_, "Compare with the interpreter on these files", Use::Greedy},
+         {"--inputs", "IN.npz", &inputs_, "Run these inputs"},
+         {"--golden", "OUT.npz", &golden_, "And compare with these outputs"},
+         {"--atol", "A", &options_.atol, "Allow each value an error of A + R * |expected|"},
+         {"--rtol", "R", &options_.rtol, "Both default to what the precision promises"},
+         {"--seeds", "N", &options_.seeds, "Sequences of random inputs for --onnx (default 3)"},
+         {"--steps", "N", &options_.steps, "Steps in each sequence (default 1, or 6 if the model has states)"}});
+  }
+
+  ExitStatus run() override {
+    if (onnx_.empty() ? !inputs_ || !golden_ : inputs_ || golden_) {
+      reject("verify needs either --onnx, or both --inputs and --golden");
+    }
+    ProgressBar bar(std::chrono::seconds(1));
+    options_.note = note;
+    options_.progress = [&](int done, int total) { bar.update("verifying", done, total); };
+    const VerifyReport report = onnx_.empty() ? verify_against_golden(artifact_, *inputs_, *golden_, options_)
+                                              : verify_against_onnx(artifact_, onnx_, options_);
+    for (const Check& check : report.checks) print_line("{:<4}  {}", check.passed ? "ok" : "FAIL", check.summary);
+    print_line("{} on {} ({})", report.passed() ? "verified" : "mismatch", report.device, report.target);
+    return report.passed() ? ExitStatus::Success : ExitStatus::Mismatch;
+  }
+
+ private:
+  Path artifact_;
+  std::vector<Path> onnx_;
+  std::optional<Path> inputs_;
+  std::optional<Path> golden_;
+  VerifyOptions options_;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> verify_command() { return std::make_unique<Verify>(); }
+
+}  // namespace camber::cli

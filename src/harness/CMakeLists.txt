@@ -1,0 +1,1 @@
+camber_library(harness camber_runtime camber_arrays camber_compiler)

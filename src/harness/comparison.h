@@ -1,0 +1,66 @@
+// How far one output lies from its reference, over any number of steps.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "artifact/plan.h"
+
+namespace camber {
+
+// A value agrees if it is within atol + rtol * |expected|.
+struct Tolerance {
+  double atol = 0;
+  double rtol = 0;
+};
+
+// Every value within a tolerance, or the whole output within a relative L2 error.
+struct Criterion {
+  Tolerance tolerance;
+  std::optional<double> relative_l2;
+};
+
+class Comparison {
+ public:
+  // `slices` name parts of the output's last axis.
+  Comparison(TensorSpec output, std::vector<OutputSlice> slices, Criterion criterion);
+
+  // The tensors have the output's shape, and any element types. `occasion` says which step this was, for messages.
+  void add(const Tensor& actual, const Tensor& expected, const std::string& occasion);
+
+  // NaN agrees only with NaN, and an output that is never anything else does not pass.
+  bool passed() const;
+
+  // One line: the errors, and on a failure the slices and the worst element.
+  std::string summary() const;
+
+ private:
+  struct Element {
+    double excess = 0;  // its error as a multiple of what is allowed
+    int64_t index = 0;
+    long double actual = 0;
+    long double expected = 0;
+    std::string occasion;
+  };
+
+  void add_element(int64_t index, long double actual, long double expected, const std::string& occasion);
+  double relative_l2() const;
+  bool is_all_nan() const { return count_ > 0 && both_nan_ == count_; }
+  const OutputSlice* slice_at(int64_t index) const;
+  std::string describe_worst() const;
+
+  TensorSpec output_;
+  std::vector<OutputSlice> slices_;
+  Criterion criterion_;
+  int64_t count_ = 0;
+  int64_t both_nan_ = 0;
+  int64_t outside_ = 0;  // of the tolerance
+  double largest_error_ = 0;
+  double squared_error_ = 0;
+  double squared_reference_ = 0;
+  Element worst_;
+  std::vector<bool> slice_differs_;
+};
+
+}  // namespace camber

@@ -1,0 +1,86 @@
+#include "harness/verification.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "artifact/reader.h"
+#include "harness/tensors.h"
+
+namespace camber {
+namespace {
+
+Criterion criterion_for(const TensorSpec& output, const Session& session, const VerifyOptions& options) {
+  const Interface& interface = session.interface();
+  const bool is_openpilots = interface.pipeline != Pipeline::None || !interface.output_slices.empty();
+  const double promised = !is_float(output.dtype) ? 0 : is_openpilots ? 1e-4 : 1e-3;
+  Criterion criterion = {{options.atol.value_or(promised), options.rtol.value_or(promised)}};
+  if (session.variant().precision == Precision::Fast && is_float(output.dtype) && !options.atol && !options.rtol) {
+    criterion.relative_l2 = 1e-2;
+  }
+  return criterion;
+}
+
+}  // namespace
+
+bool same_bits(const std::vector<Tensor>& a, const std::vector<Tensor>& b) {
+  return std::ranges::equal(a, b,
+                            [](const Tensor& x, const Tensor& y) { return x.bytes().text() == y.bytes().text(); });
+}
+
+Verification::Verification(Path artifact, const VerifyOptions& options)
+    : artifact_(std::move(artifact)), load_(options.load), session_(artifact_, load_) {
+  for (const double tolerance : {options.atol.value_or(0), options.rtol.value_or(0)}) {
+    if (!std::isfinite(tolerance) || tolerance < 0) reject("a tolerance must be zero or more, not {}", tolerance);
+  }
+  Artifact(artifact_).verify_all_sections();
+  const Interface& interface = session_.interface();
+  for (const TensorSpec& output : interface.outputs) {
+    comparisons_.emplace_back(output, comparisons_.empty() ? interface.output_slices : std::vector<OutputSlice>{},
+                              criterion_for(output, session_, options));
+  }
+}
+
+void Verification::restart() {
+  session_.reset();
+  sequence_.clear();
+}
+
+std::vector<Tensor> Verification::step(const std::vector<Tensor>& inputs, const std::vector<Tensor>& expected,
+                                       const std::string& occasion) {
+  std::vector<Tensor> outputs = step_once(session_, inputs).outputs;
+  for (size_t index = 0; index < outputs.size(); ++index) {
+    comparisons_[index].add(outputs[index], expected[index], occasion);
+  }
+  sequence_.push_back({inputs, outputs});
+  return outputs;
+}
+
+Check Verification::check_repeat(std::string_view after) {
+  const bool same = std::ranges::all_of(
+      sequence_, [&](const Step& step) { return same_bits(step_once(session_, step.inputs).outputs, step.outputs); });
+  return {same, formatted("equal inputs give {} bits after {}", same ? "equal" : "different", after)};
+}
+
+VerifyReport Verification::finish() {
+  VerifyReport report = {session_.device(), session_.variant().target};
+  for (const Comparison& comparison : comparisons_)
+    report.checks.push_back({comparison.passed(), comparison.summary()});
+  session_.reset();
+  report.checks.push_back(check_repeat("a reset"));
+  session_ = Session(artifact_, load_);
+  report.checks.push_back(check_repeat("a reload"));
+  return report;
+}
+
+bool VerifyReport::passed() const { return std::ranges::all_of(checks, &Check::passed); }
+
+VerifyReport verify_against_golden(const Path& artifact, const Path& inputs, const Path& golden,
+                                   const VerifyOptions& options) {
+  Verification verification(artifact, options);
+  const Interface& interface = verification.plan().interface;
+  const std::vector<Tensor> given = read_inputs(inputs, interface);
+  verification.step(given, read_arrays_for(golden, interface.outputs, "output"), "");
+  return verification.finish();
+}
+
+}  // namespace camber

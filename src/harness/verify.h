@@ -1,0 +1,44 @@
+// Checking a saved artifact against its ONNX files, or against recorded outputs.
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "runtime/session.h"
+
+namespace camber {
+
+struct VerifyOptions {
+  LoadOptions load;
+  // Either one replaces its part of what the variant's precision promises.
+  std::optional<double> atol;
+  std::optional<double> rtol;
+  int seeds = 3;
+  std::optional<int> steps;  // for each seed; by default one, or several if the model has states
+  std::function<void(const std::string& note)> note = [](const std::string&) {};
+  std::function<void(int done, int total)> progress = [](int, int) {};
+};
+
+struct Check {
+  bool passed = false;
+  std::string summary;
+};
+
+struct VerifyReport {
+  std::string device;
+  std::string target;
+  std::vector<Check> checks;
+
+  bool passed() const;
+};
+
+// Steps the artifact and the interpreter side by side on seeded random inputs.
+VerifyReport verify_against_onnx(const Path& artifact, const std::vector<Path>& onnx, const VerifyOptions& options);
+
+// Takes one step from zeroed states.
+VerifyReport verify_against_golden(const Path& artifact, const Path& inputs, const Path& golden,
+                                   const VerifyOptions& options);
+
+}  // namespace camber
