@@ -1,0 +1,328 @@
+"""The table of operator cases. Each is one node, compared with ONNX Runtime unless it states its own answer."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from onnx import TensorProto, numpy_helper
+
+RNG = np.random.default_rng(0)
+INT64_MAX, INT64_MIN = 2**63 - 1, -(2**63)
+
+
+@dataclass
+class Known:
+    """An input that is stored in the model. A bare array is given at run time, and None is left out."""
+
+    array: np.ndarray
+
+
+@dataclass
+class Case:
+    op: str
+    inputs: tuple
+    opset: int
+    outputs: int
+    expect: np.ndarray | None
+    attributes: dict[str, Any]
+
+
+def case(op, *inputs, opset=20, outputs=1, expect=None, **attributes):
+    return Case(op, inputs, opset, outputs, expect, attributes)
+
+
+def normal(*shape, std=1.0):
+    return np.asarray(RNG.standard_normal(shape) * std, np.float32)
+
+
+def uniform(low, high, *shape):
+    return RNG.uniform(low, high, shape).astype(np.float32)
+
+
+def whole(low, high, *shape, dtype=np.int64):
+    return RNG.integers(low, high, shape).astype(dtype)
+
+
+def flags(*shape):
+    return whole(0, 2, *shape, dtype=bool)
+
+
+def f32(values):
+    return np.array(values, np.float32)
+
+
+def weights(*shape):
+    return Known(normal(*shape, std=0.3))
+
+
+def ints(*values):
+    return Known(np.array(values, np.int64))
+
+
+def floats(*values):
+    return Known(f32(values))
+
+
+def scalar(value, dtype=np.float32):
+    return Known(np.array(value, dtype))
+
+
+def elementwise():
+    special = f32([np.nan, np.inf, -np.inf, 0, -1.5, 2.5])
+    for op in [
+        "Abs",
+        "Asinh",
+        "Atan",
+        "Ceil",
+        "Cos",
+        "Cosh",
+        "Erf",
+        "Exp",
+        "Floor",
+        "Neg",
+        "Sign",
+        "Sin",
+        "Sinh",
+        "Tanh",
+    ]:
+        yield case(op, normal(3, 7, std=2))
+    for op in ["Acos", "Asin", "Atanh", "Tan"]:
+        yield case(op, uniform(-0.9, 0.9, 19))
+    for op in ["Acosh", "Log", "Reciprocal", "Sqrt"]:
+        yield case(op, uniform(1.1, 9, 19))
+    for op in ["Add", "Sub", "Mul", "Div", "Min", "Max", "Less", "LessOrEqual", "Greater", "GreaterOrEqual", "Equal"]:
+        yield case(op, normal(2, 1, 5), normal(3, 1))
+        yield case(op, whole(-4, 5, 3, 6, dtype=np.int32), whole(1, 4, 6, dtype=np.int32))
+    for op in ["And", "Or", "Xor"]:
+        yield case(op, flags(4, 5), flags(5))
+        yield case(f"Bitwise{op}", whole(-99, 99, 9), whole(-99, 99, 9))
+    for op in ["Sum", "Mean", "Max"]:
+        yield case(op, normal(2, 3), normal(3), normal(2, 1))
+    for fmod in (0, 1):
+        yield case("Mod", whole(-9, 9, 5, 4), np.array([3, -3, 4, -5]), fmod=fmod)
+    for direction in ("LEFT", "RIGHT"):
+        yield case("BitShift", whole(0, 256, 9, dtype=np.uint8), whole(0, 8, 9, dtype=np.uint8), direction=direction)
+    for exponent in (0, 2, 3, -2, 0.5, 11):
+        yield case("Pow", uniform(0.5, 2, 9), scalar(exponent))
+    for to in (TensorProto.INT32, TensorProto.BOOL, TensorProto.DOUBLE):
+        yield case("Cast", f32([-2.7, -0.5, 0, 0.5, 300.9]), to=to)
+    yield case("Cast", np.array([-1, 256, 2**40 + 3]), to=TensorProto.UINT8)
+    yield case("Cast", f32([1.0001, 1e6]), to=TensorProto.FLOAT16, expect=f32([1.0001, 1e6]))
+    yield case("CastLike", whole(0, 256, 9, dtype=np.uint8), scalar(0))
+    yield case("Add", np.array([2**62 + 1]), np.array([2]))
+    yield case("Mod", normal(9, std=5), uniform(1, 2, 9), fmod=1)
+    yield case("Pow", uniform(0.5, 2, 3, 4), normal(4))
+    yield case("Pow", whole(-3, 4, 6), whole(0, 4, 6))
+    yield case("Round", f32([-2.5, -1.5, -0.4, 0.5, 1.5, 2.6]))
+    yield case("Not", flags(7))
+    yield case("BitwiseNot", whole(0, 256, 7, dtype=np.uint8))
+    yield case("IsNaN", special)
+    yield case("IsInf", special)
+    yield case("IsInf", special, detect_negative=0)
+    yield case("Where", flags(3, 1), normal(4), scalar(-np.inf))
+    yield case("Clip", normal(9), normal(), scalar(3))
+    yield case("Clip", normal(9), min=-0.5, max=0.25, opset=9)
+    yield case("Clip", f32([-9, 9]), None, scalar(6), expect=f32([-9, 6]))
+    yield case("Clip", f32([np.nan, 9]), scalar(0), scalar(6), expect=f32([np.nan, 6]))
+    yield case("Dropout", normal(5), scalar(0.5), outputs=2)
+    yield case("Identity", normal(5))
+    yield case("Contiguous", f32([1, 2]), domain="org.tinygrad", expect=f32([1, 2]))
+    yield case("Log1p", f32([0, np.e - 1]), opset=29, expect=f32([0, 1]))
+    yield case("Expm1", f32([0, 1]), opset=29, expect=f32([0, np.e - 1]))
+
+
+def activations():
+    wide = np.concatenate([normal(29, std=3), f32([-80, -20, 0, 20, 80])])
+    for op in ["Relu", "Sigmoid", "Gelu", "HardSwish", "Mish", "Selu", "Softplus", "Softsign", "Shrink", "HardSigmoid"]:
+        yield case(op, wide)
+    for op in ["Celu", "Elu", "HardSigmoid", "LeakyRelu", "ThresholdedRelu"]:
+        yield case(op, wide, alpha=0.7)
+    yield case("Gelu", wide, approximate="tanh")
+    yield case("PRelu", normal(1, 3, 4, 5), weights(3, 1, 1))
+    yield case("Swish", f32([0, 1]), alpha=2.0, opset=29, expect=f32([0, 0.880797]))
+    yield case("Softplus", f32([200]), expect=f32([200]))
+    yield case("Relu", f32([np.nan, -1, 1]), expect=f32([np.nan, 0, 1]))
+
+
+def shapes():
+    yield case("Reshape", normal(2, 3, 4), ints(0, -1, 2))
+    yield case("Reshape", normal(0, 3), ints(3, 0), allowzero=1)
+    for axis in (0, 1, -1, 3):
+        yield case("Flatten", normal(2, 3, 4), axis=axis)
+    yield case("Squeeze", normal(1, 3, 1))
+    yield case("Squeeze", normal(1, 3, 1), ints(-1))
+    yield case("Squeeze", normal(1, 3, 1), axes=[0], opset=11)
+    yield case("Unsqueeze", normal(2, 3), ints(-1, 0, 2))
+    yield case("Unsqueeze", normal(2, 3), axes=[1], opset=11)
+    yield case("Transpose", normal(2, 3, 4))
+    yield case("Transpose", normal(2, 3, 4, 5), perm=[1, 3, 0, 2])
+    yield case("Expand", normal(3, 1), ints(2, 1, 4))
+    yield case("Expand", normal(2, 3, 1), ints(4))
+    yield case("Tile", normal(2, 3), ints(3, 2))
+    for mode in ("DCR", "CRD"):
+        yield case("DepthToSpace", normal(2, 12, 3, 2), blocksize=2, mode=mode)
+    yield case("SpaceToDepth", normal(2, 2, 6, 9), blocksize=3)
+    yield case("Shape", normal(2, 3, 4), start=-2)
+    yield case("Size", normal(2, 3))
+    yield case("Constant", value_ints=[1, -2])
+    yield case("Constant", value_float=1.5)
+    yield case("ConstantOfShape", ints(2, 3), value=numpy_helper.from_array(np.array([7], np.int32)))
+    yield case("Range", scalar(10, np.int64), scalar(3, np.int64), scalar(-3, np.int64))
+    yield case("Range", scalar(1), scalar(2), scalar(0.3))
+    yield case("EyeLike", normal(3, 4), k=1)
+    yield case("Trilu", normal(2, 4, 5), np.array(-1), upper=0)
+    yield case("OneHot", whole(-5, 5, 2, 3), scalar(4, np.int64), floats(-1, 2), axis=1)
+
+
+def slices():
+    ten = np.arange(10, dtype=np.float32)
+    yield case("Slice", normal(4, 9), ints(1, -7), ints(INT64_MAX, -1), ints(0, -1), ints(1, 2))
+    yield case("Slice", normal(4, 9), starts=[1], ends=[100], axes=[1], opset=9)
+    yield case("Slice", ten, ints(9), ints(0), None, ints(-3), expect=f32([9, 6, 3]))
+    yield case("Slice", ten, ints(-1), ints(INT64_MIN), None, ints(-1), expect=ten[::-1])
+    yield case("Slice", ten, ints(0), ints(5), None, ints(-1), expect=f32([]))
+    yield case("Slice", ten, ints(4), ints(INT64_MIN), None, ints(INT64_MIN), expect=f32([4]))
+    yield case("Split", normal(2, 7), ints(3, 0, 4), axis=1, outputs=3)
+    yield case("Split", normal(7), num_outputs=3, outputs=3)
+    yield case("Split", normal(6), None, outputs=2, opset=13)
+    yield case("Split", normal(6), split=[1, 5], outputs=2, opset=11)
+    yield case("Concat", normal(2, 3), normal(2, 0), weights(2, 17), normal(2, 1), axis=-1)
+    yield case("Concat", *(normal(1 + i % 3, 2) for i in range(40)), axis=0)
+    for mode in ("constant", "reflect", "edge", "wrap"):
+        yield case("Pad", normal(2, 4, 5), ints(0, 3, 1, 1, 0, 2), mode=mode)
+    yield case("Pad", normal(3, 6), ints(-2, 2), normal(), ints(-1))
+    yield case("Pad", normal(3, 4), pads=[1, 0, 0, 2], value=1.5, opset=9)
+    yield case("Pad", ten[:3], ints(7, 6), mode="reflect", expect=np.pad(ten[:3], (7, 6), "reflect"))
+    for indices in (scalar(-1, np.int64), ints(4, 2, 0), ints(0, 0, 1, 1), ints(3, -5, 1), whole(-5, 5, 2, 3)):
+        yield case("Gather", normal(2, 5, 3), indices, axis=1)
+    yield case("Gather", ten, np.array([-99, 3, 2**40]), expect=f32([0, 3, 9]))
+    yield case("GatherElements", normal(3, 5), whole(-5, 5, 2, 7, dtype=np.int32), axis=1)
+    yield case("GatherND", normal(9, 2), Known(np.arange(-4, 0).reshape(4, 1)))
+    yield case("GatherND", normal(3, 4, 2), whole(-3, 3, 5, 2))
+    yield case("GatherND", normal(2, 4, 3), whole(0, 4, 2, 5, 1), batch_dims=1)
+
+
+def convolutions():
+    yield case("Conv", normal(2, 5, 9, 8), weights(7, 5, 3, 2), weights(7), strides=[2, 1], pads=[1, 0, 2, 3])
+    yield case("Conv", normal(1, 6, 9, 8), weights(4, 3, 3, 3), group=2, dilations=[2, 3], pads=[2] * 4)
+    yield case("Conv", normal(1, 5, 7, 7), weights(10, 1, 3, 3), weights(10), group=5)
+    yield case("Conv", normal(1, 3, 6, 5), normal(4, 3, 2, 2), normal(4))
+    for auto_pad in ("SAME_UPPER", "SAME_LOWER", "VALID"):
+        yield case("Conv", normal(1, 2, 8, 7), weights(3, 2, 3, 4), strides=[2, 2], auto_pad=auto_pad)
+    yield case("Conv", normal(2, 3, 11), weights(4, 3, 4), weights(4), strides=[3], pads=[2, 1])
+    yield case("Conv", normal(2, 4, 5, 4, 6), weights(6, 2, 3, 2, 3), group=2, strides=[2, 1, 1], pads=[1] * 6)
+    ones, sums = np.ones((1, 1, 5), np.float32), f32([[[2, 2, 3, 2, 2]]])
+    yield case("Conv", ones, Known(ones[..., :3]), dilations=[2], auto_pad="SAME_UPPER", expect=sums)
+    yield case("ConvTranspose", normal(1, 5, 4, 3), weights(5, 3, 2, 2), weights(3), strides=[2, 2])
+    yield case("ConvTranspose", normal(2, 4, 4, 3), weights(4, 3, 3, 4), group=2, strides=[2, 3], pads=[1, 2, 0, 1])
+    yield case("ConvTranspose", normal(1, 2, 5), weights(2, 3, 3), strides=[3], dilations=[2], output_padding=[2])
+    yield case("ConvTranspose", normal(1, 2, 3, 3), weights(2, 2, 3, 3), strides=[2, 2], auto_pad="SAME_UPPER")
+    yield case("ConvTranspose", normal(1, 2, 3, 3), weights(2, 2, 3, 3), strides=[3, 2], output_shape=[10, 6])
+    yield case("ConvTranspose", normal(1, 2, 2, 3, 2), weights(2, 3, 2, 3, 2), strides=[2, 1, 2])
+    for fusion in ({"activation": "Relu"}, {"activation": "HardSigmoid", "activation_params": [0.3, 0.4]}):
+        yield case("FusedConv", normal(1, 3, 5, 5), weights(4, 3, 3, 3), weights(4), domain="com.microsoft", **fusion)
+
+
+def matrices():
+    for a, b in [((5, 7), (7, 3)), ((2, 1, 4, 6), (3, 6, 5)), ((6,), (2, 6, 5)), ((2, 4, 6), (6,)), ((6,), (6,))]:
+        yield case("MatMul", normal(*a), normal(*b))
+    yield case("MatMul", normal(2, 9, 33), weights(33, 19))
+    yield case("MatMul", whole(-9, 9, 3, 4), whole(-9, 9, 4, 2))
+    yield case("MatMul", normal(2, 0), normal(0, 3), expect=np.zeros((2, 3), np.float32))
+    yield case("Gemm", normal(1, 21), weights(13, 21), weights(13), transB=1)
+    yield case("Gemm", normal(6, 4), normal(6, 5), normal(4, 1), transA=1, alpha=0.5, beta=-2.0)
+    yield case("Gemm", normal(3, 4), weights(4, 5))
+    yield case("Gemm", f32([1, 2]), Known(f32([[1, 0, 2], [0, 1, 3]])), opset=29, expect=f32([1, 2, 8]))
+
+
+def pools():
+    for op in ("MaxPool", "AveragePool", "LpPool"):
+        yield case(op, normal(2, 3, 7, 8), kernel_shape=[3, 2], strides=[2, 2], pads=[1, 0, 1, 1])
+        yield case(op, normal(1, 2, 10), kernel_shape=[3], strides=[2], ceil_mode=1)
+        yield case(op, normal(1, 2, 5, 6, 5), kernel_shape=[2, 2, 2], dilations=[2, 1, 2])
+        yield case(op, normal(1, 2, 6, 5), kernel_shape=[3, 2], strides=[2, 1], auto_pad="SAME_LOWER")
+        yield case(f"Global{op}", normal(2, 3, 4, 5))
+    window = {"kernel_shape": [3, 3], "strides": [2, 2], "pads": [1] * 4, "ceil_mode": 1}
+    yield case("AveragePool", normal(1, 2, 6, 5), count_include_pad=1, **window)
+    yield case("MaxPool", whole(0, 256, 1, 2, 6, 5, dtype=np.uint8), **window)
+    yield case("GlobalLpPool", normal(1, 2, 5), p=3)
+
+
+def reductions():
+    for kind in ["L1", "L2", "LogSum", "LogSumExp", "Max", "Mean", "Min", "Prod", "Sum", "SumSquare"]:
+        yield case(f"Reduce{kind}", uniform(0.5, 1.5, 3, 4, 5), ints(-1, 0), keepdims=0)
+        yield case(f"Reduce{kind}", uniform(0.5, 1.5, 3, 4, 5), axes=[1], opset=11)
+    yield case("ReduceSum", normal(3, 4), ints(1), opset=13)
+    yield case("ReduceMax", normal(3, 4), axes=[1], opset=13)
+    yield case("ReduceSum", normal(3, 4))
+    yield case("ReduceSum", normal(3, 4), noop_with_empty_axes=1)
+    yield case("ReduceSum", normal(3, 0), ints(1))
+    yield case("ReduceMean", whole(-9, 9, 3, 4, dtype=np.int32), ints(1))
+    yield case("ReduceMax", flags(5, 2), ints(1))
+    yield case("ReduceLogSumExp", f32([500, 500]), expect=f32([500 + np.log(2)]))
+    for op in ("ArgMax", "ArgMin"):
+        yield case(op, normal(3, 7, 2), axis=1)
+        yield case(op, whole(0, 3, 4, 9, dtype=np.int32), axis=-1, keepdims=0, select_last_index=1)
+    for op in ("Softmax", "LogSoftmax", "Hardmax"):
+        yield case(op, normal(2, 5, 3, std=50), axis=1)
+        yield case(op, normal(2, 5, 3), opset=11)
+    for opset, share in ((11, 0.25), (13, 0.5)):
+        yield case(
+            "Softmax", np.zeros((1, 2, 2), np.float32), opset=opset, expect=np.full((1, 2, 2), share, np.float32)
+        )
+
+
+def normalisations():
+    image, variance = normal(2, 6, 3, 4), Known(uniform(0.5, 2, 6))
+    yield case("BatchNormalization", image, weights(6), weights(6), weights(6), variance, epsilon=0.01)
+    yield case("InstanceNormalization", image, weights(6), weights(6))
+    yield case("GroupNormalization", image, weights(6), weights(6), num_groups=2, opset=23)
+    yield case("LayerNormalization", image, weights(3, 4), weights(3, 4), axis=2, outputs=3)
+    yield case("LayerNormalization", f32([[10001, 9999]]), floats(1, 1), expect=f32([[1, -1]]))
+    halves = np.array([[300, -300]], np.float16), Known(np.ones(2, np.float16))
+    yield case("LayerNormalization", *halves, expect=f32([[1, -1]]))
+    yield case("RMSNormalization", image, weights(4), opset=23)
+    yield case("MeanVarianceNormalization", image)
+    yield case("LRN", image, size=3, alpha=0.5)
+    for p in (1, 2):
+        yield case("LpNormalization", image, axis=1, p=p)
+
+
+def resizes():
+    image = normal(1, 2, 5, 6)
+    for coordinates in ("half_pixel", "half_pixel_symmetric", "pytorch_half_pixel", "align_corners", "asymmetric"):
+        for mode in ("nearest", "linear", "cubic"):
+            yield case(
+                "Resize", image, None, floats(1, 1, 1.7, 0.6), mode=mode, coordinate_transformation_mode=coordinates
+            )
+    for rounding in ("round_prefer_floor", "round_prefer_ceil", "floor", "ceil"):
+        yield case("Resize", image, None, None, ints(1, 2, 10, 3), nearest_mode=rounding)
+    for policy in ("not_larger", "not_smaller"):
+        yield case("Resize", image, None, None, ints(9, 8), axes=[3, 2], keep_aspect_ratio_policy=policy)
+    for mode in ("linear", "cubic"):
+        yield case("Resize", normal(1, 2, 11, 13), None, None, ints(1, 2, 4, 5), mode=mode, antialias=1)
+    yield case("Resize", image, None, floats(1, 1, 2, 2), mode="cubic", exclude_outside=1, cubic_coeff_a=-0.5)
+    crop = {"mode": "linear", "coordinate_transformation_mode": "tf_crop_and_resize", "extrapolation_value": 9.0}
+    yield case("Resize", image, floats(0, 0, 0.2, -0.3, 1, 1, 1.4, 0.8), None, ints(1, 2, 4, 4), **crop)
+    yield case("Resize", image, floats(), floats(), ints(1, 2, 7, 7), opset=11)
+    doubled = f32([10, 10, 10, 20, 20, 30, 30, 40])
+    yield case("Resize", f32([10, 20, 30, 40]), None, floats(2), nearest_mode="floor", expect=doubled)
+    for mode in ("nearest", "linear"):
+        yield case("Resize", image, floats(1, 1, 0.6, 1.5), mode=mode, opset=10)
+        yield case("Upsample", image, floats(1, 1, 2, 3), mode=mode, opset=9)
+    yield case("Upsample", image, scales=[1.0, 1.0, 2.0, 2.0], opset=7)
+
+
+FAMILIES = [
+    elementwise,
+    activations,
+    shapes,
+    slices,
+    convolutions,
+    matrices,
+    pools,
+    reductions,
+    normalisations,
+    resizes,
+]
+CASES = {f"{family.__name__}{i}-{row.op}": row for family in FAMILIES for i, row in enumerate(family())}
