@@ -11,6 +11,7 @@ std::unique_ptr<Command> bench_command();
 std::unique_ptr<Command> compile_command();
 std::unique_ptr<Command> devices_command();
 std::unique_ptr<Command> inspect_command();
+std::unique_ptr<Command> replay_command();
 std::unique_ptr<Command> run_command();
 std::unique_ptr<Command> verify_command();
 
@@ -18,6 +19,7 @@ inline constexpr auto kCommands = std::to_array<CommandEntry>({
     {"compile", "Compile ONNX files into an artifact", compile_command},
     {"inspect", "Describe an ONNX file or an artifact, without running it", inspect_command},
     {"run", "Run one step on the arrays in an .npz file", run_command},
+    {"replay", "Run an openpilot model over a video, and write its parsed outputs", replay_command},
     {"verify", "Check an artifact against its ONNX files or recorded outputs", verify_command},
     {"bench", "Time an artifact's load and steps", bench_command},
     {"devices", "List the devices of this machine", devices_command},

@@ -131,6 +131,10 @@ void print_json(const BenchReport& report) {
 
 void print_json(const std::vector<std::shared_ptr<const Device>>& devices) { print(list_of(devices, describe_device)); }
 
+std::string json_string(const std::string& text) {
+  return Json(text).dump(-1, ' ', true, Json::error_handler_t::replace);
+}
+
 Tensor parse_json_tensor(const std::string& text) {
   constexpr size_t kMostAxes = 64;
   const Json json = Json::parse(text, nullptr, false);

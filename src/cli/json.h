@@ -13,6 +13,9 @@ void print_json(const Artifact& artifact);
 void print_json(const BenchReport& report);
 void print_json(const std::vector<std::shared_ptr<const Device>>& devices);
 
+// Quoted and escaped.
+std::string json_string(const std::string& text);
+
 // A scalar or nested lists, as float64 if any number is written as one, and otherwise as 64-bit integers.
 Tensor parse_json_tensor(const std::string& text);
 

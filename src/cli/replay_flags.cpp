@@ -1,0 +1,69 @@
+#include "cli/replay_flags.h"
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+#include <cmath>
+
+#include "artifact/openpilot/ports.h"
+#include "base/error.h"
+
+namespace camber::cli {
+namespace {
+
+constexpr std::array<std::string_view, 7> kDesireNames = {
+    "none", "turn-left", "turn-right", "lane-change-left", "lane-change-right", "keep-left", "keep-right"};
+
+// The text before and after the first `separator`; without one, all of it and nothing.
+std::pair<std::string_view, std::optional<std::string_view>> split(std::string_view text, char separator) {
+  const size_t at = text.find(separator);
+  if (at == std::string_view::npos) return {text, std::nullopt};
+  return {text.substr(0, at), text.substr(at + 1)};
+}
+
+template <class Number>
+std::optional<Number> number_in(std::string_view text) {
+  while (text.starts_with(' ') || text.starts_with('+')) text.remove_prefix(1);
+  Number number = 0;
+  const auto [stop, error] = std::from_chars(text.data(), text.data() + text.size(), number);
+  if (error != std::errc() || stop != text.data() + text.size() || !std::isfinite(number)) return std::nullopt;
+  return number;
+}
+
+int64_t desire_in(std::string_view text) {
+  const auto* const name = std::ranges::find(kDesireNames, text);
+  if (name != kDesireNames.end()) return name - kDesireNames.begin();
+  const int64_t number = number_in<int64_t>(text).value_or(-1);
+  if (number < 0 || number >= openpilot::kDesireCount) {
+    reject("--desire takes {}, or a number from 0 to {}, not {}", joined(kDesireNames), openpilot::kDesireCount - 1,
+           in_quotes(text));
+  }
+  return number;
+}
+
+}  // namespace
+
+Calibration parse_calibration(const std::string& text) {
+  const auto [first, rest] = split(text, ',');
+  const auto [second, third] = split(rest.value_or(""), ',');
+  const auto angle = [&](std::string_view part) {
+    const std::optional<double> radians = number_in<double>(part);
+    if (!radians || !std::isfinite(static_cast<float>(*radians))) {
+      reject("--calib takes three angles in radians, as ROLL,PITCH,YAW, not {}", in_quotes(text));
+    }
+    return static_cast<float>(*radians);
+  };
+  return {angle(first), angle(second), angle(third.value_or(""))};
+}
+
+DesireSchedule::DesireSchedule(const std::vector<std::string>& changes) {
+  for (const std::string& change : changes) {
+    const auto [desire, start] = split(change, '@');
+    const int64_t frame = number_in<int64_t>(start.value_or("0")).value_or(-1);
+    if (frame < 0) reject("--desire takes the number of a frame after its '@', and {} has none", in_quotes(change));
+    if (!changes_.emplace(frame, desire_in(desire)).second) reject("--desire is given twice for frame {}", frame);
+  }
+  changes_.emplace(0, 0);
+}
+
+}  // namespace camber::cli

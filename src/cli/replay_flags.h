@@ -1,0 +1,28 @@
+// The values of `replay`'s flags that are more than a number.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "camera/geometry.h"
+
+namespace camber::cli {
+
+// "ROLL,PITCH,YAW"
+Calibration parse_calibration(const std::string& text);
+
+// What the car is asked to do at each frame.
+class DesireSchedule {
+ public:
+  // Each is "DESIRE" or "DESIRE@FRAME", by name or by openpilot's number, and holds until the next.
+  explicit DesireSchedule(const std::vector<std::string>& changes);
+
+  int64_t at(int64_t frame) const { return std::prev(changes_.upper_bound(frame))->second; }
+
+ private:
+  std::map<int64_t, int64_t> changes_;  // by frame
+};
+
+}  // namespace camber::cli

@@ -1,0 +1,248 @@
+"""What `replay` does with videos, flags and output files."""
+
+import json
+import shutil
+import subprocess
+import sys
+
+import numpy as np
+import openpilot_reference as reference
+import pytest
+from helpers import PROGRAM, assert_matches, camber, compile_model, make_model, save_model
+from onnx import TensorProto, helper
+from openpilot_models import (
+    GENERATIONS,
+    NEW_IMAGES,
+    compile_openpilot,
+    floats,
+    noise_frames,
+    replay,
+    save_models,
+    slices_property,
+    write_y4m,
+)
+
+FRAMES = noise_frames(12, 96, 64)
+FOCAL = ("--focal", 150)
+EARLIER = b"an earlier result"
+needs_ffmpeg = pytest.mark.skipif(not shutil.which("ffmpeg"), reason="ffmpeg is not installed")
+
+
+@pytest.fixture(scope="module")
+def echo(tmp_path_factory):
+    """A model that hands back the warped frames as `seen`. Its one head is infinite for a black picture."""
+    nodes = [
+        helper.make_node("Identity", ["new_img"], ["seen"]),
+        helper.make_node("Cast", ["new_img"], ["pixels"], to=TensorProto.FLOAT),
+        helper.make_node("Reshape", ["pixels", "row"], ["flat"]),
+        helper.make_node("ReduceMean", ["flat", "axis"], ["mean"]),
+        helper.make_node("Div", ["one", "mean"], ["outputs"]),
+    ]
+    weights = {"row": [1, -1], "axis": [1], "one": np.float32(1)}
+    outputs = {"outputs": floats(1, 1), "seen": NEW_IMAGES}
+    model = make_model(nodes, {"new_img": NEW_IMAGES}, outputs, weights, metadata=slices_property({'a "b"\n': 1}))
+    folder = tmp_path_factory.mktemp("echo")
+    return compile_openpilot([save_model(model, folder / "echo.onnx")], folder)
+
+
+@pytest.fixture(scope="module")
+def driving(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("driving")
+    return compile_openpilot(save_models(GENERATIONS["G4"], folder), folder)
+
+
+@pytest.fixture
+def video(tmp_path):
+    return write_y4m(tmp_path / "road.y4m", FRAMES)
+
+
+def ffmpeg(*arguments):
+    return subprocess.run(["ffmpeg", "-v", "error", *map(str, arguments)], check=True, stdout=subprocess.PIPE).stdout
+
+
+def encode(source, path, *flags):
+    ffmpeg("-i", source, "-c:v", "libx264", "-qp", 0, *flags, path)
+    return path
+
+
+def warped(frames, focal=150):
+    views = (reference.NARROW_VIEW, reference.WIDE_VIEW)
+    return np.array([[reference.six_planes(frame, focal, view, (0, 0, 0)) for view in views] for frame in frames])
+
+
+def assert_refused(artifact, video, folder, message, flags=FOCAL, status=2, **options):
+    for output in (folder / "kept.npz", folder / "kept.jsonl"):
+        output.write_bytes(EARLIER)
+        before = set(folder.iterdir())
+        done = camber("replay", artifact, video, "-o", output, *flags, status=status, **options)
+        [error] = [line for line in done.stderr.splitlines() if not line.startswith("replaying")]
+        assert message in error
+        assert output.read_bytes() == EARLIER
+        assert set(folder.iterdir()) == before
+
+
+def test_y4m_reaches_the_warp_byte_for_byte(echo, video, tmp_path):
+    video.write_bytes(video.read_bytes().replace(b"FRAME\n", b"FRAME Ip Xnote\n"))
+    assert np.array_equal(replay(echo, video, tmp_path / "out.npz", *FOCAL)["seen"], warped(FRAMES))
+
+
+def test_y4m_may_come_through_a_pipe(echo, video, tmp_path):
+    with subprocess.Popen(["cat", video], stdout=subprocess.PIPE) as cat:
+        camber("replay", echo, "/dev/stdin", "-o", tmp_path / "out.npz", *FOCAL, stdin=cat.stdout)
+    assert np.array_equal(np.load(tmp_path / "out.npz")["seen"], warped(FRAMES))
+
+
+@needs_ffmpeg
+@pytest.mark.parametrize(
+    ("name", "flags"),
+    [
+        ("limited.mp4", []),
+        ("full.mp4", ["-bsf:v", "h264_metadata=video_full_range_flag=1"]),
+        ("uneven.mkv", ["-vf", "setpts=N*N*N/TB/20", "-fps_mode", "passthrough"]),
+        ("stream.h264", []),
+    ],
+)
+def test_encoded_video_reaches_the_warp_byte_for_byte(name, flags, echo, video, tmp_path):
+    encoded = encode(video, tmp_path / name, *flags)
+    assert np.array_equal(replay(echo, encoded, tmp_path / "out.npz", *FOCAL)["seen"], warped(FRAMES))
+    assert np.array_equal(
+        replay(echo, encoded, tmp_path / "out.npz", *FOCAL, "--frames", 5)["seen"], warped(FRAMES[:5])
+    )
+
+
+@needs_ffmpeg
+@pytest.mark.parametrize("name", ["-i.mp4", "concat:a|b.mp4", "pipe:0", "frame%03d.png", "a b'$(c)\n.mp4"])
+def test_file_name_is_only_a_name(name, echo, video, tmp_path):
+    encode(video, tmp_path / "plain.mp4").rename(tmp_path / name)
+    camber("replay", echo, "-o", "out.npz", *FOCAL, "--", name, cwd=tmp_path)
+    assert np.array_equal(np.load(tmp_path / "out.npz")["seen"], warped(FRAMES))
+
+
+@needs_ffmpeg
+def test_playlist_cannot_use_another_protocol(echo, video, tmp_path):
+    segment = encode(video, tmp_path / "segment.ts")
+    playlist = tmp_path / "list.m3u8"
+    playlist.write_text(f"#EXTM3U\n#EXT-X-TARGETDURATION:1\n#EXTINF:1,\nconcat:{segment}\n#EXT-X-ENDLIST\n")
+    assert_refused(echo, playlist, tmp_path, "cannot read the video")
+
+
+@needs_ffmpeg
+def test_highway_clip(driving, data, tmp_path):
+    clip = data / "media" / "highway.mp4"
+    planes = np.frombuffer(ffmpeg("-i", clip, "-f", "rawvideo", "-fps_mode", "passthrough", "-"), np.uint8)
+    frames = [[f[:1080].reshape(540, 960), *f[1080:].reshape(2, 270, 480)] for f in planes.reshape(221, -1, 480)]
+    pipeline = reference.Driving([driving.with_name("part0.onnx")], 910)
+    expected = reference.stacked([pipeline.step(frame) for frame in frames])
+    assert_matches(replay(driving, clip, tmp_path / "out.npz", "--focal", 910), expected)
+
+
+def test_jsonl_has_the_same_bits_as_npz_on_any_number_of_threads(driving, video, tmp_path):
+    arrays = replay(driving, video, tmp_path / "out.npz", *FOCAL, "--speed", 9, "--desire", "turn-left@2")
+    camber("replay", driving, video, "-o", tmp_path / "out.jsonl", *FOCAL, "--speed=9", "--desire=1@2", "--threads=3")
+    rows = [json.loads(line) for line in (tmp_path / "out.jsonl").read_text().splitlines()]
+    assert isinstance(rows[0]["should_stop"], bool)
+    assert_matches({key: np.array([row[key] for row in rows], arrays[key].dtype) for key in rows[0]}, arrays, 0)
+
+
+def test_jsonl_quotes_a_heads_name(echo, video, tmp_path):
+    camber("replay", echo, video, "-o", tmp_path / "out.jsonl", *FOCAL, "--frames", 1)
+    assert json.loads((tmp_path / "out.jsonl").read_text()).keys() == {'a "b"\n', "raw", "seen", "dropped_frames"}
+
+
+def test_memory_does_not_grow_with_the_video(echo, tmp_path):
+    """Each frame adds 384 KiB to the output."""
+    script = "import resource as r, subprocess as s, sys; s.check_call(sys.argv[1:]); print(r.getrusage(-1).ru_maxrss)"
+
+    def peak_kib(repeats):
+        video = write_y4m(tmp_path / "long.y4m", FRAMES * repeats)
+        command = [sys.executable, "-c", script, PROGRAM, "replay", echo, video, "-o", tmp_path / "out.npz", *FOCAL]
+        return int(subprocess.check_output(map(str, command)))
+
+    assert peak_kib(24) - peak_kib(4) < 16 * 1024
+
+
+BAD_Y4M = {
+    "it is empty": lambda _: b"",
+    "no frames": lambda good: good[: good.index(b"FRAME")],
+    "header is cut off": lambda good: good[:20],
+    "cut off in frame 11": lambda good: good[:-1],
+    "cut off in frame 12": lambda good: good + b"FRA",
+    "damaged where frame 1": lambda good: good[:100] + good[101:],
+    "8-bit 4:2:0": lambda good: good.replace(b"C420jpeg", b"C420p10"),
+    "no width": lambda good: good.replace(b"W96 ", b""),
+    "not 95x64": lambda good: good.replace(b"W96", b"W95"),
+    "not 4000000000x64": lambda good: good.replace(b"W96", b"W4000000000"),
+}
+
+
+@pytest.mark.parametrize("message", BAD_Y4M)
+def test_bad_y4m(message, driving, video, tmp_path):
+    video.write_bytes(BAD_Y4M[message](video.read_bytes()))
+    assert_refused(driving, video, tmp_path, message)
+
+
+@needs_ffmpeg
+@pytest.mark.parametrize("name", ["index-last.mp4", "index-first.mp4", "road.mkv"])
+def test_cut_off_video(name, driving, video, tmp_path):
+    encoded = encode(video, tmp_path / name, *(["-movflags", "faststart"] if "first" in name else []))
+    encoded.write_bytes(encoded.read_bytes()[: encoded.stat().st_size * 2 // 3])
+    assert_refused(driving, encoded, tmp_path, "it is damaged")
+
+
+@needs_ffmpeg
+def test_damaged_video(driving, video, tmp_path):
+    encoded = encode(video, tmp_path / "road.mp4")
+    good, middle = encoded.read_bytes(), encoded.stat().st_size // 2
+    encoded.write_bytes(good[:middle] + bytes(20000) + good[middle + 20000 :])
+    assert_refused(driving, encoded, tmp_path, "it is damaged")
+
+
+@needs_ffmpeg
+def test_file_that_is_no_video(driving, tmp_path):
+    (tmp_path / "notes.txt").write_text("Drive carefully.\n" * 200)
+    ffmpeg("-f", "lavfi", "-i", "sine=duration=0.1", tmp_path / "tone.wav")
+    assert_refused(driving, tmp_path / "notes.txt", tmp_path, "not a video")
+    assert_refused(driving, tmp_path / "tone.wav", tmp_path, "no video stream")
+    assert_refused(driving, driving, tmp_path, "a compiled camber artifact")
+    assert_refused(driving, tmp_path / "absent.mp4", tmp_path, "No such file")
+    assert_refused(driving, tmp_path, tmp_path, "directory")
+
+
+def test_only_y4m_works_without_ffmpeg(driving, video, tmp_path):
+    camber("replay", driving, video, "-o", tmp_path / "out.npz", *FOCAL, env={"PATH": str(tmp_path)})
+    (tmp_path / "road.mp4").write_bytes(b"\0\0\0\x20ftypisom" + bytes(100))
+    assert_refused(driving, tmp_path / "road.mp4", tmp_path, "needs the ffmpeg", status=3, env={"PATH": str(tmp_path)})
+
+
+def test_non_finite_step_is_an_error(echo, tmp_path):
+    video = write_y4m(tmp_path / "dark.y4m", [*FRAMES[:2], [plane * 0 for plane in FRAMES[0]]])
+    assert_refused(echo, video, tmp_path, "NaN or infinity at frame 2")
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        ([], "with --focal"),
+        (["--focal", 0], "positive"),
+        ([*FOCAL, "--calib", "1,2"], "ROLL,PITCH,YAW"),
+        ([*FOCAL, "--calib", "0,0,0,0"], "ROLL,PITCH,YAW"),
+        ([*FOCAL, "--calib", "0,nan,0"], "ROLL,PITCH,YAW"),
+        ([*FOCAL, "--frames", 0], "at least 1"),
+        ([*FOCAL, "--desire", "fly"], "lane-change-left"),
+        ([*FOCAL, "--wide-focal", 90], "needs --wide"),
+    ],
+)
+def test_bad_flag(flags, message, driving, video, tmp_path):
+    assert_refused(driving, video, tmp_path, message, flags)
+
+
+def test_videos_of_different_lengths(driving, video, tmp_path):
+    flags = [*FOCAL, "--wide", write_y4m(tmp_path / "wide.y4m", FRAMES[:7]), "--wide-focal", 60]
+    assert_refused(driving, video, tmp_path, "wide.y4m' ends after 7 frames", flags)
+    assert len(replay(driving, video, tmp_path / "out.npz", *flags, "--frames", 7)["plan"]) == 7
+
+
+def test_wrong_artifact_or_output_name(driving, video, tmp_path):
+    plain = compile_model(make_model([helper.make_node("Relu", ["x"], ["y"])], {"x": floats(2)}, ["y"]), tmp_path)
+    assert_refused(plain, video, tmp_path, "--openpilot")
+    assert ".npz or .jsonl" in camber("replay", driving, video, "-o", tmp_path / "out.csv", *FOCAL, status=2).stderr
