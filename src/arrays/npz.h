@@ -1,6 +1,7 @@
 // NumPy's .npz format: a zip archive of .npy files.
 #pragma once
 
+#include <functional>
 #include <span>
 #include <string>
 #include <vector>
@@ -18,8 +19,19 @@ struct NamedTensor {
 // The arrays in the file's order, compressed or not. A wrong or damaged file is bad input.
 std::vector<NamedTensor> read_npz(const Path& path);
 
-// Uncompressed, and straight from the tensors' bytes, which may be mapped files of any size. The file appears whole or
-// not at all, and depends on nothing but `arrays`.
+// Uncompressed. The file appears whole or not at all, and depends on nothing but `arrays`.
 void write_npz(const Path& path, std::span<const NamedTensor> arrays);
+
+// An array that need not fit in memory. `read` passes all its bytes to the sink, in order, each time that it is called.
+struct StreamedArray {
+  using Sink = std::function<void(std::span<const std::byte> block)>;
+
+  std::string name;
+  DType dtype = DType::F32;
+  Shape shape;
+  std::function<void(const Sink&)> read;
+};
+
+void write_streamed_npz(const Path& path, std::span<const StreamedArray> arrays);
 
 }  // namespace camber

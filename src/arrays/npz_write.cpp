@@ -86,20 +86,30 @@ std::string end_records(uint64_t members, uint64_t directory_offset, uint64_t di
 }  // namespace
 
 void write_npz(const Path& path, std::span<const NamedTensor> arrays) {
+  std::vector<StreamedArray> streams;
+  for (const NamedTensor& array : arrays) {
+    const auto read = [&array](const StreamedArray::Sink& sink) { sink(array.tensor.bytes().span()); };
+    streams.push_back({array.name, array.tensor.dtype(), array.tensor.shape(), read});
+  }
+  write_streamed_npz(path, streams);
+}
+
+void write_streamed_npz(const Path& path, std::span<const StreamedArray> arrays) {
   AtomicFile file(path);
   std::string directory;
   uint64_t offset = 0;
-  for (const auto& [name, tensor] : arrays) {
-    const std::string header = npy_header(tensor.dtype(), tensor.shape());
-    const Member member = {name + ".npy", offset, header.size() + tensor.bytes().size(),
-                           crc_after(crc_after(0, bytes_of(header)), tensor.bytes().span())};
+  for (const auto& [name, dtype, shape, read] : arrays) {
+    const std::string header = npy_header(dtype, shape);
+    const size_t size = byte_size(dtype, shape);
+    Member member = {name + ".npy", offset, header.size() + size, crc_after(0, bytes_of(header))};
+    read([&](std::span<const std::byte> block) { member.crc = crc_after(member.crc, block); });
     if (member.name.size() > UINT16_MAX || name.find('\0') != std::string::npos) {
       reject("an .npz file cannot hold an array named {}", in_quotes(name.substr(0, 100)));
     }
     const std::string front = local_header(member) + header;
     file.write(front);
-    file.write(tensor.bytes().span());
-    offset += front.size() + tensor.bytes().size();
+    read([&](std::span<const std::byte> block) { file.write(block); });
+    offset += front.size() + size;
     directory += directory_entry(member);
   }
   file.write(directory + end_records(arrays.size(), offset, directory.size()));

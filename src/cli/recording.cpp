@@ -1,6 +1,7 @@
 #include "cli/recording.h"
 
 #include <fcntl.h>
+#include <unistd.h>
 
 #include <array>
 #include <charconv>
@@ -33,13 +34,14 @@ class NpzRecording final : public Recording {
   }
 
   void commit() override {
-    std::vector<NamedTensor> arrays;
+    std::vector<StreamedArray> arrays;
     for (const Column& column : columns_) {
       Shape shape = row_shape(column.field);
       shape.insert(shape.begin(), rows_);
-      arrays.push_back({column.field.name, Tensor(column.field.dtype, shape, map_file(column.file.path()))});
+      arrays.push_back(
+          {column.field.name, column.field.dtype, shape, std::bind_front(read_back, std::cref(column.file))});
     }
-    write_npz(path_, arrays);
+    write_streamed_npz(path_, arrays);
   }
 
  private:
@@ -49,7 +51,18 @@ class NpzRecording final : public Recording {
   };
 
   [[noreturn]] static void fail_to_spool() {
-    fail(ErrorKind::Environment, "cannot write a temporary file: {}; TMPDIR says where those go", errno_text());
+    fail(ErrorKind::Environment, "cannot use a temporary file: {}; TMPDIR says where those go", errno_text());
+  }
+
+  static void read_back(const Descriptor& file, const StreamedArray::Sink& sink) {
+    std::vector<std::byte> block(size_t{1} << 18);
+    for (off_t offset = 0;;) {
+      const ssize_t count = pread(file.number(), block.data(), block.size(), offset);
+      if (count < 0) fail_to_spool();
+      if (count == 0) return;
+      sink(std::span(block).first(count));
+      offset += count;
+    }
   }
 
   // The folder goes at once and the open files outlive it, so even a killed process leaves nothing behind.
@@ -57,7 +70,7 @@ class NpzRecording final : public Recording {
     const TemporaryFolder folder;
     for (const Result::Field& field : result.fields()) {
       const Path name = folder.path() / std::to_string(columns_.size());
-      columns_.push_back({field.spec, Descriptor(open(name.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0600))});
+      columns_.push_back({field.spec, Descriptor(open(name.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0600))});
       if (!columns_.back().file) fail_to_spool();
     }
   }
