@@ -241,6 +241,7 @@ def pools():
         yield case(op, normal(1, 2, 10), kernel_shape=[3], strides=[2], ceil_mode=1)
         yield case(op, normal(1, 2, 5, 6, 5), kernel_shape=[2, 2, 2], dilations=[2, 1, 2])
         yield case(op, normal(1, 2, 6, 5), kernel_shape=[3, 2], strides=[2, 1], auto_pad="SAME_LOWER")
+        yield case(op, normal(1, 3, 8, 9), kernel_shape=[5, 7], pads=[2, 3, 1, 3])
         yield case(f"Global{op}", normal(2, 3, 4, 5))
     window = {"kernel_shape": [3, 3], "strides": [2, 2], "pads": [1] * 4, "ceil_mode": 1}
     yield case("AveragePool", normal(1, 2, 6, 5), count_include_pad=1, **window)

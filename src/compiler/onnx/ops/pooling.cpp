@@ -1,4 +1,6 @@
 // Pools, as reductions over a window. They are channels-last, like the convolutions around them.
+#include <algorithm>
+
 #include "compiler/onnx/ops/window.h"
 
 namespace camber::onnx {
@@ -8,15 +10,28 @@ Window pool_window(Call& call, const Value& x) {
   return sliding_window(call, x, call.integers("kernel_shape"), call.flag("ceil_mode"));
 }
 
-// `x` is channels-first, and the result channels-last.
+Value pool_image(const Value& image, const Window& window, Combine kind) {
+  const Shape shape = image_shape(image.shape().front(), sizes(window, &WindowAxis::output), image.shape().back());
+  const auto element = [&](Indices at, const Indices& tap) {
+    for (size_t i = 0; i < window.size(); ++i) at[i + 1] = window[i].source(at[i + 1], tap[i]);
+    return element_or(image, at, identity_of(kind, image.dtype()));
+  };
+  return reduce(*image.graph, kind, shape, sizes(window, &WindowAxis::kernel), image.dtype(), element);
+}
+
+// `x` is channels-first, and the result channels-last. Windows that overlap much are pooled an axis at a time, which
+// takes 2k reads for an output in place of k * k.
 Value pool(const Value& x, const Window& window, Combine kind) {
-  const Value image = channels_last(x);
-  const Shape shape = image_shape(x.shape()[0], sizes(window, &WindowAxis::output), x.shape()[1]);
-  return reduce(*x.graph, kind, shape, sizes(window, &WindowAxis::kernel), x.dtype(),
-                [&](Indices at, const Indices& tap) {
-                  for (size_t i = 0; i < window.size(); ++i) at[i + 1] = window[i].source(at[i + 1], tap[i]);
-                  return element_or(image, at, identity_of(kind, x.dtype()));
-                });
+  Value image = channels_last(x);
+  const auto overlaps_much = [](const WindowAxis& axis) { return axis.kernel > 4 * axis.stride; };
+  if (!std::ranges::all_of(window, overlaps_much)) return pool_image(image, window, kind);
+  for (size_t i = 0; i < window.size(); ++i) {
+    Window along_one;
+    for (int axis = 1; axis < image.rank() - 1; ++axis) along_one.push_back({.output = image.shape()[axis]});
+    along_one[i] = window[i];
+    image = pool_image(image, along_one, kind);
+  }
+  return image;
 }
 
 // How many taps of each window lie on the input, or also on its padding: [spatial..., 1], or a scalar if all do.
