@@ -29,13 +29,15 @@ std::vector<std::string> decoding_command(std::optional<int64_t> frame_limit) {
   return command;
 }
 
-// The first line, without the "[h264 @ 0x5581]" or the name of the input that may lead it.
-std::string first_complaint(std::string_view log) {
+// Goes by the first line, without the "[h264 @ 0x5581]" or the name of the input that may lead it.
+std::string fault_in(std::string_view log) {
   std::string_view line = log.substr(0, log.find('\n'));
   while (line.starts_with('[') && line.find("] ") != std::string_view::npos) line.remove_prefix(line.find("] ") + 2);
   if (const std::string name = formatted("{}: ", kInput); line.starts_with(name)) line.remove_prefix(name.size());
   if (line.starts_with("Stream map")) return "it has no video stream";
-  return line.empty() ? "ffmpeg failed without saying why" : formatted("ffmpeg says {}", in_quotes(line));
+  // The numbering of frames starts again only when ffmpeg has to rebuild its filters.
+  if (line.starts_with("Non-monoton")) return "its frames change size or format part of the way through";
+  return formatted("it is damaged, cut off or not a video; ffmpeg says {}", line.empty() ? "nothing" : in_quotes(line));
 }
 
 }  // namespace
@@ -47,7 +49,7 @@ Ffmpeg::Ffmpeg(const Descriptor& video, std::optional<int64_t> frame_limit)
 std::optional<std::string> Ffmpeg::finish() {
   const ProcessResult result = process_.finish();
   if (result.succeeded && result.output.empty()) return std::nullopt;
-  return first_complaint(result.output);
+  return fault_in(result.output);
 }
 
 int64_t claimed_frame_count(const Descriptor& video) {

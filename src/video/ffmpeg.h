@@ -17,7 +17,7 @@ class Ffmpeg {
   // Every frame once, as 8-bit 4:2:0 Y4M. Frames that are stored that way keep their bytes.
   const Descriptor& output() const { return process_.output(); }
 
-  // Call it once, after the output has ended. Gives ffmpeg's first complaint, if it had any.
+  // Call it once, after the output has ended. Says what is wrong with the video, if anything is.
   std::optional<std::string> finish();
 
  private:

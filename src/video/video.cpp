@@ -68,9 +68,7 @@ std::optional<Frame> Video::read_frame() {
 }
 
 void Video::check_ffmpeg() {
-  if (const std::optional<std::string> complaint = ffmpeg_->finish()) {
-    reject("it is {}; {}", reader_ ? "damaged or cut off" : "damaged or not a video", *complaint);
-  }
+  if (const std::optional<std::string> fault = ffmpeg_->finish()) reject("{}", *fault);
 }
 
 }  // namespace camber

@@ -128,9 +128,9 @@ class Network:
 class Driving:
     """`paths` is one model, or vision and then policy."""
 
-    def __init__(self, paths, focal, wide_focal=None, action=None):
+    def __init__(self, paths, focal, wide_focal=None, action=None, feed_curvature=True):
         self.networks = [Network(path) for path in paths]
-        self.focals, self.action_unit = (focal, wide_focal or focal), action
+        self.focals, self.action_unit, self.feed_curvature = (focal, wide_focal or focal), action, feed_curvature
         shapes = {name: port.shape for name, port in self.networks[-1].ports.items()}
         _, rows, *width = shapes.get("features_buffer", (1, 1, 1))
         self.skip = 1 if rows >= 99 else 4
@@ -168,7 +168,7 @@ class Driving:
             heads |= new_heads
 
         result = parse(heads) | {"raw": np.concatenate(vectors), "dropped_frames": np.int64(0)}
-        if "desired_curvature" in result:
+        if "desired_curvature" in result and self.feed_curvature:
             self.curvatures = pushed(self.curvatures, result["desired_curvature"])
         if "action" not in result or self.action_unit:
             result |= self.act(result, speed, *times)

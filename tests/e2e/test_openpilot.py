@@ -27,7 +27,7 @@ DESIRES = {0: 3, 2: 0, 3: 3, 5: 1, 6: 2, 41: 0, 58: 7, 104: 4}  # from each fram
 STANDINS = {"G2": ["driving_vision", "driving_policy"], "G4": ["driving_supercombo"], "G5": ["driving_stateful"]}
 
 
-def check_drive(artifact, models, folder, steps=STEPS, speed=17.5, action=None):
+def check_drive(artifact, models, folder, steps=STEPS, speed=17.5, **settings):
     """Two cameras of different sizes, a calibration, changing desires and right-hand drive."""
     road, wide = noise_frames(steps, 320, 200, seed=1), noise_frames(steps, 288, 180, seed=2)
     flags = ["--wide", write_y4m(folder / "wide.y4m", wide), "--focal", 440, "--wide-focal", 170.5, "--speed", speed]
@@ -35,7 +35,7 @@ def check_drive(artifact, models, folder, steps=STEPS, speed=17.5, action=None):
     flags += [word for frame, desire in DESIRES.items() for word in ("--desire", f"{desire}@{frame}")]
     actual = replay(artifact, write_y4m(folder / "road.y4m", road), folder / "out.npz", *flags)
 
-    driving, desire, expected = reference.Driving(models, 440, 170.5, action), 0, []
+    driving, desire, expected = reference.Driving(models, 440, 170.5, **settings), 0, []
     for frame in range(steps):
         desire = DESIRES.get(frame, desire)
         expected.append(driving.step(road[frame], wide[frame], CALIBRATION, desire, True, speed))
@@ -81,6 +81,19 @@ def test_action_head_is_interpreted_only_under_a_setting(action, tmp_path):
     assert ("desired_acceleration" in actual) == bool(action)
 
 
+def test_heads_need_not_be_the_first_output(tmp_path):
+    model = small_model(*GENERATIONS["G5"][0])
+    model.graph.output.reverse()
+    models = [save_model(model, tmp_path / "reversed.onnx")]
+    check_drive(compile_openpilot(models, tmp_path), models, tmp_path, steps=6)
+
+
+def test_previous_curvature_can_be_zeroed(tmp_path):
+    models = save_models(GENERATIONS["G2a"], tmp_path)
+    artifact = compile_openpilot(models, tmp_path, "--set", "prev_curvature=zero")
+    check_drive(artifact, models, tmp_path, steps=6, feed_curvature=False)
+
+
 def test_pair_in_either_order_gives_one_artifact_with_the_canonical_interface(tmp_path):
     models = save_models(GENERATIONS["G2"], tmp_path)
     forward = compile_openpilot(models, tmp_path).read_bytes()
@@ -104,6 +117,7 @@ MISFITS = {
     "no camera": ([({"x": floats(1, 4)}, HEADS)], "but 'part0.onnx' takes 'x' [1,4]"),
     "image shape": ([(G4_INPUTS | {"img": floats(1, 3, 128, 256)}, HEADS)], "but found [1,3,128,256]"),
     "desire shape": ([(G4_INPUTS | {"desire_pulse": floats(1, 25, 7)}, HEADS)], "[1,rows,8], but found [1,25,7]"),
+    "feature type": ([(G4_INPUTS | {"features_buffer": ("uint8", (1, 24, 24))}, HEADS)], "but found uint8"),
     "head length": ([(G4_INPUTS, HEADS | {"plan": 991})], "'plan' to have 990 or 4955 values"),
     "feature width": ([(G4_INPUTS, HEADS | {"hidden_state": 25})], "24 values, but found 25"),
     "no features": ([(G4_INPUTS, {"plan": 990})], "expected a head 'hidden_state'"),

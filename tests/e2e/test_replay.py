@@ -118,12 +118,22 @@ def test_file_name_is_only_a_name(name, echo, video, tmp_path):
     assert np.array_equal(np.load(tmp_path / "out.npz")["seen"], warped(FRAMES))
 
 
+def test_ffmpeg_may_open_only_files_and_never_learns_the_name(echo, tmp_path):
+    fake = tmp_path / "ffmpeg"
+    fake.write_text('#!/bin/sh\necho "$@" > "$0.arguments"\n')
+    fake.chmod(0o755)
+    (tmp_path / "private.mp4").write_bytes(bytes(100))
+    camber("replay", echo, "private.mp4", "-o", "out.npz", *FOCAL, status=2, env={"PATH": str(tmp_path)}, cwd=tmp_path)
+    arguments = (tmp_path / "ffmpeg.arguments").read_text()
+    assert "-protocol_whitelist file -i file:/dev/stdin " in arguments
+    assert "private" not in arguments
+
+
 @needs_ffmpeg
-def test_playlist_cannot_use_another_protocol(echo, video, tmp_path):
-    segment = encode(video, tmp_path / "segment.ts")
-    playlist = tmp_path / "list.m3u8"
-    playlist.write_text(f"#EXTM3U\n#EXT-X-TARGETDURATION:1\n#EXTINF:1,\nconcat:{segment}\n#EXT-X-ENDLIST\n")
-    assert_refused(echo, playlist, tmp_path, "cannot read the video")
+def test_video_that_changes_size_is_not_rescaled(echo, video, tmp_path):
+    parts = [encode(video, tmp_path / f"{width}.h264", "-vf", f"scale={width}:64").read_bytes() for width in (96, 48)]
+    (tmp_path / "both.h264").write_bytes(b"".join(parts))
+    assert_refused(echo, tmp_path / "both.h264", tmp_path, "change size")
 
 
 @needs_ffmpeg

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "artifact/openpilot/ports.h"
+#include "compiler/onnx/slices.h"
 
 namespace camber::openpilot {
 namespace {
@@ -20,6 +21,11 @@ Role role_of(const std::string& name, const ir::Graph& graph) {
   if (name.starts_with("desire")) return Role::Desire;
   if (contains("img")) return contains("big") ? Role::WideFrames : Role::NarrowFrames;
   return Role::Other;
+}
+
+bool is_image(Role role) {
+  return role == Role::NarrowFrames || role == Role::WideFrames || role == Role::NewestFrames ||
+         role == Role::CabinImage;
 }
 
 struct Expectation {
@@ -61,9 +67,9 @@ void check_input(const PartInput& input, const Part& part) {
     reject("expected the input {} of {} to have the shape {}, but found {}", in_quotes(spec.name), part.name(),
            expected.shape, to_string(spec.shape));
   }
-  if (spec.dtype != DType::U8 && !is_float(spec.dtype)) {
-    reject("expected the input {} of {} to be uint8 or floating-point, but found {}", in_quotes(spec.name), part.name(),
-           name_of(spec.dtype));
+  if (!is_float(spec.dtype) && !(is_image(input.role) && spec.dtype == DType::U8)) {
+    reject("expected the input {} of {} to be {}floating-point, but found {}", in_quotes(spec.name), part.name(),
+           is_image(input.role) ? "uint8 or " : "", name_of(spec.dtype));
   }
   if (const PartInput* rival = part.find(input.role)) {
     reject("the inputs {} and {} of {} have the same role, and openpilot has only one such input",
@@ -71,9 +77,19 @@ void check_input(const PartInput& input, const Part& part) {
   }
 }
 
+// Slices index a model's first output, but openpilot finds the heads by name, wherever they are listed.
+void put_heads_first(Model& model) {
+  std::vector<ir::Port>& outputs = model.graph.outputs;
+  const auto heads = std::ranges::find(outputs, kMainOutput, &ir::Port::name);
+  if (heads == outputs.begin() || heads == outputs.end()) return;
+  std::rotate(outputs.begin(), heads, heads + 1);
+  model.output_slices = onnx::output_slices_of(model.metadata, element_count(model.graph[outputs.front().node].shape));
+}
+
 }  // namespace
 
 Part::Part(Model imported) : model(std::move(imported)) {
+  put_heads_first(model);
   const ir::Graph& graph = model.graph;
   for (const ir::Port& port : graph.inputs) {
     const ir::Node& node = graph[port.node];
