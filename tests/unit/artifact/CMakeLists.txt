@@ -1,0 +1,1 @@
+camber_test(artifact camber_artifact)

@@ -1,0 +1,1 @@
+camber_test(base camber_base)
