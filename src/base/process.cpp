@@ -95,7 +95,7 @@ std::optional<Path> find_program(const std::string& name) {
   const std::string_view folders = configured != nullptr ? configured : "/usr/bin:/bin";
   for (size_t start = 0; start < folders.size();) {
     const size_t stop = std::min(folders.find(':', start), folders.size());
-    const Path candidate = Path(folders.substr(start, stop - start)) / name;
+    Path candidate = Path(folders.substr(start, stop - start)) / name;
     if (stop > start && is_program(candidate)) return candidate;
     start = stop + 1;
   }

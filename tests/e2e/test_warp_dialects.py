@@ -6,7 +6,7 @@ import subprocess
 import pytest
 from helpers import ROOT
 
-CLANG = next(filter(None, (shutil.which(f"clang{suffix}") for suffix in ("-19", "-18", "-20", "-21", ""))), None)
+CLANG = next(filter(None, map(shutil.which, [*(f"clang-{version}" for version in range(18, 31)), "clang"])), None)
 KERNEL = """
 #include "camera/warp_pixel.h"
 KERNEL void locate(struct CamberWarpPlane luma, int x, int y, GLOBAL struct CamberWarpPixel* source) {

@@ -4,7 +4,10 @@
 
 #include "compiler/compile.h"
 #include "compiler/ir/builder.h"
+#include "compiler/pipelines/openpilot.h"
 #include "harness/tensors.h"
+#include "openpilot/driver_monitor.h"
+#include "openpilot/driving.h"
 
 namespace {
 
@@ -66,6 +69,34 @@ TEST(Step, AllocatesNothingEvenTheFirstTime) {
     EXPECT_EQ(allocations - before_steps, 0U) << threads << " threads";
     EXPECT_EQ(committed, 20);
   }
+}
+
+// Its heads are the first pixels of its image.
+Session openpilot_session(const TensorSpec& image, const std::vector<OutputSlice>& heads) {
+  Model model = {.output_slices = heads};
+  const ir::Value pixels = ir::cast(ir::input(model.graph, image.name, image.dtype, image.shape), DType::F32);
+  model.graph.outputs = {{"outputs", ir::slice(ir::reshape(pixels, {1, pixels.size()}), 1, 0, heads.back().stop).id}};
+  const TemporaryFolder folder;
+  compile(compose_openpilot({model}, {}), folder.path() / "model.camber", {});
+  return Session(folder.path() / "model.camber");
+}
+
+TEST(Step, AllocatesNothingInOpenpilotsPipelines) {
+  const NV12Layout layout = NV12Layout::comma({1344, 760});
+  const std::vector<uint8_t> frame(layout.buffer_bytes(), 1);
+  const std::vector<OutputSlice> heads = {{"meta", 0, 55}, {"desire_pred", 55, 87}, {"plan", 87, 5042}};
+  openpilot::Driving driving(openpilot_session({"img", DType::U8, {1, 12, 128, 256}}, heads), layout);
+  openpilot::DriverMonitor monitor(
+      openpilot_session({"input_img", DType::U8, {1, 1382400}}, {{"face_descs_lhd", 0, 12}}), layout);
+
+  const size_t before_steps = allocations;
+  int committed = 0;
+  for (int step = 0; step < 3; ++step) {
+    if (driving.step({frame, frame, {.yaw = 0.01F * step}, step, false, 20}) == StepStatus::Committed) ++committed;
+    if (monitor.step(frame) == StepStatus::Committed) ++committed;
+  }
+  EXPECT_EQ(allocations - before_steps, 0U);
+  EXPECT_EQ(committed, 6);
 }
 
 }  // namespace

@@ -84,7 +84,8 @@ Bytes expected_yuv420(const Picture& picture, const Warp& warp) {
   for (int plane = 0; plane < 6; ++plane) {
     for (int y = 0; y < warp.size.height / 2; ++y) {
       for (int x = 0; x < warp.size.width / 2; ++x) {
-        planes.push_back(plane < 4 ? sample(picture, 0, 1, warp.matrix, 2 * x + plane / 2, 2 * y + plane % 2)
+        const int column = 2 * x + plane / 2;
+        planes.push_back(plane < 4 ? sample(picture, 0, 1, warp.matrix, column, 2 * y + plane % 2)
                                    : sample(picture, picture.layout.uv_offset() + plane - 4, 2, warp.matrix, x, y));
       }
     }
