@@ -7,6 +7,8 @@
 
 #include <cerrno>
 #include <cstdlib>
+#include <mutex>
+#include <set>
 #include <system_error>
 
 namespace camber {
@@ -54,6 +56,16 @@ Path file_to_replace(const Path& path) {
 void sync_folder(const Path& folder) {
   const Descriptor opened(open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
   if (opened) fsync(opened.number());
+}
+
+struct LiveFolders {
+  std::mutex mutex;
+  std::set<Path> paths;
+};
+
+LiveFolders& live_folders() {
+  static LiveFolders folders;
+  return folders;
 }
 
 }  // namespace
@@ -149,13 +161,27 @@ TemporaryFolder::TemporaryFolder() {
   const char* configured = std::getenv("TMPDIR");
   const Path root = configured != nullptr && *configured != '\0' ? configured : "/tmp";
   std::string pattern = (root / "camber-XXXXXX").string();
+  const std::scoped_lock lock(live_folders().mutex);
   if (mkdtemp(pattern.data()) == nullptr) fail_with_errno(ErrorKind::Environment, "make a folder in", root);
   path_ = fs::absolute(pattern);
+  live_folders().paths.insert(path_);
 }
 
 TemporaryFolder::~TemporaryFolder() {
   std::error_code ignored;
   fs::remove_all(path_, ignored);
+  const std::scoped_lock lock(live_folders().mutex);
+  live_folders().paths.erase(path_);
+}
+
+void TemporaryFolder::remove_all_now() {
+  const std::scoped_lock lock(live_folders().mutex);
+  std::error_code ignored;
+  for (const Path& path : live_folders().paths) {
+    // Another thread may still be adding files, which it cannot do under a name that it does not know.
+    const Path doomed = path.string() + "-removed";
+    if (rename(path.c_str(), doomed.c_str()) == 0) fs::remove_all(doomed, ignored);
+  }
 }
 
 }  // namespace camber

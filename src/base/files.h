@@ -54,6 +54,9 @@ class TemporaryFolder {
 
   const Path& path() const { return path_; }
 
+  // For a process that is about to die without unwinding. Not for a signal handler.
+  static void remove_all_now();
+
  private:
   Path path_;
 };

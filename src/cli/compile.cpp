@@ -6,6 +6,7 @@
 #include "arrays/npy.h"
 #include "cli/commands.h"
 #include "cli/console.h"
+#include "cli/interrupts.h"
 #include "cli/json.h"
 
 namespace camber::cli {
@@ -78,6 +79,7 @@ class Compile final : public Command {
     }
     check_output_path(output_, files_read);
 
+    const InterruptCleanup cleanup;
     ProgressBar bar;
     options_.note = note;
     options_.progress = [&](std::string_view stage, int done, int total) { bar.update(stage, done, total); };

@@ -9,6 +9,7 @@ import platform
 import pty
 import resource
 import shutil
+import signal
 import subprocess
 import zipfile
 
@@ -137,6 +138,17 @@ def test_a_failed_write_keeps_the_earlier_file(tmp_path):
         resource.setrlimit(resource.RLIMIT_FSIZE, (200_000, 200_000))
 
     assert_refused(artifact, npz_bytes(x), "File too large", status=3, preexec_fn=limit)
+
+
+def test_an_interrupted_compile_leaves_nothing(compiled, tmp_path):
+    # A clang that answers --version, and then has its parent ended in the middle of a build.
+    clang = tmp_path / "clang"
+    clang.write_text('#!/bin/sh\n[ "$1" = --version ] && exec echo clang version 19.0.0\nkill $PPID\nexec sleep 1\n')
+    clang.chmod(0o755)
+    env = {"CAMBER_CLANG": str(clang), "TMPDIR": str(tmp_path)}
+    flags = ["-o", tmp_path / "out", "--jobs", 1]
+    camber("compile", compiled.with_suffix(".onnx"), *flags, env=env, status=-signal.SIGTERM)
+    assert list(tmp_path.iterdir()) == [clang]
 
 
 def test_an_input_is_never_overwritten(artifact, tmp_path):
