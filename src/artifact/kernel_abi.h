@@ -10,14 +10,15 @@ inline constexpr unsigned kVersion = 1;
 inline constexpr unsigned kAlignment = 64;
 
 // The rare elementary functions, which kernels borrow from the runtime's libm.
-#define CAMBER_HOST_FUNCTIONS(UNARY, BINARY)                                                                         \
-  UNARY(exp)                                                                                                         \
-  UNARY(log) UNARY(tanh) UNARY(erf) UNARY(sin) UNARY(cos) UNARY(tan) UNARY(asin) UNARY(acos) UNARY(atan) UNARY(sinh) \
-      UNARY(cosh) UNARY(asinh) UNARY(acosh) UNARY(atanh) UNARY(log1p) UNARY(expm1) BINARY(pow) BINARY(fmod)
+#define CAMBER_HOST_FUNCTIONS(UNARY, BINARY)                                                                          \
+  UNARY(exp)                                                                                                          \
+  UNARY(log)                                                                                                          \
+  UNARY(tanh) UNARY(erf) UNARY(sin) UNARY(cos) UNARY(tan) UNARY(asin) UNARY(acos) UNARY(atan) UNARY(sinh) UNARY(cosh) \
+      UNARY(asinh) UNARY(acosh) UNARY(atanh) UNARY(log1p) UNARY(expm1) BINARY(pow) BINARY(fmod)
 
 struct HostFunctions {
-#define CAMBER_UNARY(name) double (*name)(double);
-#define CAMBER_BINARY(name) double (*name)(double, double);
+#define CAMBER_UNARY(name) double (*name)(double);           // NOLINT(bugprone-macro-parentheses)
+#define CAMBER_BINARY(name) double (*name)(double, double);  // NOLINT(bugprone-macro-parentheses)
   CAMBER_HOST_FUNCTIONS(CAMBER_UNARY, CAMBER_BINARY)
 #undef CAMBER_UNARY
 #undef CAMBER_BINARY

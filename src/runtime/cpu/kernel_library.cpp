@@ -38,6 +38,7 @@ void fault_in(std::string path) {
     if (*static_cast<std::string*>(wanted) != library->dlpi_name) return 0;
     for (const auto& segment : std::span(library->dlpi_phdr, library->dlpi_phnum)) {
       if (segment.p_type != PT_LOAD || (segment.p_flags & PF_R) == 0) continue;
+      // NOLINTNEXTLINE(performance-no-int-to-ptr): the loader gives addresses as integers
       touch_pages({reinterpret_cast<const std::byte*>(library->dlpi_addr + segment.p_vaddr), segment.p_memsz});
     }
     return 1;
