@@ -10,11 +10,12 @@ inline constexpr unsigned kVersion = 1;
 inline constexpr unsigned kAlignment = 64;
 
 // The rare elementary functions, which kernels borrow from the runtime's libm.
-#define CAMBER_HOST_FUNCTIONS(UNARY, BINARY)                                                                          \
-  UNARY(exp)                                                                                                          \
-  UNARY(log)                                                                                                          \
-  UNARY(tanh) UNARY(erf) UNARY(sin) UNARY(cos) UNARY(tan) UNARY(asin) UNARY(acos) UNARY(atan) UNARY(sinh) UNARY(cosh) \
-      UNARY(asinh) UNARY(acosh) UNARY(atanh) UNARY(log1p) UNARY(expm1) BINARY(pow) BINARY(fmod)
+// clang-format off
+#define CAMBER_HOST_FUNCTIONS(UNARY, BINARY)                                                             \
+  UNARY(exp) UNARY(log) UNARY(tanh) UNARY(erf) UNARY(sin) UNARY(cos) UNARY(tan) UNARY(asin) UNARY(acos)  \
+  UNARY(atan) UNARY(sinh) UNARY(cosh) UNARY(asinh) UNARY(acosh) UNARY(atanh) UNARY(log1p) UNARY(expm1)   \
+  BINARY(pow) BINARY(fmod)
+// clang-format on
 
 struct HostFunctions {
 #define CAMBER_UNARY(name) double (*name)(double);           // NOLINT(bugprone-macro-parentheses)
