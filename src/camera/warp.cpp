@@ -6,6 +6,7 @@
 #include <cstring>
 
 #include "base/error.h"
+#include "camera/bilinear.h"
 #include "camera/default_float_mode.h"
 #include "camera/warp_pixel.h"
 
@@ -207,6 +208,7 @@ void warp_yuv420(Frame frame, const NV12Layout& layout, const Warp& warp, std::s
   check_view(warp, 3, planes);
   const Plane luma = luma_of(frame, layout, warp.matrix);
   in_default_float_mode([&] {
+    if (warp.interpolation == Interpolation::Bilinear) return bilinear_yuv420(frame, layout, warp, planes.data());
     const Plane chroma = {camber_chroma_plane(luma.geometry), luma.bytes + layout.uv_offset(), luma.row_stride};
     pack_planes(luma, chroma, warp, planes.data());
   });
@@ -216,8 +218,11 @@ void warp_luma(Frame frame, const NV12Layout& layout, const Warp& warp, std::opt
                std::span<uint8_t> luma) {
   check_view(warp, 2, luma);
   const Plane source = luma_of(frame, layout, warp.matrix);
-  in_default_float_mode(
-      [&] { (is_axis_aligned(warp.matrix) ? scale_luma : project_luma)(source, warp, fill, luma.data()); });
+  in_default_float_mode([&] {
+    if (warp.interpolation == Interpolation::Bilinear)
+      return bilinear_luma(frame, layout, warp, fill.value_or(0), luma.data());
+    (is_axis_aligned(warp.matrix) ? scale_luma : project_luma)(source, warp, fill, luma.data());
+  });
 }
 
 }  // namespace camber

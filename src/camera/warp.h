@@ -1,4 +1,4 @@
-// The nearest-neighbour perspective warp from an NV12 frame to a model's input, on the CPU.
+// The perspective warp from an NV12 frame to a model's input, on the CPU.
 //
 // Any matrix is safe, NaN and all: only the frame's pixels are read, never its padding. The bytes depend on neither
 // the instruction set nor the caller's floating-point mode. Nothing is allocated.
@@ -17,14 +17,18 @@ enum class InstructionSet : uint8_t { Portable, Avx2, Avx512 };  // each implies
 
 InstructionSet best_instruction_set();
 
+// Bilinear is openpilot's older warp: it works in 32nds of a pixel, and takes all that lies outside the frame to be 0.
+enum class Interpolation : uint8_t { Nearest, Bilinear };
+
 struct Warp {
   WarpMatrix matrix;
   ImageSize size;  // of the view
   InstructionSet instructions = best_instruction_set();
+  Interpolation interpolation = Interpolation::Nearest;
 };
 
 // Writes [6, height/2, width/2]: luma's (even row, even column), (odd, even), (even, odd) and (odd, odd) pixels, then
-// U and V. What lies outside the frame shows its nearest edge.
+// U and V. With Nearest, what lies outside the frame shows its edge.
 void warp_yuv420(Frame frame, const NV12Layout& layout, const Warp& warp, std::span<uint8_t> planes);
 
 // Writes [height, width]. What lies outside the frame shows `fill`, if given.

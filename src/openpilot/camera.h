@@ -3,10 +3,17 @@
 
 #include <optional>
 
+#include "artifact/openpilot/settings.h"
 #include "base/error.h"
-#include "camera/geometry.h"
+#include "camera/warp.h"
 
 namespace camber::openpilot {
+
+inline Warp warp_under(const Settings& settings, const WarpMatrix& matrix, ImageSize view) {
+  return {.matrix = matrix,
+          .size = view,
+          .interpolation = settings.bilinear_warp ? Interpolation::Bilinear : Interpolation::Nearest};
+}
 
 class Camera {
  public:

@@ -14,6 +14,7 @@ constexpr uint8_t kBlack = 16;  // in video's range of luma
 
 DriverMonitor::DriverMonitor(Session session, const NV12Layout& layout, std::optional<double> focal)
     : stepper_(std::move(session), Pipeline::DriverMonitor),
+      settings_(parse_settings(stepper_.session().plan().options.settings, Pipeline::DriverMonitor, {})),
       camera_(Lens::Cabin, layout, focal),
       image_(stepper_.claim<uint8_t>(kCabinInput, DType::U8, kCabinWidth * kCabinHeight)),
       calibration_(stepper_.claim<float>(kCalibrationInput, DType::F32, 3)) {}
@@ -21,7 +22,8 @@ DriverMonitor::DriverMonitor(Session session, const NV12Layout& layout, std::opt
 StepStatus DriverMonitor::step(Frame frame, const Calibration& calibration,
                                const std::optional<WarpMatrix>& transform) {
   const WarpMatrix matrix = transform ? *transform : camera_.matrix_for(kCabinView);
-  warp_luma(frame, camera_.layout(), {matrix, {kCabinWidth, kCabinHeight}}, kBlack, image_);
+  const uint8_t outside = settings_.bilinear_warp ? 0 : kBlack;
+  warp_luma(frame, camera_.layout(), warp_under(settings_, matrix, {kCabinWidth, kCabinHeight}), outside, image_);
   std::ranges::copy(std::array{calibration.roll, calibration.pitch, calibration.yaw}, calibration_.begin());
   return stepper_.step();
 }

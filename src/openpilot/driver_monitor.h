@@ -29,6 +29,7 @@ class DriverMonitor {
 
  private:
   Stepper stepper_;
+  Settings settings_;
   Camera camera_;
   std::span<uint8_t> image_;
   std::span<float> calibration_;

@@ -90,7 +90,7 @@ void Driving::warp_frames(const DrivingStep& step) {
   const size_t half = frames_.size() / 2;
   const auto warp = [&](size_t index, Frame frame, const Camera& camera, const Intrinsics& view) {
     const WarpMatrix matrix = step.transforms ? (*step.transforms)[index] : camera.matrix_for(view, step.calibration);
-    warp_yuv420(frame, camera.layout(), {matrix, view_}, frames_.subspan(index * half, half));
+    warp_yuv420(frame, camera.layout(), warp_under(settings_, matrix, view_), frames_.subspan(index * half, half));
   };
   warp(0, step.road, road_, kNarrowView);
   warp(1, step.wide.value_or(step.road), step.wide ? wide_ : road_, kWideView);

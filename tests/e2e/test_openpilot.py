@@ -151,7 +151,7 @@ def test_model_without_output_slices_is_refused(tmp_path):
         ("lat_smooth=-1", "number of seconds"),
         ("long_smooth=nan", "number of seconds"),
         ("curvature=head", "needs a head"),
-        ("warp=bilinear", "not supported"),
+        ("warp=cubic", "nearest or bilinear"),
     ],
 )
 def test_bad_setting_is_refused(setting, message, tmp_path):

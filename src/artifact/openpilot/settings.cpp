@@ -60,7 +60,7 @@ Settings parse_settings(const Properties& settings, Pipeline pipeline, const std
   Settings parsed;
   for (const Setting& setting : settings) {
     if (setting.first == "warp") {
-      if (!is_first_of(setting, "nearest", "bilinear")) reject("warp=bilinear is not supported; only warp=nearest is");
+      parsed.bilinear_warp = !is_first_of(setting, "nearest", "bilinear");
     } else if (pipeline == Pipeline::Driving) {
       read_driving_setting(setting, heads, parsed);
     } else {

@@ -15,6 +15,7 @@ struct Settings {
   std::optional<ActionUnit> action;
   bool curvature_from_plan = false;  // even if a head gives it
   bool feed_previous_curvature = true;
+  bool bilinear_warp = false;
   double lateral_smoothing = 0;  // time constants, in seconds
   double longitudinal_smoothing = 0.3;
 };
