@@ -4,6 +4,7 @@
 #include <array>
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -18,6 +19,9 @@ struct TensorSpec {
   DType dtype = DType::F32;  // at the interface, so never float16
   Shape shape;
   DType declared_dtype = DType::F32;  // as in the ONNX file
+  // Of an output whose length on this axis is known only after a step; `shape` then has its capacity. The elements lie
+  // densely at the front of the buffer, and zeros follow them.
+  std::optional<uint8_t> bounded_axis;
 
   size_t bytes() const { return byte_size(dtype, shape); }
 };
@@ -39,6 +43,10 @@ struct Interface {
   std::vector<OutputSlice> output_slices;  // in the model's order
   Pipeline pipeline = Pipeline::None;
 };
+
+// What Space::Output numbers: the outputs and, if any is bounded, one more that holds an int64 length for each of
+// those.
+std::vector<TensorSpec> written_outputs(const Interface& interface);
 
 struct Source {
   std::string name;  // the file's name without its folder

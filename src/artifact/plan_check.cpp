@@ -15,6 +15,9 @@ void check_tensors(const std::vector<TensorSpec>& tensors) {
   for (const TensorSpec& tensor : tensors) {
     if (tensor.dtype == DType::F16) reject("{} is float16 at the interface", in_quotes(tensor.name));
     if (tensor.bytes() > kMostBytes) reject("{} is too large", in_quotes(tensor.name));
+    if (tensor.bounded_axis && *tensor.bounded_axis >= tensor.shape.size()) {
+      reject("{} is bounded on an axis that it lacks", in_quotes(tensor.name));
+    }
   }
 }
 
@@ -34,7 +37,7 @@ void check_interface(const Interface& interface) {
 class VariantCheck {
  public:
   VariantCheck(const Interface& interface, const Variant& variant, std::span<const uint64_t> section_sizes)
-      : interface_(interface), variant_(variant), section_sizes_(section_sizes) {}
+      : interface_(interface), outputs_(written_outputs(interface)), variant_(variant), section_sizes_(section_sizes) {}
 
   void run() const {
     if (variant_.arena_bytes > kMostBytes) reject("the arena is too large");
@@ -46,7 +49,7 @@ class VariantCheck {
       if (launch.kernel >= variant_.kernels.size()) reject("launch {} has no kernel", in_quotes(launch.label));
       for (const Range& range : launch.ranges) check_range(range, launch);
     }
-    check_written_whole(Space::Output, interface_.outputs);
+    check_written_whole(Space::Output, outputs_);
     check_written_whole(Space::NextState, interface_.states);
   }
 
@@ -70,7 +73,7 @@ class VariantCheck {
   Memory memory_of(const Range& range) const {
     switch (range.space) {
       case Space::Input: return tensor(interface_.inputs, range.index, false);
-      case Space::Output: return tensor(interface_.outputs, range.index, true);
+      case Space::Output: return tensor(outputs_, range.index, true);
       case Space::State: return tensor(interface_.states, range.index, false);
       case Space::NextState: return tensor(interface_.states, range.index, true);
       case Space::Constant: return section(range.index);
@@ -105,6 +108,7 @@ class VariantCheck {
   }
 
   const Interface& interface_;
+  std::vector<TensorSpec> outputs_;
   const Variant& variant_;
   std::span<const uint64_t> section_sizes_;
 };

@@ -31,7 +31,8 @@ struct Decoder {
   }
 
   static TensorSpec read(const stored::TensorSpec& spec) {
-    return {spec.name()->str(), dtype_of(spec.dtype()), shape_of(spec.shape()), dtype_of(spec.declared_dtype())};
+    return {spec.name()->str(), dtype_of(spec.dtype()), shape_of(spec.shape()), dtype_of(spec.declared_dtype()),
+            spec.bounded_axis()};
   }
 
   static OutputSlice read(const stored::OutputSlice& slice) {

@@ -37,7 +37,8 @@ class Encoder {
   Offset<stored::TensorSpec> table(const TensorSpec& spec) {
     const auto name = text(spec.name);
     const auto shape = out_.CreateVector(spec.shape);
-    return stored::CreateTensorSpec(out_, name, code_of(spec.dtype), shape, code_of(spec.declared_dtype));
+    return stored::CreateTensorSpec(out_, name, code_of(spec.dtype), shape, code_of(spec.declared_dtype),
+                                    spec.bounded_axis);
   }
 
   Offset<stored::OutputSlice> table(const OutputSlice& slice) {

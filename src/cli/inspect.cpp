@@ -18,9 +18,10 @@ void print_section(std::string_view title, std::string_view alignment, const Ite
 }
 
 void print_tensors(std::string_view title, const std::vector<TensorSpec>& tensors) {
-  print_section(title, "<<<<", tensors, [](const TensorSpec& tensor) {
+  print_section(title, "<<<<<", tensors, [](const TensorSpec& tensor) {
     Row row = {printable(tensor.name), std::string(name_of(tensor.dtype)), to_string(tensor.shape)};
     if (tensor.declared_dtype != tensor.dtype) row.push_back(formatted("declared {}", name_of(tensor.declared_dtype)));
+    if (tensor.bounded_axis) row.push_back(formatted("at most, on axis {}", *tensor.bounded_axis));
     return row;
   });
 }

@@ -20,10 +20,12 @@ Json list_of(const Items& items, const Describe& describe) {
 }
 
 Json describe_tensor(const TensorSpec& tensor) {
-  return {{"name", tensor.name},
-          {"shape", tensor.shape},
-          {"dtype", name_of(tensor.dtype)},
-          {"declared_dtype", name_of(tensor.declared_dtype)}};
+  Json json = {{"name", tensor.name},
+               {"shape", tensor.shape},
+               {"dtype", name_of(tensor.dtype)},
+               {"declared_dtype", name_of(tensor.declared_dtype)}};
+  if (tensor.bounded_axis) json["bounded_axis"] = *tensor.bounded_axis;
+  return json;
 }
 
 Json describe_dimension(const Dimension& dimension) {

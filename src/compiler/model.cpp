@@ -36,7 +36,9 @@ void check_input_names(const std::vector<Path>& files, const ModelOptions& optio
 
 const ir::Port& state_port(const std::vector<ir::Port>& ports, const std::string& name, std::string_view side) {
   const auto found = std::ranges::find(ports, name, &ir::Port::name);
-  if (found != ports.end()) return *found;
+  if (found != ports.end() && found->bounded_axis)
+    reject("--state names {}, whose length is known only at run time", in_quotes(name));
+  if (found != ports.end() && name != kLengthsPort) return *found;
   reject("--state names {0}, which is not an {1}; the {1}s are {2}", in_quotes(name), side,
          joined(ports, ", ", [](const ir::Port& port) { return in_quotes(port.name); }));
 }
@@ -61,13 +63,15 @@ void add_state(Model& model, const StateLink& link) {
 
 Interface Model::interface() const {
   const auto spec_of = [&](const ir::Port& port) {
-    return TensorSpec{port.name, graph[port.node].dtype, graph[port.node].shape, port.declared_dtype};
+    return TensorSpec{port.name, graph[port.node].dtype, graph[port.node].shape, port.declared_dtype,
+                      port.bounded_axis};
   };
   Interface seen{.metadata = metadata, .output_slices = output_slices, .pipeline = pipeline};
   for (const ir::Port& port : graph.inputs) {
     if (std::ranges::count(states, port.name, &StateLink::input) == 0) seen.inputs.push_back(spec_of(port));
   }
   for (const ir::Port& port : graph.outputs) {
+    if (port.name == kLengthsPort) continue;
     if (std::ranges::count(states, port.name, &StateLink::output) == 0) seen.outputs.push_back(spec_of(port));
   }
   for (const StateLink& state : states) seen.states.push_back(spec_of(state_port(graph.inputs, state.input, "input")));
@@ -79,6 +83,10 @@ Model load_model(const std::vector<Path>& files, const ModelOptions& options, co
   check_input_names(files, options);
   std::vector<Model> parts;
   for (const Path& file : files) parts.push_back(import_onnx(file, options, note));
+  const auto has_bounded_output = [](const Model& part) { return part.graph.outputs.back().name == kLengthsPort; };
+  if (options.openpilot && std::ranges::any_of(parts, has_bounded_output)) {
+    reject("--openpilot takes no output whose length is known only at run time");
+  }
   Model model = options.openpilot ? compose_openpilot(std::move(parts), options.settings) : std::move(parts.front());
   for (const auto& [input, output] : options.states) add_state(model, {input, output});
   return model;

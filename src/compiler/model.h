@@ -20,6 +20,9 @@ struct StateLink {
   std::string output;
 };
 
+// If any output is bounded, the graph's last one has this name, which ONNX gives to nothing, and holds their lengths.
+inline constexpr const char* kLengthsPort = "";
+
 struct Model {
   ir::Graph graph;  // its ports include both ends of each state
   std::vector<StateLink> states;

@@ -23,7 +23,13 @@ Comparison::Comparison(TensorSpec output, std::vector<OutputSlice> slices, Crite
     : output_(std::move(output)), slices_(std::move(slices)), criterion_(criterion), slice_differs_(slices_.size()) {}
 
 void Comparison::add(const Tensor& actual, const Tensor& expected, const std::string& occasion) {
-  ensure(actual.shape() == output_.shape && expected.shape() == output_.shape, "compared tensors share a shape");
+  shape_ = actual.shape();
+  if (shape_ != expected.shape()) {
+    if (!wrong_length_.empty()) return;
+    wrong_length_ = formatted("the shape is {}{}, expected {}", to_string(shape_),
+                              occasion.empty() ? "" : " at " + occasion, to_string(expected.shape()));
+    return;
+  }
   const int64_t size = actual.size();
   for (int64_t index = 0; index < size; ++index) {
     long double wanted = exact_element(expected, index);
@@ -53,7 +59,7 @@ void Comparison::add_element(int64_t index, long double actual, long double expe
   ++outside_;
   if (const OutputSlice* slice = slice_at(index)) slice_differs_[slice - slices_.data()] = true;
   const double excess = is_finite && allowed > 0 ? error / allowed : error;
-  if (outside_ == 1 || excess > worst_.excess) worst_ = {excess, index, actual, expected, occasion};
+  if (outside_ == 1 || excess > worst_.excess) worst_ = {excess, index, actual, expected, occasion, shape_};
 }
 
 double Comparison::relative_l2() const {
@@ -61,7 +67,8 @@ double Comparison::relative_l2() const {
 }
 
 bool Comparison::passed() const {
-  return !is_all_nan() && (criterion_.relative_l2 ? relative_l2() <= *criterion_.relative_l2 : outside_ == 0);
+  return wrong_length_.empty() && !is_all_nan() &&
+         (criterion_.relative_l2 ? relative_l2() <= *criterion_.relative_l2 : outside_ == 0);
 }
 
 const OutputSlice* Comparison::slice_at(int64_t index) const {
@@ -76,7 +83,7 @@ std::string Comparison::describe_worst() const {
   const OutputSlice* slice = slice_at(worst_.index);
   const int digits = is_float(output_.dtype) ? 9 : 20;
   std::string text = formatted(
-      "the worst is {}{}{}: {:.{}g}, expected {:.{}g}", to_string(position_of(worst_.index, output_.shape)),
+      "the worst is {}{}{}: {:.{}g}, expected {:.{}g}", to_string(position_of(worst_.index, worst_.shape)),
       slice != nullptr ? " in the slice " + in_quotes(slice->name) : "",
       worst_.occasion.empty() ? "" : " at " + worst_.occasion, worst_.actual, digits, worst_.expected, digits);
   std::vector<std::string> others;
@@ -89,6 +96,7 @@ std::string Comparison::describe_worst() const {
 
 std::string Comparison::summary() const {
   std::string text = formatted("output {}: ", in_quotes(output_.name));
+  if (!wrong_length_.empty()) return text + wrong_length_;
   if (is_all_nan()) return text + "every value is NaN, as in the reference, so nothing could be compared";
   text += formatted("largest error {:.3g}, relative L2 error {:.3g}", largest_error_, relative_l2());
   if (both_nan_ > 0) text += formatted(", {} of {} values NaN in both", both_nan_, count_);

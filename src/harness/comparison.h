@@ -26,7 +26,8 @@ class Comparison {
   // `slices` name parts of the output's last axis.
   Comparison(TensorSpec output, std::vector<OutputSlice> slices, Criterion criterion);
 
-  // The tensors have the output's shape, and any element types. `occasion` says which step this was, for messages.
+  // The tensors have any element types, and the output's shape but for a bounded axis. `occasion` says which step this
+  // was, for messages.
   void add(const Tensor& actual, const Tensor& expected, const std::string& occasion);
 
   // NaN agrees only with NaN, and an output that is never anything else does not pass.
@@ -42,6 +43,7 @@ class Comparison {
     long double actual = 0;
     long double expected = 0;
     std::string occasion;
+    Shape shape;
   };
 
   void add_element(int64_t index, long double actual, long double expected, const std::string& occasion);
@@ -60,6 +62,8 @@ class Comparison {
   double squared_error_ = 0;
   double squared_reference_ = 0;
   Element worst_;
+  Shape shape_;               // of the tensors being added
+  std::string wrong_length_;  // describes the first time that a bounded axis differed
   std::vector<bool> slice_differs_;
 };
 

@@ -30,6 +30,13 @@ void name_by_position(std::vector<NamedTensor>& arrays, const std::vector<Tensor
   }
 }
 
+bool has_shape_of(const Tensor& tensor, const TensorSpec& spec) {
+  Shape shape = tensor.shape();
+  if (spec.bounded_axis && shape.size() == spec.shape.size())
+    shape[*spec.bounded_axis] = spec.shape[*spec.bounded_axis];
+  return shape == spec.shape;
+}
+
 template <class T>
 T random_element(std::mt19937_64& generator, DType dtype, bool positive) {
   // The standard fixes what an engine gives, but not what a distribution makes of it.
@@ -63,7 +70,7 @@ std::vector<Tensor> read_arrays_for(const Path& npz, const std::vector<TensorSpe
       reject("{} is missing the {} {} ({} {}); it holds {}", file, role, in_quotes(spec.name), name_of(spec.dtype),
              to_string(spec.shape), held);
     }
-    if (found->tensor.shape() != spec.shape) {
+    if (!has_shape_of(found->tensor, spec)) {
       reject("the {} {} must have the shape {}, but in {} it has {}", role, in_quotes(spec.name), to_string(spec.shape),
              file, to_string(found->tensor.shape()));
     }
@@ -128,10 +135,17 @@ std::vector<Tensor> StepBuffers::output_tensors() const {
   return tensors;
 }
 
+Tensor trimmed(const Tensor& buffer, const Shape& shape) {
+  return {buffer.dtype(), shape, buffer.bytes().slice(0, byte_size(buffer.dtype(), shape))};
+}
+
 StepResult step_once(Session& session, const std::vector<Tensor>& inputs) {
   const StepBuffers buffers(session.interface(), inputs);
   const StepStatus status = session.step(buffers.inputs(), buffers.outputs());
-  return {status, buffers.output_tensors()};
+  std::vector<Tensor> outputs = buffers.output_tensors();
+  for (size_t index = 0; index < outputs.size(); ++index)
+    outputs[index] = trimmed(outputs[index], session.output_shape(index));
+  return {status, std::move(outputs)};
 }
 
 }  // namespace camber

@@ -43,6 +43,10 @@ struct StepResult {
   std::vector<Tensor> outputs;
 };
 
+// The front of a buffer that has the full capacity of a bounded output, as a tensor of `shape`.
+Tensor trimmed(const Tensor& buffer, const Shape& shape);
+
+// Bounded outputs come trimmed.
 StepResult step_once(Session& session, const std::vector<Tensor>& inputs);
 
 }  // namespace camber

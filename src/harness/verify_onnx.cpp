@@ -37,7 +37,12 @@ class InterpretedModel {
     for (size_t index = 0; index < values.size(); ++index) results[model_.graph.outputs[index].name] = values[index];
     commit_states(results);
     std::vector<Tensor> outputs;
-    for (const TensorSpec& output : interface_.outputs) outputs.push_back(results.at(output.name));
+    int64_t bounded = 0;
+    for (const TensorSpec& output : interface_.outputs) {
+      Shape shape = output.shape;
+      if (output.bounded_axis) shape[*output.bounded_axis] = results.at(kLengthsPort).stored_at<int64_t>(bounded++);
+      outputs.push_back(trimmed(results.at(output.name), shape));
+    }
     return outputs;
   }
 

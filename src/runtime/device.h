@@ -15,7 +15,7 @@ namespace camber {
 // The session has already checked the buffers against the interface.
 struct StepRequest {
   std::span<const InputBuffer> inputs;
-  std::span<const OutputBuffer> outputs;
+  std::span<const OutputBuffer> outputs;  // one for each of written_outputs()
   StepGuard guard = StepGuard::NanInState;
   unsigned parity = 0;               // which copy of the states is current; the step writes the other
   std::span<double> launch_seconds;  // empty, or to be filled in

@@ -3,6 +3,7 @@
 #include <atomic>
 
 #include "runtime/device_choice.h"
+#include "runtime/output_shapes.h"
 
 namespace camber {
 namespace {
@@ -72,7 +73,8 @@ void check_outputs_apart(const StepRequest& request, const Interface& interface)
 }  // namespace
 
 struct Session::Parts {
-  Parts(const Path& path, const LoadOptions& options, std::span<const Backend> backends) : artifact(path) {
+  Parts(const Path& path, const LoadOptions& options, std::span<const Backend> backends)
+      : artifact(path), shapes(artifact.plan().interface) {
     if (options.threads < 1 || options.threads > kMostThreads) {
       reject("the number of threads must be from 1 to {}, not {}", kMostThreads, options.threads);
     }
@@ -89,12 +91,15 @@ struct Session::Parts {
     check_buffers("output", request.outputs, interface.outputs);
     check_outputs_apart(request, interface);
     request.parity = parity;
+    request.outputs = shapes.with_lengths(request.outputs);
     const StepStatus status = executable->run(request);
+    shapes.read_lengths();
     if (status == StepStatus::Committed) parity ^= 1;
     return status;
   }
 
   Artifact artifact;
+  OutputShapes shapes;
   const Variant* variant = nullptr;
   std::string device;
   std::unique_ptr<Executable> executable;
@@ -124,6 +129,8 @@ StepStatus Session::timed_step(std::span<const InputBuffer> inputs, std::span<co
   ensure(launch_seconds.size() == variant().launches.size(), "a timed step has room for each launch");
   return parts_->step({.inputs = inputs, .outputs = outputs, .launch_seconds = launch_seconds});
 }
+
+const Shape& Session::output_shape(size_t index) const { return parts_->shapes[index]; }
 
 void Session::reset() {
   const ExclusiveUse use(parts_->busy);

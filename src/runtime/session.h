@@ -37,6 +37,9 @@ class Session {
   [[nodiscard]] StepStatus timed_step(std::span<const InputBuffer> inputs, std::span<const OutputBuffer> outputs,
                                       std::span<double> launch_seconds);
 
+  // The shape of an output after the last step. It differs from the interface's only on a bounded axis.
+  const Shape& output_shape(size_t index) const;
+
   // Zeroes every state.
   void reset();
 

@@ -1,6 +1,7 @@
 #include "compiler/ir/builder.h"
 
 #include <algorithm>
+#include <numeric>
 #include <span>
 
 namespace camber::ir {
@@ -66,6 +67,14 @@ Expr concatenated_at(const std::vector<Value>& pieces, int axis, int64_t extent,
     rest = rest ? select(in_range(along - start, length), piece.at(position), rest) : piece.at(position);
   }
   return rest;
+}
+
+// Its own inverse.
+Value swapped_with_last(const Value& x, int axis) {
+  std::vector<int> order(x.rank());
+  std::iota(order.begin(), order.end(), 0);
+  std::swap(order[axis], order.back());
+  return transpose(x, order);
 }
 
 }  // namespace
@@ -257,6 +266,49 @@ Value matmul(const Value& a, const Value& b) {
     left.back() = right[at.size() - 2] = inner[0];
     return a.broadcast_at(left) * b.broadcast_at(right);
   });
+}
+
+Value scan(const Value& x, Reduce::Kind kind, int axis) {
+  if (x.size() == 0) return x;
+  const Value rows = swapped_with_last(x, axis);
+  if (x.dtype() == DType::Bool) reject("bools cannot be accumulated");
+  return swapped_with_last(
+      add(*x.graph, {Scan{kind}, x.dtype(), rows.shape(), {operand_of(rows, rows.shape())}, accumulator(x.dtype())}),
+      axis);
+}
+
+Value sort(const Value& x, int axis, int64_t count, bool descending) {
+  if (count < 0 || count > x.shape()[axis])
+    reject("axis {} of {} does not have {} elements", axis, to_string(x.shape()), count);
+  const Value rows = swapped_with_last(x, axis);
+  Shape shape = rows.shape();
+  shape.back() = count;
+  const Value order =
+      element_count(shape) == 0
+          ? constant(*x.graph, Tensor::zeros(DType::I64, shape))
+          : add(*x.graph,
+                {Sort{descending}, DType::I64, shape, {operand_of(rows, rows.shape())}, accumulator(DType::I64)});
+  return swapped_with_last(order, axis);
+}
+
+Value scatter(const Value& start, const Value& updates, const ElementAt& offset, std::optional<Reduce::Kind> kind) {
+  require_same_type(start, updates);
+  if (start.size() == 0 || updates.size() == 0) return start;
+  const Shape& domain = updates.shape();
+  std::vector<Operand> operands = {
+      operand_of(start, start.shape()), {domain, offset(axes_of(domain))}, operand_of(updates, domain)};
+  ensure(operands[1].value->dtype == DType::I64, "a scatter's offsets are int64");
+  return add(*start.graph,
+             {Scatter{kind}, start.dtype(), start.shape(), std::move(operands), accumulator(start.dtype())});
+}
+
+Value suppress(const Value& candidates, int64_t limit, const ElementAt& conflict) {
+  ensure(candidates.rank() == 2 && candidates.dtype() == DType::Bool, "candidates are a matrix of bools");
+  if (candidates.size() == 0) return candidates;
+  const Shape& shape = candidates.shape();
+  const Shape pairs = appended(shape, {shape.back()});
+  std::vector<Operand> operands = {operand_of(candidates, shape), {pairs, conflict(axes_of(pairs))}};
+  return add(*candidates.graph, {Suppress{limit}, DType::Bool, shape, std::move(operands), accumulator(DType::Bool)});
 }
 
 std::vector<Value> splice(Graph& graph, const Graph& part, const std::vector<Value>& arguments) {

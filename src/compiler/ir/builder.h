@@ -56,6 +56,16 @@ Value convolve(const Value& x, const Value& weights, const Convolution& convolut
 // Both of rank two or more, with broadcast batch axes. Types other than float32 become a reduction.
 Value matmul(const Value& a, const Value& b);
 
+// These two work along any axis. `sort` gives the positions of the first `count` elements in order.
+Value scan(const Value& x, Reduce::Kind kind, int axis);
+Value sort(const Value& x, int axis, int64_t count, bool descending = false);
+
+// `start` with each of `updates` put at the flat int64 offset that `offset` gives for its position.
+Value scatter(const Value& start, const Value& updates, const ElementAt& offset, std::optional<Reduce::Kind> kind = {});
+
+// `candidates` is [rows, N], and `conflict` takes a row, an earlier position and a later one.
+Value suppress(const Value& candidates, int64_t limit, const ElementAt& conflict);
+
 // Copies the nodes of `part` into `graph`, with `arguments` in place of its inputs, and gives its outputs.
 std::vector<Value> splice(Graph& graph, const Graph& part, const std::vector<Value>& arguments);
 

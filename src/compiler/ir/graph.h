@@ -6,6 +6,7 @@
 
 #include <array>
 #include <deque>
+#include <optional>
 #include <string>
 #include <variant>
 #include <vector>
@@ -43,7 +44,30 @@ struct Convolution {
 // Float32 operands [batch..., M, K] and [batch..., K, N]. Gives [batch..., M, N].
 struct MatMul {};
 
-using Primitive = std::variant<Input, Constant, Map, Reduce, Convolution, MatMul>;
+// One operand of the node's shape. Each result combines the elements along the last axis up to its own, included.
+struct Scan {
+  Reduce::Kind kind = Reduce::Kind::Sum;
+};
+
+// One operand [rows..., N]. Gives [rows..., K], the int64 positions of the first K elements of each row in order.
+// Equal elements keep their order, and NaN is greater than any number.
+struct Sort {
+  bool descending = false;
+};
+
+// Three operands: a start of the node's shape, then int64 flat offsets and updates over one domain. In order, each
+// update replaces the element at its offset or is combined with it. An offset outside the node does nothing.
+struct Scatter {
+  std::optional<Reduce::Kind> kind;
+};
+
+// Bool operands: candidates [rows, N] and conflicts [rows, N, N]. Gives [rows, N], whether each is kept. In order, a
+// candidate j is kept unless `limit` already are, or conflicts[row, i, j] holds for some i that is.
+struct Suppress {
+  int64_t limit = 0;
+};
+
+using Primitive = std::variant<Input, Constant, Map, Reduce, Convolution, MatMul, Scan, Sort, Scatter, Suppress>;
 
 // A tensor that is never stored: `value` is its element at each position of `domain`.
 struct Operand {
@@ -74,6 +98,7 @@ struct Port {
   std::string name;
   NodeId node = -1;
   DType declared_dtype = DType::F32;
+  std::optional<uint8_t> bounded_axis;  // as in TensorSpec
 };
 
 struct Graph {

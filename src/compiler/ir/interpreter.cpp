@@ -1,7 +1,9 @@
 #include "compiler/ir/interpreter.h"
 
 #include <algorithm>
+#include <cmath>
 #include <map>
+#include <numeric>
 
 #include "compiler/ir/column.h"
 
@@ -103,8 +105,8 @@ class Block {
 };
 
 // Gives `consume` the operand's values a block at a time, each with the offset of its first.
-void scan(const Operand& operand, const ValueOf& value_of, const Column* accumulators,
-          const std::function<void(int64_t first, const Column&)>& consume) {
+void stream(const Operand& operand, const ValueOf& value_of, const Column* accumulators,
+            const std::function<void(int64_t first, const Column&)>& consume) {
   const int64_t size = element_count(operand.domain);
   for (int64_t first = 0; first < size; first += kBlockSize) {
     Block block(operand.domain, first, std::min(kBlockSize, size - first), value_of, accumulators);
@@ -116,8 +118,9 @@ Column materialise(const Operand& operand, const ValueOf& value_of, const Column
   Column all{operand.value->dtype};
   all.visit([&](auto member) {
     (all.*member).resize(element_count(operand.domain));
-    scan(operand, value_of, accumulators,
-         [&](int64_t first, const Column& block) { std::ranges::copy(block.*member, (all.*member).begin() + first); });
+    stream(operand, value_of, accumulators, [&](int64_t first, const Column& block) {
+      std::ranges::copy(block.*member, (all.*member).begin() + first);
+    });
   });
   return all;
 }
@@ -128,7 +131,7 @@ Column run_reduce(const Node& node, const ValueOf& value_of) {
   const Op combiner = combiner_of(kind);
   const int64_t length = element_count(operand.domain) / element_count(node.shape);
   Column totals = materialise({node.shape, identity_of(kind, operand.value->dtype)}, value_of);
-  scan(operand, value_of, nullptr, [&](int64_t offset, const Column& block) {
+  stream(operand, value_of, nullptr, [&](int64_t offset, const Column& block) {
     block.visit([&](auto member) {
       for (const auto value : block.*member) {
         auto& total = (totals.*member)[offset++ / length];
@@ -189,13 +192,88 @@ Column run_matmul(const Node& node, const ValueOf& value_of) {
   return {DType::F32, std::move(sums)};
 }
 
+Column run_scan(const Node& node, const ValueOf& value_of) {
+  const Op combiner = combiner_of(node.as<Scan>().kind);
+  Column totals = materialise(node.operands[0], value_of);
+  totals.visit([&](auto member) {
+    auto& values = totals.*member;
+    for (int64_t i = 0; i < std::ssize(values); ++i) {
+      if (i % node.shape.back() != 0) values[i] = combined(combiner, totals.dtype, values[i - 1], values[i]);
+    }
+  });
+  return totals;
+}
+
+Column run_sort(const Node& node, const ValueOf& value_of) {
+  const Column keys = materialise(node.operands[0], value_of);
+  const auto less = [&](int64_t a, int64_t b) {
+    if (!is_float(keys.dtype)) return combined(Op::Less, keys.dtype, keys.integers[a], keys.integers[b]) != 0;
+    return keys.reals[a] < keys.reals[b] || (std::isnan(keys.reals[b]) && !std::isnan(keys.reals[a]));
+  };
+  const bool descending = node.as<Sort>().descending;
+  Integers order(node.operands[0].domain.back());
+  Column positions{DType::I64};
+  for (int64_t row = 0; row < element_count(node.operands[0].domain); row += std::ssize(order)) {
+    std::iota(order.begin(), order.end(), 0);
+    std::ranges::sort(order, [&](int64_t a, int64_t b) {
+      if (less(row + a, row + b)) return !descending;
+      return less(row + b, row + a) ? descending : a < b;
+    });
+    positions.integers.insert(positions.integers.end(), order.begin(), order.begin() + node.shape.back());
+  }
+  return positions;
+}
+
+Column run_scatter(const Node& node, const ValueOf& value_of) {
+  const std::optional<Reduce::Kind> kind = node.as<Scatter>().kind;
+  Column result = materialise(node.operands[0], value_of);
+  const Integers offsets = materialise(node.operands[1], value_of).integers;
+  const Column updates = materialise(node.operands[2], value_of);
+  result.visit([&](auto member) {
+    for (size_t i = 0; i < offsets.size(); ++i) {
+      if (offsets[i] < 0 || offsets[i] >= std::ssize(result.*member)) continue;
+      auto& element = (result.*member)[offsets[i]];
+      const auto update = (updates.*member)[i];
+      element = kind ? combined(combiner_of(*kind), result.dtype, element, update) : update;
+    }
+  });
+  return result;
+}
+
+Column run_suppress(const Node& node, const ValueOf& value_of) {
+  const Operand& conflicts = node.operands[1];
+  const int64_t length = node.shape.back();
+  Column kept = materialise(node.operands[0], value_of);
+  for (int64_t row = 0; row < std::ssize(kept.integers); row += length) {
+    int64_t count = 0;
+    for (int64_t i = 0; i < length; ++i) {
+      int64_t& is_kept = kept.integers[row + i];
+      if (count >= node.as<Suppress>().limit) is_kept = 0;
+      if (is_kept == 0) continue;
+      ++count;
+      Block block(conflicts.domain, (row + i) * length, length, value_of, nullptr);
+      const Integers& loses = block(conflicts.value).integers;
+      for (int64_t j = i + 1; j < length; ++j) kept.integers[row + j] &= 1 - loses[j];
+    }
+  }
+  return kept;
+}
+
+Column run_primitive(const Node& node, const ValueOf& value_of) {
+  if (node.is<Reduce>()) return run_reduce(node, value_of);
+  if (node.is<MatMul>()) return run_matmul(node, value_of);
+  if (node.is<Scan>()) return run_scan(node, value_of);
+  if (node.is<Sort>()) return run_sort(node, value_of);
+  if (node.is<Scatter>()) return run_scatter(node, value_of);
+  if (node.is<Suppress>()) return run_suppress(node, value_of);
+  return run_convolution(node, value_of);
+}
+
 Column run(const Node& node, const ValueOf& value_of) {
   ensure(!node.is<Input>(), "an input is given, not evaluated");
   const Operand result = {node.shape, node.result};
   if (node.is<Map>()) return materialise(result, value_of);
-  const Column accumulators = node.is<Reduce>()   ? run_reduce(node, value_of)
-                              : node.is<MatMul>() ? run_matmul(node, value_of)
-                                                  : run_convolution(node, value_of);
+  const Column accumulators = run_primitive(node, value_of);
   return materialise(result, value_of, &accumulators);
 }
 

@@ -46,6 +46,12 @@ struct DescribePrimitive {
                      joined(convolution.dilations, ","), joined(convolution.padding, ","), convolution.groups);
   }
   std::string operator()(const MatMul& /*product*/) const { return "matmul"; }
+  std::string operator()(const Scan& scan) const { return formatted("scan {}", name_of(combiner_of(scan.kind))); }
+  std::string operator()(const Sort& sort) const { return sort.descending ? "sort descending" : "sort"; }
+  std::string operator()(const Scatter& scatter) const {
+    return scatter.kind ? formatted("scatter {}", name_of(combiner_of(*scatter.kind))) : "scatter";
+  }
+  std::string operator()(const Suppress& suppress) const { return formatted("suppress beyond {}", suppress.limit); }
 };
 
 }  // namespace

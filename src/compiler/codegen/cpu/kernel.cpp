@@ -1,6 +1,7 @@
 #include "compiler/codegen/cpu/kernel.h"
 
 #include "compiler/codegen/cpu/families.h"
+#include "compiler/codegen/cpu/sequential.h"
 #include "compiler/ir/access.h"
 #include "compiler/passes/packing.h"
 
@@ -10,6 +11,7 @@ namespace {
 using namespace ir;
 
 Schedule write_body(const Node& node, const CpuTarget& target, ScalarPrinter& printer) {
+  if (is_sequential(node)) return write_sequential(node, printer);
   if (node.is<MatMul>()) return write_product(node, target, printer);
   if (!node.is<Convolution>()) return write_generic(node, target, printer);
   return passes::is_depthwise(node) ? write_depthwise(node, target, printer) : write_convolution(node, target, printer);
@@ -50,6 +52,7 @@ std::string translation_unit(const std::vector<const CpuKernel*>& kernels) {
       "#include \"compiler/kernels/convolution.h\"\n"
       "#include \"compiler/kernels/depthwise.h\"\n"
       "#include \"compiler/kernels/elementary.h\"\n"
+      "#include \"compiler/kernels/ordering.h\"\n"
       "#include \"compiler/kernels/product.h\"\n\n"
       "namespace camber::kernels {{\n\n{}\n}}\n",
       joined(kernels, "\n", [](const CpuKernel* kernel) { return kernel->source; }));
