@@ -17,8 +17,8 @@ PYTEST = $(PYTHON) -m pytest --numprocesses $(JOBS) --maxprocesses 4 --dist load
 export CCACHE_BASEDIR := $(CURDIR)
 export CCACHE_NOHASHDIR := 1
 
-build: release
-	$(BUILD) release --target camber
+build: setup release
+	$(BUILD) release --target camber camber_python
 
 setup: packages
 	@tools/setup.sh python
@@ -37,14 +37,14 @@ test-all: setup release sanitizers
 	$(CTEST) build-sanitizers
 	$(PYTEST)
 
-demo: setup build
+demo: build
 	$(PYTHON) tools/demo.py build/camber build/demo
 
 # clang-tidy needs the headers that the build generates.
-lint: setup build
+lint: build
 	$(PYTHON) tools/lint.py --jobs $(JOBS)
 
-bench: setup build
+bench: build
 	@tools/setup.sh peers
 	$(BUILD) release --target warp_bench
 	$(PYTHON) bench/peers.py

@@ -11,8 +11,8 @@ cd "$(dirname "$0")/.."
 readonly llvm_versions=(19 18 {30..20}) # by preference
 readonly packages=(
   ccache cmake ffmpeg flatbuffers-compiler libbenchmark-dev libcli11-dev libflatbuffers-dev libfmt-dev libgmock-dev
-  libgtest-dev libprotozero-dev libssl-dev libxxhash-dev libzip-dev ninja-build nlohmann-json3-dev python3-venv
-  qemu-user zlib1g-dev
+  libgtest-dev libprotozero-dev libssl-dev libxxhash-dev libzip-dev ninja-build nlohmann-json3-dev python3-dev
+  python3-venv qemu-user zlib1g-dev
 )
 
 llvm_packages() { echo {clang,clang-format,clang-tidy,lld}-"$1" "libclang-rt-$1-dev"; }

@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <string>
 
 namespace camber {
@@ -11,6 +12,10 @@ struct LoadOptions {
   std::string device = "auto";  // auto, cpu, cuda[:N] or opencl[:N]
   int threads = 1;
   std::string target;  // runs this variant instead of the best one
+
+  // In seconds. A load or a step that takes longer is given up, and fails as ErrorKind::Deadline.
+  std::optional<double> load_timeout;
+  std::optional<double> step_timeout;
 };
 
 enum class Location : uint8_t { Host, Device };

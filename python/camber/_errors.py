@@ -1,0 +1,25 @@
+"""The exceptions, which the extension module raises too."""
+
+
+class Error(Exception):
+    """Anything that camber refuses or fails to do. The message names the cause."""
+
+    __module__ = "camber"
+
+
+class NonFiniteError(Error):
+    """A step gave NaN or infinity and was discarded. The next one runs as if it had never been."""
+
+    __module__ = "camber"
+
+
+class DeviceError(Error):
+    """The device is absent, or it failed."""
+
+    __module__ = "camber"
+
+
+class DeadlineError(Error):
+    """A load or a step took longer than `load_timeout` or `step_timeout`, and was given up."""
+
+    __module__ = "camber"

@@ -1,0 +1,165 @@
+"""Loading an artifact, and running it on arrays."""
+
+import math
+import os
+import threading
+from collections.abc import Mapping
+from typing import Any, NoReturn, TypedDict, Unpack
+
+import numpy as np
+
+from camber import _native
+from camber._arguments import Array, ArrayLike, PathLike, by_name, integer, optional_number, path_text, text
+from camber._errors import Error, NonFiniteError
+from camber._tensors import TensorSpec, check_known, input_array, output_array, spec_of
+
+
+class LoadOptions(TypedDict, total=False):
+    """The options of `load`, which the pipelines take too."""
+
+    device: str
+    threads: int
+    load_timeout: float | None
+    step_timeout: float | None
+    target: str | None
+
+
+def open_session(path: PathLike, **given: Unpack[LoadOptions]) -> _native.Session:
+    if unknown := given.keys() - LoadOptions.__optional_keys__:
+        raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
+    options = _native.LoadOptions()
+    options.device = text(given.get("device", options.device), "device")
+    options.threads = integer(given.get("threads", options.threads), "threads", 1, 2**31 - 1)
+    options.target = text(given.get("target") or "", "target")
+    options.load_timeout = optional_number(given.get("load_timeout"), "load_timeout")
+    options.step_timeout = optional_number(given.get("step_timeout"), "step_timeout")
+    return _native.load(os.fsencode(path_text(path, "the artifact")), options)
+
+
+class ExclusiveUse:
+    """Holds a model for one call, and refuses to wait for it."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+
+    def __enter__(self) -> None:
+        if not self._lock.acquire(False):
+            raise Error("the model is in use by another thread; give each thread its own")
+
+    def __exit__(self, *_: object) -> None:
+        self._lock.release()
+
+
+class Loaded:
+    """What models and pipelines say about their artifact."""
+
+    inputs: dict[str, TensorSpec]
+    """In the model's order, without its states."""
+    outputs: dict[str, TensorSpec]
+    """Likewise."""
+    metadata: dict[str, str]
+    """The ONNX file's properties."""
+    output_slices: dict[str, slice]
+    """The heads of the first output's last axis, if the model names any."""
+    device: str
+    """Where the model runs, such as "cpu"."""
+    target: str
+    """The variant that runs, such as "x86-64-v3"."""
+
+    def __init__(self, session: _native.Session) -> None:
+        self.inputs = {spec.name: spec for spec in map(spec_of, session.inputs)}
+        self.outputs = {spec.name: spec for spec in map(spec_of, session.outputs)}
+        self.metadata = session.metadata
+        self.output_slices = session.output_slices
+        self.device = session.device
+        self.target = session.target
+        self._use = ExclusiveUse()
+
+    def __repr__(self) -> str:
+        inputs, outputs = (", ".join(specs) for specs in (self.inputs, self.outputs))
+        return f"<camber.{type(self).__name__} ({inputs}) -> ({outputs}) on {self.device}>"
+
+    def __reduce__(self) -> NoReturn:
+        raise TypeError("a loaded model cannot be copied or pickled; load its artifact again")
+
+
+class Model(Loaded):
+    """An artifact that is ready to run, with its states. `load` makes one."""
+
+    def __init__(self, session: _native.Session) -> None:
+        super().__init__(session)
+        self._session = session
+        self._read = [spec_of(each) for each in session.inputs]
+        self._written = [spec_of(each) for each in session.outputs]  # ONNX lets a graph list an output twice
+        self._bounded = [index for index, spec in enumerate(self._written) if spec.bounded_axis is not None]
+
+    def run(self, inputs: Mapping[str, ArrayLike], out: Mapping[str, Any] | None = None) -> dict[str, Array]:
+        """Run one step, with the GIL released, and return each output by name.
+
+        An input is a NumPy array, a DLPack tensor or a buffer, of the model's shape and type; float16 also serves for
+        float32. It is read in place unless it is strided or must be widened.
+
+        `out` holds the caller's own buffers for any of the outputs. The others are new arrays at each call.
+
+        Raises NonFiniteError if the step would put NaN into a state, and DeadlineError if it runs out of time. The
+        states are then as they were.
+        """
+        read = self._input_arrays(by_name(inputs, "inputs"))
+        if out is None:
+            written = [np.empty(spec.shape, spec.dtype) for spec in self._written]
+        else:
+            written = self._output_arrays(by_name(out, "out"))
+            # openpilot binds an output to the input that it feeds.
+            read = [each.copy() if any(np.may_share_memory(each, to) for to in written) else each for each in read]
+        with self._use:
+            if not self._session.step(read, written):
+                raise NonFiniteError("the step put NaN into a state, so it was discarded")
+            for index in self._bounded:
+                shape = self._session.output_shape(index)
+                written[index] = written[index].reshape(-1)[: math.prod(shape)].reshape(shape)
+        return {spec.name: array for spec, array in zip(self._written, written, strict=True)}
+
+    def reset(self) -> None:
+        """Zero every state."""
+        with self._use:
+            self._session.reset()
+
+    def _input_arrays(self, given: Mapping[str, ArrayLike]) -> list[Array]:
+        if given.keys() != self.inputs.keys():
+            check_known(given, self.inputs, "input")
+            missing = ", ".join(f"{name!r} ({spec})" for name, spec in self.inputs.items() if name not in given)
+            raise Error(f"missing input: {missing}")
+        return [input_array(given[spec.name], spec) for spec in self._read]
+
+    def _output_arrays(self, given: Mapping[str, Any]) -> list[Array]:
+        check_known(given, self.outputs, "output")
+        unused = dict(given)
+        return [
+            output_array(unused.pop(spec.name), spec) if spec.name in unused else np.empty(spec.shape, spec.dtype)
+            for spec in reversed(self._written)  # the result keeps the last of two namesakes
+        ][::-1]
+
+
+def load(
+    path: PathLike,
+    device: str = "auto",
+    threads: int = 1,
+    load_timeout: float | None = None,
+    step_timeout: float | None = None,
+    *,
+    target: str | None = None,
+) -> Model:
+    """Verify and load an artifact. It holds native code, so load only what you would also execute.
+
+    Args:
+        device: "auto", "cpu", "cuda[:N]" or "opencl[:N]".
+        threads: How many share each step on a CPU, the caller's included.
+        load_timeout: Seconds after which the load raises DeadlineError.
+        step_timeout: Seconds after which a step raises DeadlineError and is discarded.
+        target: Runs this variant of the artifact instead of the best one.
+    """
+    return Model(
+        open_session(
+            path, device=device, threads=threads, load_timeout=load_timeout, step_timeout=step_timeout, target=target
+        )
+    )

@@ -1,0 +1,114 @@
+"""The extension module, which python/native defines. Only the package calls it."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, TypeAlias
+
+import numpy as np
+import numpy.typing as npt
+
+Array: TypeAlias = npt.NDArray[Any]
+Description: TypeAlias = tuple[str, list[int], str, str, int | None]  # as TensorSpec's fields
+Field: TypeAlias = tuple[Description, npt.NDArray[np.uint8]]
+Numbers: TypeAlias = Sequence[float]
+
+version: str
+max_image_extent: int
+
+class LoadOptions:
+    device: str
+    threads: int
+    target: str
+    load_timeout: float | None
+    step_timeout: float | None
+
+class Session:
+    @property
+    def inputs(self) -> list[Description]: ...
+    @property
+    def outputs(self) -> list[Description]: ...
+    @property
+    def metadata(self) -> dict[str, str]: ...
+    @property
+    def output_slices(self) -> dict[str, slice]: ...
+    @property
+    def pipeline(self) -> str: ...
+    @property
+    def device(self) -> str: ...
+    @property
+    def target(self) -> str: ...
+    def step(self, inputs: list[Array], outputs: list[Array], /) -> bool: ...
+    def output_shape(self, index: int, /) -> list[int]: ...
+    def reset(self) -> None: ...
+
+def load(path: bytes, options: LoadOptions, /) -> Session: ...
+def writable_bytes(tensor: object, /) -> npt.NDArray[np.uint8]: ...
+
+class NV12Layout:
+    def __init__(
+        self, width: int, height: int, stride: int | None, y_height: int | None, uv_offset: int | None, /
+    ) -> None: ...
+    @staticmethod
+    def comma(width: int, height: int, /) -> NV12Layout: ...
+    @property
+    def width(self) -> int: ...
+    @property
+    def height(self) -> int: ...
+    @property
+    def stride(self) -> int: ...
+    @property
+    def uv_offset(self) -> int: ...
+    @property
+    def size(self) -> int: ...
+
+def warp(
+    frame: memoryview,
+    layout: NV12Layout,
+    matrix: Numbers,
+    width: int,
+    height: int,
+    luma_only: bool,
+    fill: int | None,
+    out: Array,
+    /,
+) -> None: ...
+
+class Driving:
+    def __init__(
+        self,
+        session: Session,
+        layout: NV12Layout,
+        focal: float | None,
+        wide_focal: float | None,
+        wide_layout: NV12Layout | None,
+        settings: Mapping[str, str],
+        /,
+    ) -> None: ...
+    def fields(self) -> list[Field]: ...
+    def step(
+        self,
+        road: memoryview,
+        wide: memoryview | None,
+        calibration: Numbers,
+        desire: int,
+        right_hand_drive: bool,
+        speed: float,
+        transforms: tuple[Numbers, Numbers] | None,
+        lateral_delay: float,
+        longitudinal_delay: float,
+        action_times: Numbers | None,
+        frame_id: int | None,
+        inputs: dict[str, Array],
+        /,
+    ) -> bool: ...
+    def reset(self) -> None: ...
+
+class DriverMonitor:
+    def __init__(self, session: Session, layout: NV12Layout, focal: float | None, /) -> None: ...
+    def fields(self) -> list[Field]: ...
+    def step(self, frame: memoryview, calibration: Numbers, transform: Numbers | None, /) -> bool: ...
+    def reset(self) -> None: ...
+
+class HeadParser:
+    def __init__(self, session: Session, driver_monitor: bool, /) -> None: ...
+    def fields(self) -> list[Field]: ...
+    def parse(self, raw: Array, /) -> None: ...

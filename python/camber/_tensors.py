@@ -1,0 +1,87 @@
+"""A model's inputs and outputs, and fitting the caller's arrays to them."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from camber import _native
+from camber._arguments import Array, as_array
+from camber._errors import Error
+
+
+@dataclass(frozen=True, slots=True)
+class TensorSpec:
+    """An input or an output.
+
+    `declared_dtype` is the ONNX file's: what it calls float16 is float32 here. If `bounded_axis` is set, the output's
+    length on that axis differs from step to step, and `shape` has its capacity.
+    """
+
+    name: str
+    shape: tuple[int, ...]
+    dtype: np.dtype[Any]
+    declared_dtype: np.dtype[Any]
+    bounded_axis: int | None = None
+
+    def __str__(self) -> str:
+        return f"{self.dtype} {list(self.shape)}"
+
+
+def spec_of(description: "_native.Description") -> TensorSpec:
+    name, shape, dtype, declared_dtype, bounded_axis = description
+    return TensorSpec(name, tuple(shape), np.dtype(dtype), np.dtype(declared_dtype), bounded_axis)
+
+
+def check_known(names: Iterable[str], specs: Mapping[str, TensorSpec], role: str) -> None:
+    for name in names:
+        if name not in specs:
+            raise Error(f"the model has no {role} {name!r}; its {role}s are {', '.join(map(repr, specs)) or 'none'}")
+
+
+def input_array(value: Any, spec: TensorSpec) -> Array:
+    """`value` itself if kernels can read it as it is, else a copy that has lost nothing."""
+    array = value if type(value) is np.ndarray else as_array(value, f"the input {spec.name!r}")
+    if array.dtype != spec.dtype:
+        array = converted(array, spec, is_plain_python=type(value) in (list, tuple, bool, int, float))
+    if array.shape != spec.shape:
+        raise Error(f"the input {spec.name!r} must have the shape {list(spec.shape)}, not {list(array.shape)}")
+    flags = array.flags
+    if not (flags.c_contiguous and flags.aligned):
+        array = array.copy()
+    # A NumPy bool can be any byte, where kernels expect 0 or 1.
+    if spec.dtype.kind == "b" and array.view(np.uint8).max(initial=0) > 1:
+        return np.asarray(array.view(np.uint8) != 0)
+    return array
+
+
+def converted(array: Array, spec: TensorSpec, is_plain_python: bool) -> Array:
+    native = array.dtype.newbyteorder("=")
+    if native == spec.dtype or (native == np.float16 and spec.dtype == np.float32):
+        return array.astype(spec.dtype)
+    # Python's own numbers have no element type, so they take the input's if they fit it.
+    if is_plain_python and array.dtype.kind in ("biuf" if spec.dtype.kind == "f" else "biu"):
+        with np.errstate(all="ignore"):
+            cast = array.astype(spec.dtype)
+        if not np.all(np.isinf(cast) == np.isinf(array) if spec.dtype.kind == "f" else cast == array):
+            raise Error(f"the input {spec.name!r} holds a value that {spec.dtype} cannot")
+        return cast
+    raise Error(f"the input {spec.name!r} must be {spec.dtype}, not {array.dtype}; convert it with astype()")
+
+
+def output_array(value: Any, spec: TensorSpec) -> Array:
+    """A view of the caller's buffer for an output. A copy would be of no use, so anything that needs one is refused."""
+    name = f"the buffer for the output {spec.name!r}"
+    array = as_array(value, name)
+    if array.dtype != spec.dtype or array.shape != spec.shape:
+        raise Error(f"{name} must be {spec}, not {array.dtype} {list(array.shape)}")
+    flags = array.flags
+    if not (flags.c_contiguous and flags.aligned):
+        raise Error(f"{name} must be contiguous and aligned")
+    if flags.writeable and (array is value or not flags.owndata):
+        return array
+    try:
+        return _native.writable_bytes(value).view(spec.dtype).reshape(spec.shape)
+    except TypeError:
+        raise Error(f"{name} must be a writable array") from None

@@ -1,0 +1,49 @@
+// What the parts of camber._native share. The Python classes around it check arguments and keep other threads out.
+#pragma once
+
+#include <nanobind/nanobind.h>
+#include <nanobind/stl/array.h>
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/vector.h>
+
+#include "artifact/plan.h"
+#include "camera/nv12.h"
+#include "runtime/step.h"
+
+namespace camber::python {
+
+namespace nb = nanobind;
+
+void bind_camera(nb::module_& module);
+void bind_pipelines(nb::module_& module);
+void bind_session(nb::module_& module);
+
+// Names and metadata come from a model's file, so they need not be UTF-8.
+nb::str to_python(std::string_view text);
+nb::tuple to_python(const TensorSpec& spec);
+
+// The contiguous memory of a Python object, which can be neither freed nor resized while this lives.
+class BorrowedMemory {
+ public:
+  enum class Access : uint8_t { Read, Write };
+
+  explicit BorrowedMemory(nb::handle exporter, Access access = Access::Read) {
+    if (PyObject_GetBuffer(exporter.ptr(), &view_, access == Access::Write ? PyBUF_WRITABLE : PyBUF_SIMPLE) != 0) {
+      throw nb::python_error();
+    }
+  }
+  BorrowedMemory(BorrowedMemory&& other) noexcept : view_(std::exchange(other.view_, {})) {}
+  ~BorrowedMemory() { PyBuffer_Release(&view_); }
+
+  std::span<uint8_t> bytes() const { return {static_cast<uint8_t*>(view_.buf), size()}; }
+  InputBuffer input() const { return {view_.buf, size()}; }
+  OutputBuffer output() const { return {view_.buf, size()}; }
+
+ private:
+  size_t size() const { return static_cast<size_t>(view_.len); }
+
+  Py_buffer view_ = {};
+};
+
+}  // namespace camber::python
