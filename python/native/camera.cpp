@@ -20,10 +20,8 @@ void warp(nb::handle frame, const NV12Layout& layout, const WarpMatrix& matrix, 
 
 void bind_camera(nb::module_& module) {
   nb::class_<NV12Layout>(module, "NV12Layout")
-      .def("__init__",
-           [](NV12Layout* self, int64_t width, int64_t height, Extent stride, Extent y_height, Extent uv_offset) {
-             new (self) NV12Layout({width, height}, {stride, y_height, uv_offset});
-           })
+      .def("__init__", [](NV12Layout* self, int64_t width, int64_t height, Extent stride, Extent y_height,
+                          Extent uv_offset) { new (self) NV12Layout({width, height}, {stride, y_height, uv_offset}); })
       .def_static("comma", [](int64_t width, int64_t height) { return NV12Layout::comma({width, height}); })
       .def_prop_ro("width", [](const NV12Layout& layout) { return layout.size().width; })
       .def_prop_ro("height", [](const NV12Layout& layout) { return layout.size().height; })

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "artifact/reader.h"
+#include "runtime/deadline.h"
 #include "runtime/step.h"
 
 namespace camber {
@@ -19,6 +20,7 @@ struct StepRequest {
   StepGuard guard = StepGuard::NanInState;
   unsigned parity = 0;               // which copy of the states is current; the step writes the other
   std::span<double> launch_seconds;  // empty, or to be filled in
+  Deadline deadline;  // once it has passed, the device may leave the rest undone: the session discards the step
 };
 
 // A variant that is loaded on a device, with two zeroed copies of its states. It is used by one thread at a time.

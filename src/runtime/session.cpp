@@ -1,30 +1,13 @@
 #include "runtime/session.h"
 
-#include <atomic>
-
 #include "runtime/device_choice.h"
+#include "runtime/exclusive_use.h"
 #include "runtime/output_shapes.h"
 
 namespace camber {
 namespace {
 
 constexpr int kMostThreads = 1024;
-
-// Holds a session for one call, and refuses to wait for it.
-class ExclusiveUse {
- public:
-  explicit ExclusiveUse(std::atomic_flag& busy) : busy_(busy) {
-    if (busy_.test_and_set(std::memory_order_acquire)) {
-      reject("the session is in use by another thread; give each thread its own");
-    }
-  }
-  ExclusiveUse(const ExclusiveUse&) = delete;
-  ExclusiveUse& operator=(const ExclusiveUse&) = delete;
-  ~ExclusiveUse() { busy_.clear(std::memory_order_release); }
-
- private:
-  std::atomic_flag& busy_;
-};
 
 uintptr_t address_of(const void* pointer) { return reinterpret_cast<uintptr_t>(pointer); }
 
@@ -82,6 +65,20 @@ struct Session::Parts {
     variant = choice.variant;
     device = choice.device->name();
     executable = choice.device->load(artifact, *variant, options);
+    step_timeout = options.step_timeout;
+  }
+
+  static std::unique_ptr<Parts> load(const Path& path, const LoadOptions& options, std::span<const Backend> backends) {
+    check_timeout(options.load_timeout, "load_timeout");
+    check_timeout(options.step_timeout, "step_timeout");
+    if (!options.load_timeout) return std::make_unique<Parts>(path, options, backends);
+    const auto loaded = std::make_shared<std::unique_ptr<Parts>>();
+    const auto work = [loaded, path, options, owned = std::vector(backends.begin(), backends.end())] {
+      *loaded = std::make_unique<Parts>(path, options, owned);
+    };
+    if (finishes_by(Deadline(options.load_timeout), work)) return std::move(*loaded);
+    fail(ErrorKind::Deadline, "loading {} took longer than its load_timeout, {} s", in_quotes(path.string()),
+         *options.load_timeout);
   }
 
   StepStatus step(StepRequest request) {
@@ -92,7 +89,11 @@ struct Session::Parts {
     check_outputs_apart(request, interface);
     request.parity = parity;
     request.outputs = shapes.with_lengths(request.outputs);
+    request.deadline = Deadline(step_timeout);
     const StepStatus status = executable->run(request);
+    if (request.deadline.has_passed()) {
+      fail(ErrorKind::Deadline, "the step took longer than its step_timeout, {} s, so it was discarded", *step_timeout);
+    }
     shapes.read_lengths();
     if (status == StepStatus::Committed) parity ^= 1;
     return status;
@@ -103,6 +104,7 @@ struct Session::Parts {
   const Variant* variant = nullptr;
   std::string device;
   std::unique_ptr<Executable> executable;
+  std::optional<double> step_timeout;
   unsigned parity = 0;
   std::atomic_flag busy;
 };
@@ -110,7 +112,7 @@ struct Session::Parts {
 Session::Session(const Path& artifact, const LoadOptions& options) : Session(artifact, options, built_in_backends()) {}
 
 Session::Session(const Path& artifact, const LoadOptions& options, std::span<const Backend> backends)
-    : parts_(std::make_unique<Parts>(artifact, options, backends)) {}
+    : parts_(Parts::load(artifact, options, backends)) {}
 
 Session::Session(Session&&) noexcept = default;
 Session& Session::operator=(Session&&) noexcept = default;

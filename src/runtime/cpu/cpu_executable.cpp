@@ -44,6 +44,7 @@ class CpuExecutable final : public Executable, private LaunchList {
     require_host_memory(request.outputs);
     for (const auto& [pointer, range] : rebound_) *pointer = address_in_step(*range, request) + range->offset;
     launch_seconds_ = request.launch_seconds;
+    deadline_ = request.deadline;
     team_.run(*this);
     return passes_guard(request) ? StepStatus::Committed : StepStatus::NonFinite;
   }
@@ -113,7 +114,7 @@ class CpuExecutable final : public Executable, private LaunchList {
       const Clock::time_point before = std::exchange(opened_at_, Clock::now());
       if (launch > 0) launch_seconds_[launch - 1] = std::chrono::duration<double>(opened_at_ - before).count();
     }
-    if (launch == calls_.size()) return std::nullopt;
+    if (launch == calls_.size() || deadline_.has_passed()) return std::nullopt;
     const Launch& planned = variant_.launches[launch];
     workspace_.confine_to(planned, variant_.kernels[planned.kernel]);
     return planned.grid[0];
@@ -152,6 +153,7 @@ class CpuExecutable final : public Executable, private LaunchList {
   std::vector<Call> calls_;
   std::vector<Rebound> rebound_;
   std::span<double> launch_seconds_;
+  Deadline deadline_;
   Clock::time_point opened_at_;
   ThreadTeam team_;
 };
