@@ -39,7 +39,7 @@ nb::str to_python(std::string_view text) {
 
 nb::tuple to_python(const TensorSpec& spec) {
   return nb::make_tuple(to_python(spec.name), spec.shape, to_python(name_of(spec.dtype)),
-                        to_python(name_of(spec.declared_dtype)), nb::none());
+                        to_python(name_of(spec.declared_dtype)), spec.bounded_axis);
 }
 
 }  // namespace camber::python

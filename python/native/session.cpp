@@ -71,6 +71,7 @@ void bind_session(nb::module_& module) {
       .def_prop_ro("device", &Session::device)
       .def_prop_ro("target", [](const Session& session) { return to_python(session.variant().target); })
       .def("step", step)
+      .def("output_shape", &Session::output_shape)
       .def("reset", &Session::reset);
 
   module.def("load", load);
