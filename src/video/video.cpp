@@ -36,7 +36,7 @@ void Video::open() {
     expected_frames_ = reader_->frames_in(status.st_size);
     return;
   }
-  if (!S_ISREG(status.st_mode)) reject("it is not Y4M, and any other video must be a regular file");
+  if (!S_ISREG(status.st_mode)) reject("it is not 8-bit 4:2:0 Y4M, and any other video must be a regular file");
   if (status.st_size == 0) reject("it is empty");
   open_with_ffmpeg();
 }

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <charconv>
+#include <cstring>
 #include <sstream>
 
 #include "base/error.h"
@@ -45,7 +46,7 @@ int64_t extent_in(const std::string& field) {
   return extent;
 }
 
-ImageSize parse_header(const std::string& line) {
+std::optional<ImageSize> parse_header(const std::string& line) {
   if (!line.ends_with('\n')) reject("its Y4M header is cut off");
   std::optional<int64_t> width;
   std::optional<int64_t> height;
@@ -53,12 +54,22 @@ ImageSize parse_header(const std::string& line) {
   for (std::string field; fields >> field;) {
     if (field[0] == 'W') width = extent_in(field);
     if (field[0] == 'H') height = extent_in(field);
-    if (field[0] == 'C' && std::ranges::count(kFormats, field.substr(1)) == 0) {
-      reject("Y4M must be 8-bit 4:2:0, and this is {}; convert it with ffmpeg's -pix_fmt yuv420p", in_quotes(field));
-    }
+    if (field[0] == 'C' && std::ranges::count(kFormats, field.substr(1)) == 0) return std::nullopt;
   }
   if (!width || !height) reject("its Y4M header gives no {}", width ? "height" : "width");
-  return {*width, *height};
+  return ImageSize{*width, *height};
+}
+
+// An extent that is out of range stays so, for the layout to refuse.
+int64_t made_even(int64_t extent) { return extent < kMaxImageExtent ? extent + (extent & 1) : extent; }
+
+// Spreads the packed rows of an odd size over the even one, repeating the last column or row.
+void repeat_edges(uint8_t* luma, ImageSize from, ImageSize to) {
+  for (int64_t row = to.height; row-- > 0;) {
+    uint8_t* target = luma + row * to.width;
+    std::memmove(target, luma + std::min(row, from.height - 1) * from.width, from.width);
+    target[to.width - 1] = target[from.width - 1];
+  }
 }
 
 }  // namespace
@@ -66,13 +77,16 @@ ImageSize parse_header(const std::string& line) {
 std::optional<Y4mReader> Y4mReader::open(const Descriptor& source) {
   std::string magic(kMagic.size(), '\0');
   if (!read_fully(source, magic.data(), magic.size()) || magic != kMagic) return std::nullopt;
-  return Y4mReader(source, parse_header(read_line(source)));
+  const std::optional<ImageSize> size = parse_header(read_line(source));
+  if (!size) return std::nullopt;
+  return Y4mReader(source, *size);
 }
 
 // The buffers are left untouched, so a header that claims a huge size costs nothing until its pixels arrive.
 Y4mReader::Y4mReader(const Descriptor& source, ImageSize size)
     : source_(&source),
-      layout_(size),
+      stream_size_(size),
+      layout_({made_even(size.width), made_even(size.height)}),
       frame_(std::make_unique_for_overwrite<uint8_t[]>(layout_.buffer_bytes())),
       chroma_(std::make_unique_for_overwrite<uint8_t[]>(layout_.buffer_bytes() / 3)) {}
 
@@ -82,13 +96,14 @@ std::optional<Frame> Y4mReader::next() {
   const bool is_marked = line.starts_with(kFrameMark) && line.ends_with('\n');
   if (!is_marked && !kFrameMark.starts_with(line)) reject("it is damaged where frame {} should start", frames_read_);
 
-  const size_t luma_bytes = layout_.uv_offset();
-  const size_t samples = luma_bytes / 4;
+  const int64_t luma_bytes = stream_size_.width * stream_size_.height;
+  const size_t samples = layout_.uv_offset() / 4;
   if (!read_fully(*source_, frame_.get(), luma_bytes) || !read_fully(*source_, chroma_.get(), 2 * samples)) {
     reject("it is cut off in frame {}", frames_read_);
   }
+  if (luma_bytes != layout_.uv_offset()) repeat_edges(frame_.get(), stream_size_, layout_.size());
   const uint8_t* planar = chroma_.get();
-  uint8_t* interleaved = frame_.get() + luma_bytes;
+  uint8_t* interleaved = frame_.get() + layout_.uv_offset();
   for (size_t i = 0; i < samples; ++i) {
     interleaved[2 * i] = planar[i];
     interleaved[2 * i + 1] = planar[samples + i];

@@ -13,9 +13,11 @@ namespace camber {
 
 class Y4mReader {
  public:
-  // Reads the header. Gives nothing if the stream does not start like Y4M. `source` must outlive the reader.
+  // Reads the header. Gives nothing if the stream is not Y4M, or has another pixel format. `source` must outlive the
+  // reader.
   static std::optional<Y4mReader> open(const Descriptor& source);
 
+  // Always even: an odd frame gains a copy of its last column or row.
   ImageSize size() const { return layout_.size(); }
 
   // The next frame as packed NV12, valid until the one after; nothing at the end.
@@ -28,6 +30,7 @@ class Y4mReader {
   Y4mReader(const Descriptor& source, ImageSize size);
 
   const Descriptor* source_;
+  ImageSize stream_size_;
   NV12Layout layout_;
   std::unique_ptr<uint8_t[]> frame_;
   std::unique_ptr<uint8_t[]> chroma_;  // as in the stream: all of U, then all of V

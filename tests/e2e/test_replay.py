@@ -94,6 +94,29 @@ def test_y4m_may_come_through_a_pipe(echo, video, tmp_path):
 
 @needs_ffmpeg
 @pytest.mark.parametrize(
+    ("name", "pixels", "width", "height"),
+    [
+        ("odd.y4m", "yuv420p", 95, 63),
+        ("deep.y4m", "yuv444p10le", 96, 64),
+        ("rgb.mkv", "bgr0", 95, 64),
+        ("grey.mkv", "gray", 96, 63),
+    ],
+)
+def test_any_pixel_format_and_odd_size(name, pixels, width, height, echo, video, tmp_path):
+    source, even = tmp_path / name, tmp_path / "even.y4m"
+    codec = ["-c:v", "ffv1"] if name.endswith("mkv") else ["-strict", -1]
+    ffmpeg("-i", video, "-frames:v", 2, "-vf", f"scale={width}:{height}", "-pix_fmt", pixels, *codec, source)
+    planes = np.frombuffer(ffmpeg("-i", source, "-vf", "format=yuv420p|yuvj420p", "-f", "rawvideo", "-"), np.uint8)
+    luma, chroma = np.split(planes.reshape(2, -1), [width * height], axis=1)
+    luma = np.pad(luma.reshape(2, height, width), [(0, 0), (0, 64 - height), (0, 96 - width)], "edge")
+    frames = [b"FRAME\n" + y.tobytes() + uv.tobytes() for y, uv in zip(luma, chroma, strict=True)]
+    even.write_bytes(b"YUV4MPEG2 W96 H64\n" + b"".join(frames))
+    expected = replay(echo, even, tmp_path / "even.npz", *FOCAL)["seen"]
+    assert np.array_equal(replay(echo, source, tmp_path / "out.npz", *FOCAL)["seen"], expected)
+
+
+@needs_ffmpeg
+@pytest.mark.parametrize(
     ("name", "flags"),
     [
         ("limited.mp4", []),
@@ -178,9 +201,8 @@ BAD_Y4M = {
     "cut off in frame 11": lambda good: good[:-1],
     "cut off in frame 12": lambda good: good + b"FRA",
     "damaged where frame 1": lambda good: good[:100] + good[101:],
-    "8-bit 4:2:0": lambda good: good.replace(b"C420jpeg", b"C420p10"),
     "no width": lambda good: good.replace(b"W96 ", b""),
-    "not 95x64": lambda good: good.replace(b"W96", b"W95"),
+    "not 0x64": lambda good: good.replace(b"W96", b"W0"),
     "not 4000000000x64": lambda good: good.replace(b"W96", b"W4000000000"),
 }
 
