@@ -52,6 +52,7 @@ struct Source {
   std::string name;  // the file's name without its folder
   std::string sha256;
   Properties metadata;
+  std::vector<uint64_t> node_fingerprints;  // of each node with its weights, so that verify can say which one changed
 };
 
 // What the user added to the ONNX files. With them, it decides what the artifact computes.

@@ -10,11 +10,12 @@ DType dtype_of(uint8_t code) {
   return static_cast<DType>(code);
 }
 
-Shape shape_of(const flatbuffers::Vector<int64_t>* extents) {
+template <class Integer>
+std::vector<Integer> integers_of(const flatbuffers::Vector<Integer>* stored) {
   // The verifier vouches for 4-byte alignment only.
-  Shape shape(extents->size());
-  if (!shape.empty()) std::memcpy(shape.data(), extents->Data(), shape.size() * sizeof(int64_t));
-  return shape;
+  std::vector<Integer> integers(stored->size());
+  if (!integers.empty()) std::memcpy(integers.data(), stored->Data(), integers.size() * sizeof(Integer));
+  return integers;
 }
 
 // A class only so that its overloads can call each other in any order.
@@ -31,7 +32,7 @@ struct Decoder {
   }
 
   static TensorSpec read(const stored::TensorSpec& spec) {
-    return {spec.name()->str(), dtype_of(spec.dtype()), shape_of(spec.shape()), dtype_of(spec.declared_dtype()),
+    return {spec.name()->str(), dtype_of(spec.dtype()), integers_of(spec.shape()), dtype_of(spec.declared_dtype()),
             spec.bounded_axis()};
   }
 
@@ -46,16 +47,17 @@ struct Decoder {
   }
 
   static Source read(const stored::Source& source) {
-    return {source.name()->str(), source.sha256()->str(), all<Properties>(source.metadata())};
+    return {source.name()->str(), source.sha256()->str(), all<Properties>(source.metadata()),
+            integers_of(source.node_fingerprints())};
   }
 
   static std::pair<std::string, Shape> read(const stored::InputShape& input) {
-    return {input.name()->str(), shape_of(input.shape())};
+    return {input.name()->str(), integers_of(input.shape())};
   }
 
   static std::pair<std::string, Tensor> read(const stored::BoundInput& input) {
     const DType dtype = dtype_of(input.dtype());
-    const Shape shape = shape_of(input.shape());
+    const Shape shape = integers_of(input.shape());
     std::vector<uint8_t> data(input.data()->data(), input.data()->data() + input.data()->size());
     if (data.size() != byte_size(dtype, shape)) reject("a bound value does not fill its shape");
     return {input.name()->str(), Tensor(dtype, shape, SharedBytes::adopt(std::move(data)))};

@@ -83,7 +83,8 @@ class Encoder {
   Offset<stored::Source> table(const Source& source) {
     const auto name = text(source.name);
     const auto sha256 = text(source.sha256);
-    return stored::CreateSource(out_, name, sha256, list(source.metadata));
+    const auto metadata = list(source.metadata);
+    return stored::CreateSource(out_, name, sha256, metadata, out_.CreateVector(source.node_fingerprints));
   }
 
   Offset<stored::ModelOptions> table(const ModelOptions& options) {

@@ -23,6 +23,12 @@ struct StateLink {
 // If any output is bounded, the graph's last one has this name, which ONNX gives to nothing, and holds their lengths.
 inline constexpr const char* kLengthsPort = "";
 
+// A node of the ONNX file, and where the graph computes its results.
+struct SourceNode {
+  std::string description;
+  std::vector<ir::Port> values;
+};
+
 struct Model {
   ir::Graph graph;  // its ports include both ends of each state
   std::vector<StateLink> states;
@@ -30,6 +36,7 @@ struct Model {
   std::vector<OutputSlice> output_slices;
   Pipeline pipeline = Pipeline::None;
   std::vector<Source> sources;
+  std::vector<SourceNode> source_nodes;  // in the order of their fingerprints; empty once files are composed
 
   // What callers see: the graph's ports in order, with the states apart.
   Interface interface() const;

@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from helpers import ROOT
+from helpers import ROOT, camber
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -39,3 +39,19 @@ def standin(tmp_path_factory):
         return folder / f"{name}.onnx"
 
     return make
+
+
+@pytest.fixture
+def refusal(tmp_path):
+    """refusal(model or bytes, flags...) is what `camber compile` says as it fails."""
+
+    def compile_and_fail(model, *flags):
+        path, artifact = tmp_path / "m.onnx", tmp_path / "m.camber"
+        path.write_bytes(model if isinstance(model, bytes) else model.SerializeToString())
+        artifact.write_bytes(b"earlier")
+        before = set(tmp_path.iterdir())
+        done = camber("compile", path, "-o", artifact, *flags, status=2)
+        assert (done.stdout, artifact.read_bytes(), set(tmp_path.iterdir())) == ("", b"earlier", before)
+        return done.stderr
+
+    return compile_and_fail

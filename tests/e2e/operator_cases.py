@@ -314,6 +314,171 @@ def resizes():
     yield case("Upsample", image, scales=[1.0, 1.0, 2.0, 2.0], opset=7)
 
 
+MICROSOFT = {"domain": "com.microsoft"}
+
+
+def selections():
+    ties = whole(0, 4, 3, 40).astype(np.float32)
+    for largest in (0, 1):
+        yield case("TopK", ties, ints(7), outputs=2, largest=largest)
+    yield case("TopK", whole(-9, 9, 9, 2), ints(9), outputs=2, axis=0)
+    yield case("TopK", normal(2, 5), k=1, outputs=2, opset=9)
+    for x in (whole(0, 2, 3, 1, 4), np.zeros((2, 2), np.float32), np.ones(1, bool), Known(flags(5))):
+        yield case("NonZero", x)
+    yield case("Compress", normal(3, 5, 2), flags(4), axis=1)
+    yield case("Compress", normal(2, 3), flags(6))
+    yield case("Compress", f32([[1, 2]]), np.array([True]), axis=0)
+    for is_sorted in (0, 1):
+        yield case("Unique", ties, outputs=4, sorted=is_sorted)
+        yield case("Unique", whole(0, 2, 2, 9, 1), outputs=4, sorted=is_sorted, axis=1)
+    boxes, scores = uniform(0, 1, 2, 30, 4), uniform(0, 1, 2, 3, 30)
+    yield case("NonMaxSuppression", boxes, scores, ints(6), floats(0.2), floats(0.5))
+    yield case("NonMaxSuppression", boxes, scores, np.array([9]), f32([0.3]), center_point_box=1)
+    yield case("NonMaxSuppression", boxes, scores, ints(6), floats(0.2), floats(2))
+
+
+def scatters():
+    x, rows = normal(3, 4), np.array([[0, -1, 2], [2, 2, 1]])
+    for reduction in ("none", "add", "mul", "min", "max"):
+        yield case("ScatterElements", x, rows, normal(2, 3), axis=1, reduction=reduction)
+    yield case("Scatter", x, Known(rows), normal(2, 3), opset=10)
+    yield case("ScatterND", normal(3, 4, 2), np.array([[0, 1], [-1, 3], [0, 1]]), normal(3, 2), reduction="add")
+    far = np.array([[0, 2], [1, -3], [2**62, 0], [1, 1]])
+    yield case("ScatterND", f32([[1, 2], [3, 4]]), far, f32([5, 6, 7, 8]), expect=f32([[1, 2], [3, 8]]))
+    yield case("TensorScatter", normal(2, 1, 4, 3), normal(2, 1, 2, 3), np.array([3, 1]), mode="circular", opset=24)
+    yield case("MaxPool", whole(0, 3, 2, 2, 5, 4).astype(np.float32), kernel_shape=[3, 2], pads=[1] * 4, outputs=2)
+    yield case("MaxPool", normal(1, 2, 5, 4), kernel_shape=[2, 2], strides=[2, 1], storage_order=1, outputs=2)
+    yield case("MaxUnpool", normal(1, 1, 2, 2), np.array([[[[5, 2], [8, 15]]]]), kernel_shape=[2, 2], strides=[2, 2])
+    yield case("Col2Im", normal(1, 12, 12), ints(5, 4), ints(2, 3), strides=[2, 1], pads=[1, 1, 0, 1])
+    yield case("CumSum", x, scalar(0, np.int32))
+    yield case("CumSum", whole(-9, 9, 2, 5), scalar(-1, np.int64), exclusive=1, reverse=1)
+    yield case("CumProd", f32([2, 3, 4]), scalar(0, np.int64), exclusive=1, opset=26, expect=f32([1, 2, 6]))
+    yield case("CenterCropPad", normal(6, 2, 3), ints(3, 5), axes=[0, 1])
+    yield case("ReverseSequence", normal(4, 3, 2), np.array([4, 1, 2]))
+
+
+def quantised():
+    def bytes_of(*shape, dtype=np.uint8):
+        return whole(0, 256, *shape, dtype=dtype)
+
+    step, middle, signed = scalar(0.0371), scalar(120, np.uint8), scalar(-3, np.int8)
+    x, kernel = bytes_of(1, 4, 6, 5), Known(bytes_of(6, 2, 3, 3, dtype=np.int8))
+    steps, zeros = Known(uniform(0.001, 0.002, 6)), Known(np.zeros(6, np.int8))
+    yield case("QuantizeLinear", f32([0.5, 1.5, -2.5, 300, -300]), scalar(1), signed)
+    yield case("QuantizeLinear", normal(2, 6), steps, Known(whole(0, 9, 6, dtype=np.int16)), opset=21)
+    yield case("QuantizeLinear", normal(2, 5), Known(uniform(0.01, 0.1, 2, 3)), block_size=2, opset=21)
+    yield case("QuantizeLinear", normal(7), step, middle, **MICROSOFT)
+    yield case("DequantizeLinear", bytes_of(6, 2, dtype=np.int8), steps, zeros, axis=0)
+    yield case("DequantizeLinear", whole(-9999, 9999, 4, dtype=np.int32), step)
+    yield case("DynamicQuantizeLinear", normal(3, 9), outputs=3)
+    yield case("DynamicQuantizeLinear", f32([0, 0]), outputs=3)
+    bias = Known(whole(-999, 999, 6, dtype=np.int32))
+    yield case("QLinearConv", x, step, middle, kernel, steps, zeros, step, middle, bias, group=2, pads=[1] * 4)
+    yield case("ConvInteger", x, bytes_of(3, 4, 2, 2), middle, scalar(7, np.uint8), pads=[1, 0, 0, 1])
+    a, b = bytes_of(2, 3, 20), Known(bytes_of(20, 6, dtype=np.int8))
+    yield case("QLinearMatMul", a, step, middle, b, steps, zeros, step, middle)
+    # Sums far past 2^24, where float32 no longer counts in ones.
+    for depth in (2000, 9000):
+        yield case("MatMulInteger", whole(200, 256, 2, depth, dtype=np.uint8), Known(bytes_of(depth, 3) | 0xC0))
+    yield case("MatMulInteger", bytes_of(2, 600), bytes_of(600, 3), scalar(255, np.uint8), scalar(1, np.uint8))
+    yield case("QGemm", a[0], step, middle, b, steps, zeros, bias, step, middle, alpha=0.5, **MICROSOFT)
+    yield case("MatMulIntegerToFloat", a, b, step, steps, middle, zeros, weights(6), **MICROSOFT)
+    yield case("DynamicQuantizeMatMul", normal(3, 20), b, steps, zeros, weights(6), **MICROSOFT)
+    out = (scalar(0.0213), scalar(90, np.uint8))
+    for op in ("QLinearAdd", "QLinearMul"):
+        yield case(op, x, step, middle, bytes_of(5), scalar(0.0117), middle, *out, **MICROSOFT)
+    for op in ("QLinearSigmoid", "QLinearLeakyRelu", "QLinearGlobalAveragePool"):
+        yield case(op, x, step, middle, *out, **MICROSOFT)
+    yield case("QLinearAveragePool", x, step, middle, *out, kernel_shape=[3, 3], channels_last=1, **MICROSOFT)
+    yield case("QLinearConcat", *out, x, step, middle, x, *out, axis=1, **MICROSOFT)
+    softmax = Case("QLinearSoftmax", (x, step, middle, scalar(1 / 256), scalar(0, np.uint8)), 20, 1, None, {})
+    softmax.attributes = {"axis": -1, "opset": 13, **MICROSOFT}
+    yield softmax
+
+
+def recurrences():
+    x, lengths = normal(4, 2, 3), np.array([4, 2], np.int32)
+    for op, gates, states in (("RNN", 1, 1), ("GRU", 3, 1), ("LSTM", 4, 2)):
+        one = [weights(1, 5 * gates, 3), weights(1, 5 * gates, 5)]
+        two = [weights(2, 5 * gates, 3), weights(2, 5 * gates, 5), weights(2, 10 * gates), lengths]
+        options = {"hidden_size": 5, "outputs": 1 + states}
+        yield case(op, x, *one, direction="reverse", **options)
+        yield case(op, x, *two, *(normal(2, 2, 5) for _ in range(states)), direction="bidirectional", **options)
+    cell = [weights(1, 20, 3), weights(1, 20, 5), weights(1, 40), None, None, normal(1, 2, 5), weights(1, 15)]
+    yield case("LSTM", x, *cell, hidden_size=5, clip=0.5, input_forget=1)
+    functions = {"activations": ["HardSigmoid", "LeakyRelu"], "activation_alpha": [0.3, 0.1], "activation_beta": [0.4]}
+    gru = [weights(1, 15, 3), weights(1, 15, 5), weights(1, 30)]
+    yield case("GRU", x, *gru, hidden_size=5, linear_before_reset=1, **functions)
+
+
+def attentions():
+    for equation, *shapes in [
+        ("bij,bjk->bik", (2, 3, 4), (2, 4, 5)),
+        ("...ii->...i", (2, 3, 3)),
+        ("ji", (2, 3)),
+        ("ij,jk,kl->li", (2, 3), (3, 4), (4, 2)),
+        ("...a, ...b -> ...ab", (2, 1, 3), (1, 4, 2)),
+        ("abc,cd->", (2, 3, 4), (4, 2)),
+    ]:
+        yield case("Einsum", *(normal(*shape) for shape in shapes), equation=equation)
+    q, k, v = normal(2, 4, 3, 8), normal(2, 2, 5, 8), normal(2, 2, 5, 6)
+    yield case("Attention", q, k, v, normal(3, 5), softcap=2.0, opset=24)
+    yield case("Attention", q, k[:, :, :3], v[:, :, :3], None, k, v, is_causal=1, outputs=3, opset=24)
+    yield case("Attention", q, k, v, None, None, None, np.array([5, 3]), is_causal=1, opset=24)
+    x, mask = normal(2, 3, 8), np.array([[1, 1, 0], [1, 0, 1]], np.int32)
+    yield case("Attention", x, x, x, np.tri(3, dtype=bool), q_num_heads=2, kv_num_heads=2, scale=0.2, opset=24)
+    yield case("RotaryEmbedding", q, normal(9, 2), normal(9, 2), whole(0, 9, 2, 3), rotary_embedding_dim=4, opset=24)
+    yield case("RotaryEmbedding", x, normal(2, 3, 2), normal(2, 3, 2), num_heads=2, interleaved=1, opset=24)
+    yield case("Attention", x, weights(8, 24), weights(24), mask, num_heads=2, **MICROSOFT)
+    lengths = np.array([3, 2], np.int32)
+    yield case("Attention", x, weights(8, 24), weights(24), lengths, num_heads=4, unidirectional=1, **MICROSOFT)
+    yield case("MultiHeadAttention", x, x, x, weights(24), mask, normal(1, 2, 3, 3), num_heads=2, **MICROSOFT)
+
+
+def fusions():
+    x = normal(2, 3, 8)
+    for op in ("Gelu", "QuickGelu", "FastGelu"):
+        yield case(op, x, **MICROSOFT)
+    yield case("BiasGelu", x, weights(8), **MICROSOFT)
+    yield case("FusedGemm", x[0], weights(8, 4), weights(4), activation="LeakyRelu", activation_alpha=0.2, **MICROSOFT)
+    yield case("FusedMatMul", x, normal(4, 2, 8), transB=1, transBatchB=1, alpha=0.5, **MICROSOFT)
+    yield case("SkipLayerNormalization", x, normal(2, 3, 8), weights(8), weights(8), weights(8), **MICROSOFT)
+    yield case("SkipSimplifiedLayerNormalization", x, normal(2, 3, 8), weights(8), epsilon=0.1, **MICROSOFT)
+    yield case("SimplifiedLayerNormalization", x, weights(8))
+    words, segments = whole(0, 9, 2, 3, dtype=np.int32), whole(0, 2, 2, 3, dtype=np.int32)
+    tables = [weights(9, 8), weights(5, 8), weights(2, 8), weights(8), weights(8)]
+    mask = np.array([[1, 1, 0], [1, 0, 0]], np.int32)
+    yield case("EmbedLayerNormalization", words, segments, *tables, mask, outputs=2, **MICROSOFT)
+
+
+def samplings():
+    image, grid = normal(2, 3, 4, 5), uniform(-1.7, 1.7, 2, 3, 6, 2)
+    for mode in ("linear", "nearest", "cubic"):
+        for align, padding in enumerate(("zeros", "reflection", "border", "reflection")):
+            yield case("GridSample", image, grid, mode=mode, padding_mode=padding, align_corners=align // 2)
+    yield case("GridSample", normal(1, 2, 3, 4, 2), uniform(-1.2, 1.2, 1, 2, 2, 3, 3))
+    yield case(
+        "GridSample",
+        image,
+        f32([np.nan, 1e30, -np.inf, 0] * 2).reshape(2, 1, 2, 2),
+        expect=np.zeros((2, 3, 1, 2), "f4"),
+    )
+    yield case("AffineGrid", normal(2, 2, 3), ints(2, 1, 3, 4))
+    yield case("AffineGrid", normal(1, 3, 4), ints(1, 1, 2, 3, 4), align_corners=1)
+    regions, batch = f32([[0.3, 0.2, 7.1, 5.3], [-3, 2, 12.5, 9], [2, 2, 2.4, 2.2]]), np.array([1, 0, 1])
+    bins = {"output_height": 2, "output_width": 3, "spatial_scale": 0.5}
+    yield case("RoiAlign", image, regions, batch, **bins)
+    yield case("RoiAlign", image, regions, batch, sampling_ratio=2, mode="max", opset=10, **bins)
+    offsets, mask = normal(2, 8, 3, 4), uniform(0, 1, 2, 4, 3, 4)
+    yield case("DeformConv", image, weights(2, 3, 2, 2), offsets, weights(2), mask)
+
+
+def losses():
+    scores, labels = normal(4, 3, 2), whole(0, 3, 4, 2)
+    yield case("NegativeLogLikelihoodLoss", scores, labels, uniform(1, 2, 3), ignore_index=1)
+    yield case("SoftmaxCrossEntropyLoss", scores, labels, reduction="none", outputs=2)
+
+
 FAMILIES = [
     elementwise,
     activations,
@@ -325,5 +490,13 @@ FAMILIES = [
     reductions,
     normalisations,
     resizes,
+    selections,
+    scatters,
+    quantised,
+    recurrences,
+    attentions,
+    fusions,
+    samplings,
+    losses,
 ]
 CASES = {f"{family.__name__}{i}-{row.op}": row for family in FAMILIES for i, row in enumerate(family())}

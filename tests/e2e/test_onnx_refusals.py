@@ -13,22 +13,6 @@ from onnx.helper import make_node
 X = np.ones((1, 2, 4, 4), np.float32)
 
 
-@pytest.fixture
-def refusal(tmp_path):
-    """refusal(model or bytes, flags...) is what `camber compile` says as it fails."""
-
-    def compile_and_fail(model, *flags):
-        path, artifact = tmp_path / "m.onnx", tmp_path / "m.camber"
-        path.write_bytes(model if isinstance(model, bytes) else model.SerializeToString())
-        artifact.write_bytes(b"earlier")
-        before = set(tmp_path.iterdir())
-        done = camber("compile", path, "-o", artifact, *flags, status=2)
-        assert (done.stdout, artifact.read_bytes(), set(tmp_path.iterdir())) == ("", b"earlier", before)
-        return done.stderr
-
-    return compile_and_fail
-
-
 def one_node(op, *weights, x=X, outputs=("y",), opset=20, metadata=None, **attributes):
     named = {f"w{i}": array for i, array in enumerate(weights)}
     node = make_node(op, ["x", *named], outputs, "the_node", **attributes)
@@ -78,7 +62,7 @@ def test_every_unsupported_node_is_in_one_message(refusal):
         (one_node("Relu", leak=0.1), "the attribute 'leak' is not supported"),
         (one_node("ReduceMean", axes=[1]), "the attribute 'axes' is not supported"),
         (one_node("ReduceMean", [1], opset=13), "input 1, 'w0', is not supported"),
-        (one_node("MaxPool", outputs=("y", "where"), kernel_shape=[2, 2]), "output 1, 'where', is not supported"),
+        (one_node("Relu", outputs=("y", "more")), "output 1, 'more', is not supported"),
         (one_node("Softmax", axis=1.0), "the attribute 'axis' has the wrong type"),
         (one_node("Softmax", axis=4), "has no axis 4"),
         (one_node("Add"), "input 1 is missing"),
@@ -108,7 +92,7 @@ def test_a_bad_node_is_named(model, words, refusal):
         ([("Relu", ["ghost"], ["y"])], ["y"], "defines 'ghost'"),
         ([("Relu", ["x"], ["y"]), ("Neg", ["x"], ["y"])], ["y"], "'y' is defined twice"),
         ([("Relu", ["x"], ["y"])], [], "no outputs"),
-        ([("Reshape", ["x", "x"], ["y"])], ["y"], "--bind"),
+        ([("Reshape", ["x", "x"], ["y"])], ["y"], "--bind x=VALUE"),
         ([("Relu", ["x"], ["y"])], {"y": ("f4", [1, 2])}, "declared as [1,2], but the graph computes [1,2,4,4]"),
         ([("Relu", ["x"], ["y"])], {"y": ("i4", X.shape)}, "declared as int32, but the graph computes float32"),
     ],

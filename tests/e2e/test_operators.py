@@ -52,5 +52,6 @@ def test_operator(name, results_at):
 
 
 def test_every_documented_operator_has_a_case():
-    section = (ROOT / "docs" / "onnx.md").read_text().split("## Operators")[1].split("\n#")[0]
-    assert set(re.findall(r"`(\w+)`", section)) == {case.op for case in CASES.values()}
+    """Those with subgraphs have theirs in test_subgraphs.py."""
+    section = (ROOT / "docs" / "operators.md").read_text()
+    assert set(re.findall(r"`(\w+)`", section)) == {case.op for case in CASES.values()} | {"If", "Loop", "Scan"}

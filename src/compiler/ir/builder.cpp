@@ -12,10 +12,6 @@ constexpr size_t kMaxPieces = 16;
 
 Value add(Graph& graph, Node node) { return {&graph, graph.add(std::move(node))}; }
 
-Value filled(Graph& graph, const Shape& shape, const Expr& value) {
-  return map(graph, shape, value->dtype, [&](const Indices&) { return value; });
-}
-
 Operand operand_of(const Value& x, const Shape& domain) { return {domain, x.broadcast_at(axes_of(domain))}; }
 
 void require_same_type(const Value& a, const Value& b) {
@@ -110,6 +106,10 @@ Value map(Graph& graph, const Shape& shape, DType dtype, const ElementAt& elemen
   const Expr result = element(axes_of(shape));
   ensure(result->dtype == dtype, "a map's elements have its type");
   return add(graph, {.primitive = Map{}, .dtype = dtype, .shape = shape, .result = result});
+}
+
+Value filled(Graph& graph, const Shape& shape, const Expr& value) {
+  return map(graph, shape, value->dtype, [&](const Indices&) { return value; });
 }
 
 Value reduce(Graph& graph, Reduce::Kind kind, const Shape& shape, const Shape& reduced, DType dtype,

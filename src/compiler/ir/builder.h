@@ -33,6 +33,7 @@ using ElementAt = std::function<Expr(const Indices& position)>;
 Value input(Graph& graph, const std::string& name, DType declared_dtype, const Shape& shape);
 Value constant(Graph& graph, Tensor data);
 Value map(Graph& graph, const Shape& shape, DType dtype, const ElementAt& element);
+Value filled(Graph& graph, const Shape& shape, const Expr& value);
 
 // Combines `element(position, inner)` over every position `inner` of `reduced`.
 Value reduce(Graph& graph, Reduce::Kind kind, const Shape& shape, const Shape& reduced, DType dtype,

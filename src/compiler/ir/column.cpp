@@ -198,6 +198,8 @@ Column selected(const Column& condition, const Column& then, Column otherwise) {
 }
 
 Column applied(Op op, Column x) {
+  // Whether a float32 lies on a tie is a question about its float32 value.
+  if (op == Op::Round) x = converted(x, x.dtype);
   for (double& value : x.reals) value = unary(op, value);
   for (int64_t& value : x.integers) value = unary(op, x.dtype, value);
   return x;

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "compiler/onnx/context.h"
-#include "compiler/onnx/limits.h"
+#include "compiler/onnx/lowering.h"
 
 namespace camber::onnx {
 
@@ -29,11 +29,18 @@ std::vector<ir::Value> Call::inputs() {
 }
 
 Tensor Call::known_input(size_t i) {
-  if (std::optional<Tensor> tensor = known(input(i))) return *std::move(tensor);
-  reject(
-      "{} must be known at compile time, but it depends on an input (give that input a value with --bind) or on a "
-      "tensor over the limit of {} elements",
-      in_quotes(node_.inputs[i]), kMaxKnownElements);
+  const ir::Value value = input(i);
+  return translation().require_known(value, in_quotes(node_.inputs[i]));
+}
+
+int64_t Call::known_integer(size_t i) {
+  const Integers values = known_input(i).to_integers();
+  if (values.size() != 1) reject("{} must be a single integer", in_quotes(node_.inputs[i]));
+  return values.front();
+}
+
+void Call::require_static(const ir::Value& value) const {
+  if (translation().bounds().of(value)) reject_bounded_use();
 }
 
 bool Call::has(std::string_view name) const {
@@ -76,9 +83,17 @@ std::vector<float> Call::reals(std::string_view name) { return find(name, Kind::
 
 std::string_view Call::text(std::string_view name) { return find(name, Kind::String, true)->bytes; }
 
-Tensor Call::tensor(std::string_view name) {
+std::vector<std::string_view> Call::texts(std::string_view name) { return find(name, Kind::Strings, true)->strings; }
+
+const Body& Call::body(std::string_view name) {
+  const Body* graph = find(name, Kind::Graph, true)->graph.get();
+  if (graph == nullptr) reject("the attribute {} has no graph", in_quotes(name));
+  return *graph;
+}
+
+ir::Value Call::tensor(std::string_view name) {
   const std::string_view message = find(name, Kind::Tensor, true)->bytes;
-  return within("attribute " + in_quotes(name), [&] { return scope_.tensors().read(message); });
+  return within("attribute " + in_quotes(name), [&] { return translation().stored(message); });
 }
 
 std::string_view Call::choice(std::string_view name, std::initializer_list<std::string_view> choices) {
@@ -98,6 +113,19 @@ Integers Call::list(std::string_view name, size_t i, int64_t moved, std::optiona
   return has_input(i) || !fallback ? known_input(i).to_integers() : *std::move(fallback);
 }
 
+std::vector<ir::Value> Call::run(const Body& body, const std::vector<ir::Value>& arguments) {
+  return lower_subgraph(body, arguments, scope_);
+}
+
+// A subgraph's own nodes answer for what they do with one.
+bool Call::reads_bounded_value() {
+  if (std::ranges::count(node_.attributes, Kind::Graph, &Attribute::kind) != 0) return false;
+  for (size_t i = 0; i < node_.inputs.size(); ++i) {
+    if (has_input(i) && translation().bounds().of(input(i))) return true;
+  }
+  return false;
+}
+
 void Call::finish(const Results& results) {
   for (const Attribute& attribute : node_.attributes) {
     if (std::ranges::find(attributes_used_, attribute.name) == attributes_used_.end()) {
@@ -107,9 +135,13 @@ void Call::finish(const Results& results) {
   for (size_t i = 0; i < node_.inputs.size(); ++i) {
     if (has_input(i) && !inputs_used_[i]) reject("input {}, {}, is not supported", i, in_quotes(node_.inputs[i]));
   }
+  translation().bounds().propagate();
+  const bool must_be_bounded = reads_bounded_value();
   for (size_t i = 0; i < node_.outputs.size(); ++i) {
     if (node_.outputs[i].empty()) continue;
-    if (i >= results.values.size()) reject("output {}, {}, is not supported", i, in_quotes(node_.outputs[i]));
+    if (i >= results.values.size() || results.values[i].graph == nullptr)
+      reject("output {}, {}, is not supported", i, in_quotes(node_.outputs[i]));
+    if (must_be_bounded && !translation().bounds().of(results.values[i])) reject_bounded_use();
     scope_.define(node_.outputs[i], results.values[i]);
   }
 }

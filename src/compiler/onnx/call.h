@@ -15,7 +15,7 @@ namespace camber::onnx {
 
 using Integers = std::vector<int64_t>;
 
-// A node's outputs, in order. Optional ones at the end may be left off.
+// A node's outputs, in order. One that is not computed is an empty value, or is left off the end.
 struct Results {
   Results(const ir::Value& only) : values{only} {}
   Results(std::vector<ir::Value> all) : values(std::move(all)) {}
@@ -29,6 +29,8 @@ class Call {
 
   int64_t opset() const { return opset_; }
   ir::Graph& graph() const { return scope_.graph(); }
+  Translation& translation() const { return scope_.translation(); }
+  size_t input_count() const { return node_.inputs.size(); }
   size_t output_count() const { return node_.outputs.size(); }
 
   bool has_input(size_t i) const { return i < node_.inputs.size() && !node_.inputs[i].empty(); }
@@ -38,7 +40,11 @@ class Call {
 
   // An input that must be known at compile time.
   Tensor known_input(size_t i);
-  std::optional<Tensor> known(const ir::Value& value) { return scope_.known(value); }
+  int64_t known_integer(size_t i);
+  std::optional<Tensor> known(const ir::Value& value) const { return translation().known(value); }
+
+  // Refuses a value of bounded length, where the operator depends on that length without reading along it.
+  void require_static(const ir::Value& value) const;
 
   // Attributes. One without a fallback is required.
   bool has(std::string_view name) const;
@@ -48,7 +54,9 @@ class Call {
   Integers integers(std::string_view name, std::optional<Integers> fallback = {});
   std::vector<float> reals(std::string_view name);
   std::string_view text(std::string_view name);
-  Tensor tensor(std::string_view name);
+  std::vector<std::string_view> texts(std::string_view name);
+  ir::Value tensor(std::string_view name);
+  const Body& body(std::string_view name);
   // One of `choices`, of which the first is the fallback.
   std::string_view choice(std::string_view name, std::initializer_list<std::string_view> choices);
   void ignore(std::initializer_list<std::string_view> names);
@@ -56,11 +64,15 @@ class Call {
   // A list that was the attribute `name` until opset `moved`, and has been input `i` since.
   Integers list(std::string_view name, size_t i, int64_t moved, std::optional<Integers> fallback = {});
 
+  // Lowers one of the node's subgraphs, and gives its outputs.
+  std::vector<ir::Value> run(const Body& body, const std::vector<ir::Value>& arguments);
+
   // Gives the results their names.
   void finish(const Results& results);
 
  private:
   const Attribute* find(std::string_view name, Attribute::Kind kind, bool required);
+  bool reads_bounded_value();
 
   const Node& node_;
   int64_t opset_;

@@ -1,7 +1,7 @@
 // The field numbers are those of onnx.proto.
 #include "compiler/onnx/file.h"
 
-#include <array>
+#include <algorithm>
 #include <limits>
 #include <unordered_set>
 
@@ -14,48 +14,6 @@ namespace camber::onnx {
 namespace {
 
 std::string_view domain_named(std::string_view name) { return name == "ai.onnx" ? std::string_view() : name; }
-
-Attribute read_attribute(std::string_view message) {
-  Attribute attribute;
-  for (Fields fields(message); fields.next();) {
-    switch (fields.tag_and_type()) {
-      case bytes_field(1): attribute.name = fields.get_text(); break;
-      case varint_field(20): attribute.kind = static_cast<Attribute::Kind>(fields.get_int32()); break;
-      case float_field(2):
-      case float_field(7): attribute.floats.push_back(fields.get_float()); break;
-      case bytes_field(7):
-        for (const float value : fields.get_packed_float()) attribute.floats.push_back(value);
-        break;
-      case varint_field(3):
-      case varint_field(8):
-      case bytes_field(8): fields.append_integers(attribute.integers); break;
-      case bytes_field(4):
-      case bytes_field(5): attribute.bytes = fields.get_text(); break;
-      default: fields.skip();
-    }
-  }
-  // A writer that follows proto3 leaves out a zero.
-  if (attribute.kind == Attribute::Kind::Int) attribute.integers.resize(1);
-  if (attribute.kind == Attribute::Kind::Float) attribute.floats.resize(1);
-  return attribute;
-}
-
-Node read_node(std::string_view message) {
-  Node node;
-  for (Fields fields(message); fields.next();) {
-    switch (fields.tag_and_type()) {
-      case bytes_field(1): node.inputs.push_back(fields.get_text()); break;
-      case bytes_field(2): node.outputs.push_back(fields.get_text()); break;
-      case bytes_field(3): node.name = fields.get_text(); break;
-      case bytes_field(4): node.op_type = fields.get_text(); break;
-      case bytes_field(5): node.attributes.push_back(read_attribute(fields.get_text())); break;
-      case bytes_field(7): node.domain = domain_named(fields.get_text()); break;
-      default: fields.skip();
-    }
-  }
-  if (node.name.empty() && !node.outputs.empty()) node.name = node.outputs.front();
-  return node;
-}
 
 Dimension read_dimension(std::string_view message) {
   Dimension dimension;
@@ -99,46 +57,151 @@ ValueInfo read_value_info(std::string_view message) {
   return info;
 }
 
-void read_graph(std::string_view message, File& file) {
-  for (Fields fields(message); fields.next();) {
-    switch (fields.tag_and_type()) {
-      case bytes_field(1): file.nodes.push_back(read_node(fields.get_text())); break;
-      case bytes_field(5): {
-        const std::string_view tensor = fields.get_text();
-        file.initializers.push_back({find_text(tensor, 8), tensor});
-        break;
-      }
-      case bytes_field(11): file.inputs.push_back(read_value_info(fields.get_text())); break;
-      case bytes_field(12): file.outputs.push_back(read_value_info(fields.get_text())); break;
-      case bytes_field(15): file.has_sparse_initializers = true; [[fallthrough]];
-      default: fields.skip();
-    }
-    if (file.nodes.size() + file.inputs.size() + file.outputs.size() > kMaxNodes) {
-      reject("the graph is over the limit of {} nodes", kMaxNodes);
-    }
-  }
-  std::unordered_set<std::string_view> weights;
-  for (const StoredTensor& tensor : file.initializers) weights.insert(tensor.name);
-  std::erase_if(file.inputs, [&](const ValueInfo& input) { return weights.contains(input.name); });
+void add_opset(std::string_view message, Opsets& opsets) {
+  opsets[domain_named(find_text(message, 1))] = find_integer(message, 2);
 }
 
-// Gives the graph's message.
-std::string_view read_model(File& file) {
-  std::string_view graph;
-  for (Fields fields(file.bytes.text()); fields.next();) {
-    switch (fields.tag_and_type()) {
-      case bytes_field(7): graph = fields.get_text(); break;
-      case bytes_field(8): {
-        const std::string_view opset = fields.get_text();
-        file.opsets[domain_named(find_text(opset, 1))] = find_integer(opset, 2);
-        break;
+std::vector<std::string_view> captures_of(const Body& body, std::span<const std::string_view> outputs) {
+  std::unordered_set<std::string_view> seen = {""};
+  for (const ValueInfo& input : body.inputs) seen.insert(input.name);
+  for (const Node& node : body.nodes) seen.insert(node.outputs.begin(), node.outputs.end());
+  std::vector<std::string_view> captures;
+  const auto use = [&](std::string_view name) {
+    if (!body.initializers.contains(name) && seen.insert(name).second) captures.push_back(name);
+  };
+  for (const Node& node : body.nodes) std::ranges::for_each(node.reads(), use);
+  std::ranges::for_each(outputs, use);
+  return captures;
+}
+
+// Counts what it reads, so that a small file cannot take much memory.
+class Parser {
+ public:
+  explicit Parser(File& file) : file_(file) {}
+
+  // Gives the graph's message.
+  std::string_view read_model() {
+    std::string_view graph;
+    for (Fields fields(file_.bytes.text()); fields.next();) {
+      switch (fields.tag_and_type()) {
+        case bytes_field(7): graph = fields.get_text(); break;
+        case bytes_field(8): add_opset(fields.get_text(), file_.opsets); break;
+        case bytes_field(14): file_.metadata.emplace(read_entry(fields.get_text())); break;
+        case bytes_field(25): read_function(fields.get_text()); break;
+        default: fields.skip();
       }
-      case bytes_field(14): file.metadata.emplace(read_entry(fields.get_text())); break;
-      default: fields.skip();
+    }
+    return graph;
+  }
+
+  void read_graph(std::string_view message, Body& body, int depth) {
+    check_nesting(depth);
+    std::vector<std::string_view> outputs;
+    for (Fields fields(message); fields.next();) {
+      switch (fields.tag_and_type()) {
+        case bytes_field(1): body.nodes.push_back(read_node(fields.get_text(), depth)); break;
+        case bytes_field(5): {
+          const std::string_view tensor = fields.get_text();
+          body.initializers[find_text(tensor, 8)] = tensor;
+          break;
+        }
+        case bytes_field(11): body.inputs.push_back(read_value_info(counted(fields.get_text()))); break;
+        case bytes_field(12): {
+          const std::string_view output = counted(fields.get_text());
+          body.outputs.push_back(read_value_info(output));
+          outputs.push_back(find_text(output, 1));
+          break;
+        }
+        case bytes_field(15): file_.has_sparse_initializers = true; [[fallthrough]];
+        default: fields.skip();
+      }
+    }
+    if (depth > 0) {
+      // A subgraph's inputs are given by position, so each outranks an initializer of its name.
+      for (const ValueInfo& input : body.inputs) body.initializers.erase(input.name);
+      body.captures = captures_of(body, outputs);
+    }
+    std::erase_if(body.inputs, [&](const ValueInfo& input) { return body.initializers.contains(input.name); });
+  }
+
+ private:
+  std::string_view counted(std::string_view message) {
+    if (++nodes_ > kMaxNodes) reject("the graph is over the limit of {} nodes", kMaxNodes);
+    return message;
+  }
+
+  void read_function(std::string_view message) {
+    Function& function =
+        file_.functions[{domain_named(find_text(message, 10)), find_text(message, 1), find_text(message, 13)}];
+    for (Fields fields(counted(message)); fields.next();) {
+      switch (fields.tag_and_type()) {
+        case bytes_field(4): function.inputs.emplace_back().name = counted(fields.get_text()); break;
+        case bytes_field(5): function.outputs.emplace_back().name = counted(fields.get_text()); break;
+        case bytes_field(7): function.nodes.push_back(read_node(fields.get_text(), 0)); break;
+        case bytes_field(9): add_opset(fields.get_text(), function.opsets); break;
+        case bytes_field(11): function.defaults.push_back(read_attribute(fields.get_text(), 0)); break;
+        default: fields.skip();
+      }
     }
   }
-  return graph;
-}
+
+  Node read_node(std::string_view message, int depth) {
+    Node node{.message = counted(message)};
+    for (Fields fields(message); fields.next();) {
+      switch (fields.tag_and_type()) {
+        case bytes_field(1): node.inputs.push_back(fields.get_text()); break;
+        case bytes_field(2): node.outputs.push_back(fields.get_text()); break;
+        case bytes_field(3): node.name = fields.get_text(); break;
+        case bytes_field(4): node.op_type = fields.get_text(); break;
+        case bytes_field(5): node.attributes.push_back(read_attribute(fields.get_text(), depth)); break;
+        case bytes_field(7): node.domain = domain_named(fields.get_text()); break;
+        case bytes_field(8): node.overload = fields.get_text(); break;
+        default: fields.skip();
+      }
+    }
+    if (node.name.empty() && !node.outputs.empty()) node.name = node.outputs.front();
+    return node;
+  }
+
+  std::shared_ptr<const Body> read_subgraph(std::string_view message, int depth) {
+    auto body = std::make_shared<Body>();
+    read_graph(counted(message), *body, depth);
+    return body;
+  }
+
+  Attribute read_attribute(std::string_view message, int depth) {
+    if (++attributes_ > kMaxAttributes) reject("the graph is over the limit of {} attributes", kMaxAttributes);
+    Attribute attribute;
+    for (Fields fields(message); fields.next();) {
+      switch (fields.tag_and_type()) {
+        case bytes_field(1): attribute.name = fields.get_text(); break;
+        case varint_field(20): attribute.kind = static_cast<Attribute::Kind>(fields.get_int32()); break;
+        case float_field(2):
+        case float_field(7): attribute.floats.push_back(fields.get_float()); break;
+        case bytes_field(7):
+          for (const float value : fields.get_packed_float()) attribute.floats.push_back(value);
+          break;
+        case varint_field(3):
+        case varint_field(8):
+        case bytes_field(8): fields.append_integers(attribute.integers); break;
+        case bytes_field(4):
+        case bytes_field(5): attribute.bytes = fields.get_text(); break;
+        case bytes_field(6): attribute.graph = read_subgraph(fields.get_text(), depth + 1); break;
+        case bytes_field(9): attribute.strings.push_back(fields.get_text()); break;
+        case bytes_field(21): attribute.reference = fields.get_text(); break;
+        default: fields.skip();
+      }
+    }
+    // A writer that follows proto3 leaves out a zero.
+    if (attribute.kind == Attribute::Kind::Int) attribute.integers.resize(1);
+    if (attribute.kind == Attribute::Kind::Float) attribute.floats.resize(1);
+    return attribute;
+  }
+
+  File& file_;
+  size_t nodes_ = 0;
+  size_t attributes_ = 0;
+};
 
 // Gives what is wrong with the file, or nothing.
 std::optional<std::string> parse(File& file) {
@@ -146,10 +209,11 @@ std::optional<std::string> parse(File& file) {
   constexpr const char* kDamaged = "it is damaged; copy or download it again";
   std::string_view graph;
   try {
-    graph = read_model(file);
+    Parser parser(file);
+    graph = parser.read_model();
     // The opsets come after the graph, so a file that was cut between fields lacks them.
     if (graph.data() == nullptr || file.opsets.empty()) return kTruncated;
-    read_graph(graph, file);
+    parser.read_graph(graph, file, 0);
     return std::nullopt;
   } catch (const protozero::end_of_buffer_exception&) {
     return graph.empty() ? kTruncated : kDamaged;
@@ -160,13 +224,28 @@ std::optional<std::string> parse(File& file) {
 
 }  // namespace
 
+std::vector<std::string_view> Node::reads() const {
+  std::vector<std::string_view> names = inputs;
+  for (const Attribute& attribute : attributes) {
+    if (attribute.graph) names.insert(names.end(), attribute.graph->captures.begin(), attribute.graph->captures.end());
+  }
+  return names;
+}
+
+const Function* File::function_for(const Node& node) const {
+  const auto found = functions.find({node.domain, node.op_type, node.overload});
+  return found == functions.end() ? nullptr : &found->second;
+}
+
 int64_t File::opset_of(std::string_view domain) const {
   const auto found = opsets.find(domain);
   return found == opsets.end() ? 0 : found->second;
 }
 
 File read_file(const Path& path) {
-  File file{.bytes = map_file(path), .folder = path.parent_path()};
+  File file;
+  file.bytes = map_file(path);
+  file.folder = path.parent_path();
   const std::string name = in_quotes(path.string());
   if (const auto foreign = describe_foreign_file(file.bytes.span())) {
     reject("{} is not an ONNX model: it is {}", name, *foreign);

@@ -2,14 +2,13 @@
 
 #include <openssl/sha.h>
 
-#include <algorithm>
 #include <array>
 #include <set>
 
+#include "base/fingerprint.h"
 #include "compiler/onnx/context.h"
 #include "compiler/onnx/inputs.h"
-#include "compiler/onnx/limits.h"
-#include "compiler/onnx/operators.h"
+#include "compiler/onnx/lowering.h"
 #include "compiler/onnx/order.h"
 #include "compiler/onnx/slices.h"
 
@@ -17,93 +16,116 @@ namespace camber {
 namespace onnx {
 namespace {
 
-std::string describe(const Node& node, const File& file) {
-  const std::string domain = node.domain.empty() ? "" : printable(node.domain) + " ";
-  return formatted("node {} ({}{}, opset {})", in_quotes(node.name), domain, printable(node.op_type),
-                   file.opset_of(node.domain));
-}
-
-void check_supported(const File& file) {
-  std::vector<std::string> unsupported;
-  for (const Node& node : file.nodes) {
-    if (find_operator(node.domain, node.op_type) == nullptr) unsupported.push_back(describe(node, file));
-  }
-  if (!unsupported.empty()) {
-    reject("camber does not support the operator of {} node(s):\n  {}", unsupported.size(),
-           joined(unsupported, "\n  "));
-  }
-  const int64_t opset = file.opset_of("");
-  const bool uses_opset = std::ranges::any_of(file.nodes, [](const Node& node) { return node.domain.empty(); });
-  if (uses_opset && (opset < kOldestOpset || opset > kNewestOpset)) {
-    reject("it uses opset {}, and camber reads opsets {} to {}; convert it with onnx.version_converter", opset,
-           kOldestOpset, kNewestOpset);
-  }
-  if (file.has_sparse_initializers) reject("sparse weights are not supported");
-  if (file.outputs.empty()) reject("the graph has no outputs");
-}
-
-void lower(const Node& node, int64_t opset, Scope& scope) {
-  ir::Graph& graph = scope.graph();
-  const ir::NodeId first = graph.size();
-  Call call(node, opset, scope);
-  call.finish(find_operator(node.domain, node.op_type)->lower(call));
-  for (ir::NodeId id = first; id < graph.size(); ++id) {
-    check_size(graph[id].dtype, graph[id].shape);
-    if (graph[id].origin.empty()) graph[id].origin = node.name;
-  }
-}
-
-ir::Port output_port(const ValueInfo& output, const ModelOptions& options, const NoteSink& note, Scope& scope) {
-  const ir::Value value = scope.find(output.name);
-  const DType declared = output.element_type == 0 ? value.dtype() : element_type(output.element_type);
-  if (widened(declared) != value.dtype()) {
-    reject("it is declared as {}, but the graph computes {}", output.dtype, name_of(value.dtype()));
-  }
-  if (!fits(value.shape(), output)) {
-    const std::string mismatch =
-        formatted("is declared as {}, but the graph computes {}", to_string(*output.shape), to_string(value.shape()));
-    // Exporters often free an input's size and leave the output's as it was traced.
-    if (options.shapes.empty()) reject("it {}", mismatch);
-    note(formatted("output {} {}", in_quotes(output.name), mismatch));
-  }
-  return {output.name, value.id, declared};
-}
-
-ir::Graph build_graph(const File& file, const ModelOptions& options, const NoteSink& note) {
-  ir::Graph graph;
-  Scope scope(file, graph);
-  define_inputs(file, options, note, scope);
-  for (const Node* node : in_dependency_order(file.nodes)) {
-    within(describe(*node, file), [&] { lower(*node, file.opset_of(""), scope); });
-  }
-  std::set<std::string_view> listed;
-  for (const ValueInfo& output : file.outputs) {
-    if (!listed.insert(output.name).second) continue;
-    graph.outputs.push_back(
-        within("output " + in_quotes(output.name), [&] { return output_port(output, options, note, scope); }));
-  }
-  return graph;
-}
-
 std::string sha256_of(const SharedBytes& bytes) {
   std::array<unsigned char, SHA256_DIGEST_LENGTH> digest = {};
   SHA256(reinterpret_cast<const unsigned char*>(bytes.data()), bytes.size(), digest.data());
   return joined(digest, "", [](unsigned byte) { return formatted("{:02x}", byte); });
 }
 
+class Importer {
+ public:
+  Importer(const File& file, const ModelOptions& options, const NoteSink& note)
+      : file_(file), options_(options), note_(note), translation_(file, model_.graph), scope_(translation_) {}
+
+  Model run(const std::string& file_name) && {
+    check_operators(file_);
+    if (file_.has_sparse_initializers) reject("sparse weights are not supported");
+    if (file_.outputs.empty()) reject("the graph has no outputs");
+    model_.metadata = file_.metadata;
+    model_.sources = {{file_name, sha256_of(file_.bytes), file_.metadata}};
+    define_inputs(file_, options_, note_, scope_);
+    for (const Node* node : in_dependency_order(file_.nodes)) {
+      lower_node(*node, scope_);
+      record(*node);
+    }
+    add_outputs();
+    const Shape& sliced = model_.graph[model_.graph.outputs.front().node].shape;
+    model_.output_slices = output_slices_of(file_.metadata, sliced.empty() ? 1 : sliced.back());
+    return std::move(model_);
+  }
+
+ private:
+  void record(const Node& node) {
+    SourceNode& entry = model_.source_nodes.emplace_back(SourceNode{describe(node, file_.opset_of(node.domain))});
+    for (const std::string_view name : node.outputs) {
+      if (name.empty()) continue;
+      const ir::Value value = scope_.find(name);
+      if (!translation_.bounds().of(value)) entry.values.push_back({std::string(name), value.id, value.dtype()});
+    }
+    model_.sources.front().node_fingerprints.push_back(fingerprint_of(node).low);
+  }
+
+  Fingerprint fingerprint_of(const Node& node) {
+    Fingerprint fingerprint = Fingerprint::of(bytes_of(node.message));
+    for (const std::string_view name : node.reads()) {
+      const Tensor* weight = scope_.weight(name);
+      if (weight == nullptr) continue;
+      const auto [entry, is_new] = weight_fingerprints_.try_emplace(weight);
+      if (is_new) entry->second = Fingerprint::of(weight->bytes().span());
+      fingerprint = fingerprint.with(entry->second);
+    }
+    return fingerprint;
+  }
+
+  void add_outputs() {
+    std::set<std::string_view> listed;
+    std::vector<std::optional<Bound>> bounds;
+    std::vector<ir::Port>& ports = model_.graph.outputs;
+    for (const ValueInfo& output : file_.outputs) {
+      if (!listed.insert(output.name).second) continue;
+      within("output " + in_quotes(output.name), [&] {
+        if (output.name.empty()) reject("it has no name");
+        const ir::Value value = scope_.find(output.name);
+        check_shape(output, value, bounds.emplace_back(translation_.bounds().of(value)));
+        ports.push_back({output.name, value.id, declared_type(output, value)});
+      });
+    }
+    std::vector<ir::Value> lengths;
+    for (size_t i = 0; i < ports.size(); ++i) {
+      const std::optional<Bound>& bound = bounds[i];
+      if (!bound) continue;
+      ports[i].node = compacted({&model_.graph, ports[i].node}, *bound).id;
+      ports[i].bounded_axis = bound->axis;
+      lengths.push_back(reshape(bound->length, {1}));
+    }
+    if (!lengths.empty()) ports.push_back({kLengthsPort, concat(lengths, 0).id, DType::I64});
+  }
+
+  static DType declared_type(const ValueInfo& output, const ir::Value& value) {
+    const DType declared = output.element_type == 0 ? value.dtype() : element_type(output.element_type);
+    if (widened(declared) != value.dtype()) {
+      reject("it is declared as {}, but the graph computes {}", output.dtype, name_of(value.dtype()));
+    }
+    return declared;
+  }
+
+  void check_shape(ValueInfo output, const ir::Value& value, const std::optional<Bound>& bound) const {
+    if (!output.shape) return;
+    if (bound && bound->axis < std::ssize(*output.shape)) (*output.shape)[bound->axis].size.reset();
+    if (fits(value.shape(), output)) return;
+    const std::string mismatch =
+        formatted("is declared as {}, but the graph computes {}", to_string(*output.shape), to_string(value.shape()));
+    // Exporters often free an input's size and leave the output's as it was traced.
+    if (options_.shapes.empty()) reject("it {}", mismatch);
+    note_(formatted("output {} {}", in_quotes(output.name), mismatch));
+  }
+
+  const File& file_;
+  const ModelOptions& options_;
+  const NoteSink& note_;
+  Model model_;
+  Translation translation_;
+  Scope scope_;
+  std::unordered_map<const Tensor*, Fingerprint> weight_fingerprints_;
+};
+
 }  // namespace
 }  // namespace onnx
 
 Model import_onnx(const Path& path, const ModelOptions& options, const NoteSink& note) {
   const onnx::File file = onnx::read_file(path);
-  return onnx::within(in_quotes(path.string()), [&] {
-    onnx::check_supported(file);
-    Model model{.graph = onnx::build_graph(file, options, note), .metadata = file.metadata};
-    const Shape& sliced = model.graph[model.graph.outputs.front().node].shape;
-    model.output_slices = onnx::output_slices_of(file.metadata, sliced.empty() ? 1 : sliced.back());
-    model.sources = {{path.filename().string(), onnx::sha256_of(file.bytes), file.metadata}};
-    return model;
-  });
+  return onnx::within(in_quotes(path.string()),
+                      [&] { return onnx::Importer(file, options, note).run(path.filename().string()); });
 }
 
 }  // namespace camber

@@ -82,7 +82,7 @@ std::optional<Shape> shape_of(const ValueInfo& input, const ModelOptions& option
 ir::Value bound_value(const Tensor& given, DType dtype, const Shape& shape, Scope& scope) {
   const ir::Value original = ir::constant(scope.graph(), given);
   const ir::Value value = cast(original, dtype);
-  if (const auto back = scope.known(cast(value, DType::F64)); back && !is_float(dtype)) {
+  if (const auto back = scope.translation().known(cast(value, DType::F64)); back && !is_float(dtype)) {
     if (back->to_doubles() != given.to_doubles()) reject("--bind gives a value that {} cannot hold", name_of(dtype));
   }
   if (value.rank() == 0) return broadcast_to(value, shape);

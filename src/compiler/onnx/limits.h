@@ -9,6 +9,9 @@ inline constexpr int64_t kOldestOpset = 7;
 inline constexpr int64_t kNewestOpset = 29;
 
 inline constexpr size_t kMaxNodes = 250'000;
+inline constexpr size_t kMaxAttributes = 500'000;
+inline constexpr int64_t kMaxUnrolledNodes = 50'000;
+inline constexpr int kMaxNesting = 32;  // of subgraphs and functions
 inline constexpr size_t kMaxRank = 16;
 inline constexpr size_t kMaxTensorBytes = size_t{8} << 30;
 inline constexpr int64_t kMaxWindowValue = int64_t{1} << 24;    // a kernel size, stride, dilation or padding
@@ -22,6 +25,10 @@ inline void check_size(DType dtype, const Shape& shape) {
     reject("a {} tensor of shape {} is over the limit of {} GiB", name_of(dtype), to_string(shape),
            kMaxTensorBytes >> 30);
   }
+}
+
+inline void check_nesting(int depth) {
+  if (depth > kMaxNesting) reject("subgraphs and functions nest deeper than the limit of {}", kMaxNesting);
 }
 
 inline void check_rank(size_t rank) {

@@ -1,13 +1,15 @@
 // The operator table. Each family under ops/ keeps its rows beside its lowering functions.
 #pragma once
 
-#include <span>
+#include <string>
 #include <string_view>
 #include <vector>
 
 #include "compiler/onnx/call.h"
 
 namespace camber::onnx {
+
+inline constexpr std::string_view kMicrosoft = "com.microsoft";
 
 struct Operator {
   std::string_view name;
@@ -18,20 +20,29 @@ struct Operator {
 using Operators = std::vector<Operator>;
 
 Operators activation_operators();
+Operators attention_operators();
 Operators constant_operators();
+Operators control_operators();
 Operators convolution_operators();
+Operators einsum_operators();
 Operators elementwise_operators();
 Operators gather_operators();
+Operators loss_operators();
 Operators matrix_operators();
 Operators normalisation_operators();
 Operators pooling_operators();
+Operators quantised_operators();
+Operators recurrent_operators();
 Operators reduction_operators();
 Operators resize_operators();
+Operators sampling_operators();
+Operators scatter_operators();
+Operators selection_operators();
 Operators shape_operators();
 Operators slice_operators();
 
-// Every family's rows, sorted by domain and name.
-std::span<const Operator> all_operators();
+// The text of docs/operators.md.
+std::string operator_table();
 
 // Null if there is no such operator.
 const Operator* find_operator(std::string_view domain, std::string_view name);

@@ -1,5 +1,6 @@
 #include "compiler/onnx/order.h"
 
+#include <algorithm>
 #include <unordered_map>
 
 namespace camber::onnx {
@@ -14,12 +15,14 @@ std::vector<const Node*> in_dependency_order(const std::vector<Node>& nodes) {
 
   enum class State : uint8_t { Unseen, Open, Placed };
   std::vector<State> states(nodes.size(), State::Unseen);
-  std::vector<size_t> inputs_seen(nodes.size());
+  std::vector<std::vector<std::string_view>> unvisited(nodes.size());  // of the names that each reads, last first
   std::vector<size_t> path;  // a stack of our own, since a chain can be as long as the file
   const auto visit = [&](size_t i) {
     if (states[i] == State::Open) reject("the graph has a cycle through node {}", in_quotes(nodes[i].name));
     if (states[i] == State::Placed) return;
     states[i] = State::Open;
+    unvisited[i] = nodes[i].reads();
+    std::ranges::reverse(unvisited[i]);
     path.push_back(i);
   };
 
@@ -27,8 +30,9 @@ std::vector<const Node*> in_dependency_order(const std::vector<Node>& nodes) {
   for (size_t root = 0; root < nodes.size(); ++root) {
     for (visit(root); !path.empty();) {
       const size_t i = path.back();
-      if (inputs_seen[i] < nodes[i].inputs.size()) {
-        const auto producer = producers.find(nodes[i].inputs[inputs_seen[i]++]);
+      if (!unvisited[i].empty()) {
+        const auto producer = producers.find(unvisited[i].back());
+        unvisited[i].pop_back();
         if (producer != producers.end()) visit(producer->second);
       } else {
         states[i] = State::Placed;

@@ -1,65 +1,52 @@
 #include "compiler/onnx/scope.h"
 
-#include <algorithm>
-#include <set>
-
-#include "compiler/ir/interpreter.h"
 #include "compiler/onnx/context.h"
 #include "compiler/onnx/limits.h"
 
 namespace camber::onnx {
-namespace {
 
-bool is_small(const ir::Node& node) {
-  const auto fits = [](const Shape& shape) { return element_count(shape) <= kMaxKnownElements; };
-  return fits(node.shape) && std::ranges::all_of(node.operands, fits, &ir::Operand::domain);
+Scope::Scope(Translation& translation, const Body& body, const Opsets& opsets, Scope* outer, int depth)
+    : translation_(translation), body_(body), opsets_(opsets), outer_(outer), depth_(depth) {
+  check_nesting(depth);
 }
 
-}  // namespace
+Scope::Scope(Translation& translation)
+    : Scope(translation, translation.file(), translation.file().opsets, nullptr, 0) {}
 
-Scope::Scope(const File& file, ir::Graph& graph) : graph_(graph), tensors_(file) {
-  for (const auto& [name, message] : file.initializers) initializers_[name] = message;
+Scope::Scope(const Body& subgraph, Scope& outer)
+    : Scope(outer.translation_, subgraph, outer.opsets_, &outer, outer.depth_ + 1) {}
+
+Scope::Scope(const Function& function, Scope& caller)
+    : Scope(caller.translation_, function, function.opsets, nullptr, caller.depth_ + 1) {}
+
+int64_t Scope::opset_of(std::string_view domain) const {
+  const auto found = opsets_.find(domain);
+  return found == opsets_.end() ? translation_.file().opset_of(domain) : found->second;
 }
 
 void Scope::define(std::string_view name, const ir::Value& value) {
   check_rank(value.shape().size());
-  if (initializers_.contains(name) || !values_.emplace(name, value).second) {
+  if (body_.initializers.contains(name) || !values_.emplace(name, value).second) {
     reject("{} is defined twice", in_quotes(name));
   }
 }
 
 ir::Value Scope::find(std::string_view name) {
   if (const auto found = values_.find(name); found != values_.end()) return found->second;
-  const auto stored = initializers_.find(name);
-  if (stored == initializers_.end()) reject("no input, weight or node defines {}", in_quotes(name));
-  const ir::Value weight =
-      ir::constant(graph_, within("weight " + in_quotes(name), [&] { return tensors_.read(stored->second); }));
-  graph_[weight.id].origin = name;
+  const auto stored = body_.initializers.find(name);
+  if (stored == body_.initializers.end()) {
+    if (outer_ == nullptr) reject("no input, weight or node defines {}", in_quotes(name));
+    return outer_->find(name);
+  }
+  const ir::Value weight = within("weight " + in_quotes(name), [&] { return translation_.stored(stored->second); });
+  graph()[weight.id].origin = name;
   return values_[stored->first] = weight;
 }
 
-bool Scope::is_knowable(ir::NodeId id) {
-  while (std::ssize(knowable_) <= id) {
-    const ir::Node& node = graph_.nodes[knowable_.size()];
-    const auto knowable = [&](ir::NodeId source) -> bool { return knowable_[source]; };
-    knowable_.push_back(!node.is<ir::Input>() && is_small(node) && std::ranges::all_of(sources_of(node), knowable));
-  }
-  return knowable_[id];
-}
-
-std::optional<Tensor> Scope::known(const ir::Value& value) {
-  if (!is_knowable(value.id)) return std::nullopt;
-  std::set<ir::NodeId> missing;  // in ascending order, sources come first
-  for (std::vector<ir::NodeId> pending = {value.id}; !pending.empty();) {
-    const ir::NodeId id = pending.back();
-    pending.pop_back();
-    if (known_.contains(id) || !missing.insert(id).second) continue;
-    std::ranges::copy(sources_of(graph_[id]), std::back_inserter(pending));
-  }
-  for (const ir::NodeId id : missing) {
-    known_.emplace(id, ir::evaluate(graph_[id], [&](ir::NodeId source) -> const Tensor& { return known_.at(source); }));
-  }
-  return known_.at(value.id);
+const Tensor* Scope::weight(std::string_view name) const {
+  const auto found = values_.find(name);
+  if (found == values_.end() || !body_.initializers.contains(name)) return nullptr;
+  return &graph()[found->second.id].as<ir::Constant>().data;
 }
 
 }  // namespace camber::onnx

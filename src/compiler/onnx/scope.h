@@ -1,38 +1,41 @@
-// The state of one import: the graph so far, what each ONNX name stands for, and what is known before any run.
+// What each ONNX name stands for in one graph, subgraph or function.
 #pragma once
 
-#include <optional>
 #include <string_view>
 #include <unordered_map>
 
-#include "compiler/ir/builder.h"
-#include "compiler/onnx/tensors.h"
+#include "compiler/onnx/translation.h"
 
 namespace camber::onnx {
 
 class Scope {
  public:
-  Scope(const File& file, ir::Graph& graph);
+  // The model's own graph.
+  explicit Scope(Translation& translation);
+  // A subgraph, which also sees the names of `outer`.
+  Scope(const Body& subgraph, Scope& outer);
+  // A function, which sees none of its caller's.
+  Scope(const Function& function, Scope& caller);
 
-  ir::Graph& graph() const { return graph_; }
-  TensorReader& tensors() { return tensors_; }
+  Translation& translation() const { return translation_; }
+  ir::Graph& graph() const { return translation_.graph(); }
+  int64_t opset_of(std::string_view domain) const;
 
   void define(std::string_view name, const ir::Value& value);
   // An initializer joins the graph when it is first asked for.
   ir::Value find(std::string_view name);
-
-  // The value's elements, unless it depends on an input or takes too large a tensor to work out.
-  std::optional<Tensor> known(const ir::Value& value);
+  // The data of an initializer of this scope that has been asked for.
+  const Tensor* weight(std::string_view name) const;
 
  private:
-  bool is_knowable(ir::NodeId id);
+  Scope(Translation& translation, const Body& body, const Opsets& opsets, Scope* outer, int depth);
 
-  ir::Graph& graph_;
-  TensorReader tensors_;
-  std::unordered_map<std::string_view, std::string_view> initializers_;
+  Translation& translation_;
+  const Body& body_;
+  const Opsets& opsets_;
+  Scope* outer_;
+  int depth_;
   std::unordered_map<std::string_view, ir::Value> values_;
-  std::vector<bool> knowable_;
-  std::unordered_map<ir::NodeId, Tensor> known_;
 };
 
 }  // namespace camber::onnx

@@ -4,7 +4,6 @@
 
 #include <protozero/pbf_writer.hpp>
 #include <random>
-#include <set>
 
 #include "compiler/ir/interpreter.h"
 #include "compiler/onnx/describe.h"
@@ -135,18 +134,10 @@ TEST_F(Import, TakesDamageAsBadInput) {
 }
 
 TEST(OperatorTable, IsWhatTheManualLists) {
-  const SharedBytes page = map_file(CAMBER_DOCS "/onnx.md");
-  std::string_view section = page.text().substr(page.text().find("## Operators"));
-  section = section.substr(0, section.find("\n#"));
-  std::multiset<std::string_view> documented;
-  for (size_t open = section.find('`'); open != std::string_view::npos;) {
-    const size_t close = section.find('`', open + 1);
-    documented.insert(section.substr(open + 1, close - open - 1));
-    open = section.find('`', close + 1);
-  }
-  std::multiset<std::string_view> implemented;
-  for (const Operator& row : all_operators()) implemented.insert(row.name);
-  EXPECT_THAT(documented, testing::ContainerEq(implemented));
+  const std::string table = operator_table();
+  const Path page = CAMBER_DOCS "/operators.md";
+  if (std::getenv("CAMBER_UPDATE_DOCS") != nullptr) write_file(page, bytes_of(table));
+  EXPECT_EQ(map_file(page).text(), table) << "run this test with CAMBER_UPDATE_DOCS=1";
 }
 
 }  // namespace

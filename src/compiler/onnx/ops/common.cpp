@@ -32,6 +32,10 @@ void require_rank(const Value& x, int at_least) {
   if (x.rank() < at_least) reject("expected at least {} axes, found the shape {}", at_least, to_string(x.shape()));
 }
 
+void require_shape(const Value& x, const Shape& shape) {
+  if (x.shape() != shape) reject("expected the shape {}, found {}", to_string(shape), to_string(x.shape()));
+}
+
 Value require_float(const Value& x) {
   if (!is_float(x.dtype())) reject("only floats are supported, not {}", name_of(x.dtype()));
   return x;
@@ -95,16 +99,31 @@ Value take(const Value& x, int axis, const Integers& positions) {
   });
 }
 
-Value channels_last(const Value& x) {
+Value item(const Value& x, int axis, int64_t position) {
+  Shape shape = x.shape();
+  shape.erase(shape.begin() + axis);
+  return reshape(slice(x, axis, position, 1), shape);
+}
+
+Value stack(const std::vector<Value>& items, int axis) {
+  std::vector<Value> pieces;
+  for (const Value& x : items) {
+    require_shape(x, items.front().shape());
+    Shape shape = x.shape();
+    shape.insert(shape.begin() + axis, 1);
+    pieces.push_back(reshape(x, shape));
+  }
+  return concat(pieces, axis);
+}
+
+Value moved_axis(const Value& x, int from, int to) {
   std::vector<int> order = axes_between(0, x.rank());
-  std::rotate(order.begin() + 1, order.begin() + 2, order.end());
+  order.erase(order.begin() + from);
+  order.insert(order.begin() + to, from);
   return transpose(x, order);
 }
 
-Value channels_first(const Value& x) {
-  std::vector<int> order = axes_between(0, x.rank());
-  std::rotate(order.begin() + 1, order.end() - 1, order.end());
-  return transpose(x, order);
-}
+Value channels_last(const Value& x) { return moved_axis(x, 1, x.rank() - 1); }
+Value channels_first(const Value& x) { return moved_axis(x, x.rank() - 1, 1); }
 
 }  // namespace camber::onnx

@@ -24,6 +24,7 @@ std::vector<int> axes_between(int first, int end);
 int64_t size_between(const Value& x, int first, int end);
 
 void require_rank(const Value& x, int at_least);
+void require_shape(const Value& x, const Shape& shape);
 Value require_float(const Value& x);
 
 // Elementwise maps over broadcast arguments.
@@ -50,11 +51,40 @@ Value mean(const Value& x, const std::vector<int>& axes, bool keep_axes = true);
 // The given positions of one axis. They are a plain view if they are evenly spaced or evenly repeated.
 Value take(const Value& x, int axis, const Integers& positions);
 
+// One position of an axis, without that axis; and the reverse, for several.
+Value item(const Value& x, int axis, int64_t position);
+Value stack(const std::vector<Value>& items, int axis);
+
+Value moved_axis(const Value& x, int from, int to);
+
 // Between [N, C, spatial...] and [N, spatial..., C].
 Value channels_last(const Value& x);
 Value channels_first(const Value& x);
 
+// The rest are defined beside the operators that they come from.
+
+using Activation = std::function<Expr(const Expr&)>;
+
+// One that an attribute names. `parameter(0)` is asked for its alpha and `parameter(1)` for its beta, if it has them.
+Activation named_activation(std::string_view name, const std::function<std::optional<double>(size_t)>& parameter);
+inline Expr leaky(const Expr& x, double slope) { return select(x < 0, x * slope, x); }
+
 // Applies the activation that a com.microsoft fusion names in its attributes.
 Value fused_activation(Call& call, const Value& x);
+
+// Indices into an axis of `extent` as int64, with the negative ones resolved. Known ones must be in range.
+Value positions_of(Call& call, const Value& indices, int64_t extent);
+Value gather_axis(Call& call, const Value& x, const Value& indices, int axis);
+// GatherElements, and its demand on shapes.
+Value elements_at(const Value& x, int axis, const Value& positions);
+void require_elements_fit(const Value& x, int axis, const Value& positions);
+
+// MatMul, which also takes vectors.
+Value multiply(const Value& a, const Value& b);
+
+Value softmax(const Value& x, int axis);
+Value log_softmax(const Value& x, int axis);
+// Applies one of those with the meaning that `axis` has at `opset`.
+Value normalised_along(const Value& x, int64_t axis, int64_t opset, Value (*normalise)(const Value&, int axis));
 
 }  // namespace camber::onnx

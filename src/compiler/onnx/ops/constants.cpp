@@ -16,7 +16,6 @@ Tensor list_of(DType dtype, const std::vector<T>& values) {
 }
 
 Tensor value_of(Call& call) {
-  if (call.has("value")) return call.tensor("value");
   if (call.has("value_int")) return scalar_of(call.integer("value_int"));
   if (call.has("value_ints")) return list_of(DType::I64, call.integers("value_ints"));
   if (call.has("value_floats")) return list_of(DType::F32, call.reals("value_floats"));
@@ -24,13 +23,15 @@ Tensor value_of(Call& call) {
   return Tensor::of(DType::F32, {}, std::vector{static_cast<float>(call.real("value_float"))});
 }
 
-Results constant(Call& call) { return ir::constant(call.graph(), value_of(call)); }
+Results constant(Call& call) {
+  return call.has("value") ? call.tensor("value") : ir::constant(call.graph(), value_of(call));
+}
 
 Results constant_of_shape(Call& call) {
-  const Tensor value = call.has("value") ? call.tensor("value") : Tensor::zeros(DType::F32, {});
+  const Value value = call.has("value") ? call.tensor("value") : filled(call.graph(), {}, ir::literal(DType::F32, 0));
   const Shape shape = call.known_input(0).to_integers();
   check_rank(shape.size());
-  return broadcast_to(reshape(ir::constant(call.graph(), value), {}), shape);
+  return broadcast_to(reshape(value, {}), shape);
 }
 
 Results shape_of(Call& call) {

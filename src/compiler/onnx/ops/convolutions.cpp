@@ -26,11 +26,11 @@ Value convolve_by_planes(const Value& x, const Value& weights, const Window& win
 
 Value convolve_in_two_axes(const Value& x, const Value& weights, const WindowAxis& rows, const WindowAxis& columns,
                            int64_t groups) {
-  const ir::Convolution convolution = {
+  const ir::Convolution geometry = {
       {rows.stride, columns.stride}, {rows.dilation, columns.dilation}, {rows.before, columns.before}, groups};
   const Value image = reshape(x, {x.shape().front(), rows.input, columns.input, x.shape().back()});
   const Value kernel = reshape(weights, {weights.shape()[0], weights.shape()[1], rows.kernel, columns.kernel});
-  return ir::convolve(image, kernel, convolution, {rows.output, columns.output});
+  return ir::convolve(image, kernel, geometry, {rows.output, columns.output});
 }
 
 // `x` is [N, spatial..., C], and so is the result; `weights` is [O, C / groups, kernel...].
@@ -41,15 +41,6 @@ Value convolve(const Value& x, const Value& weights, const Window& window, int64
   return reshape(y, image_shape(x.shape().front(), sizes(window, &WindowAxis::output), weights.shape()[0]));
 }
 
-Shape kernel_of(Call& call, const Value& weights) {
-  require_rank(weights, 3);
-  const Shape kernel(weights.shape().begin() + 2, weights.shape().end());
-  const Integers stated = call.integers("kernel_shape", kernel);
-  if (stated != kernel)
-    reject("kernel_shape {} does not match weights of shape {}", to_string(stated), to_string(weights.shape()));
-  return kernel;
-}
-
 // `y` is channels-last, and the result channels-first.
 Value with_bias(Call& call, const Value& y) {
   const std::optional<Value> bias = call.optional_input(2);
@@ -58,9 +49,7 @@ Value with_bias(Call& call, const Value& y) {
 
 Results conv(Call& call) {
   const Value x = call.input(0);
-  const Value weights = call.input(1);
-  const Window window = sliding_window(call, x, kernel_of(call, weights));
-  return with_bias(call, convolve(channels_last(x), weights, window, call.integer("group", 1)));
+  return with_bias(call, convolution(call, x, call.input(1)));
 }
 
 Results fused_conv(Call& call) {
@@ -142,8 +131,22 @@ Results conv_transpose(Call& call) {
 
 }  // namespace
 
+Shape kernel_of(Call& call, const Value& weights) {
+  require_rank(weights, 3);
+  const Shape kernel(weights.shape().begin() + 2, weights.shape().end());
+  const Integers stated = call.integers("kernel_shape", kernel);
+  if (stated != kernel)
+    reject("kernel_shape {} does not match weights of shape {}", to_string(stated), to_string(weights.shape()));
+  return kernel;
+}
+
+Value convolution(Call& call, const Value& x, const Value& weights) {
+  const Window window = sliding_window(call, x, kernel_of(call, weights));
+  return convolve(channels_last(x), weights, window, call.integer("group", 1));
+}
+
 Operators convolution_operators() {
-  return {{"Conv", conv}, {"ConvTranspose", conv_transpose}, {"FusedConv", fused_conv, "com.microsoft"}};
+  return {{"Conv", conv}, {"ConvTranspose", conv_transpose}, {"FusedConv", fused_conv, kMicrosoft}};
 }
 
 }  // namespace camber::onnx

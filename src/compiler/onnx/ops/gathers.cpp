@@ -18,31 +18,11 @@ std::optional<Integers> known_positions(Call& call, const Value& indices, int64_
   return positions;
 }
 
-// The same, known or not.
-Value positions_of(Call& call, const Value& indices, int64_t extent) {
-  if (std::optional<Integers> known = known_positions(call, indices, extent)) {
-    return ir::constant(call.graph(), Tensor::of(DType::I64, indices.shape(), *std::move(known)));
-  }
-  const Expr wrap = ir::integer_literal(DType::I64, extent);
-  return each(cast(indices, DType::I64), [&](const Expr& i) { return select(i < 0, i + wrap, i); });
-}
-
 // `all` with its `count` items from `first` on replaced.
 template <class T>
 std::vector<T> spliced(std::vector<T> all, int first, int count, const std::vector<T>& replacement) {
   all.insert(all.erase(all.begin() + first, all.begin() + first + count), replacement.begin(), replacement.end());
   return all;
-}
-
-Value gather_axis(Call& call, const Value& x, const Value& indices, int axis) {
-  const int64_t extent = x.shape()[axis];
-  const Shape shape = spliced(x.shape(), axis, 1, indices.shape());
-  if (const auto known = known_positions(call, indices, extent)) return reshape(take(x, axis, *known), shape);
-  const Value positions = positions_of(call, indices, extent);
-  return ir::map(call.graph(), shape, x.dtype(), [&](const Indices& at) {
-    const Expr chosen = positions.at({at.begin() + axis, at.begin() + axis + indices.rank()});
-    return x.at(spliced(at, axis, indices.rank(), {lookup(chosen, extent)}));
-  });
 }
 
 Results gather(Call& call) {
@@ -54,14 +34,7 @@ Results gather(Call& call) {
 Results gather_elements(Call& call) {
   const Value x = call.input(0);
   const int axis = resolve_axis(call.integer("axis", 0), x.rank());
-  const Value positions = positions_of(call, call.input(1), x.shape()[axis]);
-  bool fits = positions.rank() == x.rank();
-  for (int i = 0; fits && i < x.rank(); ++i) fits = i == axis || positions.shape()[i] <= x.shape()[i];
-  if (!fits) reject("indices of shape {} do not fit {}", to_string(positions.shape()), to_string(x.shape()));
-  return ir::map(call.graph(), positions.shape(), x.dtype(), [&](Indices at) {
-    at[axis] = lookup(positions.at(at), x.shape()[axis]);
-    return x.at(at);
-  });
+  return elements_at(x, axis, positions_of(call, call.input(1), x.shape()[axis]));
 }
 
 Results gather_nd(Call& call) {
@@ -94,6 +67,39 @@ Results gather_nd(Call& call) {
 }
 
 }  // namespace
+
+Value positions_of(Call& call, const Value& indices, int64_t extent) {
+  if (std::optional<Integers> known = known_positions(call, indices, extent)) {
+    return ir::constant(call.graph(), Tensor::of(DType::I64, indices.shape(), *std::move(known)));
+  }
+  const Expr wrap = ir::integer_literal(DType::I64, extent);
+  return each(cast(indices, DType::I64), [&](const Expr& i) { return select(i < 0, i + wrap, i); });
+}
+
+Value gather_axis(Call& call, const Value& x, const Value& indices, int axis) {
+  const int64_t extent = x.shape()[axis];
+  const Shape shape = spliced(x.shape(), axis, 1, indices.shape());
+  if (const auto known = known_positions(call, indices, extent)) return reshape(take(x, axis, *known), shape);
+  const Value positions = positions_of(call, indices, extent);
+  return ir::map(call.graph(), shape, x.dtype(), [&](const Indices& at) {
+    const Expr chosen = positions.at({at.begin() + axis, at.begin() + axis + indices.rank()});
+    return x.at(spliced(at, axis, indices.rank(), {lookup(chosen, extent)}));
+  });
+}
+
+void require_elements_fit(const Value& x, int axis, const Value& positions) {
+  bool fits = positions.rank() == x.rank();
+  for (int i = 0; fits && i < x.rank(); ++i) fits = i == axis || positions.shape()[i] <= x.shape()[i];
+  if (!fits) reject("the shape {} does not fit {}", to_string(positions.shape()), to_string(x.shape()));
+}
+
+Value elements_at(const Value& x, int axis, const Value& positions) {
+  require_elements_fit(x, axis, positions);
+  return ir::map(*x.graph, positions.shape(), x.dtype(), [&](Indices at) {
+    at[axis] = lookup(positions.at(at), x.shape()[axis]);
+    return x.at(at);
+  });
+}
 
 Operators gather_operators() {
   return {{"Gather", gather}, {"GatherElements", gather_elements}, {"GatherND", gather_nd}};

@@ -6,16 +6,6 @@
 namespace camber::onnx {
 namespace {
 
-// A vector is a matrix of one row on the left, or of one column on the right, and that axis is dropped afterwards.
-Value multiply(const Value& a, const Value& b) {
-  const Value product =
-      ir::matmul(a.rank() == 1 ? reshape(a, {1, a.size()}) : a, b.rank() == 1 ? reshape(b, {b.size(), 1}) : b);
-  Shape shape = product.shape();
-  if (a.rank() == 1) shape.erase(shape.end() - 2);
-  if (b.rank() == 1) shape.pop_back();
-  return reshape(product, shape);
-}
-
 Results matmul(Call& call) {
   const Value a = call.input(0);
   return multiply(a, call.input(1));
@@ -49,8 +39,45 @@ Results gemm(Call& call) {
   return sum;
 }
 
+Results fused_gemm(Call& call) {
+  const Value y = gemm(call).values[0];
+  const auto parameter = [&](size_t i) {
+    const std::string_view name = i == 0 ? "activation_alpha" : "activation_beta";
+    return call.has(name) ? std::optional(call.real(name)) : std::nullopt;
+  };
+  return each(y, named_activation(call.text("activation"), parameter));
+}
+
+Value fused_matmul_operand(Call& call, size_t i, std::string_view transposed, std::string_view batch_transposed) {
+  Value x = call.input(i);
+  const bool swaps = call.flag(transposed);
+  if (call.flag(batch_transposed) && x.rank() > 2) x = moved_axis(x, 0, x.rank() - 2);
+  return swaps && x.rank() > 1 ? moved_axis(x, x.rank() - 1, x.rank() - 2) : x;
+}
+
+Results fused_matmul(Call& call) {
+  const Value a = fused_matmul_operand(call, 0, "transA", "transBatchA");
+  const Value b = fused_matmul_operand(call, 1, "transB", "transBatchB");
+  return scaled(multiply(a, b), call.real("alpha", 1));
+}
+
 }  // namespace
 
-Operators matrix_operators() { return {{"Gemm", gemm}, {"MatMul", matmul}}; }
+// A vector is a matrix of one row on the left, or of one column on the right, and that axis is dropped afterwards.
+Value multiply(const Value& a, const Value& b) {
+  const Value product =
+      ir::matmul(a.rank() == 1 ? reshape(a, {1, a.size()}) : a, b.rank() == 1 ? reshape(b, {b.size(), 1}) : b);
+  Shape shape = product.shape();
+  if (a.rank() == 1) shape.erase(shape.end() - 2);
+  if (b.rank() == 1) shape.pop_back();
+  return reshape(product, shape);
+}
+
+Operators matrix_operators() {
+  return {{"Gemm", gemm},
+          {"MatMul", matmul},
+          {"FusedGemm", fused_gemm, kMicrosoft},
+          {"FusedMatMul", fused_matmul, kMicrosoft}};
+}
 
 }  // namespace camber::onnx

@@ -76,19 +76,61 @@ std::vector<int> trailing_axes(Call& call, const Value& x) {
   return axes_between(resolve_axis(call.integer("axis", -1), x.rank()), x.rank());
 }
 
+Value plus_input(Call& call, const Value& x, size_t i) {
+  return call.has_input(i) ? each(Op::Add, x, broadcast_to(call.input(i), x.shape())) : x;
+}
+
 Results layer_normalisation(Call& call) {
   const Value x = call.input(0);
   const auto [values, average, inverse_deviation] = standardise(x, trailing_axes(call, x), epsilon_of(call));
-  Value y = each(Op::Mul, values, broadcast_to(call.input(1), x.shape()));
-  if (call.has_input(2)) y = each(Op::Add, y, broadcast_to(call.input(2), x.shape()));
+  const Value y = plus_input(call, each(Op::Mul, values, broadcast_to(call.input(1), x.shape())), 2);
   return std::vector{y, cast(average, DType::F32), cast(inverse_deviation, DType::F32)};
 }
 
+Value divided_by_rms(const Value& x, const std::vector<int>& axes, double epsilon) {
+  return each(Op::Mul, x, inverse_root(mean(each(require_float(x), square), axes), epsilon));
+}
+
 Results rms_normalisation(Call& call) {
-  const Value x = require_float(call.input(0));
-  const Value values = each(Op::Mul, x, inverse_root(mean(each(x, square), trailing_axes(call, x)), epsilon_of(call)));
+  const Value x = call.input(0);
+  const Value values = divided_by_rms(x, trailing_axes(call, x), epsilon_of(call));
   const Value scale = broadcast_to(call.input(1), x.shape());
   return each(Op::Mul, cast(values, scale.dtype()), scale);
+}
+
+// Adds a residual and a bias, and normalises the last axis. The sum is output 3; the two before it serve training.
+template <bool centres>
+Results skip_normalisation(Call& call) {
+  const Value x = call.input(0);
+  require_rank(x, 1);
+  const Value sum = plus_input(call, each(Op::Add, x, broadcast_to(call.input(1), x.shape())), centres ? 4 : 3);
+  const double epsilon = call.real("epsilon", 1e-12);
+  const std::vector axes = {x.rank() - 1};
+  const Value values = centres ? standardise(sum, axes, epsilon).values : divided_by_rms(sum, axes, epsilon);
+  const Value y = each(Op::Mul, values, broadcast_to(call.input(2), x.shape()));
+  return std::vector<Value>{centres ? plus_input(call, y, 3) : y, {}, {}, sum};
+}
+
+// The sum of a word's, a position's and a segment's embeddings, normalised; and the length of each mask.
+Results embed_and_normalise(Call& call) {
+  call.ignore({"mask_index_type"});
+  const Value words = call.input(0);
+  if (words.rank() != 2) reject("expected a matrix of words, found the shape {}", to_string(words.shape()));
+  const auto embedded = [&](size_t table, const Value& indices) {
+    return gather_axis(call, call.input(table), indices, resolve_axis(-2, call.input(table).rank()));
+  };
+  const Value places = call.has_input(8) ? call.input(8)
+                                         : ir::map(call.graph(), {words.shape()[1]}, DType::I64,
+                                                   [](const Indices& at) { return position(at[0]); });
+  Value sum = embedded(2, words);
+  sum = each(Op::Add, sum, embedded(3, places));
+  if (call.has_input(1)) sum = each(Op::Add, sum, embedded(4, call.input(1)));
+  const Value values = standardise(sum, {sum.rank() - 1}, call.real("epsilon", 1e-12)).values;
+  const Value y = plus_input(call, each(Op::Mul, values, call.input(5)), 6);
+  const Value mask = call.has_input(7) ? call.input(7) : filled(call.graph(), {}, ir::literal(DType::I32, 0));
+  const Value ones = each(broadcast_to(mask, words.shape()),
+                          [](const Expr& flag) { return cast(binary(Op::Equal, flag, 1), DType::I32); });
+  return std::vector{y, reduce(ones, Combine::Sum, {1}, false), sum};
 }
 
 Results mean_variance_normalisation(Call& call) {
@@ -141,6 +183,10 @@ Operators normalisation_operators() {
       {"LpNormalization", lp_normalisation},
       {"MeanVarianceNormalization", mean_variance_normalisation},
       {"RMSNormalization", rms_normalisation},
+      {"SimplifiedLayerNormalization", rms_normalisation},  // ONNX Runtime's, though in the default domain
+      {"EmbedLayerNormalization", embed_and_normalise, kMicrosoft},
+      {"SkipLayerNormalization", skip_normalisation<true>, kMicrosoft},
+      {"SkipSimplifiedLayerNormalization", skip_normalisation<false>, kMicrosoft},
   };
 }
 

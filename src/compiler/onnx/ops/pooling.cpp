@@ -53,24 +53,50 @@ Value tap_counts(ir::Graph& graph, const Window& window, bool with_padding, DTyp
   const bool all_count =
       element_count(shape) == 0 ||
       counts(ir::axes_of(shape), ir::axes_of(kernel, static_cast<int>(shape.size()))) == ir::literal(DType::Bool, 1);
-  if (all_count)
-    return ir::map(graph, {}, dtype, [&](const Indices&) { return ir::integer_literal(dtype, element_count(kernel)); });
+  if (all_count) return filled(graph, {}, ir::integer_literal(dtype, element_count(kernel)));
   return reduce(graph, Combine::Sum, shape, kernel, dtype,
                 [&](const Indices& at, const Indices& tap) { return cast(counts(at, tap), dtype); });
 }
 
-Results max_pool(Call& call) {
-  call.ignore({"storage_order"});  // of the indices, which are refused
-  const Value x = call.input(0);
-  return channels_first(pool(x, pool_window(call, x), Combine::Max));
+// The flat offset in `x` of each window's first greatest element, with the spatial axes reversed if `by_columns`.
+Value offsets_of_maxima(const Value& x, const Value& maxima, const Window& window, bool by_columns) {
+  const Shape kernel = sizes(window, &WindowAxis::kernel);
+  const auto source = [&](Indices at, const Indices& tap) {
+    for (size_t i = 0; i < window.size(); ++i) at[i + 2] = window[i].source(at[i + 2], tap[i]);
+    return at;
+  };
+  const Expr nowhere = ir::integer_literal(DType::I64, element_count(kernel) - 1);
+  const Value hits =
+      reduce(*x.graph, Combine::Min, maxima.shape(), kernel, DType::I64, [&](const Indices& at, const Indices& tap) {
+        Indices inside = source(at, tap);
+        Expr found = ir::literal(DType::Bool, 1);
+        for (int axis = 2; axis < x.rank(); ++axis) {
+          found = binary(Op::And, found, in_range(inside[axis], x.shape()[axis]));
+          inside[axis] = clamp(inside[axis], x.shape()[axis]);
+        }
+        const Expr is_greatest = binary(Op::Or, binary(Op::Equal, x.at(inside), maxima.at(at)), is_nan(x.at(inside)));
+        return select(binary(Op::And, is_greatest, found), position(flatten(tap, kernel)), nowhere);
+      });
+  Shape order = x.shape();
+  if (by_columns) std::reverse(order.begin() + 2, order.end());
+  return ir::map(*x.graph, maxima.shape(), DType::I64, [&](const Indices& at) {
+    Indices place = source(at, unflatten(lookup(hits.at(at), element_count(kernel)), kernel));
+    for (int axis = 2; axis < x.rank(); ++axis) place[axis] = clamp(place[axis], x.shape()[axis]);
+    if (by_columns) std::reverse(place.begin() + 2, place.end());
+    return position(flatten(place, order));
+  });
 }
 
-Results average_pool(Call& call) {
-  const Value x = require_float(call.input(0));
+Results max_pool(Call& call) {
+  const bool by_columns = call.flag("storage_order");
+  const Value x = call.input(0);
   const Window window = pool_window(call, x);
-  const Value counts = tap_counts(call.graph(), window, call.flag("count_include_pad"), x.dtype());
-  return channels_first(each(Op::Div, pool(x, window, Combine::Sum), counts));
+  const Value maxima = channels_first(pool(x, window, Combine::Max));
+  if (call.output_count() < 2 || x.size() == 0) return maxima;
+  return std::vector{maxima, offsets_of_maxima(x, maxima, window, by_columns)};
 }
+
+Results average_pool(Call& call) { return average_pooled(call, require_float(call.input(0))); }
 
 Value lp_norm(Call& call, const std::function<Value(const Value&)>& sum) {
   const int64_t p = call.integer("p", 2);
@@ -100,6 +126,12 @@ Results global_lp_pool(Call& call) {
 }
 
 }  // namespace
+
+Value average_pooled(Call& call, const Value& x) {
+  const Window window = pool_window(call, x);
+  const Value counts = tap_counts(call.graph(), window, call.flag("count_include_pad"), x.dtype());
+  return channels_first(each(Op::Div, pool(x, window, Combine::Sum), counts));
+}
 
 Operators pooling_operators() {
   return {

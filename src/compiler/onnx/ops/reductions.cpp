@@ -81,18 +81,22 @@ Results arg_extreme(Call& call) {
   return reshape(positions, shape);
 }
 
-// Until opset 13 these operators took every axis from `axis` on as one.
 template <Value (*normalise)(const Value&, int axis)>
 Results along_axis(Call& call) {
   const Value x = require_float(call.input(0));
-  const int axis = resolve_axis(call.integer("axis", call.opset() < 13 ? 1 : -1), x.rank());
-  if (call.opset() >= 13) return normalise(x, axis);
-  Shape merged(x.shape().begin(), x.shape().begin() + axis);
-  merged.push_back(size_between(x, axis, x.rank()));
-  return reshape(normalise(reshape(x, merged), axis), x.shape());
+  return normalised_along(x, call.integer("axis", call.opset() < 13 ? 1 : -1), call.opset(), normalise);
 }
 
 Value minus_maximum(const Value& x, int axis) { return each(Op::Sub, x, reduce(x, Combine::Max, {axis}, true)); }
+
+Value hardmax(const Value& x, int axis) {
+  const Value best = position_of_extreme(x, Combine::Max, axis, false);
+  return ir::map(*x.graph, x.shape(), x.dtype(), [&](const Indices& at) {
+    return cast(binary(Op::Equal, position(at[axis]), best.broadcast_at(at)), x.dtype());
+  });
+}
+
+}  // namespace
 
 Value softmax(const Value& x, int axis) {
   const Value powers = each(minus_maximum(x, axis), exponential);
@@ -104,14 +108,14 @@ Value log_softmax(const Value& x, int axis) {
   return each(Op::Sub, shifted, each(reduce(each(shifted, exponential), Combine::Sum, {axis}, true), logarithm));
 }
 
-Value hardmax(const Value& x, int axis) {
-  const Value best = position_of_extreme(x, Combine::Max, axis, false);
-  return ir::map(*x.graph, x.shape(), x.dtype(), [&](const Indices& at) {
-    return cast(binary(Op::Equal, position(at[axis]), best.broadcast_at(at)), x.dtype());
-  });
+// Until opset 13 these operators took every axis from `axis` on as one.
+Value normalised_along(const Value& x, int64_t axis, int64_t opset, Value (*normalise)(const Value&, int axis)) {
+  const int first = resolve_axis(axis, x.rank());
+  if (opset >= 13) return normalise(x, first);
+  Shape merged(x.shape().begin(), x.shape().begin() + first);
+  merged.push_back(size_between(x, first, x.rank()));
+  return reshape(normalise(reshape(x, merged), first), x.shape());
 }
-
-}  // namespace
 
 Operators reduction_operators() {
   return {

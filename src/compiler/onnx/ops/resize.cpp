@@ -202,6 +202,7 @@ void apply_crop(std::vector<ResizedAxis>& axes, const std::vector<double>& roi) 
 }
 
 std::vector<ResizedAxis> chosen_axes(Call& call, const Value& x) {
+  call.require_static(x);
   const std::vector<int> numbers =
       call.has("axes") ? resolve_axes(call.integers("axes"), x.rank()) : axes_between(0, x.rank());
   std::vector<ResizedAxis> axes;

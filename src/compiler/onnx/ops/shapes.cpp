@@ -41,6 +41,7 @@ Results flatten(Call& call) {
 Results squeeze(Call& call) {
   const Value x = call.input(0);
   const std::vector<int> axes = resolve_axes(call.list("axes", 1, 13, Integers()), x.rank());
+  if (axes.empty()) call.require_static(x);
   Shape shape;
   for (int axis = 0; axis < x.rank(); ++axis) {
     const int64_t extent = x.shape()[axis];

@@ -26,6 +26,17 @@ Value slice_axis(const Value& x, int axis, int64_t start, int64_t end, int64_t s
   return ir::slice(x, axis, start, divide_up(distance, std::abs(step)), step);
 }
 
+// The first `count` rows of a value of bounded length.
+Value truncated(Call& call, const Value& x, const Bound& bound, int64_t count) {
+  if (count >= x.shape()[bound.axis]) return x;
+  const Value length =
+      each(bound.length, [&](const Expr& all) { return binary(Op::Min, all, ir::integer_literal(DType::I64, count)); });
+  Shape shape = x.shape();
+  shape[bound.axis] = std::max(count, kLeastCapacity);
+  const Value rows = ir::map(call.graph(), shape, x.dtype(), [&](const Indices& at) { return x.at(at); });
+  return call.translation().bounds().mark(rows, {bound.axis, length});
+}
+
 Results slice(Call& call) {
   Value x = call.input(0);
   const Integers starts = call.list("starts", 1, 10);
@@ -35,7 +46,12 @@ Results slice(Call& call) {
   if (ends.size() != starts.size() || axes.size() != starts.size() || steps.size() != starts.size()) {
     reject("starts, ends, axes and steps differ in length");
   }
-  for (size_t i = 0; i < axes.size(); ++i) x = slice_axis(x, axes[i], starts[i], ends[i], steps[i]);
+  for (size_t i = 0; i < axes.size(); ++i) {
+    const std::optional<Bound> bound = call.translation().bounds().of(x);
+    const bool is_bounded = bound && bound->axis == axes[i];
+    if (is_bounded && (starts[i] != 0 || ends[i] < 0 || steps[i] != 1)) reject_bounded_use();
+    x = is_bounded ? truncated(call, x, *bound, ends[i]) : slice_axis(x, axes[i], starts[i], ends[i], steps[i]);
+  }
   return x;
 }
 
@@ -119,8 +135,24 @@ Results pad(Call& call) {
   });
 }
 
+Results centre_crop_or_pad(Call& call) {
+  const Value x = call.input(0);
+  call.require_static(x);
+  const std::vector<int> axes = resolve_axes(call.integers("axes", first_axes(x.rank())), x.rank());
+  const Integers extents = call.known_input(1).to_integers();
+  if (extents.size() != axes.size()) reject("the shape {} does not fit {} axes", to_string(extents), axes.size());
+  Shape shape = x.shape();
+  for (size_t i = 0; i < axes.size(); ++i) shape[axes[i]] = extents[i];
+  return ir::map(call.graph(), shape, x.dtype(), [&](Indices at) {
+    for (const int axis : axes) at[axis] = at[axis] + (x.shape()[axis] - shape[axis]) / 2;
+    return element_or(x, at, ir::literal(x.dtype(), 0));
+  });
+}
+
 }  // namespace
 
-Operators slice_operators() { return {{"Concat", concat}, {"Pad", pad}, {"Slice", slice}, {"Split", split}}; }
+Operators slice_operators() {
+  return {{"CenterCropPad", centre_crop_or_pad}, {"Concat", concat}, {"Pad", pad}, {"Slice", slice}, {"Split", split}};
+}
 
 }  // namespace camber::onnx

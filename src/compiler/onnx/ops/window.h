@@ -36,4 +36,9 @@ Shape sizes(const Window& window, int64_t WindowAxis::* member);
 // [batch, spatial..., channels]
 Shape image_shape(int64_t batch, Shape spatial, int64_t channels);
 
+// These read the call's attributes, and are defined beside their operators. `convolution` gives channels last.
+Shape kernel_of(Call& call, const Value& weights);
+Value convolution(Call& call, const Value& x, const Value& weights);
+Value average_pooled(Call& call, const Value& x);
+
 }  // namespace camber::onnx

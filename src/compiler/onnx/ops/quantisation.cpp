@@ -1,0 +1,122 @@
+#include "compiler/onnx/ops/quantisation.h"
+
+#include <algorithm>
+
+namespace camber::onnx {
+namespace {
+
+constexpr double kLargestExactSum = 1 << 24;
+constexpr double kLargestCentred = 255;
+constexpr int kMaxViewDepth = 8;
+
+// A twin that the quantiser left behind is found through any views that have been taken of it since.
+std::optional<Value> float_twin(Call& call, const Value& x, int depth = 0) {
+  const auto& twins = call.translation().float_twins;
+  if (const auto found = twins.find(x.id); found != twins.end()) return found->second;
+  const ir::Node& node = call.graph()[x.id];
+  if (!node.is<ir::Map>() || node.result->op != Op::Load || depth == kMaxViewDepth) return std::nullopt;
+  const std::optional<Value> source = float_twin(call, {x.graph, node.result->source}, depth + 1);
+  if (!source) return std::nullopt;
+  return filled(call.graph(), x.shape(), load(source->id, DType::F32, node.result->index));
+}
+
+// Float16 holds every centred 8-bit value, in half the space.
+Value narrowed(Call& call, const Value& weights) {
+  const std::optional<Tensor> known = call.known(weights);
+  if (!known) return weights;
+  std::vector<Half> halves;
+  for (const double weight : known->to_doubles()) halves.emplace_back(weight);
+  return ir::constant(call.graph(), Tensor::of(DType::F16, weights.shape(), std::move(halves)));
+}
+
+// The most that a sum can reach when no other factor exceeds 1.
+double largest_gain(Call& call, const Value& weights, const std::vector<int>& summed_axes) {
+  double gain = kLargestCentred;
+  for (const int axis : summed_axes) gain *= static_cast<double>(weights.shape()[axis]);
+  if (gain * kLargestCentred <= kLargestExactSum) return gain;
+  const Value sums =
+      reduce(each(weights, [](const Expr& w) { return unary(Op::Abs, w); }), Combine::Sum, summed_axes, false);
+  const std::optional<Tensor> known = call.known(sums);
+  return known && sums.size() > 0 ? std::ranges::max(known->to_doubles()) : gain;
+}
+
+}  // namespace
+
+Quantisation read_quantisation(Call& call, size_t i, DType stored) {
+  const Value scale = cast(require_float(call.input(i)), DType::F32);
+  if (!call.has_input(i + 1)) return {scale, filled(call.graph(), scale.shape(), ir::literal(DType::F32, 0)), stored};
+  return {scale, cast(call.input(i + 1), DType::F32), call.input(i + 1).dtype()};
+}
+
+Value centred(Call& call, const Value& x, const Value& zero) {
+  if (!is_integer(x.dtype())) reject("a quantised tensor cannot be {}", name_of(x.dtype()));
+  const std::optional<Value> twin = float_twin(call, x);
+  const Value whole = twin ? *twin : cast(x, DType::F32);
+  const std::optional<Tensor> known = call.known(zero);
+  if (known && std::ranges::count(known->to_doubles(), 0.0) == zero.size()) return whole;
+  return each(Op::Sub, whole, broadcast_to(zero, x.shape()));
+}
+
+Value dequantise(Call& call, const Value& x, const Quantisation& quantisation) {
+  return each(Op::Mul, centred(call, x, quantisation.zero), broadcast_to(quantisation.scale, x.shape()));
+}
+
+Value quantise(Call& call, const Value& real, const Quantisation& quantisation) {
+  const Value steps = each(cast(real, DType::F32), broadcast_to(quantisation.scale, real.shape()),
+                           [](const Expr& x, const Expr& scale) {
+                             const Expr quotient = x / scale;
+                             return select(binary(Op::Equal, quotient, quotient), quotient, ir::literal(DType::F32, 0));
+                           });
+  return round_steps(call, steps, quantisation);
+}
+
+Value round_steps(Call& call, const Value& steps, const Quantisation& quantisation) {
+  const DType type = quantisation.stored;
+  if (!is_integer(type) || size_of(type) > 2) reject("quantising to {} is not supported", name_of(type));
+  const double levels = size_of(type) == 1 ? 256 : 65536;
+  const double least = is_unsigned(type) ? 0 : -levels / 2;
+  const Value whole = each(steps, broadcast_to(quantisation.zero, steps.shape()), [&](const Expr& x, const Expr& zero) {
+    return clipped(unary(Op::Round, x) + zero, least, least + levels - 1);
+  });
+  const Value stored = cast(whole, type);
+  call.translation().float_twins[stored.id] = whole;
+  return stored;
+}
+
+Quantisation dynamic_quantisation(const Value& x) {
+  const auto extreme = [&](Combine kind) {
+    return each(reduce(require_float(x), kind, axes_between(0, x.rank()), false),
+                [&](const Expr& value) { return binary(combiner_of(kind), value, 0); });
+  };
+  const Value least = extreme(Combine::Min);
+  const Value scale = each(least, extreme(Combine::Max), [](const Expr& low, const Expr& high) {
+    return select(low < high, (high - low) / 255, ir::literal(low->dtype, 1));
+  });
+  return {scale, each(least, scale, [](const Expr& low, const Expr& step) {
+            return unary(Op::Round, clipped((0 - low) / step, 0, 255));
+          })};
+}
+
+// Where the sums could round, `x` is cut into digits that are small enough, and their products are joined in int32.
+Value exact_product(Call& call, const Value& x, const Value& weights, const std::vector<int>& summed_axes,
+                    const std::function<Value(const Value&, const Value&)>& product) {
+  const double gain = largest_gain(call, weights, summed_axes);
+  const Value narrow = narrowed(call, weights);
+  if (gain * kLargestCentred <= kLargestExactSum) return product(x, narrow);
+  double base = 16;
+  while (base >= 2 && gain * base > kLargestExactSum) base /= 2;
+  if (base < 2) reject("its sums have too many terms to be exact");
+
+  std::optional<Value> total;
+  for (double place = 1; place <= kLargestCentred; place *= base) {
+    const Value digit = each(x, [&](const Expr& value) {
+      const auto above = [&](double unit) { return unary(Op::Floor, value * (1 / unit)); };
+      return place * base > kLargestCentred ? above(place) : above(place) - above(place * base) * base;
+    });
+    const Value term = each(product(digit, narrow), [&](const Expr& sum) { return cast(sum, DType::I32) * place; });
+    total = total ? each(Op::Add, *total, term) : term;
+  }
+  return total.value();
+}
+
+}  // namespace camber::onnx

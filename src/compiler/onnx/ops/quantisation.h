@@ -1,0 +1,36 @@
+// Linear quantisation, and integer products on the float32 primitives.
+//
+// Eight-bit values travel between layers as whole numbers in float32, where they are exact and need no conversion.
+#pragma once
+
+#include "compiler/onnx/ops/common.h"
+
+namespace camber::onnx {
+
+// real = (stored - zero) * scale. Both are float32, and broadcast against the tensor that they describe.
+struct Quantisation {
+  Value scale;
+  Value zero;
+  DType stored = DType::U8;
+};
+
+// Inputs `i` and `i + 1`, a scale and a zero point. If that is left out, it is a zero of type `stored`.
+Quantisation read_quantisation(Call& call, size_t i, DType stored);
+
+// The integers of `x` in float32, less `zero`.
+Value centred(Call& call, const Value& x, const Value& zero);
+
+Value dequantise(Call& call, const Value& x, const Quantisation& quantisation);
+Value quantise(Call& call, const Value& real, const Quantisation& quantisation);
+// The same for a number of steps that is already divided by the scale, and is not NaN.
+Value round_steps(Call& call, const Value& steps, const Quantisation& quantisation);
+
+// To uint8, with the range that `x` spans.
+Quantisation dynamic_quantisation(const Value& x);
+
+// A convolution or matrix product of centred 8-bit values, in float32 if no sum can round there and otherwise in int32.
+// Each sum takes the weights along `summed_axes`.
+Value exact_product(Call& call, const Value& x, const Value& weights, const std::vector<int>& summed_axes,
+                    const std::function<Value(const Value& x, const Value& weights)>& product);
+
+}  // namespace camber::onnx

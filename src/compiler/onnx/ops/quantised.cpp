@@ -1,0 +1,233 @@
+// The quantised operators, ONNX's and com.microsoft's.
+#include "compiler/onnx/ops/quantisation.h"
+#include "compiler/onnx/ops/window.h"
+
+namespace camber::onnx {
+namespace {
+
+// One value for all of `x`, one for each position along `axis`, or one for each block of positions there.
+Value spread(const Value& parameter, const Value& x, int64_t along, int64_t block = 0) {
+  if (parameter.size() == 1 && block == 0) return reshape(parameter, {});
+  const int axis = resolve_axis(along, x.rank());
+  if (block == 0) {
+    Shape shape(x.rank() - axis, 1);
+    shape[0] = x.shape()[axis];
+    return reshape(parameter, shape);
+  }
+  if (block < 0) reject("the block size {} is out of range", block);
+  block = std::clamp<int64_t>(x.shape()[axis], 1, block);
+  Shape shape = x.shape();
+  shape[axis] = divide_up(shape[axis], block);
+  require_shape(parameter, shape);
+  return ir::map(*x.graph, x.shape(), parameter.dtype(), [&](Indices at) {
+    at[axis] = at[axis] / block;
+    return parameter.at(at);
+  });
+}
+
+Quantisation along_an_axis(Call& call, const Value& x, DType stored) {
+  const auto [scale, zero, type] = read_quantisation(call, 1, stored);
+  const int64_t axis = call.integer("axis", 1);
+  const int64_t block = call.integer("block_size", 0);
+  return {spread(scale, x, axis, block), spread(zero, x, axis, block), type};
+}
+
+Quantisation per_tensor(Call& call, size_t i, DType stored) {
+  const auto [scale, zero, type] = read_quantisation(call, i, stored);
+  return {reshape(scale, {}), reshape(zero, {}), type};
+}
+
+DType output_type(Call& call, DType fallback) {
+  const int64_t code = call.integer("output_dtype", 0);
+  return code == 0 ? fallback : element_type(code);
+}
+
+Results quantise_linear(Call& call) {
+  call.ignore({"saturate", "precision"});  // for floats of eight bits; the division is never narrower than float32
+  const Value x = call.input(0);
+  return quantise(call, x, along_an_axis(call, x, output_type(call, DType::U8)));
+}
+
+Results dequantise_linear(Call& call) {
+  const Value x = call.input(0);
+  return cast(dequantise(call, x, along_an_axis(call, x, x.dtype())), output_type(call, DType::F32));
+}
+
+Results dynamic_quantise_linear(Call& call) {
+  const Quantisation quantisation = dynamic_quantisation(call.input(0));
+  return std::vector{quantise(call, call.input(0), quantisation), quantisation.scale,
+                     cast(quantisation.zero, DType::U8)};
+}
+
+// An operand of an integer product, with input `zero` as its zero point: one value, or one for each along `axis`.
+Value factor(Call& call, const Value& x, std::optional<size_t> zero, int axis) {
+  if (size_of(x.dtype()) != 1) reject("integer products take 8 bits, not {}", name_of(x.dtype()));
+  if (!zero || !call.has_input(*zero)) return centred(call, x, filled(call.graph(), {}, ir::literal(DType::F32, 0)));
+  if (call.input(*zero).dtype() != x.dtype()) reject("a zero point must have the type of its tensor");
+  const Value given = cast(call.input(*zero), DType::F32);
+  return centred(call, x, given.rank() > 1 ? given : spread(given, x, axis));
+}
+
+Value integer_convolution(Call& call, const Value& x, const Value& weights) {
+  return exact_product(call, x, weights, axes_between(1, weights.rank()),
+                       [&](const Value& a, const Value& b) { return channels_first(convolution(call, a, b)); });
+}
+
+Value integer_matmul(Call& call, const Value& a, const Value& b) {
+  require_rank(b, 1);
+  return exact_product(call, a, b, {std::max(b.rank() - 2, 0)}, multiply);
+}
+
+Value with_integer_bias(const Value& sums, const Value& bias) {
+  return each(Op::Add, sums, broadcast_to(cast(bias, sums.dtype()), sums.shape()));
+}
+
+// Input `i`, laid along an axis of a product unless it already has that form.
+Value scale_of(Call& call, size_t i, const Value& sums, int axis) {
+  const Value scale = cast(require_float(call.input(i)), DType::F32);
+  return scale.rank() > 1 ? scale : spread(scale, sums, axis);
+}
+
+// `scale` is that of the sums. The ratio is worked out once, in float32, so that the interpreter rounds as kernels do.
+Value requantise(Call& call, const Value& sums, const Value& scale, const Quantisation& result) {
+  Value ratio = each(Op::Div, scale, result.scale);
+  if (std::optional<Tensor> known = call.known(ratio)) ratio = ir::constant(call.graph(), *std::move(known));
+  return round_steps(call, each(Op::Mul, cast(sums, DType::F32), ratio), result);
+}
+
+Results conv_integer(Call& call) {
+  const Value x = factor(call, call.input(0), 2, 1);
+  return cast(integer_convolution(call, x, factor(call, call.input(1), 3, 0)), DType::I32);
+}
+
+Results matmul_integer(Call& call) {
+  const Value a = factor(call, call.input(0), 2, -2);
+  return cast(integer_matmul(call, a, factor(call, call.input(1), 3, -1)), DType::I32);
+}
+
+Results linear_conv(Call& call) {
+  const Value x = factor(call, call.input(0), 2, 1);
+  Value sums = integer_convolution(call, x, factor(call, call.input(3), 5, 0));
+  if (call.has_input(8)) sums = with_integer_bias(sums, spread(call.input(8), sums, 1));
+  const Value input_scale = reshape(scale_of(call, 1, sums, 1), {});
+  const Value scale = each(Op::Mul, input_scale, scale_of(call, 4, sums, 1));
+  return requantise(call, sums, scale, per_tensor(call, 6, call.input(0).dtype()));
+}
+
+Value product_scale(Call& call, size_t left, size_t right, const Value& sums) {
+  const Value rows = scale_of(call, left, sums, -2);
+  return each(Op::Mul, rows, scale_of(call, right, sums, -1));
+}
+
+Results linear_matmul(Call& call) {
+  const Value a = factor(call, call.input(0), 2, -2);
+  const Value sums = integer_matmul(call, a, factor(call, call.input(3), 5, -1));
+  const Value scale = product_scale(call, 1, 4, sums);
+  return requantise(call, sums, scale, per_tensor(call, 6, call.input(0).dtype()));
+}
+
+Results quantised_gemm(Call& call) {
+  const auto matrix = [&](size_t i, std::string_view transposed, int axis) {
+    return factor(call, call.flag(transposed) ? transpose(call.input(i), {1, 0}) : call.input(i), i + 2, axis);
+  };
+  const Value a = matrix(0, "transA", -2);
+  Value sums = integer_matmul(call, a, matrix(3, "transB", -1));
+  if (call.has_input(6)) sums = with_integer_bias(sums, call.input(6));
+  const double alpha = call.real("alpha", 1);
+  const Value scale = each(product_scale(call, 1, 4, sums), [&](const Expr& step) { return step * alpha; });
+  if (!call.has_input(7)) return each(Op::Mul, cast(sums, DType::F32), scale);
+  return requantise(call, sums, scale, per_tensor(call, 7, call.input(0).dtype()));
+}
+
+Value scaled_with_bias(Call& call, const Value& sums, const Value& scale, size_t bias) {
+  const Value y = each(Op::Mul, cast(sums, DType::F32), scale);
+  return call.has_input(bias) ? each(Op::Add, y, call.input(bias)) : y;
+}
+
+Results matmul_integer_to_float(Call& call) {
+  const Value a = factor(call, call.input(0), 4, -2);
+  const Value sums = integer_matmul(call, a, factor(call, call.input(1), 5, -1));
+  return scaled_with_bias(call, sums, product_scale(call, 2, 3, sums), 6);
+}
+
+Results dynamic_quantise_matmul(Call& call) {
+  const Quantisation left = dynamic_quantisation(call.input(0));
+  const Value a = centred(call, quantise(call, call.input(0), left), left.zero);
+  const Value sums = integer_matmul(call, a, factor(call, call.input(1), 3, -1));
+  return scaled_with_bias(call, sums, each(Op::Mul, left.scale, scale_of(call, 2, sums, -1)), 4);
+}
+
+// Input `i`, which its scale and zero point follow.
+Value real_input(Call& call, size_t i) {
+  return dequantise(call, call.input(i), per_tensor(call, i + 1, call.input(i).dtype()));
+}
+
+template <Value (*function)(Call&, const Value&)>
+Results linear_unary(Call& call) {
+  const Value y = function(call, real_input(call, 0));
+  return quantise(call, y, per_tensor(call, 3, call.input(0).dtype()));
+}
+
+template <Op op>
+Results linear_binary(Call& call) {
+  const Value a = real_input(call, 0);
+  const Value y = each(op, a, real_input(call, 3));
+  return quantise(call, y, per_tensor(call, 6, call.input(0).dtype()));
+}
+
+Value sigmoid(Call& /*call*/, const Value& x) {
+  return each(x, [](const Expr& value) { return unary(Op::Sigmoid, value); });
+}
+
+Value leaky_relu(Call& call, const Value& x) {
+  const double alpha = call.real("alpha", 0.01);
+  return each(x, [&](const Expr& value) { return leaky(value, alpha); });
+}
+
+Value softmax_at_opset(Call& call, const Value& x) {
+  return normalised_along(x, call.integer("axis", -1), call.integer("opset"), softmax);
+}
+
+template <Value (*pool)(Call&, const Value&)>
+Value in_either_layout(Call& call, const Value& x) {
+  require_rank(x, 3);
+  return call.flag("channels_last") ? channels_last(pool(call, channels_first(x))) : pool(call, x);
+}
+
+Value spatial_mean(Call& /*call*/, const Value& x) { return mean(x, axes_between(2, x.rank())); }
+
+Results linear_concat(Call& call) {
+  const Quantisation result = per_tensor(call, 0, call.input(2).dtype());
+  std::vector<Value> pieces;
+  for (size_t i = 2; i < call.input_count(); i += 3) pieces.push_back(real_input(call, i));
+  return quantise(call, concat(pieces, resolve_axis(call.integer("axis"), pieces.front().rank())), result);
+}
+
+}  // namespace
+
+Operators quantised_operators() {
+  return {
+      {"ConvInteger", conv_integer},
+      {"DequantizeLinear", dequantise_linear},
+      {"DynamicQuantizeLinear", dynamic_quantise_linear},
+      {"MatMulInteger", matmul_integer},
+      {"QLinearConv", linear_conv},
+      {"QLinearMatMul", linear_matmul},
+      {"QuantizeLinear", quantise_linear},
+      {"DequantizeLinear", dequantise_linear, kMicrosoft},
+      {"DynamicQuantizeMatMul", dynamic_quantise_matmul, kMicrosoft},
+      {"MatMulIntegerToFloat", matmul_integer_to_float, kMicrosoft},
+      {"QGemm", quantised_gemm, kMicrosoft},
+      {"QLinearAdd", linear_binary<Op::Add>, kMicrosoft},
+      {"QLinearAveragePool", linear_unary<in_either_layout<average_pooled>>, kMicrosoft},
+      {"QLinearConcat", linear_concat, kMicrosoft},
+      {"QLinearGlobalAveragePool", linear_unary<in_either_layout<spatial_mean>>, kMicrosoft},
+      {"QLinearLeakyRelu", linear_unary<leaky_relu>, kMicrosoft},
+      {"QLinearMul", linear_binary<Op::Mul>, kMicrosoft},
+      {"QLinearSigmoid", linear_unary<sigmoid>, kMicrosoft},
+      {"QLinearSoftmax", linear_unary<softmax_at_opset>, kMicrosoft},
+      {"QuantizeLinear", quantise_linear, kMicrosoft},
+  };
+}
+
+}  // namespace camber::onnx

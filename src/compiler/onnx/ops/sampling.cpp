@@ -1,0 +1,254 @@
+// Reading an image between its pixels, at coordinates that are computed at run time.
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+#include "compiler/onnx/limits.h"
+#include "compiler/onnx/ops/window.h"
+
+namespace camber::onnx {
+namespace {
+
+// One of the pixels along an axis that a sample mixes. Its place is a whole number, held in a float.
+struct Tap {
+  Expr place;
+  Expr weight;
+};
+using Taps = std::vector<Tap>;
+
+Expr real(const Index& index, DType dtype) { return cast(position(index), dtype); }
+Expr zero_like(const Expr& x) { return ir::literal(x->dtype, 0); }
+
+Taps linear_taps(const Expr& x) {
+  const Expr below = unary(Op::Floor, x);
+  return {{below, 1 - (x - below)}, {below + 1, x - below}};
+}
+
+Taps cubic_taps(const Expr& x) {
+  constexpr double kA = -0.75;
+  const Expr below = unary(Op::Floor, x);
+  const Expr t = x - below;
+  const auto near = [](const Expr& d) { return (d * (kA + 2) - (kA + 3)) * d * d + 1; };
+  const auto far = [](const Expr& d) { return (((d - 5) * d + 8) * d - 4) * kA; };
+  return {{below - 1, far(t + 1)}, {below, near(t)}, {below + 1, near(1 - t)}, {below + 2, far(2 - t)}};
+}
+
+// Combines the weighted pixels of `x` over every choice of one tap for each axis after `at`. Those outside are zero.
+Expr mixed(const Value& x, const Indices& at, std::span<const Taps> axes, Op combiner = Op::Add,
+           const Expr& weight = {}) {
+  if (axes.empty()) return x.at(at) * weight;
+  const int64_t extent = x.shape()[at.size()];
+  Expr total;
+  for (const Tap& tap : axes.front()) {
+    Indices next = at;
+    next.push_back(lookup(cast(tap.place, DType::I64), extent));
+    const Expr own = cast(tap.weight, x.dtype());
+    const Expr term = mixed(x, next, axes.subspan(1), combiner, weight ? weight * own : own);
+    const Expr inside = binary(Op::And, 0 <= tap.place, tap.place < static_cast<double>(extent));
+    const Expr counted = select(inside, term, zero_like(term));
+    total = total ? binary(combiner, total, counted) : counted;
+  }
+  return total;
+}
+
+struct GridSampling {
+  std::string_view mode;
+  std::string_view padding;
+  bool align_corners = false;
+
+  // Brings a coordinate inside, unless the padding is of zeros.
+  Expr padded(const Expr& x, double extent) const {
+    if (padding == "zeros") return x;
+    const double low = align_corners ? 0 : -0.5;
+    const double span = align_corners ? extent - 1 : extent;
+    if (padding == "border" || span == 0) return clipped(x, 0, extent - 1);
+    const Expr distance = unary(Op::Abs, x - low);
+    const Expr phase = distance - unary(Op::Floor, distance / (2 * span)) * (2 * span);
+    return clipped(binary(Op::Min, phase, 2 * span - phase) + low, 0, extent - 1);
+  }
+
+  Taps taps(const Expr& normalised, double extent) const {
+    const Expr x = align_corners ? (normalised + 1) / 2 * (extent - 1) : ((normalised + 1) * extent - 1) / 2;
+    if (mode == "nearest") return {{unary(Op::Round, padded(x, extent)), ir::literal(x->dtype, 1)}};
+    if (mode.ends_with("linear")) return linear_taps(padded(x, extent));
+    Taps cubic = cubic_taps(x);
+    for (Tap& tap : cubic) tap.place = padded(tap.place, extent);
+    return cubic;
+  }
+};
+
+Results grid_sample(Call& call) {
+  const GridSampling sampling = {call.choice("mode", {"linear", "bilinear", "nearest", "cubic", "bicubic"}),
+                                 call.choice("padding_mode", {"zeros", "border", "reflection"}),
+                                 call.flag("align_corners")};
+  const Value x = require_float(call.input(0));
+  const Value grid = require_float(call.input(1));
+  const int axes = x.rank() - 2;
+  if (axes < 1 || axes > 3 || grid.rank() != x.rank() || grid.shape().back() != axes ||
+      grid.shape()[0] != x.shape()[0]) {
+    reject("a grid of shape {} does not fit {}", to_string(grid.shape()), to_string(x.shape()));
+  }
+  Shape shape = grid.shape();
+  shape.back() = x.shape()[1];
+  return channels_first(ir::map(call.graph(), shape, x.dtype(), [&](Indices at) {
+    const Index channel = at.back();
+    std::vector<Taps> taps;
+    for (int axis = 0; axis < axes; ++axis) {
+      at.back() = axes - 1 - axis;
+      taps.push_back(sampling.taps(grid.at(at), static_cast<double>(x.shape()[axis + 2])));
+    }
+    return mixed(x, {at[0], channel}, taps);
+  }));
+}
+
+Results affine_grid(Call& call) {
+  const Value theta = require_float(call.input(0));
+  Shape shape = call.known_input(1).to_integers();
+  const bool align_corners = call.flag("align_corners");
+  const int64_t axes = std::ssize(shape) - 2;
+  if (axes != 2 && axes != 3) reject("the size {} is not that of an image or a volume", to_string(shape));
+  require_shape(theta, {shape[0], axes, axes + 1});
+  shape.erase(shape.begin() + 1);
+  shape.push_back(axes);
+  return ir::map(call.graph(), shape, theta.dtype(), [&](const Indices& at) {
+    Expr sum = theta.at({at[0], at.back(), axes});
+    for (int64_t column = 0; column < axes; ++column) {
+      const auto extent = static_cast<double>(shape[axes - column]);
+      const Expr i = real(at[axes - column], theta.dtype());
+      const Expr place = align_corners ? i * (2 / std::max(extent - 1, 1.0)) - 1 : (i * 2 + 1) / extent - 1;
+      sum = sum + theta.at({at[0], at.back(), column}) * place;
+    }
+    return sum;
+  });
+}
+
+// One image axis of RoiAlign's regions, each cut into bins that hold `samples` evenly spaced points.
+class RegionAxis {
+ public:
+  RegionAxis(Call& call, int axis)
+      : regions_(call.input(1)),
+        column_(1 - axis),
+        extent_(static_cast<double>(call.input(0).shape()[2 + axis])),
+        bins_(call.integer(axis == 0 ? "output_height" : "output_width", 1)),
+        ratio_(call.integer("sampling_ratio", 0)),
+        scale_(call.real("spatial_scale", 1)),
+        shifted_(call.opset() >= 16 &&
+                 call.choice("coordinate_transformation_mode", {"half_pixel", "output_half_pixel"}) == "half_pixel") {
+    if (bins_ < 1 || ratio_ < 0 || std::max(bins_, ratio_) > kMaxWindowValue)
+      reject("its output size or sampling ratio is out of range");
+  }
+
+  int64_t bins() const { return bins_; }
+
+  // Without a ratio, the number follows the region's size. This allows for twice the image's; past that, NaN results.
+  int64_t most_samples() const {
+    return ratio_ > 0 ? ratio_ : 2 * divide_up(static_cast<int64_t>(extent_) + 1, bins_) + 1;
+  }
+
+  Expr samples(const Index& region) const {
+    return ratio_ > 0 ? ir::integer_literal(regions_.dtype(), ratio_) : unary(Op::Ceil, bin_size(region));
+  }
+
+  // A sample more than a pixel off the image has no weight.
+  Taps taps(const Index& region, const Index& bin, const Index& sample) const {
+    const Expr size = bin_size(region);
+    const Expr x =
+        edge(region, 0) + real(bin, size->dtype) * size + (real(sample, size->dtype) + 0.5) * size / samples(region);
+    const Expr on_image = binary(Op::And, -1 <= x, x <= extent_);
+    return linear_taps(select(on_image, clipped(x, 0, extent_ - 1), ir::literal(x->dtype, -2)));
+  }
+
+ private:
+  Expr edge(const Index& region, int64_t side) const {
+    return regions_.at({region, column_ + 2 * side}) * scale_ - (shifted_ ? 0.5 : 0);
+  }
+
+  Expr bin_size(const Index& region) const {
+    const Expr size = edge(region, 1) - edge(region, 0);
+    return (shifted_ ? size : binary(Op::Max, size, 1)) / static_cast<double>(bins_);
+  }
+
+  Value regions_;
+  int64_t column_;
+  double extent_;
+  int64_t bins_;
+  int64_t ratio_;
+  double scale_;
+  bool shifted_;
+};
+
+Results roi_align(Call& call) {
+  const Value x = require_float(call.input(0));
+  const Value images = call.input(2);
+  if (x.rank() != 4) reject("expected four axes, found the shape {}", to_string(x.shape()));
+  require_rank(images, 1);
+  require_shape(require_float(call.input(1)), {images.size(), 4});
+  require_shape(images, {images.size()});
+  const Combine kind = call.choice("mode", {"avg", "max"}) == "avg" ? Combine::Sum : Combine::Max;
+  const RegionAxis rows(call, 0);
+  const RegionAxis columns(call, 1);
+  const Shape shape = {images.size(), rows.bins(), columns.bins(), x.shape()[1]};
+  const Shape samples = {rows.most_samples(), columns.most_samples()};
+  const Value totals =
+      reduce(call.graph(), kind, shape, samples, x.dtype(), [&](const Indices& at, const Indices& sample) {
+        const std::array taps = {rows.taps(at[0], at[1], sample[0]), columns.taps(at[0], at[2], sample[1])};
+        const Expr exists = binary(Op::And, real(sample[0], x.dtype()) < rows.samples(at[0]),
+                                   real(sample[1], x.dtype()) < columns.samples(at[0]));
+        return select(exists, mixed(x, {lookup(images.at({at[0]}), x.shape()[0]), at[3]}, taps, combiner_of(kind)),
+                      identity_of(kind, x.dtype()));
+      });
+  return channels_first(ir::map(call.graph(), shape, x.dtype(), [&](const Indices& at) {
+    const Expr down = rows.samples(at[0]);
+    const Expr across = columns.samples(at[0]);
+    const Expr fits =
+        binary(Op::And, down <= static_cast<double>(samples[0]), across <= static_cast<double>(samples[1]));
+    const Expr value = kind == Combine::Sum ? totals.at(at) / (down * across) : totals.at(at);
+    return select(binary(Op::Min, down, across) <= 0, zero_like(value),
+                  select(fits, value, ir::literal(x.dtype(), NAN)));
+  }));
+}
+
+// The samples are gathered into a channel for each tap, which a pointwise convolution then weighs.
+Results deformable_convolution(Call& call) {
+  const Value x = require_float(call.input(0));
+  const Value weights = call.input(1);
+  const Value offsets = call.input(2);
+  if (x.rank() != 4 || weights.rank() != 4) reject("only two spatial axes are supported");
+  const Shape kernel = kernel_of(call, weights);
+  const Window window = sliding_window(call, x, kernel);
+  const int64_t taps = element_count(kernel);
+  const int64_t groups = call.integer("offset_group", 1);
+  if (groups < 1 || groups > x.shape()[1] || x.shape()[1] % groups != 0)
+    reject("{} channels do not divide into {} offset groups", x.shape()[1], groups);
+  const Shape shape =
+      image_shape(x.shape()[0], sizes(window, &WindowAxis::output), checked_multiply(x.shape()[1], taps));
+  require_shape(offsets, {shape[0], groups * taps * 2, shape[1], shape[2]});
+  const std::optional<Value> mask = call.optional_input(4);
+  if (mask) require_shape(*mask, {shape[0], groups * taps, shape[1], shape[2]});
+
+  const Value patches = ir::map(call.graph(), shape, x.dtype(), [&](const Indices& at) {
+    const Index channel = at[3] / taps;
+    const Index point = channel / (x.shape()[1] / groups) * taps + at[3] % taps;
+    std::vector<Taps> axes;
+    for (const int axis : {0, 1}) {
+      const Index source = window[axis].source(at[1 + axis], unflatten(at[3] % taps, kernel)[axis]);
+      axes.push_back(linear_taps(real(source, x.dtype()) + offsets.at({at[0], point * 2 + axis, at[1], at[2]})));
+    }
+    const Expr sample = mixed(x, {at[0], channel}, axes);
+    return mask ? sample * mask->at({at[0], point, at[1], at[2]}) : sample;
+  });
+  const Value pointwise = reshape(weights, {weights.shape()[0], weights.shape()[1] * taps, 1, 1});
+  const Value y = convolve(patches, pointwise, {.groups = call.integer("group", 1)}, {shape[1], shape[2]});
+  return channels_first(call.has_input(3) ? each(Op::Add, y, reshape(call.input(3), {y.shape()[3]})) : y);
+}
+
+}  // namespace
+
+Operators sampling_operators() {
+  return {{"AffineGrid", affine_grid},
+          {"DeformConv", deformable_convolution},
+          {"GridSample", grid_sample},
+          {"RoiAlign", roi_align}};
+}
+
+}  // namespace camber::onnx

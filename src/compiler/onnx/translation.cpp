@@ -1,0 +1,71 @@
+#include "compiler/onnx/translation.h"
+
+#include <algorithm>
+#include <set>
+
+#include "compiler/ir/interpreter.h"
+#include "compiler/onnx/limits.h"
+
+namespace camber::onnx {
+namespace {
+
+bool is_small(const ir::Node& node) {
+  const auto fits = [](const Shape& shape) { return element_count(shape) <= kMaxKnownElements; };
+  return fits(node.shape) && std::ranges::all_of(node.operands, fits, &ir::Operand::domain);
+}
+
+// `last` and all that it depends on, short of the nodes that are `settled`. In ascending order, sources come first.
+std::set<ir::NodeId> ancestry(const ir::Graph& graph, ir::NodeId last, const std::function<bool(ir::NodeId)>& settled) {
+  std::set<ir::NodeId> found;
+  for (std::vector<ir::NodeId> pending = {last}; !pending.empty();) {
+    const ir::NodeId id = pending.back();
+    pending.pop_back();
+    if (settled(id) || !found.insert(id).second) continue;
+    std::ranges::copy(sources_of(graph[id]), std::back_inserter(pending));
+  }
+  return found;
+}
+
+}  // namespace
+
+ir::Value Translation::stored(std::string_view message) {
+  if (const auto found = stored_.find(message.data()); found != stored_.end()) return found->second;
+  return stored_[message.data()] = ir::constant(graph_, tensors_.read(message));
+}
+
+bool Translation::is_knowable(ir::NodeId id) {
+  while (std::ssize(knowable_) <= id) {
+    const ir::Node& node = graph_.nodes[knowable_.size()];
+    const auto knowable = [&](ir::NodeId source) -> bool { return knowable_[source]; };
+    knowable_.push_back(!node.is<ir::Input>() && is_small(node) && std::ranges::all_of(sources_of(node), knowable));
+  }
+  return knowable_[id];
+}
+
+std::optional<Tensor> Translation::known(const ir::Value& value) {
+  if (!is_knowable(value.id)) return std::nullopt;
+  for (const ir::NodeId id : ancestry(graph_, value.id, [&](ir::NodeId node) { return known_.contains(node); })) {
+    known_.emplace(id, ir::evaluate(graph_[id], [&](ir::NodeId source) -> const Tensor& { return known_.at(source); }));
+  }
+  return known_.at(value.id);
+}
+
+Tensor Translation::require_known(const ir::Value& value, const std::string& what) {
+  if (std::optional<Tensor> tensor = known(value)) return *std::move(tensor);
+  std::vector<std::string> flags;
+  for (const ir::NodeId id : ancestry(graph_, value.id, [&](ir::NodeId node) { return is_knowable(node); })) {
+    if (graph_[id].is<ir::Input>()) flags.push_back(formatted("--bind {}=VALUE", printable(graph_[id].origin)));
+  }
+  if (flags.empty()) {
+    reject("{} must be known at compile time, but it takes a tensor over the limit of {} elements", what,
+           kMaxKnownElements);
+  }
+  reject("{} must be known at compile time, but it depends on an input; fix that with {}", what, joined(flags, " "));
+}
+
+void Translation::count_unrolled(int64_t amount) {
+  unrolled_ = checked_add(unrolled_, amount);
+  if (unrolled_ > kMaxUnrolledNodes) reject("unrolling goes over the limit of {} nodes", kMaxUnrolledNodes);
+}
+
+}  // namespace camber::onnx

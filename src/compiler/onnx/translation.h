@@ -1,0 +1,51 @@
+// The state of one import: the graph so far, and what is known about its values before any run.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <unordered_map>
+
+#include "compiler/onnx/bounds.h"
+#include "compiler/onnx/tensors.h"
+
+namespace camber::onnx {
+
+class Translation {
+ public:
+  Translation(const File& file, ir::Graph& graph) : file_(file), graph_(graph), tensors_(file), bounds_(graph) {}
+
+  const File& file() const { return file_; }
+  ir::Graph& graph() const { return graph_; }
+  Bounds& bounds() { return bounds_; }
+
+  // The constant that a TensorProto holds. A loop or a function may ask many times, and gets the same node.
+  ir::Value stored(std::string_view message);
+
+  // The value's elements, unless it depends on an input or takes too large a tensor to work out.
+  std::optional<Tensor> known(const ir::Value& value);
+  // The same for a value that must be known. The refusal calls it `what`, and names the inputs to bind.
+  Tensor require_known(const ir::Value& value, const std::string& what);
+
+  // Counts the steps and nodes that unrolling adds, and refuses too many.
+  void count_unrolled(int64_t amount);
+
+  // Float32 nodes that hold the same whole numbers as integer ones, so that quantised layers need not convert.
+  std::unordered_map<ir::NodeId, ir::Value> float_twins;
+  // The positions that each mask selects, so that all its uses have one length.
+  std::unordered_map<ir::NodeId, ir::Value> selections;
+
+ private:
+  bool is_knowable(ir::NodeId id);
+
+  const File& file_;
+  ir::Graph& graph_;
+  TensorReader tensors_;
+  Bounds bounds_;
+  std::unordered_map<const char*, ir::Value> stored_;
+  std::vector<bool> knowable_;
+  std::unordered_map<ir::NodeId, Tensor> known_;
+  int64_t unrolled_ = 0;
+};
+
+}  // namespace camber::onnx
