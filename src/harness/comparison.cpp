@@ -66,9 +66,9 @@ double Comparison::relative_l2() const {
   return squared_error_ == 0 ? 0 : std::sqrt(squared_error_ / squared_reference_);
 }
 
-bool Comparison::passed() const {
-  return wrong_length_.empty() && !is_all_nan() &&
-         (criterion_.relative_l2 ? relative_l2() <= *criterion_.relative_l2 : outside_ == 0);
+bool Comparison::differs() const {
+  if (!wrong_length_.empty()) return true;
+  return criterion_.relative_l2 ? !(relative_l2() <= *criterion_.relative_l2) : outside_ > 0;
 }
 
 const OutputSlice* Comparison::slice_at(int64_t index) const {

@@ -31,7 +31,8 @@ class Comparison {
   void add(const Tensor& actual, const Tensor& expected, const std::string& occasion);
 
   // NaN agrees only with NaN, and an output that is never anything else does not pass.
-  bool passed() const;
+  bool passed() const { return !is_all_nan() && !differs(); }
+  bool differs() const;
 
   // One line: the errors, and on a failure the slices and the worst element.
   std::string summary() const;

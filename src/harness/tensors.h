@@ -20,6 +20,13 @@ std::vector<Tensor> read_inputs(const Path& npz, const Interface& interface);
 // (-1, 1], or in (0, 1] if `positive`.
 std::vector<Tensor> random_inputs(const Interface& interface, uint64_t seed, bool positive = false);
 
+// What verification draws. Every other seed is positive, so that a model with a root or a logarithm gives more than
+// NaN.
+inline constexpr int kMostSteps = 10'000;
+inline std::vector<Tensor> inputs_for_step(const Interface& interface, int seed, int step) {
+  return random_inputs(interface, seed * kMostSteps + step, seed % 2 == 1);
+}
+
 // The memory for stepping a session on fixed inputs.
 class StepBuffers {
  public:

@@ -9,12 +9,12 @@
 namespace camber {
 namespace {
 
-Criterion criterion_for(const TensorSpec& output, const Session& session, const VerifyOptions& options) {
+Criterion criterion_for(DType dtype, const Session& session, const VerifyOptions& options) {
   const Interface& interface = session.interface();
   const bool is_openpilots = interface.pipeline != Pipeline::None || !interface.output_slices.empty();
-  const double promised = !is_float(output.dtype) ? 0 : is_openpilots ? 1e-4 : 1e-3;
+  const double promised = !is_float(dtype) ? 0 : is_openpilots ? 1e-4 : 1e-3;
   Criterion criterion = {{options.atol.value_or(promised), options.rtol.value_or(promised)}};
-  if (session.variant().precision == Precision::Fast && is_float(output.dtype) && !options.atol && !options.rtol) {
+  if (session.variant().precision == Precision::Fast && is_float(dtype) && !options.atol && !options.rtol) {
     criterion.relative_l2 = 1e-2;
   }
   return criterion;
@@ -28,7 +28,10 @@ bool same_bits(const std::vector<Tensor>& a, const std::vector<Tensor>& b) {
 }
 
 Verification::Verification(Path artifact, const VerifyOptions& options)
-    : artifact_(std::move(artifact)), load_(options.load), session_(artifact_, load_) {
+    : artifact_(std::move(artifact)),
+      load_(options.load),
+      session_(artifact_, load_),
+      float_criterion_(criterion_for(DType::F32, session_, options)) {
   for (const double tolerance : {options.atol.value_or(0), options.rtol.value_or(0)}) {
     if (!std::isfinite(tolerance) || tolerance < 0) reject("a tolerance must be zero or more, not {}", tolerance);
   }
@@ -36,9 +39,11 @@ Verification::Verification(Path artifact, const VerifyOptions& options)
   const Interface& interface = session_.interface();
   for (const TensorSpec& output : interface.outputs) {
     comparisons_.emplace_back(output, comparisons_.empty() ? interface.output_slices : std::vector<OutputSlice>{},
-                              criterion_for(output, session_, options));
+                              criterion_for(output.dtype, session_, options));
   }
 }
+
+bool Verification::differs() const { return std::ranges::any_of(comparisons_, &Comparison::differs); }
 
 void Verification::restart() {
   session_.reset();

@@ -14,6 +14,11 @@ class Verification {
   Verification(Path artifact, const VerifyOptions& options);
 
   const Plan& plan() const { return session_.plan(); }
+  const Variant& variant() const { return session_.variant(); }
+  const Criterion& float_criterion() const { return float_criterion_; }
+
+  // Whether any output has been outside its criterion.
+  bool differs() const;
 
   // Starts a new sequence of steps, from zeroed states.
   void restart();
@@ -36,6 +41,7 @@ class Verification {
   Path artifact_;
   LoadOptions load_;
   Session session_;
+  Criterion float_criterion_;
   std::vector<Comparison> comparisons_;
   std::vector<Step> sequence_;
 };

@@ -3,6 +3,7 @@
 
 #include "compiler/ir/interpreter.h"
 #include "compiler/model.h"
+#include "harness/blame.h"
 #include "harness/tensors.h"
 #include "harness/verification.h"
 #include "runtime/finite.h"
@@ -117,9 +118,8 @@ VerifyReport verify_against_onnx(const Path& artifact, const std::vector<Path>& 
   Verification verification(artifact, options);
   const Interface interface = verification.plan().interface;
   const int steps = options.steps.value_or(interface.states.empty() ? 1 : kStepsWithStates);
-  constexpr int kMost = 10'000;
-  if (std::min(options.seeds, steps) < 1 || std::max(options.seeds, steps) > kMost) {
-    reject("the numbers of seeds and of steps must be from 1 to {}", kMost);
+  if (std::min(options.seeds, steps) < 1 || std::max(options.seeds, steps) > kMostSteps) {
+    reject("the numbers of seeds and of steps must be from 1 to {}", kMostSteps);
   }
   const Model model = load_reference(onnx, verification.plan(), options);
 
@@ -130,8 +130,7 @@ VerifyReport verify_against_onnx(const Path& artifact, const std::vector<Path>& 
     InterpretedModel reference(model);
     verification.restart();
     for (int step = 0; step < steps; ++step) {
-      // Every other seed is positive, so that a model with a root or a logarithm gives more than NaN.
-      const std::vector<Tensor> inputs = random_inputs(interface, seed * kMost + step, seed % 2 == 1);
+      const std::vector<Tensor> inputs = inputs_for_step(interface, seed, step);
       const std::vector<Tensor> expected = reference.step(inputs);
       const std::string occasion = steps > 1 ? formatted("seed {}, step {}", seed, step) : formatted("seed {}", seed);
       artifact_outputs.see(verification.step(inputs, expected, occasion));
@@ -141,6 +140,10 @@ VerifyReport verify_against_onnx(const Path& artifact, const std::vector<Path>& 
   }
   VerifyReport report = verification.finish();
   report.checks.push_back(check_inputs_matter(artifact_outputs, reference_outputs));
+  if (verification.differs()) {
+    report.checks.push_back({false, first_differing_node(onnx, verification.plan(), verification.variant(),
+                                                         verification.float_criterion(), options)});
+  }
   return report;
 }
 

@@ -104,3 +104,26 @@ def test_two_queues_feed_a_convolution(tmp_path):
     model = make_model(nodes, {"a": frame, "b": frame, "p": queue, "q": queue}, ["y", "p_next", "q_next"], weights)
     artifact = compile_model(model, tmp_path, "--state", "p=p_next", "--state", "q=q_next")
     camber("verify", artifact, "--onnx", tmp_path / "model.onnx", "--steps", 8)
+
+
+def three_layers(bias):
+    nodes = [
+        make_node("Mul", ["x", "w"], ["a"], "scale"),
+        make_node("Add", ["a", "b"], ["c"], "shift"),
+        make_node("Tanh", ["c"], ["d"], "squash"),
+        make_node("Neg", ["d"], ["y"], "flip"),
+    ]
+    return make_model(nodes, {"x": X}, ["y"], {"w": np.float32(2), "b": np.float32(bias)})
+
+
+def test_a_mismatch_names_the_node_whose_weight_changed(tmp_path):
+    artifact = compile_model(three_layers(0.5), tmp_path)
+    other = save_model(three_layers(0.6), tmp_path / "other.onnx")
+    assert "first to differ is node 'shift' (Add" in camber("verify", artifact, "--onnx", other, status=1).stdout
+
+
+def test_a_mismatch_names_the_first_node_whose_value_differs(tmp_path):
+    """Doubling and adding zero are exact in float32, so Tanh is the first that no tolerance at all lets pass."""
+    artifact = compile_model(three_layers(0), tmp_path)
+    done = camber("verify", artifact, "--onnx", tmp_path / "model.onnx", "--atol", 0, "--rtol", 0, status=1)
+    assert "first to differ is node 'squash' (Tanh, opset 20), output 'd'" in done.stdout
