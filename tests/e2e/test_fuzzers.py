@@ -1,0 +1,67 @@
+"""Each libFuzzer target, from well-formed seeds: a short seeded run, or CAMBER_FUZZ_SECONDS as `make fuzz` sets it."""
+
+import io
+import os
+import pickle
+import subprocess
+from pathlib import Path
+
+import numpy as np
+import pytest
+from helpers import ROOT, compile_model, make_model
+from onnx.helper import make_node
+
+FUZZERS = Path(os.environ.get("CAMBER_FUZZERS", ROOT / "build-sanitizers" / "tests" / "fuzz")).resolve()
+SECONDS = os.environ.get("CAMBER_FUZZ_SECONDS")
+
+
+def onnx_seeds(_folder):
+    from operator_cases import CASES
+    from test_operators import model_of
+    from test_subgraphs import MODELS
+
+    models = [*(model_of([name])[0] for name in CASES), *(model for model, _ in MODELS.values())]
+    return [model.SerializeToString() for model in models if model.ByteSize() < 4096]
+
+
+def slices_seeds(_folder):
+    slices = {"plan": slice(0, 70), "lead": slice(-30, None), "é": slice(300, 70000)}
+    return [pickle.dumps(dict(list(slices.items())[:n]), protocol) for protocol in range(2, 6) for n in (1, 3)]
+
+
+def artifact_seeds(folder):
+    nodes = [make_node("Add", ["x", "s"], ["t"]), make_node("Mul", ["t", "k"], ["y"])]
+    x = np.ones(3, np.float32)
+    model = make_model(nodes, {"x": x, "s": x, "k": x}, ["y", "t"], metadata={"key": "value"})
+    return [compile_model(model, folder, "--state", "s=t", "--bind", "k=[1,2,3]").read_bytes()]
+
+
+def npy_seeds(_folder):
+    def saved(array, version):
+        stream = io.BytesIO()
+        np.lib.format.write_array(stream, array, version)
+        return stream.getvalue()
+
+    grid = np.arange(24).reshape(2, 3, 4)
+    arrays = [*(grid.astype(kind) for kind in ("<f4", ">f8", "?", ">i2", "f2")), grid.T, np.array(1), np.zeros((0, 2))]
+    return [saved(array, version) for array in arrays for version in ((1, 0), (2, 0), (3, 0))]
+
+
+def y4m_seeds(_folder):
+    return [b"YUV4MPEG2 W4 H2 F20:1 Ip A1:1 C420jpeg XYSCSS=420JPEG\n" + (b"FRAME\n" + bytes(12)) * 2]
+
+
+@pytest.mark.parametrize("seeds", [artifact_seeds, npy_seeds, y4m_seeds, slices_seeds, onnx_seeds])
+def test_fuzzer(seeds, tmp_path):
+    program = FUZZERS / seeds.__name__.replace("seeds", "fuzzer")
+    if not program.exists():
+        pytest.skip(f"{program} is not built")
+    corpus = tmp_path / "corpus"
+    corpus.mkdir()
+    for number, seed in enumerate(seeds(tmp_path)):
+        (corpus / str(number)).write_bytes(seed)
+    effort = [f"-max_total_time={SECONDS}"] if SECONDS else ["-seed=1", "-runs=3000"]
+    command = [program, *effort, "-timeout=60", "-rss_limit_mb=4096", corpus]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, errors="replace", check=False)
+    assert done.returncode == 0, f"the input is in {tmp_path}\n{done.stderr[-6000:]}"
+    print("\n".join(done.stderr.splitlines()[-2:]))

@@ -1,0 +1,21 @@
+# libFuzzer comes with clang. Without a sanitizer these are only compiled, which keeps them whole for the linter too.
+function(camber_fuzzer name)
+  if(CAMBER_SANITIZE AND CMAKE_CXX_COMPILER_ID STREQUAL Clang)
+    add_executable(${name}_fuzzer ${name}.cpp entry.cpp)
+    target_compile_options(${name}_fuzzer PRIVATE -fsanitize=fuzzer)
+    target_link_options(${name}_fuzzer PRIVATE -fsanitize=fuzzer)
+  else()
+    add_library(${name}_fuzzer OBJECT ${name}.cpp entry.cpp)
+  endif()
+  target_link_libraries(${name}_fuzzer PRIVATE ${ARGN})
+  add_dependencies(fuzzers ${name}_fuzzer)
+endfunction()
+
+find_package(OpenSSL REQUIRED COMPONENTS Crypto)
+
+add_custom_target(fuzzers)
+camber_fuzzer(artifact camber_artifact)
+camber_fuzzer(npy camber_arrays)
+camber_fuzzer(onnx camber_compiler)
+camber_fuzzer(slices camber_compiler OpenSSL::Crypto)
+camber_fuzzer(y4m camber_video)
