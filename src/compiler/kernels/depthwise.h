@@ -1,6 +1,5 @@
-// Depthwise convolution, with any channel multiplier. One vector of channels at a time is staged for a band of rows, so
-// that it stays in the first-level cache however far apart its pixels lie. A tile of adjacent outputs is held in
-// registers, and each input is loaded once for all the taps of its row.
+// Depthwise convolution, with any channel multiplier. A tile of adjacent outputs is held in registers, and each input
+// is loaded once for all the taps of its row. Channels are the innermost loop, so memory is walked in order.
 #pragma once
 
 #include "compiler/kernels/tile.h"
@@ -15,7 +14,9 @@ struct Extent {
   long dilation;
   long padding;
 
+  constexpr long first_read(long position) const { return position * stride - padding; }
   constexpr long span(long outputs) const { return (outputs - 1) * stride + (taps - 1) * dilation + 1; }
+  constexpr bool holds(long position) const { return position >= 0 && position < input; }
 };
 
 struct Depthwise {
@@ -23,95 +24,66 @@ struct Depthwise {
   Extent y;
   Extent x;
   int tile_pixels;
-  long bands;
   long channel_tasks;
 };
 
-template <Depthwise D, class Stored>
-CAMBER_INLINE void add_filter_row(Vec (&sums)[D.tile_pixels], const Vec* inputs, const Stored* weights) {
+// input(x) gives the input that lies x to the right of the tile's first.
+template <Depthwise D, class Stored, class Input>
+CAMBER_INLINE void add_filter_row(Vec (&sums)[D.tile_pixels], const Stored* weights, long first_x, bool near_edge, Input input) {
   Vec taps[D.x.taps];
-  CAMBER_UNROLL
-  for (int tap = 0; tap < D.x.taps; ++tap) taps[tap] = load(weights + tap * kPanelWidth);
-  CAMBER_UNROLL
-  for (int x = 0; x < D.x.span(D.tile_pixels); ++x) {
-    const Vec input = inputs[x];
-    CAMBER_UNROLL
-    for (int tap = 0; tap < D.x.taps; ++tap) {
+  CAMBER_UNROLL for (int tap = 0; tap < D.x.taps; ++tap) taps[tap] = load(weights + tap * kPanelWidth);
+  CAMBER_UNROLL for (int x = 0; x < D.x.span(D.tile_pixels); ++x) {
+    if (near_edge && !D.x.holds(first_x + x)) continue;
+    const Vec value = input(first_x + x);
+    CAMBER_UNROLL for (int tap = 0; tap < D.x.taps; ++tap) {
       const long corner = x - tap * D.x.dilation;
       if (corner >= 0 && corner % D.x.stride == 0 && corner / D.x.stride < D.tile_pixels) {
-        sums[corner / D.x.stride] = multiply_add(input, taps[tap], sums[corner / D.x.stride]);
+        sums[corner / D.x.stride] = multiply_add(value, taps[tap], sums[corner / D.x.stride]);
       }
     }
   }
 }
 
+// Output rows [top, bottom), counted through all the images, for one task's share of the channels.
+// input(image, y, x, vector, lanes) gives what the output channels from vector * kLanes read at a pixel.
 template <Depthwise D, class Stored, class Input, class Epilogue>
-CAMBER_INLINE void depthwise_vector(long image, long top, long bottom, long vector, auto lanes, Vec* staged,
-                                    const Stored* panels, Input input, Epilogue epilogue) {
-  constexpr long kPitch = D.x.span(D.x.output);
-  constexpr long kInside = kPitch - D.x.padding < D.x.input ? kPitch - D.x.padding : D.x.input;
-  const long first_y = top * D.y.stride - D.y.padding;
-  const auto is_inside = [](long y) { return y >= 0 && y < D.y.input; };
-  CAMBER_ROLLED
-  for (long row = 0; row < D.y.span(bottom - top); ++row) {
-    if (!is_inside(first_y + row)) continue;
-    Vec* to = staged + row * kPitch + D.x.padding;
-    CAMBER_UNROLL_BY(4)
-    for (long x = 0; x < kInside; ++x) to[x] = input(image, first_y + row, x, vector, lanes);
-  }
-
-  const u64 channel = vector * kLanes;
-  const Stored* weights = panels + channel / kPanelWidth * D.y.taps * D.x.taps * kPanelWidth + channel % kPanelWidth;
-  CAMBER_ROLLED
-  for (long y = top; y < bottom; ++y) {
-    CAMBER_ROLLED
-    for (long done = 0; done < D.x.output; done += D.tile_pixels) {
-      // As in a product, the last tile steps back. It stores the same values again.
-      const long left = done + D.tile_pixels <= D.x.output ? done : D.x.output - D.tile_pixels;
-      Vec sums[D.tile_pixels];
-      CAMBER_UNROLL
-      for (int x = 0; x < D.tile_pixels; ++x) sums[x] = 0;
-      CAMBER_ROLLED
-      for (long tap = 0; tap < D.y.taps; ++tap) {
-        const long row = (y - top) * D.y.stride + tap * D.y.dilation;
-        if (!is_inside(first_y + row)) continue;
-        add_filter_row<D>(sums, staged + row * kPitch + left * D.x.stride, weights + tap * D.x.taps * kPanelWidth);
-      }
-      const long pixel = (image * D.y.output + y) * D.x.output + left;
-      CAMBER_UNROLL
-      for (int x = 0; x < D.tile_pixels; ++x) epilogue(sums[x], pixel + x, channel, lanes);
-    }
-  }
-}
-
-// input(image, y, x, vector, lanes) gives what output channels [vector * kLanes, ...) read at a pixel.
-template <Depthwise D, class Stored, class Input, class Epilogue>
-CAMBER_INLINE void depthwise(long task, f32* scratch, const Stored* panels, Input input, Epilogue epilogue) {
-  constexpr long kPitch = D.x.span(D.x.output);
+CAMBER_INLINE void depthwise(long top, long bottom, long channel_task, const Stored* panels, Input input, Epilogue epilogue) {
+  constexpr long kPixels = D.tile_pixels;
   constexpr long kVectors = (D.channels + kLanes - 1) / kLanes;
-  const long part = task % D.channel_tasks;
-  const long band = task / D.channel_tasks % D.bands;
-  const long image = task / D.channel_tasks / D.bands;
-  const long top = share(D.y.output, band, D.bands);
-  const long bottom = share(D.y.output, band + 1, D.bands);
+  const long first_vector = share(kVectors, channel_task, D.channel_tasks);
+  const long end_vector = share(kVectors, channel_task + 1, D.channel_tasks);
 
-  Vec* staged = reinterpret_cast<Vec*>(scratch);
-  CAMBER_ROLLED
-  for (long row = 0; row < D.y.span(bottom - top); ++row) {
-    for (long x = 0; x < D.x.padding && x < kPitch; ++x) staged[row * kPitch + x] = 0;
-    for (long x = D.x.padding + D.x.input; x < kPitch; ++x) staged[row * kPitch + x] = 0;
-  }
-  const long end = share(kVectors, part + 1, D.channel_tasks);
-  CAMBER_ROLLED
-  for (long vector = share(kVectors, part, D.channel_tasks); vector < end; ++vector) {
-    if constexpr (D.channels % kLanes != 0) {
-      if (vector == kVectors - 1) {
-        return depthwise_vector<D>(image, top, bottom, vector, Lanes<D.channels % kLanes>(), staged, panels, input,
-                                   epilogue);
-      }
+  const auto tile = [&](u64 row, long left, bool near_edge, u64 vector, auto lanes) __attribute__((always_inline)) {
+    const u64 channel = vector * kLanes;
+    const Stored* weights = panels + channel / kPanelWidth * D.y.taps * D.x.taps * kPanelWidth + channel % kPanelWidth;
+    Vec sums[kPixels];
+    CAMBER_UNROLL for (int x = 0; x < kPixels; ++x) sums[x] = 0;
+    CAMBER_ROLLED for (long tap = 0; tap < D.y.taps; ++tap) {
+      const long y = D.y.first_read(row % D.y.output) + tap * D.y.dilation;
+      if (!D.y.holds(y)) continue;
+      add_filter_row<D>(sums, weights + tap * D.x.taps * kPanelWidth, D.x.first_read(left), near_edge,
+                        [&](long x) { return input(row / D.y.output, y, x, vector, lanes); });
     }
-    if constexpr (D.channels >= kLanes)
-      depthwise_vector<D>(image, top, bottom, vector, Lanes<kLanes>(), staged, panels, input, epilogue);
+    CAMBER_UNROLL for (int x = 0; x < kPixels; ++x) epilogue(sums[x], row * D.x.output + left + x, channel, lanes);
+  };
+  const auto across_channels = [&](long row, long left, bool near_edge) __attribute__((always_inline)) {
+    if constexpr (D.channels >= kLanes) {
+      const long end = end_vector < D.channels / kLanes ? end_vector : D.channels / kLanes;
+      CAMBER_ROLLED for (long vector = first_vector; vector < end; ++vector) tile(row, left, near_edge, vector, Lanes<kLanes>());
+    }
+    if constexpr (D.channels % kLanes != 0) {
+      if (end_vector == kVectors) tile(row, left, near_edge, kVectors - 1, Lanes<D.channels % kLanes>());
+    }
+  };
+
+  // The outer tiles have constant positions, so their tests for padding fold away. The last one steps back.
+  constexpr long kLast = D.x.output - kPixels;
+  constexpr long kLastInner = (kLast - 1) / kPixels * kPixels;
+  constexpr bool kInnerNearEdge = D.x.first_read(kPixels) < 0 || D.x.first_read(kLastInner) + D.x.span(kPixels) > D.x.input;
+  CAMBER_ROLLED for (long row = top; row < bottom; ++row) {
+    across_channels(row, 0, true);
+    CAMBER_ROLLED for (long left = kPixels; left < kLast; left += kPixels) across_channels(row, left, kInnerNearEdge);
+    if constexpr (kLast > 0) across_channels(row, kLast, true);
   }
 }
 

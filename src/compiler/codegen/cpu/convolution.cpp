@@ -84,9 +84,11 @@ Schedule write_convolution(const Node& node, const CpuTarget& target, ScalarPrin
   const int64_t work = checked_multiply(element_count(node.shape), tiling.depth_count());
   const int64_t planes = node.shape[0] * convolution.groups;
   const int64_t tasks = divide_up(tasks_for(work), planes);
-  const int64_t rows_that_fit = std::max<int64_t>((kBandFloats / row.pitch() - row.window(0)) / row_step + 1, 1);
+  // A band is at least as tall as its overlap with the next, or staging would outweigh the arithmetic.
+  const int64_t overlap = std::max<int64_t>(divide_up(row.window(0), row_step) - 1, 1);
+  const int64_t rows_that_fit = std::max((kBandFloats / row.pitch() - row.window(0)) / row_step + 1, overlap);
   const int64_t bands =
-      std::max(divide_up(height, rows_that_fit), std::min({tasks, height, height * width / kAmplePixels}));
+      std::max(divide_up(height, rows_that_fit), std::min({tasks, divide_up(height, 2 * overlap), height * width / kAmplePixels}));
   choose_tile(tiling, height / bands * width, weight_type, target);
   choose_column_tasks(tiling, height / bands * width, divide_up(tasks, bands), weight_type, target);
   const int64_t staged_floats =

@@ -10,7 +10,6 @@ namespace {
 
 using namespace ir;
 
-constexpr int64_t kStagedFloats = 8 << 10;  // for them to stay in the first-level cache
 constexpr int64_t kMaxTilePixels = 8;
 
 // The compiler's side of kernels::Extent.
@@ -49,29 +48,22 @@ void write_input(const Node& node, const CpuTarget& target, ScalarPrinter& print
 Schedule write_depthwise(const Node& node, const CpuTarget& target, ScalarPrinter& printer) {
   const Extent y(node, 0);
   const Extent x(node, 1);
-  const int64_t images = node.shape[0];
+  const int64_t rows = node.shape[0] * y.output;
   const int64_t channels = node.shape[3];
-  const int64_t pitch = checked_multiply(x.span(x.output), target.lanes);
   const int64_t work = checked_multiply(element_count(node.shape), y.taps * x.taps);
-
-  // A band is at least as tall as its overlap with the next, or staging would outweigh the arithmetic.
-  const int64_t rows_that_fit = (kStagedFloats / pitch - y.span(1)) / y.stride + 1;
-  const int64_t bands = divide_up(y.output, std::max(rows_that_fit, divide_up(y.span(1), y.stride)));
-  const int64_t channel_tasks = std::min(divide_up(tasks_for(2 * work), images * bands), divide_up(channels, 16));
-  const int64_t tile_pixels = divide_up(x.output, divide_up(x.output, kMaxTilePixels));
+  const int64_t bands = std::min(tasks_for(2 * work), rows);
+  const int64_t channel_tasks = std::min(tasks_for(2 * work) / bands, divide_up(channels, 16));
+  const int64_t most_pixels = std::clamp<int64_t>(target.registers - x.taps - 1, 4, getenv("K_P") ? atoi(getenv("K_P")) : kMaxTilePixels);
+  const int64_t tile_pixels = divide_up(x.output, divide_up(x.output, most_pixels));
 
   SourceWriter& out = printer.out();
   write_input(node, target, printer);
   write_epilogue(node, target, printer);
-  out.line("constexpr Depthwise kShape = {{.channels = {}, .y = {}, .x = {},", channels, y.initializer(),
-           x.initializer());
-  out.line("    .tile_pixels = {}, .bands = {}, .channel_tasks = {}}};", tile_pixels, bands, channel_tasks);
-  out.line("depthwise<kShape>(task, scratch, {}, input, epilogue);",
-           printer.pointer_to(node.operands[1].value->source));
-  return {.family = "depthwise",
-          .tasks = images * bands * channel_tasks,
-          .scratch_floats = checked_multiply(y.span(divide_up(y.output, bands)), pitch),
-          .flops = checked_multiply(work, 2)};
+  out.line("constexpr Depthwise kShape = {{.channels = {}, .y = {}, .x = {},", channels, y.initializer(), x.initializer());
+  out.line("    .tile_pixels = {}, .channel_tasks = {}}};", tile_pixels, channel_tasks);
+  out.line("depthwise<kShape>(share({0}, task / {1}, {2}), share({0}, task / {1} + 1, {2}), task % {1}, {3}, input, epilogue);",
+           rows, channel_tasks, bands, printer.pointer_to(node.operands[1].value->source));
+  return {.family = "depthwise", .tasks = bands * channel_tasks, .flops = checked_multiply(work, 2)};
 }
 
 }  // namespace camber::codegen
