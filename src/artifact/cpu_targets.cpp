@@ -77,4 +77,18 @@ std::vector<std::string> supported_cpu_targets() { return {}; }
 
 #endif
 
+Vnni supported_vnni() {
+#ifdef __x86_64__
+  uint32_t unused = 0;
+  uint32_t subleaf0_ecx = 0;
+  uint32_t subleaf1_eax = 0;
+  uint32_t last_subleaf = 0;
+  __get_cpuid_count(7, 0, &last_subleaf, &unused, &subleaf0_ecx, &unused);
+  if (last_subleaf >= 1) __get_cpuid_count(7, 1, &subleaf1_eax, &unused, &unused, &unused);
+  return {(subleaf1_eax & bit_AVXVNNI) != 0, (subleaf0_ecx & bit_AVX512VNNI) != 0};
+#else
+  return {};
+#endif
+}
+
 }  // namespace camber

@@ -9,4 +9,11 @@ namespace camber {
 // Every named target that this processor and operating system support, best first.
 std::vector<std::string> supported_cpu_targets();
 
+// The int16 dot-product instructions, which no named target includes. Kernels choose them at run time.
+struct Vnni {
+  bool avx = false;
+  bool avx512 = false;
+};
+Vnni supported_vnni();
+
 }  // namespace camber

@@ -17,7 +17,10 @@ inline constexpr unsigned kAlignment = 64;
   BINARY(pow) BINARY(fmod)
 // clang-format on
 
-struct HostFunctions {
+// What only the machine that runs a kernel can supply.
+struct Host {
+  bool has_avx_vnni;
+  bool has_avx512_vnni;
 #define CAMBER_UNARY(name) double (*name)(double);           // NOLINT(bugprone-macro-parentheses)
 #define CAMBER_BINARY(name) double (*name)(double, double);  // NOLINT(bugprone-macro-parentheses)
   CAMBER_HOST_FUNCTIONS(CAMBER_UNARY, CAMBER_BINARY)
@@ -27,7 +30,7 @@ struct HostFunctions {
 
 struct KernelArguments {
   void* const* buffers;  // the start of each of the launch's ranges, in order
-  const HostFunctions* host;
+  const Host* host;
 };
 
 // Runs one task of a launch. Tasks write disjoint elements and may run in any order, on any thread. `scratch` is the

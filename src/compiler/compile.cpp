@@ -1,5 +1,6 @@
 #include "compiler/compile.h"
 
+#include <algorithm>
 #include <array>
 
 #include "base/cores.h"
@@ -15,63 +16,98 @@ namespace {
 
 using namespace codegen;
 
-constexpr uint32_t kCpuWeightsSection = 0;
+class Compilation {
+ public:
+  Compilation(const Model& model, const CompileOptions& options)
+      : model_(model),
+        options_(options),
+        cache_(options.note),
+        plan_{.compiler_version = version(),
+              .interface = model.interface(),
+              .sources = model.sources,
+              .options = options.model} {}
 
-ir::Graph optimised_for_cpus(ir::Graph graph, const CompileOptions& options) {
-  const auto total = static_cast<int>(passes::shared_passes().size() + passes::cpu_passes().size());
-  int done = 0;
-  const passes::AfterPass report = [&](std::string_view name, const ir::Graph& result) {
-    if (options.dump_folder) {
-      write_sources(*options.dump_folder,
-                    std::array{SourceFile{formatted("{:02}_{}.txt", done, name), to_string(result)}});
+  void run(const std::vector<ResolvedTarget>& targets, const Path& artifact) {
+    ir::Graph graph = model_.graph;
+    dump("imported", graph);
+    optimise(passes::shared_passes(), graph);
+    optimise(passes::cpu_passes(), graph);
+    for (const Precision precision : {Precision::Exact, Precision::Fast}) {
+      std::vector<ResolvedTarget> alike;
+      std::ranges::copy_if(targets, std::back_inserter(alike),
+                           [&](const ResolvedTarget& target) { return target.precision == precision; });
+      if (alike.empty()) continue;
+      if (precision == Precision::Fast) optimise(passes::fast_x86_passes(), graph);
+      add_variants(graph, alike);
     }
-    options.progress("optimising", done++, total);
-  };
-  report("imported", graph);
-  passes::run(passes::shared_passes(), graph, report);
-  passes::run(passes::cpu_passes(), graph, report);
-  return graph;
-}
+    write_artifact(artifact, plan_, sections_);
+  }
 
-void compile_for(const std::vector<CpuTarget>& targets, const Model& model, const Path& artifact,
-                 const CompileOptions& options) {
-  const Toolchain toolchain;
-  const ir::Graph graph = optimised_for_cpus(model.graph, options);
-  ConstantPool weights;
-  const MemoryPlan memory = plan_memory(graph, model.states, weights, kCpuWeightsSection);
+ private:
+  void dump(std::string_view stage, const ir::Graph& graph) {
+    if (!options_.dump_folder) return;
+    write_sources(*options_.dump_folder,
+                  std::array{SourceFile{formatted("{:02}_{}.txt", dumps_++, stage), to_string(graph)}});
+  }
 
-  Plan plan{.compiler_version = version(),
-            .interface = model.interface(),
-            .sources = model.sources,
-            .options = options.model};
-  std::vector<SectionPieces> sections = {weights.pieces()};
-  KernelCache cache(options.note);
-  for (const CpuTarget& target : targets) {
-    CpuProgram program = emit_program(graph, memory, target);
-    if (options.dump_folder) {
-      write_sources(*options.dump_folder / target.name, program.units);
-      write_sources(*options.dump_folder / target.name, embedded_headers());
+  void optimise(std::span<const passes::Pass> list, ir::Graph& graph) {
+    passes::run(list, graph, [&](std::string_view name, const ir::Graph& result) { dump(name, result); });
+  }
+
+  uint32_t add_section(SectionPieces pieces) {
+    sections_.push_back(std::move(pieces));
+    return static_cast<uint32_t>(sections_.size() - 1);
+  }
+
+  // Targets of one precision share their regions, their memory plan and their weights.
+  void add_variants(const ir::Graph& graph, const std::vector<ResolvedTarget>& targets) {
+    const std::vector<Region> regions = find_regions(graph);
+    ConstantPool weights;
+    const MemoryPlan memory =
+        plan_memory(graph, regions, model_.states, weights, static_cast<uint32_t>(sections_.size()));
+    add_section(weights.pieces());
+    for (const ResolvedTarget& target : targets) {
+      const auto tile_rank = [&](const std::string& kernel) {
+        return options_.tile_rank(std::string(target.cpu.name), kernel);
+      };
+      CpuProgram program = emit_program(graph, regions, memory, target.cpu, tile_rank);
+      program.variant.precision = target.precision;
+      program.variant.toolchain = toolchain_.version();
+      program.variant.code = {{CodeFormat::Elf, add_section({build(std::move(program.units), target.cpu)})}};
+      plan_.variants.push_back(std::move(program.variant));
+    }
+  }
+
+  SharedBytes build(std::vector<SourceFile> units, const CpuTarget& target) {
+    if (options_.dump_folder) {
+      write_sources(*options_.dump_folder / target.name, units);
+      write_sources(*options_.dump_folder / target.name, embedded_headers());
     }
     const std::string stage = formatted("compiling for {}", target.name);
-    program.variant.toolchain = toolchain.version();
-    program.variant.code = {{CodeFormat::Elf, static_cast<uint32_t>(sections.size())}};
-    sections.push_back(
-        {toolchain.build(std::move(program.units), target, options.jobs > 0 ? options.jobs : usable_cores(), cache,
-                         [&](int done, int total) { options.progress(stage, done, total); })});
-    plan.variants.push_back(std::move(program.variant));
+    const int jobs = options_.jobs > 0 ? options_.jobs : static_cast<int>(usable_cores());
+    return toolchain_.build(std::move(units), target, jobs, cache_,
+                            [&](int done, int total) { options_.progress(stage, done, total); });
   }
-  write_artifact(artifact, plan, sections);
-}
+
+  const Model& model_;
+  const CompileOptions& options_;
+  Toolchain toolchain_;
+  KernelCache cache_;
+  Plan plan_;
+  std::vector<SectionPieces> sections_;
+  int dumps_ = 0;
+};
 
 }  // namespace
 
 void compile(const std::vector<Path>& files, const Path& artifact, const CompileOptions& options) {
-  const std::vector<CpuTarget> targets = resolve_targets(options);
-  compile_for(targets, load_model(files, options.model, options.note), artifact, options);
+  const std::vector<ResolvedTarget> targets = resolve_targets(options);
+  const Model model = load_model(files, options.model, options.note);
+  Compilation(model, options).run(targets, artifact);
 }
 
 void compile(const Model& model, const Path& artifact, const CompileOptions& options) {
-  compile_for(resolve_targets(options), model, artifact, options);
+  Compilation(model, options).run(resolve_targets(options), artifact);
 }
 
 }  // namespace camber

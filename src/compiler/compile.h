@@ -18,6 +18,10 @@ struct CompileOptions {
   std::optional<Path> dump_folder;
   int jobs = 0;  // compilers to run at once; 0 is one for each usable core
 
+  // For tuning. Given a kernel as it is named by default, 0 keeps its tile and a higher number tries another.
+  std::function<int(const std::string& target, const std::string& kernel)> tile_rank =
+      [](const std::string&, const std::string&) { return 0; };
+
   NoteSink note = [](const std::string&) {};
   // Called from one thread at a time.
   std::function<void(std::string_view stage, int done, int total)> progress = [](std::string_view, int, int) {};

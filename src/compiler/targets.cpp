@@ -1,7 +1,7 @@
 #include "compiler/targets.h"
 
 #include <algorithm>
-#include <set>
+#include <map>
 
 #include "artifact/cpu_targets.h"
 
@@ -32,22 +32,27 @@ Precision precision_named(std::string_view name) {
 
 }  // namespace
 
-std::vector<CpuTarget> resolve_targets(const CompileOptions& options) {
+std::vector<ResolvedTarget> resolve_targets(const CompileOptions& options) {
   if (options.targets.empty()) reject("no target was given");
-  std::set<std::string, std::less<>> names;
-  bool wants_fast = false;
+  std::map<std::string, Precision, std::less<>> wanted;
   for (const std::string& text : options.targets) {
     const size_t equals = text.find('=');
     const Precision precision =
         equals == std::string::npos ? options.precision : precision_named(text.substr(equals + 1));
-    wants_fast |= precision == Precision::Fast;
-    for (std::string& name : expand(text.substr(0, equals))) names.insert(std::move(name));
+    for (const std::string& name : expand(text.substr(0, equals))) {
+      if (wanted.emplace(name, precision).first->second != precision)
+        reject("{} is asked for as both exact and fast", name);
+    }
   }
-  if (wants_fast) options.note("CPU targets have no `fast` kernels, so they are compiled as `exact`");
 
-  std::vector<CpuTarget> targets;
-  std::ranges::copy_if(kCpuTargets, std::back_inserter(targets),
-                       [&](const CpuTarget& target) { return names.contains(target.name); });
+  std::vector<ResolvedTarget> targets;
+  for (const CpuTarget& cpu : kCpuTargets) {
+    const auto found = wanted.find(cpu.name);
+    if (found == wanted.end()) continue;
+    targets.push_back({cpu, cpu.has_int16_products ? found->second : Precision::Exact});
+    if (targets.back().precision != found->second)
+      options.note(formatted("{} has no fast kernels, so it is compiled as exact", cpu.name));
+  }
   return targets;
 }
 

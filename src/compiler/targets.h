@@ -6,7 +6,12 @@
 
 namespace camber {
 
+struct ResolvedTarget {
+  codegen::CpuTarget cpu;
+  Precision precision = Precision::Exact;
+};
+
 // Expands `host`, `auto` and `x86-64`, and gives each target once, in a fixed order.
-std::vector<codegen::CpuTarget> resolve_targets(const CompileOptions& options);
+std::vector<ResolvedTarget> resolve_targets(const CompileOptions& options);
 
 }  // namespace camber

@@ -53,24 +53,24 @@ void place_ports(const std::vector<Port>& ports, const std::vector<StateLink>& s
 
 }  // namespace
 
-MemoryPlan plan_memory(const Graph& graph, const std::vector<StateLink>& states, ConstantPool& constants,
-                       uint32_t constant_section) {
+MemoryPlan plan_memory(const Graph& graph, const std::vector<Region>& regions, const std::vector<StateLink>& states,
+                       ConstantPool& constants, uint32_t constant_section) {
   std::vector<Range> places(graph.size());
   place_ports(graph.inputs, states, &StateLink::input, Space::Input, Space::State, places);
   place_ports(graph.outputs, states, &StateLink::output, Space::Output, Space::NextState, places);
 
   std::vector<std::vector<NodeId>> sources;
   std::vector<NodeId> last_user(graph.size());
-  for (NodeId id = 0; id < graph.size(); ++id) {
-    places[id].size = byte_size(storage_type(graph[id]), graph[id].shape);
-    for (const NodeId source : sources.emplace_back(sources_of(graph[id]))) last_user[source] = id;
+  for (NodeId id = 0; id < graph.size(); ++id) places[id].size = byte_size(storage_type(graph[id]), graph[id].shape);
+  for (const Region& region : regions) {
+    for (const NodeId source : sources.emplace_back(sources_of(graph, region))) last_user[source] = region.result();
   }
 
   Arena arena;
-  for (NodeId id = 0; id < graph.size(); ++id) {
-    if (!graph[id].result) continue;
+  for (size_t number = 0; number < regions.size(); ++number) {
+    const NodeId id = regions[number].result();
     if (places[id].space == Space::Arena) places[id].offset = arena.take(places[id].size);
-    for (const NodeId source : sources[id]) {
+    for (const NodeId source : sources[number]) {
       Range& place = places[source];
       if (place.space != Space::Arena) continue;
       if (graph[source].is<Constant>()) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "compiler/codegen/constant_pool.h"
+#include "compiler/codegen/regions.h"
 #include "compiler/model.h"
 
 namespace camber::codegen {
@@ -11,9 +12,9 @@ struct MemoryPlan {
   uint64_t arena_bytes = 0;
 };
 
-// For nodes that run one after another, each output having its own. Results share the arena wherever their lifetimes
-// allow, and never with a source of the node that writes them.
-MemoryPlan plan_memory(const ir::Graph& graph, const std::vector<StateLink>& states, ConstantPool& constants,
-                       uint32_t constant_section);
+// For regions that run one after another, each output having a node of its own. Results share the arena wherever their
+// lifetimes allow, and never with a source of the region that writes them.
+MemoryPlan plan_memory(const ir::Graph& graph, const std::vector<Region>& regions, const std::vector<StateLink>& states,
+                       ConstantPool& constants, uint32_t constant_section);
 
 }  // namespace camber::codegen

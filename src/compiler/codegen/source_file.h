@@ -16,6 +16,9 @@ struct SourceFile {
 // The kernel templates and the ABI, as they were when camber was built.
 const std::vector<SourceFile>& embedded_headers();
 
+// The one header that defines symbols, and so belongs in one unit only.
+inline constexpr std::string_view kMemoryFunctionsHeader = "compiler/kernels/memory.h";
+
 void write_sources(const Path& folder, std::span<const SourceFile> files);
 
 }  // namespace camber::codegen

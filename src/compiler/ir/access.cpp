@@ -18,7 +18,27 @@ int depth_of(const Index& index) {
   return depth;
 }
 
+Interval range_where(const Atom& atom, int axis, const Interval& positions) {
+  if ((atom.axes >> axis & 1) == 0 || atom.kind == Atom::Kind::Lookup) return atom.range;
+  if (atom.kind == Atom::Kind::Axis) return positions;
+  const auto [least, most] = range_where(atom.inner, axis, positions);
+  if (atom.kind == Atom::Kind::Clamp)
+    return {std::clamp<int64_t>(least, 0, atom.size - 1), std::clamp<int64_t>(most, 0, atom.size - 1)};
+  if (atom.kind == Atom::Kind::Quotient) return {least / atom.size, most / atom.size};
+  return least / atom.size == most / atom.size ? Interval{least % atom.size, most % atom.size} : atom.range;
+}
+
 }  // namespace
+
+Interval range_where(const Index& index, int axis, const Interval& positions) {
+  Interval range{index.constant(), index.constant()};
+  for (const Term& term : index.terms()) {
+    const auto [least, most] = range_where(*term.atom, axis, positions);
+    range.min += term.coefficient * (term.coefficient > 0 ? least : most);
+    range.max += term.coefficient * (term.coefficient > 0 ? most : least);
+  }
+  return range;
+}
 
 Index dense_offset(const Shape& shape, int first) { return flatten(axes_of(shape, first), shape); }
 

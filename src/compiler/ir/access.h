@@ -11,6 +11,9 @@ Index dense_offset(const Shape& shape, int first = 0);
 // Roughly how far `index` moves with each step along `axis`, looking through divisions and clamps.
 double pace(const Index& index, int axis);
 
+// The values that `index` can take while `axis` stays within `positions`.
+Interval range_where(const Index& index, int axis, const Interval& positions);
+
 // How deeply quotients, remainders and clamps nest in the indices of `expr`. Zero if all are affine.
 int index_depth(const Expr& expr);
 

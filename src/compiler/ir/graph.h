@@ -69,10 +69,14 @@ struct Suppress {
 
 using Primitive = std::variant<Input, Constant, Map, Reduce, Convolution, MatMul, Scan, Sort, Scatter, Suppress>;
 
+// How a back end has rearranged weights for its kernels; see passes/packing.h. Only the first two can be interpreted.
+enum class WeightForm : uint8_t { Plain, Panels, Winograd, Int16 };
+
 // A tensor that is never stored: `value` is its element at each position of `domain`.
 struct Operand {
   Shape domain;
   Expr value;
+  WeightForm form = WeightForm::Plain;
 };
 
 // Only an input or a constant can have no elements, and no operand's domain is empty.

@@ -1,43 +1,49 @@
-// Matrix and matrix-vector products. A task is one band of one matrix's rows, times a share of its columns.
+// Matrix and matrix-vector products: rows [first, end) of one matrix, times one task's share of its columns.
 #pragma once
 
 #include "compiler/kernels/tile.h"
 
 namespace camber::kernels {
 
-struct Product {
-  Tiling tiling;
-  long rows;
-  long bands;
-  long row_stride;
-  bool staged;          // rows are computed into scratch, rather than read where they lie
-  long widened_offset;  // in floats, within scratch
-};
-
-// If the rows are staged, left(to, matrix, row) writes one. Otherwise left(matrix) gives the first.
-// right(matrix) gives the panels. The epilogue's rows count on through all the matrices.
-template <Product P, class Left, class Right, class Epilogue>
-CAMBER_INLINE void product(long task, f32* scratch, Left left, Right right, Epilogue epilogue) {
-  constexpr Tiling kTiling = P.tiling;
-  constexpr long kWholeTiles = P.rows / kTiling.tile_rows;
-  const long band = task / kTiling.column_tasks % P.bands;
-  const long matrix = task / kTiling.column_tasks / P.bands;
-  const long first = share(kWholeTiles, band, P.bands) * kTiling.tile_rows;
-  const long end = band == P.bands - 1 ? P.rows : share(kWholeTiles, band + 1, P.bands) * kTiling.tile_rows;
-
-  const f32* start = scratch;
-  if constexpr (P.staged) {
-    CAMBER_ROLLED
-    for (long row = first; row < end; ++row) left(scratch + (row - first) * P.row_stride, matrix, row);
-  } else {
-    start = left(matrix) + first * P.row_stride;
-  }
-  multiply<kTiling>(
-      end - first, [&](long row) { return start + row * P.row_stride; }, right(matrix), task % kTiling.column_tasks,
-      reinterpret_cast<Vec*>(scratch + P.widened_offset),
-      [&](Vec sums, long row, long column, auto lanes) {
-        epilogue(sums, matrix * P.rows + first + row, column, lanes);
-      });
+// left(to, row) gives the start of a row. It either finds the row where it lies, or computes it at `to`.
+// Rows that are computed lie in `staged`, T.run.stride apart.
+template <Tiling T, class Left, class Stored, class Epilogue>
+CAMBER_INLINE void product(long first, long end, long column_task, f32* staged, f32* widened, Left left,
+                           const Stored* panels, Epilogue epilogue) {
+  const f32* start = left(staged, first);
+  CAMBER_ROLLED
+  for (long row = 1; row < end - first; ++row) left(staged + row * T.run.stride, first + row);
+  multiply<T>(
+      end - first, [&](long row) { return start + row * T.run.stride; }, panels, column_task,
+      reinterpret_cast<Vec*>(widened),
+      [&](Vec sums, long row, long column, auto lanes) { epilogue(sums, first + row, column, lanes); });
 }
+
+#ifdef __x86_64__
+// The same in int16. Each row is scaled to the length `longest`, and each column of the weights to a length whose
+// product with that is under 2^31. No sum can then overflow, by the Cauchy-Schwarz inequality.
+template <Tiling T, long Depth, class Left, class Epilogue>
+CAMBER_INLINE void int16_product(long first, long end, long column_task, f32* scratch, bool has_vnni, f32 longest,
+                                 Left left, const i32* panels, Epilogue epilogue) {
+  f32* const one_row = scratch;
+  f32* const pairs = one_row + 2 * T.run.stride;
+  f32* const steps = pairs + (end - first) * T.run.stride;
+  CAMBER_ROLLED
+  for (long row = 0; row < end - first; ++row) {
+    steps[row] =
+        quantise_row<Depth>(reinterpret_cast<i16*>(pairs + row * T.run.stride), left(one_row, first + row), longest);
+  }
+  const auto with = [&]<bool Vnni>() __attribute__((always_inline)) {
+    multiply<T, PairProducts<Vnni>>(
+        end - first, [&](long row) { return pairs + row * T.run.stride; }, reinterpret_cast<const f32*>(panels),
+        column_task, nullptr,
+        [&](Vec sums, long row, long column, auto lanes) {
+          epilogue(to_floats<i32>(__builtin_bit_cast(Mask, sums)) * steps[row], first + row, column, lanes);
+        });
+  };
+  if (kLanes >= 8 && has_vnni) return with.template operator()<true>();
+  with.template operator()<false>();
+}
+#endif
 
 }  // namespace camber::kernels

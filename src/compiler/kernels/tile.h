@@ -1,10 +1,10 @@
 // The register tile at the heart of products and dense convolutions: a few rows times a few vectors of columns.
 //
 // Activations are broadcast from where they lie. Weights come from panels of 16 columns, each one stream along the
-// depth.
+// depth. A pair of int16 takes the place of a float, so the same loops serve both.
 #pragma once
 
-#include "compiler/kernels/vector.h"
+#include "compiler/kernels/pairs.h"
 
 namespace camber::kernels {
 
@@ -18,6 +18,7 @@ struct Loop {
 struct Tiling {
   long columns;
   Loop depth[3];  // from a row's start to each of its activations, outermost first
+  Loop run;       // rows that lie a constant stride apart, which no tile then crosses; a count of 0 if none do
   int tile_rows;
   int tile_vectors;
   long column_tasks;
@@ -27,12 +28,25 @@ struct Tiling {
   constexpr long depth_count() const { return depth[0].count * depth[1].count * depth[2].count; }
   constexpr long panel_size() const { return depth_count() * kPanelWidth; }
   constexpr long matrix_size() const { return (columns + kPanelWidth - 1) / kPanelWidth * panel_size(); }
+  constexpr long block_width() const { return tile_vectors * kLanes; }
+  constexpr long first_block(long task) const {
+    return share((columns + block_width() - 1) / block_width(), task, column_tasks);
+  }
+};
+
+struct FloatProducts {
+  CAMBER_INLINE static Vec add(Vec activations, Vec weights, Vec sums) {
+    return multiply_add(activations, weights, sums);
+  }
 };
 
 // `weight(k, v)` gives vector v of the weights at depth k.
-template <Tiling T, int Vectors, class Weight>
+template <Tiling T, class Products, int Vectors, class Weight>
 CAMBER_INLINE void accumulate(Vec (&sums)[T.tile_rows][Vectors], const f32* const (&rows)[T.tile_rows], Weight weight,
                               const char* upcoming) {
+  // Short loops would spend their time on branches.
+  constexpr int kInnerUnroll = T.depth[2].count <= 12 ? T.depth[2].count : 2;
+  constexpr int kMiddleUnroll = T.depth[1].count * T.depth[2].count <= 12 ? T.depth[1].count : 1;
   Vec tile[T.tile_rows][Vectors];
   CAMBER_UNROLL
   for (int r = 0; r < T.tile_rows; ++r) {
@@ -42,12 +56,14 @@ CAMBER_INLINE void accumulate(Vec (&sums)[T.tile_rows][Vectors], const f32* cons
   long k = 0;
   CAMBER_ROLLED
   for (long outer = 0; outer < T.depth[0].count; ++outer) {
-    CAMBER_ROLLED
+    CAMBER_UNROLL_BY(kMiddleUnroll)
     for (long middle = 0; middle < T.depth[1].count; ++middle) {
-      CAMBER_UNROLL_BY(2)
+      CAMBER_UNROLL_BY(kInnerUnroll)
       for (long inner = 0; inner < T.depth[2].count; ++inner, ++k) {
         const long at = outer * T.depth[0].stride + middle * T.depth[1].stride + inner * T.depth[2].stride;
-        if constexpr (T.prefetch_step > 0) __builtin_prefetch(upcoming + k * T.prefetch_step, 0, 2);
+        CAMBER_UNROLL
+        for (long line = 0; line < T.prefetch_step; line += 64)
+          __builtin_prefetch(upcoming + k * T.prefetch_step + line, 0, 2);
         Vec weights[Vectors];
         CAMBER_UNROLL
         for (int v = 0; v < Vectors; ++v) weights[v] = weight(k, v);
@@ -55,7 +71,7 @@ CAMBER_INLINE void accumulate(Vec (&sums)[T.tile_rows][Vectors], const f32* cons
         for (int r = 0; r < T.tile_rows; ++r) {
           const Vec activation = rows[r][at];
           CAMBER_UNROLL
-          for (int v = 0; v < Vectors; ++v) tile[r][v] = multiply_add(activation, weights[v], tile[r][v]);
+          for (int v = 0; v < Vectors; ++v) tile[r][v] = Products::add(activation, weights[v], tile[r][v]);
         }
       }
     }
@@ -67,7 +83,7 @@ CAMBER_INLINE void accumulate(Vec (&sums)[T.tile_rows][Vectors], const f32* cons
   }
 }
 
-template <Tiling T, long Columns, class Stored, class RowStart, class Epilogue>
+template <Tiling T, class Products, long Columns, class Stored, class RowStart, class Epilogue>
 CAMBER_INLINE void multiply_block(long row_count, RowStart row_start, const Stored* panels, long first_column,
                                   Vec* widened, Epilogue epilogue) {
   constexpr int kWhole = Columns / kLanes;
@@ -80,56 +96,63 @@ CAMBER_INLINE void multiply_block(long row_count, RowStart row_start, const Stor
   const char* upcoming = reinterpret_cast<const char*>(column_start(first_column + kVectors * kLanes));
 
   CAMBER_ROLLED
-  for (long done = 0; done < row_count; done += T.tile_rows) {
-    // The last tile steps back over rows that are done, so that there is only one kind of tile.
-    const long first_row = done + T.tile_rows <= row_count ? done : row_count - T.tile_rows;
+  for (long done = 0; done < row_count;) {
+    // The last tile of a run steps back over rows that are done, so that there is only one kind of tile.
+    long run_end = row_count;
+    if constexpr (T.run.count > 0) run_end = min(row_count, done - remainder(done, T.run.count) + T.run.count);
+    const long first_row = min(done, run_end - T.tile_rows);
     const f32* rows[T.tile_rows];
     CAMBER_UNROLL
-    for (int r = 0; r < T.tile_rows; ++r) rows[r] = row_start(first_row + r);
+    for (int r = 0; r < T.tile_rows; ++r) {
+      rows[r] = T.run.count > 0 ? row_start(first_row) + r * T.run.stride : row_start(first_row + r);
+    }
 
     Vec sums[T.tile_rows][kVectors];
     if constexpr (!T.widen_once) {
-      accumulate<T>(sums, rows, stored, upcoming);
+      accumulate<T, Products>(sums, rows, stored, upcoming);
     } else if (done == 0) {
-      accumulate<T>(sums, rows, [&](long k, int v) { return widened[k * kVectors + v] = stored(k, v); }, upcoming);
+      accumulate<T, Products>(
+          sums, rows, [&](long k, int v) { return widened[k * kVectors + v] = stored(k, v); }, upcoming);
     } else {
-      accumulate<T>(sums, rows, [&](long k, int v) { return widened[k * kVectors + v]; }, upcoming);
+      accumulate<T, Products>(sums, rows, [&](long k, int v) { return widened[k * kVectors + v]; }, upcoming);
     }
     upcoming += T.depth_count() * T.prefetch_step;
 
-    CAMBER_ROLLED
-    for (long r = done - first_row; r < T.tile_rows; ++r) {
+    // A few vectors at a time, to overlap the latencies of an activation.
+    constexpr int kRowsAtOnce = kVectors < 3 ? 4 / kVectors : 1;
+    CAMBER_UNROLL_BY(kRowsAtOnce)
+    for (long r = 0; r < T.tile_rows; ++r) {
       if constexpr (kWhole > 0) {
         CAMBER_UNROLL
-        for (int v = 0; v < kWhole; ++v) {
+        for (int v = 0; v < kWhole; ++v)
           epilogue(sums[r][v], first_row + r, first_column + v * kLanes, Lanes<kLanes>());
-        }
       }
       if constexpr (kWhole < kVectors) {
         epilogue(sums[r][kWhole], first_row + r, first_column + kWhole * kLanes, Lanes<Columns % kLanes>());
       }
     }
+    done = first_row + T.tile_rows;
   }
 }
 
 // Multiplies at least a tile's worth of rows by one task's share of the columns.
-// Calls epilogue(sums, row, column, lanes) for each vector of results.
-template <Tiling T, class Stored, class RowStart, class Epilogue>
+// Calls epilogue(sums, row, column, lanes) for each vector of results, and for a few of them twice.
+template <Tiling T, class Products = FloatProducts, class Stored, class RowStart, class Epilogue>
 CAMBER_INLINE void multiply(long row_count, RowStart row_start, const Stored* panels, long column_task, Vec* widened,
                             Epilogue epilogue) {
-  constexpr long kWidth = T.tile_vectors * kLanes;
-  constexpr long kBlocks = (T.columns + kWidth - 1) / kWidth;
-  const long end = share(kBlocks, column_task + 1, T.column_tasks);
-  CAMBER_ROLLED
-  for (long block = share(kBlocks, column_task, T.column_tasks); block < end; ++block) {
-    if constexpr (T.columns % kWidth != 0) {
-      if (block == kBlocks - 1) {
-        return multiply_block<T, T.columns % kWidth>(row_count, row_start, panels, (kBlocks - 1) * kWidth, widened,
-                                                     epilogue);
-      }
+  constexpr long kWidth = T.block_width();
+  constexpr long kWholeBlocks = T.columns / kWidth;
+  const long end = T.first_block(column_task + 1);
+  if constexpr (kWholeBlocks > 0) {
+    CAMBER_ROLLED
+    for (long block = T.first_block(column_task); block < min(end, kWholeBlocks); ++block) {
+      multiply_block<T, Products, kWidth>(row_count, row_start, panels, block * kWidth, widened, epilogue);
     }
-    if constexpr (T.columns >= kWidth)
-      multiply_block<T, kWidth>(row_count, row_start, panels, block * kWidth, widened, epilogue);
+  }
+  if constexpr (T.columns % kWidth != 0) {
+    if (end > kWholeBlocks)
+      multiply_block<T, Products, T.columns % kWidth>(row_count, row_start, panels, kWholeBlocks * kWidth, widened,
+                                                      epilogue);
   }
 }
 

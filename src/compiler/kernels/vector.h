@@ -174,6 +174,20 @@ CAMBER_INLINE Vec fill_unused(Vec value, Lanes<Used> /*lanes*/, f32 filler) {
   }(Iota<kLanes>());
 }
 
+// Calls visit(position, lanes) for each vector of [first, end), a whole number of vectors unless it ends at `Count`.
+template <long Count, class Visit>
+CAMBER_INLINE void for_each_vector(long first, long end, Visit visit) {
+  constexpr long kWhole = Count / kLanes * kLanes;
+  if constexpr (kWhole > 0) {
+    CAMBER_ROLLED
+    for (long position = first; position < (end < kWhole ? end : kWhole); position += kLanes)
+      visit(position, Lanes<kLanes>());
+  }
+  if constexpr (kWhole < Count) {
+    if (end >= Count) visit(kWhole, Lanes<Count - kWhole>());
+  }
+}
+
 // Combines all the lanes pairwise.
 template <int Distance = kLanes / 2, class Combine>
 CAMBER_INLINE f32 fold_lanes(Vec value, Combine combine) {

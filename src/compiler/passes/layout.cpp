@@ -45,22 +45,62 @@ Node permuted(Node node, const std::vector<int>& order) {
   return node;
 }
 
+// The right operand is the one that gets packed, so that should be the constant one, or else the smaller.
+bool is_better_transposed(const Graph& graph, const Node& product) {
+  constexpr int64_t kFewestColumns = 8;
+  const auto is_constant = [&](const Operand& operand) {
+    return std::ranges::all_of(loads_of(operand.value),
+                               [&](const Expr& read) { return graph[read->source].is<Constant>(); });
+  };
+  const int row_axis = static_cast<int>(product.shape.size()) - 2;
+  const int64_t rows = product.shape[row_axis];
+  if (is_constant(product.operands[1]) || (rows < kFewestColumns && product.shape.back() >= rows)) return false;
+  if (is_constant(product.operands[0])) return true;
+  const Index right = principal_load(graph, product.operands[1].value)->index;
+  return product.shape.back() > rows && pace(right, row_axis) < pace(right, row_axis + 1);
+}
+
+Operand transposed(Operand operand) {
+  std::iter_swap(operand.domain.end() - 1, operand.domain.end() - 2);
+  Indices position = axes_of(operand.domain);
+  std::iter_swap(position.end() - 1, position.end() - 2);
+  return {operand.domain, substitute(operand.value, position)};
+}
+
+// Stores `stored` in place of node `id`, which becomes a view of it. `position` is over the axes of that view.
+void store_as(Graph& graph, NodeId id, Node stored, const Indices& position) {
+  const Index offset = flatten(position, stored.shape);
+  Node& node = graph[id];
+  node.result = load(graph.add(std::move(stored)), node.dtype, offset);
+  node.primitive = Map{};
+  node.operands.clear();
+}
+
+void transpose_product(Graph& graph, NodeId id) {
+  Node product = graph[id];
+  Indices position = axes_of(product.shape);
+  std::iter_swap(position.end() - 1, position.end() - 2);
+  const Operand result = transposed({product.shape, product.result});
+  product.operands = {transposed(product.operands[1]), transposed(product.operands[0])};
+  product.shape = result.domain;
+  product.result = result.value;
+  store_as(graph, id, std::move(product), position);
+}
+
 }  // namespace
 
 void choose_layouts(Graph& graph) {
   for (NodeId id = 0, count = graph.size(); id < count; ++id) {
     Node& node = graph[id];
     node = with_views_inlined(graph, std::move(node));
+    if (node.is<MatMul>() && is_better_transposed(graph, node)) transpose_product(graph, id);
     if (is_view(node) || !(node.is<Map>() || node.is<Reduce>())) continue;
     const std::vector<int> order = source_order(graph, node);
     if (std::ranges::is_sorted(order)) continue;
 
-    const NodeId stored = graph.add(permuted(node, order));
     Indices position;
     for (const int axis : order) position.push_back(Index::axis(axis, node.shape[axis]));
-    node.primitive = Map{};
-    node.operands.clear();
-    node.result = load(stored, node.dtype, flatten(position, graph[stored].shape));
+    store_as(graph, id, permuted(node, order), position);
   }
 }
 

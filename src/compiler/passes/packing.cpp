@@ -77,6 +77,7 @@ class Packer {
       if (!right.value->uses(axis)) matrices.weights.domain[axis] = 1;
     }
     right.value = packed_load(matrices, axes_of(matrices.weights.domain), node.origin);
+    right.form = WeightForm::Panels;
   }
 
   void pack_convolution(Node& node) {
@@ -88,6 +89,7 @@ class Packer {
     const Matrices matrices{{domain, substitute(weights.value, {m[0] * columns + m[4], m[3], m[1], m[2]})}, 1};
     const Indices w = axes_of(weights.domain);
     weights.value = packed_load(matrices, {w[0] / columns, w[2], w[3], w[1], w[0] % columns}, node.origin);
+    weights.form = WeightForm::Panels;
   }
 
  private:
@@ -127,6 +129,12 @@ class Packer {
 
 bool is_depthwise(const Node& convolution) {
   return convolution.as<Convolution>().groups > 1 && convolution.operands[1].domain[1] == 1;
+}
+
+void replace_weights(Graph& graph, Node& node, const Tensor& weights, WeightForm form) {
+  const NodeId stored = graph.add({.primitive = Constant{weights}, .dtype = weights.dtype(), .shape = weights.shape()});
+  node.operands[1].value = load(stored, weights.dtype(), 0);
+  node.operands[1].form = form;
 }
 
 void pack_weights(Graph& graph) {

@@ -19,4 +19,7 @@ bool is_depthwise(const ir::Node& convolution);
 // Constants are packed now, in the type that they are stored in. Anything else gets a map that packs it at each step.
 void pack_weights(ir::Graph& graph);
 
+// Gives `node` weights in a form that only its kernel understands. The operand then just points at their start.
+void replace_weights(ir::Graph& graph, ir::Node& node, const Tensor& weights, ir::WeightForm form);
+
 }  // namespace camber::passes

@@ -3,12 +3,14 @@
 #include <array>
 
 #include "compiler/passes/fusion.h"
+#include "compiler/passes/int16.h"
 #include "compiler/passes/layout.h"
 #include "compiler/passes/outputs.h"
 #include "compiler/passes/packing.h"
 #include "compiler/passes/products.h"
 #include "compiler/passes/simplify.h"
 #include "compiler/passes/tidy.h"
+#include "compiler/passes/winograd.h"
 
 namespace camber::passes {
 
@@ -28,8 +30,14 @@ std::span<const Pass> cpu_passes() {
       {"fuse_prologues", fuse_prologues},
       {"flatten_products", flatten_products},
       {"pack_weights", pack_weights},
+      {"use_winograd", use_winograd},
       {"give_outputs_storage", give_outputs_storage},
   });
+  return kPasses;
+}
+
+std::span<const Pass> fast_x86_passes() {
+  static constexpr auto kPasses = std::to_array<Pass>({{"use_int16", use_int16}});
   return kPasses;
 }
 

@@ -5,6 +5,7 @@
 #include <cmath>
 #include <map>
 
+#include "artifact/cpu_targets.h"
 #include "runtime/cpu/kernel_library.h"
 #include "runtime/cpu/thread_team.h"
 #include "runtime/cpu/workspace.h"
@@ -15,9 +16,12 @@ namespace {
 
 using Clock = std::chrono::steady_clock;
 
+abi::Host this_host() {
+  const Vnni vnni = supported_vnni();
 #define CAMBER_FROM_LIBM(name) ::name,
-constexpr abi::HostFunctions kHostFunctions = {CAMBER_HOST_FUNCTIONS(CAMBER_FROM_LIBM, CAMBER_FROM_LIBM)};
+  return {vnni.avx, vnni.avx512, CAMBER_HOST_FUNCTIONS(CAMBER_FROM_LIBM, CAMBER_FROM_LIBM)};
 #undef CAMBER_FROM_LIBM
+}
 
 template <class Buffers>
 void require_host_memory(const Buffers& buffers) {
@@ -127,7 +131,7 @@ class CpuExecutable final : public Executable, private LaunchList {
   void
   run(size_t launch, uint32_t task, unsigned thread) noexcept override {
     const Call& call = calls_[launch];
-    const abi::KernelArguments arguments = {call.buffers.data(), &kHostFunctions};
+    const abi::KernelArguments arguments = {call.buffers.data(), &host_};
     call.kernel(&arguments, task, workspace_.scratch(thread));
   }
 
@@ -147,6 +151,7 @@ class CpuExecutable final : public Executable, private LaunchList {
 
   const Interface& interface_;
   const Variant& variant_;
+  abi::Host host_ = this_host();
   std::map<uint32_t, SharedBytes> constants_;  // by section
   std::vector<KernelLibrary> libraries_;
   Workspace workspace_;

@@ -87,7 +87,9 @@ TEST_F(Passes, AChainNeedsOnlyTwoBuffers) {
   for (int layer = 0; layer < 9; ++layer) x = matmul(x, problem.weights({32, 32}));
   problem.output(x);
   codegen::ConstantPool constants;
-  EXPECT_EQ(codegen::plan_memory(optimised(), {}, constants, 0).arena_bytes, sizeof(float) * 2 * 10 * 32);
+  const Graph graph = optimised();
+  EXPECT_EQ(codegen::plan_memory(graph, codegen::find_regions(graph), {}, constants, 0).arena_bytes,
+            sizeof(float) * 2 * 10 * 32);
 }
 
 }  // namespace

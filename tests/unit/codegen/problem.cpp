@@ -1,5 +1,6 @@
 #include "codegen/problem.h"
 
+#include <algorithm>
 #include <cmath>
 #include <cstdlib>
 #include <numeric>
@@ -84,10 +85,15 @@ void Problem::output(const Value& value, const std::string& description) {
   graph().outputs.push_back({formatted("output {} {}", graph().outputs.size(), description), value.id, value.dtype()});
 }
 
-std::map<std::string, std::vector<Tensor>> Problem::run_everywhere() {
+std::map<std::string, std::vector<Tensor>> Problem::run_everywhere(Precision precision) {
   const TemporaryFolder folder;
   const Path artifact = folder.path() / "problem.camber";
-  compile(model_, artifact, {.targets = supported_cpu_targets()});
+  // Most kernels get their default tile, and the rest one that only tuning would choose.
+  const auto tile_rank = [&](const std::string&, const std::string&) {
+    return one_in(4) ? static_cast<int>(between(1, 12)) : 0;
+  };
+  compile(model_, artifact, {.targets = supported_cpu_targets(), .precision = precision, .tile_rank = tile_rank});
+  compiled_ = Session(artifact).variant();
   std::map<std::string, std::vector<Tensor>> results;
   for (const std::string& target : supported_cpu_targets()) {
     const std::vector<Tensor>& alone = results[target] = run(artifact, {.target = target}, inputs_);
@@ -99,8 +105,16 @@ std::map<std::string, std::vector<Tensor>> Problem::run_everywhere() {
   return results;
 }
 
+std::vector<Tensor> Problem::expected() const { return interpret(model_.graph, inputs_); }
+
+int64_t Problem::launches_of(std::string_view family) const {
+  return std::ranges::count_if(compiled_.launches, [&](const Launch& launch) {
+    return compiled_.kernels[launch.kernel].symbol.starts_with(family);
+  });
+}
+
 void Problem::expect_agreement(double tolerance) {
-  const std::vector<Tensor> expected = interpret(graph(), inputs_);
+  const std::vector<Tensor> expected = this->expected();
   for (const auto& [target, actual] : run_everywhere()) {
     for (size_t i = 0; i < expected.size(); ++i) {
       EXPECT_TRUE(agree(actual[i], expected[i], tolerance)) << target << ", " << graph().outputs[i].name;

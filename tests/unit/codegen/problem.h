@@ -33,8 +33,12 @@ class Problem {
   void output(const ir::Value& value, const std::string& description = "");
 
   // The outputs from each target. Also checks that three threads give the same bits as one.
-  std::map<std::string, std::vector<Tensor>> run_everywhere();
+  std::map<std::string, std::vector<Tensor>> run_everywhere(Precision precision = Precision::Exact);
+  std::vector<Tensor> expected() const;
   void expect_agreement(double tolerance = 2e-5);
+
+  // Of the last compilation's kernels, how many have this family.
+  int64_t launches_of(std::string_view family) const;
 
  private:
   Tensor random_tensor(DType type, const Shape& shape, double scale);
@@ -42,6 +46,7 @@ class Problem {
   std::mt19937_64 random_;
   Model model_;
   std::vector<Tensor> inputs_;
+  Variant compiled_;
 };
 
 // A random activation, per-channel scale or residual sum, or nothing.

@@ -68,6 +68,21 @@ TEST_P(RandomKernels, PointwiseConvolutions) {
   problem.expect_agreement();
 }
 
+TEST_P(RandomKernels, WinogradConvolutions) {
+  for (int i = 0; i < 4; ++i) {
+    const Shape input = {problem.between(1, 2), problem.between(27, 50), problem.between(27, 50),
+                         problem.between(40, 70)};
+    const Convolution convolution{.padding = {problem.between(0, 2), problem.between(0, 2)}};
+    const Value x = random_operand(problem, input);
+    const Value w =
+        problem.weights({i == 0 ? 270 : problem.between(40, 70), input[3], 3, 3}, 1 / std::sqrt(9 * input[3]));
+    const Value y = convolve(x, w, convolution, {input[1] - problem.between(0, 2), input[2] + problem.between(0, 1)});
+    problem.output(with_random_epilogue(problem, y), to_string(input));
+  }
+  problem.expect_agreement(1e-4);
+  EXPECT_EQ(problem.launches_of("winograd"), 4);
+}
+
 TEST_P(RandomKernels, Products) {
   for (int i = 0; i < 14; ++i) {
     const int64_t depth = problem.one_of<int64_t>({1, 2, 17, 64, 301});

@@ -10,8 +10,6 @@ namespace {
 
 using namespace ir;
 
-constexpr int64_t kMaxTilePixels = 8;
-
 // The compiler's side of kernels::Extent.
 struct Extent {
   int64_t input, output, taps, stride, dilation, padding;
@@ -24,11 +22,16 @@ struct Extent {
         dilation(node.as<Convolution>().dilations[axis]),
         padding(node.as<Convolution>().padding[axis]) {}
 
-  int64_t span(int64_t outputs) const { return (outputs - 1) * stride + (taps - 1) * dilation + 1; }
   std::string initializer() const {
     return formatted("{{{}, {}, {}, {}, {}, {}}}", input, output, taps, stride, dilation, padding);
   }
 };
+
+// A row of taps and one input stay in registers beside the sums.
+int64_t widest_tile(const Extent& x, const CpuTarget& target, int rank) {
+  constexpr std::array<int64_t, 4> kWidths = {16, 8, 12, 6};
+  return std::clamp<int64_t>(target.registers - x.taps - 1, 4, kWidths[rank % kWidths.size()]);
+}
 
 void write_input(const Node& node, const CpuTarget& target, ScalarPrinter& printer) {
   const Operand& input = node.operands[0];
@@ -45,25 +48,26 @@ void write_input(const Node& node, const CpuTarget& target, ScalarPrinter& print
 
 }  // namespace
 
-Schedule write_depthwise(const Node& node, const CpuTarget& target, ScalarPrinter& printer) {
+Schedule write_depthwise(const Node& node, const CpuTarget& target, const Choices& choices, ScalarPrinter& printer) {
   const Extent y(node, 0);
   const Extent x(node, 1);
   const int64_t rows = node.shape[0] * y.output;
   const int64_t channels = node.shape[3];
   const int64_t work = checked_multiply(element_count(node.shape), y.taps * x.taps);
   const int64_t bands = std::min(tasks_for(2 * work), rows);
-  const int64_t channel_tasks = std::min(tasks_for(2 * work) / bands, divide_up(channels, 16));
-  const int64_t most_pixels = std::clamp<int64_t>(target.registers - x.taps - 1, 4, getenv("K_P") ? atoi(getenv("K_P")) : kMaxTilePixels);
-  const int64_t tile_pixels = divide_up(x.output, divide_up(x.output, most_pixels));
+  const int64_t channel_tasks = choices.bands ? 1 : std::min(tasks_for(2 * work) / bands, divide_up(channels, 16));
+  const int64_t tile_pixels = divide_up(x.output, divide_up(x.output, widest_tile(x, target, choices.rank)));
 
   SourceWriter& out = printer.out();
+  const int64_t tasks = write_task(choices, {{"band", bands}, {"channel_task", channel_tasks}}, out);
+  if (!choices.bands) write_band(rows, bands, out);
   write_input(node, target, printer);
   write_epilogue(node, target, printer);
-  out.line("constexpr Depthwise kShape = {{.channels = {}, .y = {}, .x = {},", channels, y.initializer(), x.initializer());
-  out.line("    .tile_pixels = {}, .channel_tasks = {}}};", tile_pixels, channel_tasks);
-  out.line("depthwise<kShape>(share({0}, task / {1}, {2}), share({0}, task / {1} + 1, {2}), task % {1}, {3}, input, epilogue);",
-           rows, channel_tasks, bands, printer.pointer_to(node.operands[1].value->source));
-  return {.family = "depthwise", .tasks = bands * channel_tasks, .flops = checked_multiply(work, 2)};
+  out.line("constexpr Depthwise kShape = {{{}, {}, {}, {}, {}}};", channels, y.initializer(), x.initializer(),
+           tile_pixels, channel_tasks);
+  out.line("depthwise<kShape>(first, end, channel_task, {}, input, epilogue);",
+           printer.pointer_to(node.operands[1].value->source));
+  return {.family = "depthwise", .tasks = tasks, .flops = checked_multiply(work, 2)};
 }
 
 }  // namespace camber::codegen

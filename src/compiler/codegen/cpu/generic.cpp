@@ -7,7 +7,7 @@ namespace camber::codegen {
 
 using namespace ir;
 
-Schedule write_generic(const Node& node, const CpuTarget& target, ScalarPrinter& printer) {
+Schedule write_generic(const Node& node, const CpuTarget& target, const Choices& choices, ScalarPrinter& printer) {
   constexpr int64_t kWorkPerElement = 8;  // moving an element takes about as long as this many multiply-adds
   LoopNest nest{.extents = node.shape,
                 .first_reduced = static_cast<int>(node.shape.size()),
@@ -20,9 +20,15 @@ Schedule write_generic(const Node& node, const CpuTarget& target, ScalarPrinter&
     nest.kind = node.as<Reduce>().kind;
   }
   const int64_t elements = element_count(nest.extents);
-  // A single result has no loop to share.
-  if (element_count(node.shape) > 1) nest.tasks = tasks_for(checked_multiply(elements, kWorkPerElement));
-  write_loops(nest, target.lanes, printer);
+  if (choices.bands) {
+    nest.first_loop = row_axis(node) + 1;
+    printer.out().block(formatted("for (long {0} = first; {0} < end; ++{0})", axis_name(row_axis(node))),
+                        [&] { write_loops(nest, target.lanes, printer); });
+  } else {
+    // A single result has no loop to share.
+    if (element_count(node.shape) > 1) nest.tasks = tasks_for(checked_multiply(elements, kWorkPerElement));
+    write_loops(nest, target.lanes, printer);
+  }
   return {.family = node.is<Reduce>() ? "reduce" : "map", .tasks = nest.tasks, .flops = elements};
 }
 

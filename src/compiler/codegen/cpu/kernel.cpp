@@ -1,7 +1,12 @@
 #include "compiler/codegen/cpu/kernel.h"
 
+#include <algorithm>
+#include <map>
+
+#include "artifact/kernel_abi.h"
 #include "compiler/codegen/cpu/families.h"
 #include "compiler/codegen/cpu/sequential.h"
+#include "compiler/codegen/source_file.h"
 #include "compiler/ir/access.h"
 #include "compiler/passes/packing.h"
 
@@ -10,52 +15,144 @@ namespace {
 
 using namespace ir;
 
-Schedule write_body(const Node& node, const CpuTarget& target, ScalarPrinter& printer) {
+Schedule write_body(const Node& node, const CpuTarget& target, const Choices& choices, ScalarPrinter& printer) {
   if (is_sequential(node)) return write_sequential(node, printer);
-  if (node.is<MatMul>()) return write_product(node, target, printer);
-  if (!node.is<Convolution>()) return write_generic(node, target, printer);
-  return passes::is_depthwise(node) ? write_depthwise(node, target, printer) : write_convolution(node, target, printer);
+  if (node.is<MatMul>()) return write_product(node, target, choices, printer);
+  if (!node.is<Convolution>()) return write_generic(node, target, choices, printer);
+  if (node.operands[1].form == WeightForm::Winograd) return write_winograd(node, target, choices, printer);
+  if (passes::is_depthwise(node)) return write_depthwise(node, target, choices, printer);
+  return write_convolution(node, target, choices, printer);
 }
+
+Bands bands_of(const Region& region, size_t member) {
+  std::vector<int64_t> counts;
+  for (const std::vector<Rows>& step : region.steps) {
+    if (step[member].end > step[member].first) counts.push_back(step[member].end - step[member].first);
+  }
+  ensure(!counts.empty(), "every member of a region computes something");
+  std::ranges::sort(counts);
+  return {counts.front(), counts[counts.size() / 2], counts.back()};
+}
+
+// Writes a function for each member, and an entry point that calls them. clang heeds __restrict only on parameters.
+class KernelWriter {
+ public:
+  KernelWriter(const Graph& graph, const Region& region, const CpuTarget& target, int rank)
+      : graph_(graph), region_(region) {
+    pointers_[region.result()] = formatted("({}*)buffers[0]", element_type(graph[region.result()].dtype));
+    for (size_t member = 0; member < region.members.size(); ++member) {
+      const auto bands = region.steps.empty() ? std::nullopt : std::optional(bands_of(region, member));
+      add_member(member, target, {bands, rank});
+    }
+  }
+
+  CpuKernel finish() {
+    SourceWriter entry(1);
+    entry.line("void* const* buffers = arguments->buffers;");
+    if (region_.steps.empty()) {
+      entry.line("{}, task, (f32*)scratch, arguments->host);", calls_[0]);
+    } else {
+      write_steps(entry);
+      kernel_.schedule.family = "region";
+      kernel_.schedule.tasks = region_.tasks;
+    }
+    const std::string fingerprint = Fingerprint::of(bytes_of(functions_ + entry.text())).hex();
+    kernel_.symbol = formatted("{}_{}", kernel_.schedule.family, fingerprint);
+    kernel_.source = formatted(
+        "namespace {{\nnamespace of_{0} {{\n{1}}}\n}}\n"
+        "extern \"C\" [[gnu::visibility(\"default\")]]\n"
+        "void {0}(const abi::KernelArguments* arguments, unsigned task, void* scratch) {{\n"
+        "  using namespace of_{0};\n{2}}}\n",
+        kernel_.symbol, functions_, entry.text());
+    return std::move(kernel_);
+  }
+
+ private:
+  void add_member(size_t member, const CpuTarget& target, const Choices& choices) {
+    const NodeId id = region_.members[member];
+    SourceWriter body(1);
+    ScalarPrinter printer(graph_, body);
+    const Schedule schedule = write_body(graph_[id], target, choices, printer);
+    kernel_.families += formatted("{}{}", member == 0 ? "" : "+", schedule.family);
+    kernel_.schedule = {schedule.family, schedule.tasks,
+                        std::max(kernel_.schedule.scratch_floats, schedule.scratch_floats),
+                        kernel_.schedule.flops + schedule.flops};
+
+    pointers_.emplace(id, formatted("window{}", member));
+    std::string parameters = formatted("{}* __restrict out", element_type(graph_[id].dtype));
+    std::string call = formatted("member{}({}", member, pointers_[id]);
+    for (const NodeId source : printer.sources()) {
+      const std::string_view type = element_type(storage_type(graph_[source]));
+      if (pointers_.emplace(source, formatted("({}*)buffers[{}]", type, kernel_.sources.size() + 1)).second) {
+        kernel_.sources.push_back(source);
+      }
+      parameters += formatted(", const {}* __restrict {}", type, printer.pointer_to(source));
+      call += ", " + pointers_[source];
+    }
+    functions_ +=
+        formatted("[[gnu::noinline]] void member{}({}, {}, f32* __restrict scratch, const abi::Host* host) {{\n{}}}\n",
+                  member, parameters, choices.bands ? "long first, long end" : "long task", body.text());
+    calls_.push_back(std::move(call));
+  }
+
+  // Takes scratch for a member's window, after that of the members themselves, and gives its offset in floats.
+  int64_t reserve_window(size_t member) {
+    int64_t rows = 0;
+    for (const std::vector<Rows>& step : region_.steps) rows = std::max(rows, step[member].end - step[member].held);
+    const Node& node = graph_[region_.members[member]];
+    const auto start = round_up<int64_t>(kernel_.schedule.scratch_floats, abi::kAlignment / sizeof(float));
+    kernel_.schedule.scratch_floats =
+        start + static_cast<int64_t>(divide_up(byte_size(node.dtype, {rows, row_size(node)}), sizeof(float)));
+    return start;
+  }
+
+  void write_steps(SourceWriter& out) {
+    const size_t members = region_.members.size();
+    const auto spell = [](const Rows& rows) { return formatted("{{{}, {}, {}}}", rows.held, rows.first, rows.end); };
+    const auto write_table = [&] {
+      out.line("{{}},");
+      for (const std::vector<Rows>& step : region_.steps) out.line("{{{}}},", joined(step, ", ", spell));
+    };
+    out.block(formatted("static constexpr Rows kSteps[][{}] =", members), write_table, ";");
+
+    const auto write_step = [&] {
+      for (size_t member = 0; member < members; ++member) {
+        const Node& node = graph_[region_.members[member]];
+        const std::string rows = formatted("kSteps[step + 1][{}]", member);
+        if (member + 1 < members) {
+          out.line("auto* window{0} = slide<{1}>(({2}*)((f32*)scratch + {3}), kSteps[step][{0}], {4});", member,
+                   row_size(node), element_type(node.dtype), reserve_window(member), rows);
+        }
+        out.line("if ({0}.first < {0}.end) {1}, {0}.first, {0}.end, (f32*)scratch, arguments->host);", rows,
+                 calls_[member]);
+      }
+    };
+    const int64_t steps = std::ssize(region_.steps) / region_.tasks;
+    out.block(formatted("CAMBER_ROLLED for (long step = task * {0}; step < (task + 1) * {0}; ++step)", steps),
+              write_step);
+  }
+
+  const Graph& graph_;
+  const Region& region_;
+  CpuKernel kernel_;
+  std::string functions_;
+  std::vector<std::string> calls_;  // up to the last pointer
+  std::map<NodeId, std::string> pointers_;
+};
 
 }  // namespace
 
-CpuKernel emit_kernel(const Graph& graph, const Node& node, const CpuTarget& target) {
-  SourceWriter body(1);
-  ScalarPrinter printer(graph, body);
-  const Schedule schedule = write_body(node, target, printer);
-
-  // The body is a function of its own because clang heeds __restrict only on parameters.
-  std::string parameters = formatted("{}* __restrict out", element_type(node.dtype));
-  std::string arguments = formatted("({}*)buffers[0]", element_type(node.dtype));
-  int number = 0;
-  for (const NodeId source : printer.sources()) {
-    const std::string_view type = element_type(storage_type(graph[source]));
-    parameters += formatted(", const {}* __restrict {}", type, printer.pointer_to(source));
-    arguments += formatted(", ({}*)buffers[{}]", type, ++number);
-  }
-  const std::string fingerprint = Fingerprint::of(bytes_of(parameters + body.text())).hex();
-  const std::string symbol = formatted("{}_{}", schedule.family, fingerprint);
-  std::string source = formatted(
-      "static void run_{0}({1}, long task, f32* __restrict scratch, const abi::HostFunctions* host) {{\n{2}}}\n"
-      "extern \"C\" [[gnu::visibility(\"default\")]] void {0}(const abi::KernelArguments* arguments, unsigned task, "
-      "void* scratch) {{\n"
-      "  void* const* buffers = arguments->buffers;\n"
-      "  run_{0}({3}, task, (f32*)scratch, arguments->host);\n"
-      "}}\n",
-      symbol, parameters, body.text(), arguments);
-  return {symbol, std::move(source), printer.sources(), schedule};
+CpuKernel emit_kernel(const Graph& graph, const Region& region, const CpuTarget& target, int rank) {
+  return KernelWriter(graph, region, target, rank).finish();
 }
 
 std::string translation_unit(const std::vector<const CpuKernel*>& kernels) {
-  return formatted(
-      "#include \"artifact/kernel_abi.h\"\n"
-      "#include \"compiler/kernels/convolution.h\"\n"
-      "#include \"compiler/kernels/depthwise.h\"\n"
-      "#include \"compiler/kernels/elementary.h\"\n"
-      "#include \"compiler/kernels/ordering.h\"\n"
-      "#include \"compiler/kernels/product.h\"\n\n"
-      "namespace camber::kernels {{\n\n{}\n}}\n",
-      joined(kernels, "\n", [](const CpuKernel* kernel) { return kernel->source; }));
+  std::string includes;
+  for (const SourceFile& header : embedded_headers()) {
+    if (header.name != kMemoryFunctionsHeader) includes += formatted("#include \"{}\"\n", header.name);
+  }
+  return formatted("{}\nnamespace camber::kernels {{\n\n{}\n}}\n", includes,
+                   joined(kernels, "\n", [](const CpuKernel* kernel) { return kernel->source; }));
 }
 
 }  // namespace camber::codegen

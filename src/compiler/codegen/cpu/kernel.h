@@ -1,11 +1,11 @@
-// One node as the source of one CPU kernel.
+// One region as the source of one CPU kernel.
 #pragma once
 
 #include <string>
 #include <vector>
 
 #include "compiler/codegen/cpu/target.h"
-#include "compiler/ir/graph.h"
+#include "compiler/codegen/regions.h"
 
 namespace camber::codegen {
 
@@ -18,14 +18,15 @@ struct Schedule {
 };
 
 struct CpuKernel {
-  std::string symbol;  // follows from the source, so equal kernels share it
+  std::string symbol;    // follows from the source, so equal kernels share it
+  std::string families;  // of the members, for profiles
   std::string source;
   std::vector<ir::NodeId> sources;  // the arguments after the first, which is the result
   Schedule schedule;
 };
 
-// Weights must be packed.
-CpuKernel emit_kernel(const ir::Graph& graph, const ir::Node& node, const CpuTarget& target);
+// `rank` picks among the tiles that were considered, 0 being the one that is expected to be fastest.
+CpuKernel emit_kernel(const ir::Graph& graph, const Region& region, const CpuTarget& target, int rank);
 
 // A source file that holds these kernels.
 std::string translation_unit(const std::vector<const CpuKernel*>& kernels);

@@ -190,15 +190,30 @@ class LoopWriter {
     if (axis == std::ssize(nest.extents)) return write_term(nest, lanes_used);
     return write_total(nest, [&](const Add& add) {
       for (const Stretch& stretch : stretches(axis, 0, nest.extents[axis])) {
-        const LoopNest inner = with_axis(nest, axis, stretch.position);
-        const auto term = [&] { return write_reduction(inner, axis + 1, std::max(lanes_used, stretch.lanes)); };
-        if (stretch.trips <= kMaxSerialSum) {
-          out_.block(loop_header(axis, stretch.trips, 1), [&] { add(term()); });
-        } else {
-          write_in_chunks(nest, axis, stretch.trips, term, add);
+        for (const auto& [part, trips] : in_fours(with_axis(nest, axis, stretch.position), axis, stretch)) {
+          const auto term = [&] { return write_reduction(part, axis + 1, std::max(lanes_used, stretch.lanes)); };
+          if (trips <= kMaxSerialSum) {
+            out_.block(loop_header(axis, trips, 1), [&] { add(term()); });
+          } else {
+            write_in_chunks(nest, axis, trips, term, add);
+          }
         }
       }
     });
+  }
+
+  // A long innermost loop combines four terms before it touches the total, whose latency would otherwise set the pace.
+  static std::vector<std::pair<LoopNest, int64_t>> in_fours(const LoopNest& nest, int axis, const Stretch& stretch) {
+    const bool is_innermost = last_moving_axis(nest, axis + 1, static_cast<int>(nest.extents.size())) < 0;
+    if (!is_innermost || stretch.trips < 16) return {{nest, stretch.trips}};
+    const int64_t fours = stretch.trips / 4;
+    const int64_t rest = stretch.trips % 4;
+    const auto term = [&](int64_t k) { return substitute_axis(nest.term, axis, Index::axis(axis, fours) * 4 + k); };
+    const auto combine = [&](const Expr& a, const Expr& b) { return apply(combiner_of(nest.kind), {a, b}); };
+    std::vector<std::pair<LoopNest, int64_t>> parts = {{nest, fours}};
+    parts[0].first.term = combine(combine(term(0), term(1)), combine(term(2), term(3)));
+    if (rest > 0) parts.emplace_back(with_axis(nest, axis, Index::axis(axis, rest) + 4 * fours), rest);
+    return parts;
   }
 
   void write_in_chunks(const LoopNest& nest, int axis, int64_t trips, const std::function<std::string()>& term,

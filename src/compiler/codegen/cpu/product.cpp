@@ -2,18 +2,20 @@
 
 #include "compiler/codegen/cpu/families.h"
 #include "compiler/codegen/cpu/loop_nest.h"
-#include "compiler/codegen/cpu/tiling.h"
 #include "compiler/ir/access.h"
 #include "compiler/ir/rewrite.h"
+#include "compiler/passes/int16.h"
 #include "compiler/passes/packing.h"
 
 namespace camber::codegen {
 namespace {
 
 using namespace ir;
+using passes::kPanelWidth;
 
 constexpr int64_t kBandFloats = 48 << 10;  // of rows, for them to stay in the second-level cache beside the weights
 constexpr int64_t kAmpleTiles = 16;        // in a band, past which fetching the weights again costs nothing
+constexpr int64_t kAmpleColumns = 256;     // in a task, past which converting the rows to int16 again costs little
 
 // An operand over [matrix, row, column].
 Expr over_matrices(const Operand& operand) {
@@ -23,73 +25,114 @@ Expr over_matrices(const Operand& operand) {
   return substitute(operand.value, position);
 }
 
-bool can_be_read_in_place(const Graph& graph, const Expr& left) {
-  return left->op == Op::Load && storage_type(graph[left->source]) == DType::F32 && left->index.stride(1) &&
-         left->index.stride(2);
-}
+class ProductWriter {
+ public:
+  ProductWriter(const Node& node, const CpuTarget& target, const Choices& choices, ScalarPrinter& printer)
+      : node_(node), target_(target), choices_(choices), printer_(printer), out_(printer.out()) {}
 
-// Defines name(matrix), the address of that matrix's first element.
-void write_matrix_start(std::string_view name, const Expr& read, ScalarPrinter& printer) {
-  const Expr first = substitute_axis(substitute_axis(read, 1, 0), 2, 0);
-  SourceWriter& out = printer.out();
-  const auto body = [&] {
-    const std::string offset = printer.print(first->index);
-    out.line("return {} + ({});", printer.pointer_to(read->source), offset);
-  };
-  out.block(formatted("const auto {} = [=](long i0)", name), body, ";");
-}
+  Schedule write() {
+    const Expr right = over_matrices(node_.operands[1]);
+    Tiling tiling{.columns = node_.shape.back(),
+                  .run = {rows_, staged_ ? round_up(depth_, kPanelWidth) : *left_->index.stride(1)},
+                  .weight_type = storage_type(printer_.graph()[right->source])};
+    tiling.depth[2] = {depth_, staged_ ? 1 : *left_->index.stride(2)};
+    if (int16_) {
+      tiling.run.stride = round_up(divide_up(depth_, 2), kPanelWidth);
+      tiling.depth[2] = {divide_up(depth_, 2), 1};
+    }
+    tiling.choose_tile(choices_.bands.value_or(Bands::dividing(rows_, 1)), target_, choices_.rank);
+    const int64_t bands = choose_tasks(tiling);
+    const int64_t tiles = rows_ / tiling.tile_rows;
+    const int64_t tallest =
+        choices_.bands ? choices_.bands->most : divide_up(tiles, bands) * tiling.tile_rows + rows_ % tiling.tile_rows;
 
-}  // namespace
+    const int64_t tasks =
+        write_task(choices_, {{"i0", matrices_}, {"band", bands}, {"column_task", tiling.column_tasks}}, out_);
+    if (!choices_.bands) write_band(rows_, bands, out_, tiling.tile_rows);
+    write_left();
+    write_epilogue(node_, target_, printer_);
+    const std::string panels = address_of(substitute_axis(substitute_axis(right, 1, 0), 2, 0));
+    out_.line("constexpr auto kTiling = {};", tiling.initializer());
+    Schedule schedule{
+        .family = "product", .tasks = tasks, .flops = checked_multiply(element_count(node_.shape), 2 * depth_)};
+    if (int16_) {
+      out_.line("int16_product<kTiling, {}>(first, end, column_task, scratch, host->{}, {}, left, {}, epilogue);",
+                depth_, target_.lanes == 16 ? "has_avx512_vnni" : "has_avx_vnni", passes::int16_row_length(depth_),
+                panels);
+      schedule.family = "int16_product";
+      schedule.scratch_floats = (tallest + 2) * tiling.run.stride + tallest;
+    } else {
+      const int64_t staged_floats = staged_ ? tallest * tiling.run.stride : 0;
+      out_.line("product<kTiling>(first, end, column_task, scratch, scratch + {}, left, {}, epilogue);", staged_floats,
+                panels);
+      schedule.scratch_floats = staged_floats + tiling.widened_floats;
+    }
+    return schedule;
+  }
 
-Schedule write_product(const Node& node, const CpuTarget& target, ScalarPrinter& printer) {
-  const int64_t depth = node.operands[0].domain.back();
-  const int64_t rows = node.shape.end()[-2];
-  const int64_t matrices = element_count(node.shape) / rows / node.shape.back();
-  const Expr left = over_matrices(node.operands[0]);
-  const Expr right = over_matrices(node.operands[1]);
-  const DType weight_type = storage_type(printer.graph()[right->source]);
-  const bool staged = !can_be_read_in_place(printer.graph(), left);
-  const int64_t row_stride = staged ? round_up(depth, passes::kPanelWidth) : left->index.stride(1).value_or(0);
+ private:
+  bool can_be_read_in_place() const {
+    if (left_->op != Op::Load || storage_type(printer_.graph()[left_->source]) != DType::F32) return false;
+    return left_->index.stride(1) && (int16_ ? left_->index.stride(2) == 1 : left_->index.stride(2).has_value());
+  }
 
-  Tiling tiling{.columns = node.shape.back()};
-  tiling.depth[2] = {depth, staged ? 1 : left->index.stride(2).value_or(0)};
-  choose_tile(tiling, rows, weight_type, target);
+  // Shares out the columns, and gives the number of bands.
+  int64_t choose_tasks(Tiling& tiling) const {
+    if (choices_.bands) {
+      tiling.share_columns(1, choices_.bands->usual, target_);
+      return 1;
+    }
+    // Fetching a cold weight takes as long as multiplying it with several rows.
+    const int64_t work = checked_multiply(matrices_ * std::max<int64_t>(rows_, 8), depth_ * tiling.columns);
+    const int64_t tasks = divide_up(tasks_for(work), matrices_);
+    const int64_t tiles = rows_ / tiling.tile_rows;
+    const int64_t most_column_tasks =
+        int16_ && rows_ > 4 ? std::max<int64_t>(tiling.columns / kAmpleColumns, 1) : tiling.blocks;
+    const int64_t for_the_cache = divide_up(rows_ * tiling.depth_count(), kBandFloats);
+    const int64_t for_threads =
+        std::max(std::min(tasks, tiles / kAmpleTiles), std::min(divide_up(tasks, most_column_tasks), tiles / 4));
+    const int64_t bands = std::min(tiles, std::max(for_the_cache, for_threads));
+    tiling.share_columns(std::min(divide_up(tasks, bands), most_column_tasks), rows_ / bands, target_);
+    return bands;
+  }
 
-  // Fetching a cold weight takes as long as multiplying it with several rows.
-  const int64_t work = checked_multiply(matrices * std::max<int64_t>(rows, 8), depth * tiling.columns);
-  const int64_t tasks = divide_up(tasks_for(work), matrices);
-  const int64_t tiles = rows / tiling.tile_rows;
-  const int64_t blocks = divide_up(tiling.columns, tiling.tile_vectors * target.lanes);
-  const int64_t bands =
-      std::min(tiles, std::max({divide_up(rows * depth, kBandFloats), std::min(tasks, tiles / kAmpleTiles),
-                                std::min(divide_up(tasks, blocks), tiles / 4)}));
-  choose_column_tasks(tiling, rows / bands, divide_up(tasks, bands), weight_type, target);
-  const int64_t tallest_band = divide_up(tiles, bands) * tiling.tile_rows + rows % tiling.tile_rows;
-  const int64_t staged_floats = staged ? tallest_band * row_stride : 0;
+  std::string address_of(const Expr& read) {
+    const std::string offset = printer_.print(read->index);
+    return formatted("{} + ({})", printer_.pointer_to(read->source), offset);
+  }
 
-  SourceWriter& out = printer.out();
-  if (staged) {
-    const LoopNest row{.extents = {matrices, rows, depth},
+  void write_left() {
+    const LoopNest row{.extents = {matrices_, rows_, depth_},
                        .first_loop = 2,
                        .first_reduced = 3,
                        .pointer = "to",
-                       .offset = Index::axis(2, depth),
-                       .result = left};
-    out.block(
-        "const auto left = [=](f32* to, long i0, long i1)", [&] { write_loops(row, target.lanes, printer); }, ";");
-  } else {
-    write_matrix_start("left", left, printer);
+                       .offset = Index::axis(2, depth_),
+                       .result = left_};
+    const auto body = [&] {
+      if (staged_) write_loops(row, target_.lanes, printer_);
+      out_.line("return {};", staged_ ? "to" : address_of(substitute_axis(left_, 2, 0)));
+    };
+    out_.block("const auto left = [=](f32* to, long i1) __attribute__((always_inline))", body, ";");
   }
-  write_matrix_start("right", right, printer);
-  write_epilogue(node, target, printer);
-  out.line("constexpr Product kShape = {{.tiling = {},", tiling.initializer());
-  out.line("    .rows = {}, .bands = {}, .row_stride = {}, .staged = {}, .widened_offset = {}}};", rows, bands,
-           row_stride, staged, staged_floats);
-  out.line("product<kShape>(task, scratch, left, right, epilogue);");
-  return {.family = "product",
-          .tasks = matrices * bands * tiling.column_tasks,
-          .scratch_floats = staged_floats + tiling.widened_floats,
-          .flops = checked_multiply(element_count(node.shape), 2 * depth)};
+
+  const Node& node_;
+  const CpuTarget& target_;
+  const Choices& choices_;
+  ScalarPrinter& printer_;
+  SourceWriter& out_;
+
+  int64_t depth_ = node_.operands[0].domain.back();
+  int64_t rows_ = node_.shape.end()[-2];
+  int64_t matrices_ = element_count(node_.shape) / rows_ / node_.shape.back();
+  bool int16_ = node_.operands[1].form == WeightForm::Int16;
+  Expr left_ = over_matrices(node_.operands[0]);
+  bool staged_ = !can_be_read_in_place();
+};
+
+}  // namespace
+
+Schedule write_product(const Node& node, const CpuTarget& target, const Choices& choices, ScalarPrinter& printer) {
+  return ProductWriter(node, target, choices, printer).write();
 }
 
 }  // namespace camber::codegen

@@ -18,7 +18,7 @@ Launch launch_of(const Graph& graph, NodeId id, const CpuKernel& kernel, const M
   if (kernel.schedule.tasks > std::numeric_limits<int32_t>::max()) reject("{} is too large", in_quotes(node.origin));
   Launch launch{.grid = {static_cast<uint32_t>(kernel.schedule.tasks), 1, 1},
                 .ranges = {memory.places[id]},
-                .label = formatted("{} {} {}", kernel.schedule.family, to_string(node.shape), node.origin),
+                .label = formatted("{} {} {}", kernel.families, to_string(node.shape), node.origin),
                 .flops = static_cast<uint64_t>(kernel.schedule.flops)};
   launch.ranges.front().written = true;
   for (const NodeId source : kernel.sources) launch.ranges.push_back(memory.places[source]);
@@ -39,15 +39,16 @@ std::vector<SourceFile> group_into_units(const std::vector<CpuKernel>& kernels) 
 
 }  // namespace
 
-CpuProgram emit_program(const Graph& graph, const MemoryPlan& memory, const CpuTarget& target) {
+CpuProgram emit_program(const Graph& graph, const std::vector<Region>& regions, const MemoryPlan& memory,
+                        const CpuTarget& target, const TileRank& tile_rank) {
   Variant variant{.target = std::string(target.name), .abi_version = abi::kVersion, .arena_bytes = memory.arena_bytes};
   std::vector<CpuKernel> distinct;
   std::map<std::string, uint32_t> numbers;
-  for (NodeId id = 0; id < graph.size(); ++id) {
-    if (!graph[id].result) continue;
-    CpuKernel kernel = emit_kernel(graph, graph[id], target);
+  for (const Region& region : regions) {
+    CpuKernel kernel = emit_kernel(graph, region, target, 0);
+    if (const int rank = tile_rank(kernel.symbol); rank > 0) kernel = emit_kernel(graph, region, target, rank);
     const auto [entry, is_new] = numbers.emplace(kernel.symbol, distinct.size());
-    variant.launches.emplace_back(launch_of(graph, id, kernel, memory)).kernel = entry->second;
+    variant.launches.emplace_back(launch_of(graph, region.result(), kernel, memory)).kernel = entry->second;
     if (!is_new) continue;
     variant.kernels.push_back({kernel.symbol, byte_size(DType::F32, {kernel.schedule.scratch_floats})});
     distinct.push_back(std::move(kernel));

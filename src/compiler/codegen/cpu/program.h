@@ -12,7 +12,11 @@ struct CpuProgram {
   std::vector<SourceFile> units;
 };
 
-// A launch for each computed node, in order.
-CpuProgram emit_program(const ir::Graph& graph, const MemoryPlan& memory, const CpuTarget& target);
+// Given the symbol of a kernel with its default tile, the rank of the tile to use.
+using TileRank = std::function<int(const std::string& symbol)>;
+
+// A launch for each region, in order.
+CpuProgram emit_program(const ir::Graph& graph, const std::vector<Region>& regions, const MemoryPlan& memory,
+                        const CpuTarget& target, const TileRank& tile_rank);
 
 }  // namespace camber::codegen

@@ -13,13 +13,14 @@ struct CpuTarget {
   std::string_view architecture;  // for -march
   int64_t lanes = 0;              // floats in a vector
   int64_t registers = 0;          // that a tile may fill
+  bool has_int16_products = true;
 };
 
 inline constexpr auto kCpuTargets = std::to_array<CpuTarget>({
     {"x86-64-v2", "x86_64-linux-gnu", "x86-64-v2", 4, 15},  // without FMA, each product needs a register
     {"x86-64-v3", "x86_64-linux-gnu", "x86-64-v3", 8, 16},
     {"x86-64-v4", "x86_64-linux-gnu", "x86-64-v4", 16, 32},
-    {"aarch64", "aarch64-linux-gnu", "armv8-a", 4, 32},
+    {"aarch64", "aarch64-linux-gnu", "armv8-a", 4, 32, false},
 });
 
 }  // namespace camber::codegen

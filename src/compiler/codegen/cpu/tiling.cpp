@@ -2,25 +2,51 @@
 
 #include <algorithm>
 #include <bit>
-#include <cstdlib>
-#include <limits>
+#include <vector>
 
 #include "base/shape.h"
 
 namespace camber::codegen {
 namespace {
-int64_t knob(const char* n, int64_t d) { return getenv(n) ? atol(getenv(n)) : d; }
 
-constexpr int64_t kMaxTileRows = 10;           // each takes a general register in a convolution
+constexpr int64_t kMaxTileRows = 16;
+constexpr int64_t kMaxScatteredRows = 10;      // each takes a general register
 constexpr int64_t kMaxTileVectors = 8;         // each panel is a stream for the prefetcher to follow
 constexpr int64_t kMaxBlockBytes = 256 << 10;  // of weights, for them to stay in the second-level cache
 
-// Cycles for one step of depth, on a core with two multiply-add units of latency four and two load ports. Loads also
-// count a little on their own, which favours the squarer of two tiles that both keep the units busy.
-double step_cycles(int64_t rows, int64_t vectors) {
-  const auto products = static_cast<double>(rows * vectors);
-  const auto loads = static_cast<double>(rows + vectors);
-  return std::max({products / 2, loads / 2, 4.5}) + loads / 10;
+struct Tile {
+  double cycles = 0;
+  int64_t rows = 0;
+  int64_t vectors = 0;
+  bool scattered = false;  // it may cross from one run of rows to the next
+
+  auto operator<=>(const Tile&) const = default;
+};
+
+// On a core with two multiply-add units of latency four, and two load ports. Loads also count a little on their own,
+// which favours the squarer of two tiles that both keep the units busy.
+double cycles_for_one(const Tile& tile, int64_t vectors, int64_t depth) {
+  const auto products = static_cast<double>(tile.rows * vectors);
+  const auto loads = static_cast<double>(tile.rows + vectors);
+  const double step = std::max({products / 2, loads / 2, 4.5}) + loads / 10;
+  const double addressing = tile.scattered ? 3 * static_cast<double>(tile.rows) : 0;
+  return static_cast<double>(depth) * step + 4 * products + addressing + 15;
+}
+
+double cycles_for_band(const Tile& tile, const Tiling& tiling, int64_t rows, const CpuTarget& target) {
+  const int64_t run = tile.scattered ? rows : std::min(rows, tiling.run.count);
+  const int64_t tiles = divide_up(rows, run) * divide_up(run, tile.rows);
+  const int64_t all_vectors = divide_up(tiling.columns, target.lanes);
+  const int64_t whole_blocks = all_vectors / tile.vectors;
+  double cycles = static_cast<double>(whole_blocks) * cycles_for_one(tile, tile.vectors, tiling.depth_count());
+  if (all_vectors % tile.vectors > 0) cycles += cycles_for_one(tile, all_vectors % tile.vectors, tiling.depth_count());
+
+  const auto block_bytes =
+      static_cast<int64_t>(byte_size(tiling.weight_type, {tiling.depth_count(), tile.vectors, target.lanes}));
+  if (tiles > 1 && block_bytes > kMaxBlockBytes) cycles *= 1 + 1 / static_cast<double>(tile.rows);
+  // Rows a multiple of the page size apart share a set of the first-level cache, which may have only eight ways.
+  if (tiling.run.stride % 1024 == 0 && tile.rows > 8) cycles *= 1.5;
+  return cycles * static_cast<double>(tiles);
 }
 
 }  // namespace
@@ -30,48 +56,54 @@ int64_t tasks_for(int64_t work) {
   return static_cast<int64_t>(std::bit_floor(static_cast<uint64_t>(std::clamp<int64_t>(work / 200'000, 1, 16))));
 }
 
-std::string Tiling::initializer() const {
-  const std::string loops =
-      joined(depth, ", ", [](const Loop& loop) { return formatted("{{{}, {}}}", loop.count, loop.stride); });
-  return formatted(
-      "{{.columns = {}, .depth = {{{}}}, .tile_rows = {}, .tile_vectors = {}, .column_tasks = {}, .widen_once = {}, "
-      ".prefetch_step = {}}}",
-      columns, loops, tile_rows, tile_vectors, column_tasks, widened_floats > 0, prefetch_step);
+Bands Bands::dividing(int64_t rows, int64_t count) {
+  return {rows / count, (rows + count / 2) / count, divide_up(rows, count)};
 }
 
-void choose_tile(Tiling& tiling, int64_t rows, DType weight_type, const CpuTarget& target) {
-  const int64_t all_vectors = divide_up(tiling.columns, target.lanes);
-  const int64_t vector_bytes = tiling.depth_count() * target.lanes * static_cast<int64_t>(size_of(weight_type));
-  double best = std::numeric_limits<double>::infinity();
-  for (int64_t tile_rows = 1; tile_rows <= std::min(rows, knob("K_ROWS", kMaxTileRows)); ++tile_rows) {
-    for (int64_t vectors = 1; vectors <= std::min(all_vectors, knob("K_VEC", kMaxTileVectors)); ++vectors) {
-      if ((tile_rows + 1) * vectors + 1 > target.registers) break;
-      const int64_t rest = all_vectors % vectors;
-      const int64_t whole_blocks = all_vectors / vectors;
-      const int64_t tiles = divide_up(rows, tile_rows);
-      double cycles = static_cast<double>(whole_blocks) * step_cycles(tile_rows, vectors);
-      if (rest > 0) cycles += step_cycles(tile_rows, rest);
-      cycles *= static_cast<double>(tiles);
-      if (tiles > 1 && vectors * vector_bytes > kMaxBlockBytes) cycles *= 1 + 1 / static_cast<double>(tile_rows);
-      if (cycles < best) {
-        best = cycles;
-        tiling.tile_rows = tile_rows;
-        tiling.tile_vectors = vectors;
+void Tiling::choose_tile(const Bands& rows, const CpuTarget& target, int rank) {
+  const int64_t all_vectors = divide_up(columns, target.lanes);
+  // Beside the sums and weights: an activation, and for int16 without VNNI a product.
+  const int64_t free_registers = target.registers - (weight_type == DType::I32 ? 2 : 1);
+  // A single row waits on memory, and a narrow block lets the prefetches of the next one start sooner.
+  const int64_t widest = rows.most == 1 ? std::min(64 / target.lanes, kMaxTileVectors) : kMaxTileVectors;
+  std::vector<Tile> tiles;
+  for (int64_t height = 1; height <= std::min(rows.fewest, kMaxTileRows); ++height) {
+    const int64_t most_vectors = std::min({all_vectors, widest, free_registers / (height + 1)});
+    for (int64_t vectors = 1; vectors <= most_vectors; ++vectors) {
+      if (height <= run.count) tiles.push_back({.rows = height, .vectors = vectors});
+      if (run.count < rows.most && height <= kMaxScatteredRows) {
+        tiles.push_back({.rows = height, .vectors = vectors, .scattered = true});
       }
     }
   }
+  for (Tile& tile : tiles) tile.cycles = cycles_for_band(tile, *this, rows.usual, target);
+  std::ranges::sort(tiles, std::less());
+  const Tile& chosen = tiles[rank % tiles.size()];
+  tile_rows = chosen.rows;
+  tile_vectors = chosen.vectors;
+  blocks = divide_up(all_vectors, tile_vectors);
+  if (chosen.scattered) run.count = 0;
 }
 
-void choose_column_tasks(Tiling& tiling, int64_t rows, int64_t tasks, DType weight_type, const CpuTarget& target) {
-  const int64_t width = tiling.tile_vectors * target.lanes;
-  const int64_t tiles = divide_up(rows, tiling.tile_rows);
-  tiling.column_tasks = std::min(divide_up(tiling.columns, width), tasks);
-  const int64_t block_floats = tiling.depth_count() * width;
-  if (weight_type == DType::F16 && tiles > knob("K_WT", 2) && block_floats * 4 <= knob("K_WIDEN", kMaxBlockBytes))
-    tiling.widened_floats = block_floats;
-  // Weights are cold, the rest of the model having evicted them, so the next block is fetched during this one.
-  if (tiles > 1 && knob("K_PF", 1))
-    tiling.prefetch_step = std::min<int64_t>(divide_up(width * static_cast<int64_t>(size_of(weight_type)), tiles), 64);
+void Tiling::share_columns(int64_t tasks, int64_t rows, const CpuTarget& target) {
+  column_tasks = std::clamp<int64_t>(tasks, 1, blocks);
+  const int64_t tiles = divide_up(rows, tile_rows);
+  const int64_t width = tile_vectors * target.lanes;
+  const int64_t block_floats = depth_count() * width;
+  if (weight_type == DType::F16 && tiles > 2 && block_floats * 4 <= kMaxBlockBytes) widened_floats = block_floats;
+  // Weights are cold, the rest of the model having evicted them, so the next block is fetched during this one, in
+  // address order. That makes even a matrix-vector product a quarter faster than the hardware's prefetching alone.
+  const auto step_bytes = static_cast<int64_t>(byte_size(weight_type, {width}));
+  prefetch_step = divide_up(step_bytes, tiles);
+}
+
+std::string Tiling::initializer() const {
+  const auto spell = [](const Loop& loop) { return formatted("{{{}, {}}}", loop.count, loop.stride); };
+  return formatted(
+      "Tiling{{.columns = {}, .depth = {{{}}}, .run = {}, .tile_rows = {}, .tile_vectors = {}, .column_tasks = {}, "
+      ".widen_once = {}, .prefetch_step = {}}}",
+      columns, joined(depth, ", ", spell), spell(run), tile_rows, tile_vectors, column_tasks, widened_floats > 0,
+      prefetch_step);
 }
 
 }  // namespace camber::codegen

@@ -110,7 +110,7 @@ void Toolchain::run(const std::vector<std::string>& arguments, std::string_view 
 
 SharedBytes Toolchain::build(std::vector<SourceFile> units, const CpuTarget& target, int jobs, KernelCache& cache,
                              const std::function<void(int, int)>& unit_done) const {
-  units.push_back({"memory.cpp", "#include \"compiler/kernels/memory.h\"\n"});
+  units.push_back({"memory.cpp", formatted("#include \"{}\"\n", kMemoryFunctionsHeader)});
   const TemporaryFolder folder;
   write_sources(folder.path(), embedded_headers());
   write_sources(folder.path(), units);

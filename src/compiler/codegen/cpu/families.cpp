@@ -1,0 +1,43 @@
+#include "compiler/codegen/cpu/families.h"
+
+#include "compiler/codegen/cpu/vector_printer.h"
+#include "compiler/ir/rewrite.h"
+
+namespace camber::codegen {
+
+using namespace ir;
+
+int64_t write_task(const Choices& choices, const std::vector<TaskDigit>& digits, SourceWriter& out) {
+  int64_t tasks = 1;
+  for (auto digit = digits.rbegin(); digit != digits.rend(); ++digit) {
+    const bool varies = !choices.bands && digit->count > 1;
+    out.line("const long {} = {};", digit->name, varies ? formatted("task / {} % {}", tasks, digit->count) : "0");
+    if (varies) tasks = checked_multiply(tasks, digit->count);
+  }
+  return tasks;
+}
+
+void write_band(int64_t rows, int64_t bands, SourceWriter& out, int64_t multiple) {
+  out.line("const long first = share({}, band, {}) * {};", rows / multiple, bands, multiple);
+  out.line("const long end = band == {} ? {} : share({}, band + 1, {}) * {};", bands - 1, rows, rows / multiple, bands,
+           multiple);
+}
+
+void write_epilogue(const Node& node, const CpuTarget& target, ScalarPrinter& printer) {
+  const auto first_row_axis = node.is<MatMul>() ? node.shape.end() - 2 : node.shape.begin();
+  const Shape batch(node.shape.begin(), first_row_axis);
+  const Shape rows(first_row_axis, node.shape.end() - 1);
+  const int64_t columns = node.shape.back();
+  const int64_t lane_count = std::min(columns, target.lanes);
+  const Index lane = Index::axis(kLaneAxis, lane_count);
+
+  Indices position = unflatten(Index::axis(0, element_count(batch)), batch);
+  for (const Index& axis : unflatten(Index::axis(1, element_count(rows)), rows)) position.push_back(axis);
+  position.push_back(Index::axis(2, columns) + lane);
+  const Expr result = with_vector_accumulator(substitute(node.result, position), lane);
+  printer.out().block(
+      "const auto epilogue = [=](Vec acc, long i1, long i2, auto lanes) __attribute__((always_inline))",
+      [&] { VectorPrinter(printer, lane_count, "lanes").store("out", flatten(position, node.shape), result); }, ";");
+}
+
+}  // namespace camber::codegen

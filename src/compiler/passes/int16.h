@@ -1,0 +1,14 @@
+#pragma once
+
+#include "compiler/ir/graph.h"
+
+namespace camber::passes {
+
+// The length to which a kernel scales each row of activations. With rounding, it stays within the largest int16.
+float int16_row_length(int64_t depth);
+
+// Moves each product with constant weights to int16, where that is quicker. Each column is scaled so that its length,
+// rounding included, is under 2^16; its step joins the epilogue. Panels become [panel, ceil(K / 2), 16] pairs.
+void use_int16(ir::Graph& graph);
+
+}  // namespace camber::passes
