@@ -14,6 +14,7 @@ add_subdirectory(src/artifact)
 add_subdirectory(src/runtime)
 add_subdirectory(src/camera)
 add_subdirectory(src/openpilot)
+add_subdirectory(src/capi)
 
 if(CAMBER_BUILD_COMPILER)
   add_subdirectory(src/video)

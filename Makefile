@@ -21,7 +21,7 @@ export CCACHE_BASEDIR := $(CURDIR)
 export CCACHE_NOHASHDIR := 1
 
 build: setup release
-	$(BUILD) release --target camber camber_python
+	$(BUILD) release --target camber camber_python camber_shared
 
 setup: packages
 	@tools/setup.sh python

@@ -35,7 +35,3 @@ else()
   endforeach()
   file(CREATE_LINK ${PROJECT_BINARY_DIR}/camber ${package}/bin/camber SYMBOLIC)
 endif()
-
-if(CAMBER_BUILD_COMPILER)
-  add_dependencies(camber_python camber)
-endif()

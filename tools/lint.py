@@ -17,7 +17,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
 BUILD = ROOT / "build"
-FOLDERS = [ROOT / name for name in ("src", "python", "tests", "bench", "tools")]
+FOLDERS = [ROOT / name for name in ("include", "src", "python", "tests", "bench", "tools")]
 TYPED_FOLDERS = [ROOT / name for name in ("python", "tools", "bench")]
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "camber-lint"
 
@@ -97,7 +97,7 @@ def main() -> None:
         parser.error(f"not found: {', '.join(missing)}")
     files = sorted(file.resolve() for path in args.paths for file in (path.rglob("*") if path.is_dir() else [path]))
     python = [file for file in files if file.suffix in (".py", ".pyi")]
-    cpp = [file for file in files if file.suffix in (".cpp", ".h")]
+    cpp = [file for file in files if file.suffix in (".c", ".cpp", ".h", ".hpp")]
     python_passed = not python or lint_python(python)
     cpp_passed = not cpp or lint_cpp(cpp, args.jobs)
     if not (python_passed and cpp_passed):

@@ -1,0 +1,283 @@
+/* camber's C API: sessions, warps and openpilot's two pipelines. docs/c-api.md is the guide.
+ *
+ * A function that can fail returns a status, and camber_last_error() then names the cause. Nothing aborts or prints,
+ * and a step that succeeds allocates nothing. Handles are independent of each other; using one from two threads at once
+ * is an error. Strings are UTF-8.
+ *
+ * A struct that starts with `struct_size` may gain fields at its end. Start it from its _INIT macro, and the program
+ * will work with later releases too. Structs that the library returns by pointer may also grow. No other ever changes.
+ */
+#ifndef CAMBER_CAMBER_H
+#define CAMBER_CAMBER_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#define CAMBER_API __attribute__((visibility("default")))
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* ---- Statuses ---- */
+
+typedef int32_t camber_status;
+enum {
+  CAMBER_OK = 0,
+  CAMBER_BAD_INPUT = 1,   /* the caller's file, argument or usage */
+  CAMBER_ENVIRONMENT = 2, /* memory, the disk, or no variant for this machine */
+  CAMBER_DEVICE = 3,      /* an absent or failing device */
+  CAMBER_DEADLINE = 4,    /* a load or a step took longer than allowed, and was given up */
+  CAMBER_NON_FINITE = 5,  /* a step gave NaN or infinity and was discarded; the next one works */
+  CAMBER_INTERNAL = 6     /* a fault in camber */
+};
+
+/* The message of this thread's latest failure, valid until its next one. */
+CAMBER_API const char* camber_last_error(void);
+
+/* The library's release, as "major.minor.patch". */
+CAMBER_API const char* camber_version(void);
+
+/* ---- What an artifact says about itself ---- */
+
+/* ONNX's numbers. What a model declares as float16 is float32 here. A bool is one byte, 0 or 1. */
+typedef int32_t camber_dtype;
+enum {
+  CAMBER_FLOAT32 = 1,
+  CAMBER_UINT8 = 2,
+  CAMBER_INT8 = 3,
+  CAMBER_UINT16 = 4,
+  CAMBER_INT16 = 5,
+  CAMBER_INT32 = 6,
+  CAMBER_INT64 = 7,
+  CAMBER_BOOL = 9,
+  CAMBER_FLOAT64 = 11,
+  CAMBER_UINT32 = 12,
+  CAMBER_UINT64 = 13
+};
+
+/* A dense array, last axis contiguous. */
+typedef struct camber_tensor {
+  const char* name;
+  camber_dtype dtype;
+  int32_t bounded_axis; /* -1, or the axis of an output whose length changes; `shape` then has its capacity */
+  size_t rank;
+  const int64_t* shape;
+  size_t size;      /* in bytes */
+  const void* data; /* null but in a pipeline's result */
+} camber_tensor;
+
+typedef struct camber_property {
+  const char* key;
+  const char* value;
+} camber_property;
+
+/* A head: the part [start, stop) of the first output's last axis. */
+typedef struct camber_slice {
+  const char* name;
+  int64_t start;
+  int64_t stop;
+} camber_slice;
+
+/* Part of a session or a pipeline: it, and all that it returns, lasts until that is destroyed. A look-up that finds
+ * nothing gives null. */
+typedef struct camber_model camber_model;
+
+CAMBER_API size_t camber_model_input_count(const camber_model* model);
+CAMBER_API const camber_tensor* camber_model_input(const camber_model* model, size_t index);
+CAMBER_API size_t camber_model_output_count(const camber_model* model);
+CAMBER_API const camber_tensor* camber_model_output(const camber_model* model, size_t index);
+CAMBER_API size_t camber_model_metadata_count(const camber_model* model);
+CAMBER_API const camber_property* camber_model_metadata(const camber_model* model, size_t index);
+CAMBER_API size_t camber_model_slice_count(const camber_model* model);
+CAMBER_API const camber_slice* camber_model_slice(const camber_model* model, size_t index);
+CAMBER_API const char* camber_model_device(const camber_model* model); /* such as "cpu" */
+CAMBER_API const char* camber_model_target(const camber_model* model); /* such as "x86-64-v3" */
+
+/* ---- Sessions ---- */
+
+typedef struct camber_load_options {
+  size_t struct_size;
+  const char* device;  /* "cpu", "cuda[:N]" or "opencl[:N]"; null is "auto" */
+  const char* target;  /* runs this variant; null is the best one */
+  int64_t threads;     /* that share a step on a CPU, the caller's included */
+  double load_timeout; /* in seconds; 0 is none */
+  double step_timeout;
+} camber_load_options;
+#define CAMBER_LOAD_OPTIONS_INIT {sizeof(camber_load_options), NULL, NULL, 1, 0, 0}
+
+typedef int32_t camber_location;
+enum { CAMBER_IN_HOST_MEMORY = 0, CAMBER_IN_DEVICE_MEMORY = 1 };
+
+/* The caller's memory, aligned as its elements are, used in place for one step. `size` is in bytes. */
+typedef struct camber_input {
+  const void* data;
+  size_t size;
+  camber_location location;
+} camber_input;
+
+typedef struct camber_output {
+  void* data;
+  size_t size;
+  camber_location location;
+} camber_output;
+
+typedef struct camber_session camber_session;
+
+/* `options` may be null. An artifact holds native code, so load only what you would also execute. */
+CAMBER_API camber_status camber_session_create(const char* path, const camber_load_options* options,
+                                               camber_session** session);
+CAMBER_API void camber_session_destroy(camber_session* session);
+CAMBER_API const camber_model* camber_session_model(const camber_session* session);
+
+/* Takes one buffer for each input and each output, in the model's order. No output may overlap another buffer. After
+ * any failure the states are as they were. */
+CAMBER_API camber_status camber_session_step(camber_session* session, const camber_input* inputs, size_t input_count,
+                                             const camber_output* outputs, size_t output_count);
+
+/* The shape of an output after the last step, or null. It differs from the model's only on a bounded axis, and the
+ * elements then lie densely at the front of the buffer. */
+CAMBER_API const int64_t* camber_session_output_shape(const camber_session* session, size_t index);
+
+/* Zeroes every state. */
+CAMBER_API camber_status camber_session_reset(camber_session* session);
+
+/* ---- Frames and warps ---- */
+
+/* Rows of Y, then half as many rows of interleaved U and V. */
+typedef struct camber_nv12_layout {
+  int64_t width;
+  int64_t height;
+  int64_t stride;    /* bytes from row to row; with 0, frames are packed and must have exactly that length */
+  int64_t uv_offset; /* the byte at which chroma starts; 0 is straight after the last row of Y */
+} camber_nv12_layout;
+
+/* As the camera driver of comma's devices lays frames out. `size`, if not null, receives the bytes that it allocates. */
+CAMBER_API camber_status camber_nv12_comma(int64_t width, int64_t height, camber_nv12_layout* layout, size_t* size);
+
+/* Read in place, and not kept. */
+typedef struct camber_frame {
+  const void* data;
+  size_t size;
+} camber_frame;
+
+/* The virtual cameras of openpilot's models. */
+typedef int32_t camber_view;
+enum { CAMBER_VIEW_NARROW = 0, CAMBER_VIEW_WIDE = 1, CAMBER_VIEW_CABIN = 2 };
+
+/* The matrix, row by row, from a view's pixel to that of a camera with this frame size. A `focal` of 0 is looked up
+ * from the size. `calibration` is roll, pitch and yaw in radians, or null for zeros. */
+CAMBER_API camber_status camber_warp_matrix(camber_view view, int64_t width, int64_t height, double focal,
+                                            const float calibration[3], float matrix[9]);
+
+typedef int32_t camber_planes;
+enum {
+  CAMBER_PLANES_YUV420 = 0, /* bytes, [6, height/2, width/2], as openpilot packs them */
+  CAMBER_PLANES_LUMA = 1    /* bytes, [height, width] */
+};
+
+typedef struct camber_warp_options {
+  size_t struct_size;
+  int64_t width; /* of the view */
+  int64_t height;
+  camber_planes planes;
+  int32_t fill; /* for luma, the value of what lies outside the frame; with -1, the frame's edge repeats */
+} camber_warp_options;
+#define CAMBER_WARP_OPTIONS_INIT {sizeof(camber_warp_options), 512, 256, CAMBER_PLANES_YUV420, -1}
+
+/* `matrix` takes the view's pixel to the frame's; any matrix is safe. `options` may be null. */
+CAMBER_API camber_status camber_warp(camber_frame frame, const camber_nv12_layout* layout, const float matrix[9],
+                                     const camber_warp_options* options, void* view, size_t view_size);
+
+/* ---- openpilot's pipelines ---- */
+
+/* A pipeline's named arrays: the keys of openpilot's parser, "raw", and what is computed from them. Their addresses are
+ * fixed, so look them up once; each step overwrites their values. A look-up that finds nothing gives null. */
+typedef struct camber_result camber_result;
+
+CAMBER_API size_t camber_result_count(const camber_result* result);
+CAMBER_API const camber_tensor* camber_result_at(const camber_result* result, size_t index);
+CAMBER_API const camber_tensor* camber_result_find(const camber_result* result, const char* name);
+
+typedef struct camber_driving_options {
+  size_t struct_size;
+  double focal; /* in pixels; 0 is looked up from the frame size */
+  double wide_focal;
+  const camber_nv12_layout* wide_layout; /* null is the road camera's */
+  const char* warp_device;               /* null is "cpu" */
+  const camber_property* settings;       /* these replace the artifact's */
+  size_t setting_count;
+} camber_driving_options;
+#define CAMBER_DRIVING_OPTIONS_INIT {sizeof(camber_driving_options), 0, 0, NULL, NULL, NULL, 0}
+
+typedef struct camber_named_input {
+  const char* name;
+  camber_input buffer;
+} camber_named_input;
+
+typedef struct camber_driving_inputs {
+  size_t struct_size;
+  camber_frame road;
+  camber_frame wide;        /* with no data, both warps read `road` */
+  const float* calibration; /* roll, pitch and yaw in radians; null is zeros */
+  const float* transforms;  /* two 3x3 matrices that replace the calibration and the focal lengths, or null */
+  int32_t desire;           /* 1 to 7, and anything else is none; the model sees a pulse when it changes */
+  int32_t right_hand_drive;
+  double speed;         /* m/s */
+  double lateral_delay; /* seconds */
+  double longitudinal_delay;
+  const double* action_t;           /* lateral and longitudinal, used as they are; with null they follow the delays */
+  int64_t frame_id;                 /* -1 is the one after the last */
+  const camber_named_input* inputs; /* the model's other inputs; those left out are zero */
+  size_t input_count;
+} camber_driving_inputs;
+#define CAMBER_DRIVING_INPUTS_INIT \
+  {sizeof(camber_driving_inputs), {NULL, 0}, {NULL, 0}, NULL, NULL, 0, 0, 0, 0.2, 0.15, NULL, -1, NULL, 0}
+
+typedef struct camber_driving camber_driving;
+
+/* For a driving model compiled with --openpilot. `options` and `load` may be null. */
+CAMBER_API camber_status camber_driving_create(const char* path, const camber_nv12_layout* layout,
+                                               const camber_driving_options* options, const camber_load_options* load,
+                                               camber_driving** driving);
+CAMBER_API void camber_driving_destroy(camber_driving* driving);
+CAMBER_API const camber_model* camber_driving_model(const camber_driving* driving);
+CAMBER_API const camber_result* camber_driving_result(const camber_driving* driving);
+
+/* After any failure, the next step runs as if this one had never been. */
+CAMBER_API camber_status camber_driving_step(camber_driving* driving, const camber_driving_inputs* inputs);
+
+/* Forgets every earlier step. */
+CAMBER_API camber_status camber_driving_reset(camber_driving* driving);
+
+typedef struct camber_monitor_options {
+  size_t struct_size;
+  double focal; /* in pixels; 0 is looked up from the frame size */
+} camber_monitor_options;
+#define CAMBER_MONITOR_OPTIONS_INIT {sizeof(camber_monitor_options), 0}
+
+typedef struct camber_monitor_inputs {
+  size_t struct_size;
+  camber_frame frame;
+  const float* calibration; /* roll, pitch and yaw, which go to the model and do not turn the picture; null is zeros */
+  const float* transform;   /* a 3x3 matrix that replaces the focal length, or null */
+} camber_monitor_inputs;
+#define CAMBER_MONITOR_INPUTS_INIT {sizeof(camber_monitor_inputs), {NULL, 0}, NULL, NULL}
+
+typedef struct camber_monitor camber_monitor;
+
+/* For a driver-monitoring model compiled with --openpilot. `options` and `load` may be null. */
+CAMBER_API camber_status camber_monitor_create(const char* path, const camber_nv12_layout* layout,
+                                               const camber_monitor_options* options, const camber_load_options* load,
+                                               camber_monitor** monitor);
+CAMBER_API void camber_monitor_destroy(camber_monitor* monitor);
+CAMBER_API const camber_model* camber_monitor_model(const camber_monitor* monitor);
+CAMBER_API const camber_result* camber_monitor_result(const camber_monitor* monitor);
+CAMBER_API camber_status camber_monitor_step(camber_monitor* monitor, const camber_monitor_inputs* inputs);
+CAMBER_API camber_status camber_monitor_reset(camber_monitor* monitor);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,166 @@
+// The C API for C++17: handles that free themselves, and exceptions in place of statuses. camber.h says what each
+// call and each field means.
+#pragma once
+
+#include <camber/camber.h>
+
+#include <array>
+#include <filesystem>
+#include <initializer_list>
+#include <iterator>
+#include <memory>
+#include <stdexcept>
+#include <string>
+
+namespace camber {
+inline namespace api {
+
+class Error : public std::runtime_error {
+ public:
+  Error(camber_status status, const std::string& message) : std::runtime_error(message), status_(status) {}
+  camber_status status() const { return status_; }
+
+ private:
+  camber_status status_;
+};
+
+inline void check(camber_status status) {
+  if (status != CAMBER_OK) throw Error(status, camber_last_error());
+}
+
+// One of the C structs, at its defaults.
+#define CAMBER_WITH_DEFAULTS(Name, Struct, defaults) \
+  struct Name : Struct {                             \
+    Name() : Struct defaults {}                      \
+  }
+CAMBER_WITH_DEFAULTS(LoadOptions, camber_load_options, CAMBER_LOAD_OPTIONS_INIT);
+CAMBER_WITH_DEFAULTS(WarpOptions, camber_warp_options, CAMBER_WARP_OPTIONS_INIT);
+CAMBER_WITH_DEFAULTS(DrivingOptions, camber_driving_options, CAMBER_DRIVING_OPTIONS_INIT);
+CAMBER_WITH_DEFAULTS(DrivingInputs, camber_driving_inputs, CAMBER_DRIVING_INPUTS_INIT);
+CAMBER_WITH_DEFAULTS(MonitorOptions, camber_monitor_options, CAMBER_MONITOR_OPTIONS_INIT);
+CAMBER_WITH_DEFAULTS(MonitorInputs, camber_monitor_inputs, CAMBER_MONITOR_INPUTS_INIT);
+#undef CAMBER_WITH_DEFAULTS
+
+using NV12Layout = camber_nv12_layout;
+using Matrix = std::array<float, 9>;
+
+// These three view a contiguous container in host memory.
+template <class Elements>
+camber_input input(const Elements& elements) {
+  return {std::data(elements), std::size(elements) * sizeof(*std::data(elements)), CAMBER_IN_HOST_MEMORY};
+}
+
+template <class Elements>
+camber_output output(Elements& elements) {
+  return {std::data(elements), input(elements).size, CAMBER_IN_HOST_MEMORY};
+}
+
+template <class Bytes>
+camber_frame frame(const Bytes& bytes) {
+  return {std::data(bytes), input(bytes).size};
+}
+
+inline NV12Layout comma_layout(int64_t width, int64_t height) {
+  NV12Layout layout = {};
+  check(camber_nv12_comma(width, height, &layout, nullptr));
+  return layout;
+}
+
+inline Matrix warp_matrix(camber_view view, const NV12Layout& camera, double focal = 0,
+                          const std::array<float, 3>& calibration = {}) {
+  Matrix matrix = {};
+  check(camber_warp_matrix(view, camera.width, camera.height, focal, calibration.data(), matrix.data()));
+  return matrix;
+}
+
+inline void warp(camber_frame source, const NV12Layout& layout, const Matrix& matrix, camber_output view,
+                 const WarpOptions& options = {}) {
+  check(camber_warp(source, &layout, matrix.data(), &options, view.data, view.size));
+}
+
+// A view of a pipeline's arrays, which each step overwrites.
+class Result {
+ public:
+  explicit Result(const camber_result* result) : result_(result) {}
+
+  size_t size() const { return camber_result_count(result_); }
+  const camber_tensor* at(size_t index) const { return camber_result_at(result_, index); }
+  const camber_tensor* find(const char* name) const { return camber_result_find(result_, name); }
+
+  const float* floats(const char* name) const {
+    const camber_tensor* field = find(name);
+    if (field != nullptr && field->dtype == CAMBER_FLOAT32) return static_cast<const float*>(field->data);
+    throw Error(CAMBER_BAD_INPUT, std::string("the result has no float32 array named ") + name);
+  }
+
+ private:
+  const camber_result* result_;
+};
+
+template <class Handle, void (*Destroy)(Handle*)>
+class Owner {
+ public:
+  Handle* handle() const { return handle_.get(); }
+
+ protected:
+  template <class Create, class... Arguments>
+  Owner(Create create, const std::filesystem::path& path, const Arguments&... arguments) {
+    Handle* created = nullptr;
+    check(create(path.c_str(), &arguments..., &created));
+    handle_.reset(created);
+  }
+
+ private:
+  std::unique_ptr<Handle, void (*)(Handle*)> handle_{nullptr, Destroy};
+};
+
+class Session : public Owner<camber_session, camber_session_destroy> {
+ public:
+  explicit Session(const std::filesystem::path& path, const LoadOptions& load = {})
+      : Owner(camber_session_create, path, load) {}
+
+  const camber_model* model() const { return camber_session_model(handle()); }
+
+  template <class Inputs = std::initializer_list<camber_input>, class Outputs = std::initializer_list<camber_output>>
+  void step(const Inputs& inputs, const Outputs& outputs) {
+    check(camber_session_step(handle(), std::data(inputs), std::size(inputs), std::data(outputs), std::size(outputs)));
+  }
+
+  const int64_t* output_shape(size_t index) const { return camber_session_output_shape(handle(), index); }
+  void reset() { check(camber_session_reset(handle())); }
+};
+
+class Driving : public Owner<camber_driving, camber_driving_destroy> {
+ public:
+  Driving(const std::filesystem::path& path, const NV12Layout& layout, const DrivingOptions& options = {},
+          const LoadOptions& load = {})
+      : Owner(camber_driving_create, path, layout, options, load) {}
+
+  const camber_model* model() const { return camber_driving_model(handle()); }
+
+  Result step(const DrivingInputs& inputs) {
+    check(camber_driving_step(handle(), &inputs));
+    return Result(camber_driving_result(handle()));
+  }
+
+  void reset() { check(camber_driving_reset(handle())); }
+};
+
+class DriverMonitor : public Owner<camber_monitor, camber_monitor_destroy> {
+ public:
+  DriverMonitor(const std::filesystem::path& path, const NV12Layout& layout, const MonitorOptions& options = {},
+                const LoadOptions& load = {})
+      : Owner(camber_monitor_create, path, layout, options, load) {}
+
+  const camber_model* model() const { return camber_monitor_model(handle()); }
+
+  Result step(const MonitorInputs& inputs) {
+    check(camber_monitor_step(handle(), &inputs));
+    return Result(camber_monitor_result(handle()));
+  }
+
+  void reset() { check(camber_monitor_reset(handle())); }
+};
+
+}  // namespace api
+}  // namespace camber

@@ -1,0 +1,77 @@
+#include "capi/description.h"
+
+#include <cstring>
+
+namespace {
+
+camber_tensor tensor_of(const camber::TensorSpec& spec, const void* data = nullptr) {
+  return {.name = spec.name.c_str(),
+          .dtype = static_cast<camber_dtype>(spec.dtype),
+          .bounded_axis = spec.bounded_axis ? *spec.bounded_axis : -1,
+          .rank = spec.shape.size(),
+          .shape = spec.shape.data(),
+          .size = spec.bytes(),
+          .data = data};
+}
+
+template <class Owner, class Item>
+size_t count_of(const Owner* owner, std::vector<Item> Owner::*list) {
+  return owner == nullptr ? 0 : (owner->*list).size();
+}
+
+template <class Owner, class Item>
+const Item* item_of(const Owner* owner, std::vector<Item> Owner::*list, size_t index) {
+  return index < count_of(owner, list) ? &(owner->*list)[index] : nullptr;
+}
+
+}  // namespace
+
+camber_model::camber_model(const camber::Session& session)
+    : device(session.device().c_str()), target(session.variant().target.c_str()) {
+  const camber::Interface& interface = session.interface();
+  for (const auto& spec : interface.inputs) inputs.push_back(tensor_of(spec));
+  for (const auto& spec : interface.outputs) outputs.push_back(tensor_of(spec));
+  for (const auto& [key, value] : interface.metadata) metadata.push_back({key.c_str(), value.c_str()});
+  for (const auto& slice : interface.output_slices) slices.push_back({slice.name.c_str(), slice.start, slice.stop});
+}
+
+camber_result::camber_result(const camber::openpilot::Result& result) {
+  for (const auto& field : result.fields()) fields.push_back(tensor_of(field.spec, field.bytes.data()));
+}
+
+size_t camber_model_input_count(const camber_model* model) { return count_of(model, &camber_model::inputs); }
+size_t camber_model_output_count(const camber_model* model) { return count_of(model, &camber_model::outputs); }
+size_t camber_model_metadata_count(const camber_model* model) { return count_of(model, &camber_model::metadata); }
+size_t camber_model_slice_count(const camber_model* model) { return count_of(model, &camber_model::slices); }
+size_t camber_result_count(const camber_result* result) { return count_of(result, &camber_result::fields); }
+
+const camber_tensor* camber_model_input(const camber_model* model, size_t index) {
+  return item_of(model, &camber_model::inputs, index);
+}
+
+const camber_tensor* camber_model_output(const camber_model* model, size_t index) {
+  return item_of(model, &camber_model::outputs, index);
+}
+
+const camber_property* camber_model_metadata(const camber_model* model, size_t index) {
+  return item_of(model, &camber_model::metadata, index);
+}
+
+const camber_slice* camber_model_slice(const camber_model* model, size_t index) {
+  return item_of(model, &camber_model::slices, index);
+}
+
+const char* camber_model_device(const camber_model* model) { return model == nullptr ? nullptr : model->device; }
+const char* camber_model_target(const camber_model* model) { return model == nullptr ? nullptr : model->target; }
+
+const camber_tensor* camber_result_at(const camber_result* result, size_t index) {
+  return item_of(result, &camber_result::fields, index);
+}
+
+const camber_tensor* camber_result_find(const camber_result* result, const char* name) {
+  if (result == nullptr || name == nullptr) return nullptr;
+  for (const camber_tensor& field : result->fields) {
+    if (std::strcmp(field.name, name) == 0) return &field;
+  }
+  return nullptr;
+}

@@ -1,0 +1,153 @@
+#include "capi/boundary.h"
+#include "capi/description.h"
+#include "openpilot/driver_monitor.h"
+#include "openpilot/driving.h"
+#include "runtime/exclusive_use.h"
+
+using namespace camber;
+using namespace camber::capi;
+using namespace camber::openpilot;
+
+namespace {
+
+template <class Stepped>
+struct PipelineHandle {
+  template <class Options>
+  PipelineHandle(Session session, const NV12Layout& layout, const Options& options)
+      : pipeline(std::move(session), layout, options), model(pipeline.session()), result(pipeline.result()) {}
+
+  Stepped pipeline;
+  camber_model model;
+  camber_result result;
+  std::atomic_flag busy;
+};
+
+}  // namespace
+
+struct camber_driving : PipelineHandle<Driving> {
+  camber_driving(Session session, const NV12Layout& layout, const DrivingOptions& options)
+      : PipelineHandle(std::move(session), layout, options) {
+    others.reserve(model.inputs.size());
+  }
+
+  std::vector<NamedInput> others;
+};
+
+struct camber_monitor : PipelineHandle<DriverMonitor> {
+  using PipelineHandle::PipelineHandle;
+};
+
+namespace {
+
+DrivingOptions driving_options(const camber_driving_options* options) {
+  const auto given = CAMBER_READ_STRUCT(options, camber_driving_options, CAMBER_DRIVING_OPTIONS_INIT, setting_count);
+  if (given.warp_device != nullptr && std::string_view(given.warp_device) != "cpu") {
+    fail(ErrorKind::Device, "this build of camber warps only on the cpu, not on {}", in_quotes(given.warp_device));
+  }
+  DrivingOptions read = {.focal = unless_zero(given.focal), .wide_focal = unless_zero(given.wide_focal)};
+  if (given.wide_layout != nullptr) read.wide_layout = layout_of(given.wide_layout);
+  for (const camber_property& setting : span_of(given.settings, given.setting_count, "the list of settings")) {
+    read.settings[required(setting.key, "a setting's key")] = required(setting.value, "a setting's value");
+  }
+  return read;
+}
+
+DrivingStep driving_step(const camber_driving_inputs* inputs, std::vector<NamedInput>& others) {
+  const auto given = CAMBER_READ_STRUCT(required(inputs, "the step's argument"), camber_driving_inputs,
+                                        CAMBER_DRIVING_INPUTS_INIT, input_count);
+  others.clear();
+  for (const auto& [name, buffer] : span_of(given.inputs, given.input_count, "the list of inputs")) {
+    others.push_back({required(name, "an input's name"), {buffer.data, buffer.size, location_of(buffer.location)}});
+  }
+  DrivingStep step = {.road = frame_of(given.road),
+                      .calibration = calibration_of(given.calibration),
+                      .desire = given.desire,
+                      .right_hand_drive = given.right_hand_drive != 0,
+                      .speed = given.speed,
+                      .lateral_delay = given.lateral_delay,
+                      .longitudinal_delay = given.longitudinal_delay,
+                      .inputs = others};
+  if (given.wide.data != nullptr || given.wide.size != 0) step.wide = frame_of(given.wide);
+  if (given.transforms != nullptr) {
+    step.transforms = {matrix_of(given.transforms), matrix_of(given.transforms + std::tuple_size_v<WarpMatrix>)};
+  }
+  if (given.action_t != nullptr) step.action_times = {given.action_t[0], given.action_t[1]};
+  if (given.frame_id != -1) {
+    if (!std::in_range<uint32_t>(given.frame_id)) reject("a frame id has 32 bits, so it is not {}", given.frame_id);
+    step.frame_id = given.frame_id;
+  }
+  return step;
+}
+
+void require_committed(StepStatus status) {
+  if (status != StepStatus::Committed) fail(ErrorKind::NonFinite, "the step gave NaN or infinity, so it was discarded");
+}
+
+template <class Handle, class Body>
+camber_status with_exclusive_use(Handle* handle, const Body& body) {
+  return guarded([&] {
+    const ExclusiveUse use(required(handle, "the pipeline")->busy);
+    body();
+  });
+}
+
+}  // namespace
+
+camber_status camber_driving_create(const char* path, const camber_nv12_layout* layout,
+                                    const camber_driving_options* options, const camber_load_options* load,
+                                    camber_driving** driving) {
+  return create(driving, [&] {
+    return new camber_driving(open_session(path, load), layout_of(layout), driving_options(options));
+  });
+}
+
+void camber_driving_destroy(camber_driving* driving) { delete driving; }
+
+const camber_model* camber_driving_model(const camber_driving* driving) {
+  return driving == nullptr ? nullptr : &driving->model;
+}
+
+const camber_result* camber_driving_result(const camber_driving* driving) {
+  return driving == nullptr ? nullptr : &driving->result;
+}
+
+camber_status camber_driving_step(camber_driving* driving, const camber_driving_inputs* inputs) {
+  return with_exclusive_use(driving,
+                            [&] { require_committed(driving->pipeline.step(driving_step(inputs, driving->others))); });
+}
+
+camber_status camber_driving_reset(camber_driving* driving) {
+  return with_exclusive_use(driving, [&] { driving->pipeline.reset(); });
+}
+
+camber_status camber_monitor_create(const char* path, const camber_nv12_layout* layout,
+                                    const camber_monitor_options* options, const camber_load_options* load,
+                                    camber_monitor** monitor) {
+  return create(monitor, [&] {
+    const auto given = CAMBER_READ_STRUCT(options, camber_monitor_options, CAMBER_MONITOR_OPTIONS_INIT, focal);
+    return new camber_monitor(open_session(path, load), layout_of(layout), unless_zero(given.focal));
+  });
+}
+
+void camber_monitor_destroy(camber_monitor* monitor) { delete monitor; }
+
+const camber_model* camber_monitor_model(const camber_monitor* monitor) {
+  return monitor == nullptr ? nullptr : &monitor->model;
+}
+
+const camber_result* camber_monitor_result(const camber_monitor* monitor) {
+  return monitor == nullptr ? nullptr : &monitor->result;
+}
+
+camber_status camber_monitor_step(camber_monitor* monitor, const camber_monitor_inputs* inputs) {
+  return with_exclusive_use(monitor, [&] {
+    const auto given = CAMBER_READ_STRUCT(required(inputs, "the step's argument"), camber_monitor_inputs,
+                                          CAMBER_MONITOR_INPUTS_INIT, transform);
+    const auto transform = given.transform == nullptr ? std::nullopt : std::optional(matrix_of(given.transform));
+    require_committed(monitor->pipeline.step(frame_of(given.frame), calibration_of(given.calibration), transform));
+  });
+}
+
+camber_status camber_monitor_reset(camber_monitor* monitor) {
+  return with_exclusive_use(monitor, [&] { monitor->pipeline.reset(); });
+}
