@@ -10,4 +10,8 @@ check_cxx_symbol_exists(__x86_64__ cstddef CAMBER_X86_64)
 if(CAMBER_X86_64)
   set_source_files_properties(x86/xxh3_avx2.cpp PROPERTIES COMPILE_OPTIONS -mavx2)
   set_source_files_properties(x86/xxh3_avx512.cpp PROPERTIES COMPILE_OPTIONS -mavx512f)
+  if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
+    # gcc 12 warns about its own AVX-512 header.
+    set_property(SOURCE x86/xxh3_avx512.cpp APPEND PROPERTY COMPILE_OPTIONS -Wno-uninitialized -Wno-maybe-uninitialized)
+  endif()
 endif()
