@@ -6,8 +6,10 @@
 #include "arrays/npy.h"
 #include "cli/commands.h"
 #include "cli/console.h"
+#include "cli/depfile.h"
 #include "cli/interrupts.h"
 #include "cli/json.h"
+#include "compiler/onnx/data_files.h"
 
 namespace camber::cli {
 namespace {
@@ -57,6 +59,7 @@ class Compile final : public Command {
         {"--bind", "INPUT=VALUE|FILE.npy", &bindings_, "Make an input a constant, from JSON or a file; repeatable"},
         {"--state", "INPUT=OUTPUT", &states_, "Feed an output back to an input at each step; repeatable"},
         {"--set", "KEY=VALUE", &settings_, "Store an openpilot setting; repeatable"},
+        {"--depfile", "FILE", &depfile_, "Write a Make rule that lists the files read"},
         {"--dump", "DIR", &options_.dump_folder, "Write the graph after each pass, and the generated source"},
         {"-j,--jobs", "N", &jobs_, "Compilers to run at once (default one for each core)"},
     };
@@ -77,19 +80,31 @@ class Compile final : public Command {
       const bool is_file = value.ends_with(".npy");
       options_.model.bound[name] = is_file ? read_npy(files_read.emplace_back(value)) : parse_json_tensor(value);
     }
+    for (const Path& model : models_) std::ranges::copy(external_data_files(model), std::back_inserter(files_read));
     check_output_path(output_, files_read);
+    const std::string rule = depfile_ ? checked_rule(files_read) : "";
 
     const InterruptCleanup cleanup;
     ProgressBar bar;
     options_.note = note;
     options_.progress = [&](std::string_view stage, int done, int total) { bar.update(stage, done, total); };
     compile(models_, output_, options_);
+    if (depfile_) write_file(*depfile_, bytes_of(rule));
     return ExitStatus::Success;
   }
 
  private:
+  std::string checked_rule(std::span<const Path> files_read) const {
+    check_output_path(*depfile_, files_read);
+    if (weakly_canonical(absolute(*depfile_)) == weakly_canonical(absolute(output_))) {
+      reject("--depfile and --output name the same file, {}", in_quotes(output_.string()));
+    }
+    return make_rule(output_, files_read);
+  }
+
   std::vector<Path> models_;
   Path output_;
+  std::optional<Path> depfile_;
   std::vector<std::string> targets_;
   std::string precision_ = "exact";
   std::vector<std::string> shapes_;

@@ -90,6 +90,11 @@ Path location_in(const Properties& entries) {
 
 }  // namespace
 
+std::optional<Path> external_location(std::string_view message) {
+  const TensorProto proto = parse(message);
+  return proto.is_external ? std::optional(location_in(proto.external_data)) : std::nullopt;
+}
+
 Tensor TensorReader::read(std::string_view message) {
   TensorProto proto = parse(message);
   const DType dtype = element_type(proto.data_type);

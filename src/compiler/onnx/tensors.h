@@ -22,4 +22,7 @@ class TensorReader {
   std::map<Path, SharedBytes> mapped_;
 };
 
+// The file that holds a tensor's data, relative to the model's folder, unless the model holds it itself.
+std::optional<Path> external_location(std::string_view message);
+
 }  // namespace camber::onnx
