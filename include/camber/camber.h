@@ -152,7 +152,8 @@ typedef struct camber_nv12_layout {
   int64_t uv_offset; /* the byte at which chroma starts; 0 is straight after the last row of Y */
 } camber_nv12_layout;
 
-/* As the camera driver of comma's devices lays frames out. `size`, if not null, receives the bytes that it allocates. */
+/* As the camera driver of comma's devices lays frames out. `size`, if not null, receives the bytes that it allocates.
+ */
 CAMBER_API camber_status camber_nv12_comma(int64_t width, int64_t height, camber_nv12_layout* layout, size_t* size);
 
 /* Read in place, and not kept. */
@@ -176,18 +177,51 @@ enum {
   CAMBER_PLANES_LUMA = 1    /* bytes, [height, width] */
 };
 
+/* Bilinear is openpilot's older warp, which takes what lies outside the frame to be 0 unless there is a fill. */
+enum { CAMBER_NEAREST = 0, CAMBER_BILINEAR = 1 };
+
 typedef struct camber_warp_options {
   size_t struct_size;
   int64_t width; /* of the view */
   int64_t height;
   camber_planes planes;
   int32_t fill; /* for luma, the value of what lies outside the frame; with -1, the frame's edge repeats */
+  int64_t interpolation;
 } camber_warp_options;
-#define CAMBER_WARP_OPTIONS_INIT {sizeof(camber_warp_options), 512, 256, CAMBER_PLANES_YUV420, -1}
+#define CAMBER_WARP_OPTIONS_INIT {sizeof(camber_warp_options), 512, 256, CAMBER_PLANES_YUV420, -1, CAMBER_NEAREST}
 
 /* `matrix` takes the view's pixel to the frame's; any matrix is safe. `options` may be null. */
 CAMBER_API camber_status camber_warp(camber_frame frame, const camber_nv12_layout* layout, const float matrix[9],
                                      const camber_warp_options* options, void* view, size_t view_size);
+
+enum { CAMBER_RGB = 0, CAMBER_BGR = 1 };
+enum { CAMBER_STRETCH = 0, CAMBER_LETTERBOX = 1, CAMBER_LETTERBOX_TOP_LEFT = 2 };
+enum { CAMBER_BT601 = 0, CAMBER_BT709 = 1, CAMBER_BT2020 = 2 };
+
+/* The picture that most other vision models take: the whole frame, resized bilinearly. */
+typedef struct camber_picture_options {
+  size_t struct_size;
+  int64_t width; /* these two have no default */
+  int64_t height;
+  camber_dtype dtype;    /* CAMBER_FLOAT32 or CAMBER_UINT8 */
+  int32_t order;         /* CAMBER_RGB or CAMBER_BGR */
+  int32_t channels_last; /* [height, width, 3] in place of [3, height, width] */
+  int32_t fit;           /* CAMBER_STRETCH, or a letterbox, which keeps the frame's proportions */
+  int64_t fill;          /* of the rest of a letterbox */
+  float mean[3];         /* a float is (value - mean) / deviation, for values from 0 to 255 in the picture's order */
+  float deviation[3];
+  int32_t color_matrix; /* the frame's */
+  int32_t full_range;   /* its black and white are 0 and 255, not 16 and 235 */
+} camber_picture_options;
+#define CAMBER_PICTURE_OPTIONS_INIT \
+  {sizeof(camber_picture_options), 0, 0, CAMBER_FLOAT32, 0, 0, 0, 114, {0, 0, 0}, {1, 1, 1}, 0, 0}
+
+CAMBER_API camber_status camber_warp_picture(camber_frame frame, const camber_nv12_layout* layout,
+                                             const camber_picture_options* options, void* picture, size_t picture_size);
+
+/* The left, top, width and height of the part of the picture that shows the frame, for mapping boxes back. */
+CAMBER_API camber_status camber_picture_placement(const camber_nv12_layout* layout,
+                                                  const camber_picture_options* options, int64_t placement[4]);
 
 /* ---- openpilot's pipelines ---- */
 

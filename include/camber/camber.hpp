@@ -35,6 +35,7 @@ inline void check(camber_status status) {
   }
 CAMBER_WITH_DEFAULTS(LoadOptions, camber_load_options, CAMBER_LOAD_OPTIONS_INIT);
 CAMBER_WITH_DEFAULTS(WarpOptions, camber_warp_options, CAMBER_WARP_OPTIONS_INIT);
+CAMBER_WITH_DEFAULTS(PictureOptions, camber_picture_options, CAMBER_PICTURE_OPTIONS_INIT);
 CAMBER_WITH_DEFAULTS(DrivingOptions, camber_driving_options, CAMBER_DRIVING_OPTIONS_INIT);
 CAMBER_WITH_DEFAULTS(DrivingInputs, camber_driving_inputs, CAMBER_DRIVING_INPUTS_INIT);
 CAMBER_WITH_DEFAULTS(MonitorOptions, camber_monitor_options, CAMBER_MONITOR_OPTIONS_INIT);
@@ -76,6 +77,11 @@ inline Matrix warp_matrix(camber_view view, const NV12Layout& camera, double foc
 inline void warp(camber_frame source, const NV12Layout& layout, const Matrix& matrix, camber_output view,
                  const WarpOptions& options = {}) {
   check(camber_warp(source, &layout, matrix.data(), &options, view.data, view.size));
+}
+
+inline void warp_picture(camber_frame source, const NV12Layout& layout, const PictureOptions& options,
+                         camber_output picture) {
+  check(camber_warp_picture(source, &layout, &options, picture.data, picture.size));
 }
 
 // A view of a pipeline's arrays, which each step overwrites.

@@ -15,12 +15,12 @@ camber_tensor tensor_of(const camber::TensorSpec& spec, const void* data = nullp
 }
 
 template <class Owner, class Item>
-size_t count_of(const Owner* owner, std::vector<Item> Owner::*list) {
+size_t count_of(const Owner* owner, std::vector<Item> Owner::* list) {
   return owner == nullptr ? 0 : (owner->*list).size();
 }
 
 template <class Owner, class Item>
-const Item* item_of(const Owner* owner, std::vector<Item> Owner::*list, size_t index) {
+const Item* item_of(const Owner* owner, std::vector<Item> Owner::* list, size_t index) {
   return index < count_of(owner, list) ? &(owner->*list)[index] : nullptr;
 }
 
