@@ -17,8 +17,8 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
 BUILD = ROOT / "build"
-FOLDERS = [ROOT / name for name in ("include", "src", "python", "tests", "bench", "tools")]
-TYPED_FOLDERS = [ROOT / name for name in ("python", "tools", "bench")]
+FOLDERS = [ROOT / name for name in ("include", "src", "python", "examples", "tests", "bench", "tools")]
+TYPED_FOLDERS = [ROOT / name for name in ("python", "examples", "tools", "bench")]
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "camber-lint"
 
 Command = list[str | Path]

@@ -6,12 +6,13 @@ outputs = camber.load("model.camber").run({"img": image})
 
 from camber import _native
 from camber._arguments import ArrayLike, Frame, PathLike
-from camber._camera import NV12Layout, warp
 from camber._compile import compile
 from camber._errors import DeadlineError, DeviceError, Error, NonFiniteError
+from camber._layout import NV12Layout
 from camber._model import LoadOptions, Model, load
 from camber._pipelines import DriverMonitor, Driving
 from camber._tensors import TensorSpec
+from camber._warp import PictureOptions, placement, warp
 
 __version__: str = _native.version
 
@@ -28,8 +29,10 @@ __all__ = [
     "NV12Layout",
     "NonFiniteError",
     "PathLike",
+    "PictureOptions",
     "TensorSpec",
     "compile",
     "load",
+    "placement",
     "warp",
 ]

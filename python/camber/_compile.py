@@ -9,7 +9,7 @@ import numpy as np
 
 from camber._arguments import ArrayLike, PathLike, Settings, as_array, by_name, integer, path_text, settings_text
 from camber._errors import Error
-from camber._program import run_program
+from camber._program import run_program, unlike_a_flag
 
 
 def compile(
@@ -80,10 +80,6 @@ def compile(
 def listed(one_or_many: Any) -> list[Any]:
     is_many = isinstance(one_or_many, Iterable) and not isinstance(one_or_many, str | bytes)
     return list(one_or_many) if is_many else [one_or_many]
-
-
-def unlike_a_flag(path: str) -> str:
-    return f"./{path}" if path.startswith("-") else path
 
 
 def assignments(flag: str, values: Mapping[str, str]) -> list[str]:

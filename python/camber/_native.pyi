@@ -67,10 +67,29 @@ def warp(
     width: int,
     height: int,
     luma_only: bool,
+    bilinear: bool,
     fill: int | None,
     out: Array,
     /,
 ) -> None: ...
+def warp_picture(
+    frame: memoryview,
+    layout: NV12Layout,
+    width: int,
+    height: int,
+    order: int,
+    channels_last: bool,
+    fit: int,
+    fill: int,
+    mean: Numbers,
+    deviation: Numbers,
+    color_matrix: int,
+    full_range: bool,
+    as_floats: bool,
+    out: Array,
+    /,
+) -> None: ...
+def placement(layout: NV12Layout, width: int, height: int, fit: int, /) -> tuple[int, int, int, int]: ...
 
 class Driving:
     def __init__(
@@ -109,6 +128,6 @@ class DriverMonitor:
     def reset(self) -> None: ...
 
 class HeadParser:
-    def __init__(self, session: Session, driver_monitor: bool, /) -> None: ...
+    def __init__(self, heads: Sequence[tuple[str, int, int]], driver_monitor: bool, /) -> None: ...
     def fields(self) -> list[Field]: ...
     def parse(self, raw: Array, /) -> None: ...

@@ -19,10 +19,11 @@ from camber._arguments import (
     require_cpu_warp,
     settings_text,
 )
-from camber._camera import MATRIX_SHAPES, NV12Layout, native_layout
 from camber._errors import Error, NonFiniteError
+from camber._layout import NV12Layout, native_layout
 from camber._model import Loaded, LoadOptions, open_session
 from camber._tensors import check_known, input_array, spec_of
+from camber._warp import MATRIX_SHAPES
 
 ANGLE_SHAPES = ((3,), (1, 3))
 DISCARDED = "the step gave NaN or infinity, so it was discarded"

@@ -19,6 +19,10 @@ def program_path() -> Path:
     return program
 
 
+def unlike_a_flag(path: str) -> str:
+    return f"./{path}" if path.startswith("-") else path
+
+
 def run_program(*arguments: str) -> str:
     """Return what the program printed. Its notes go to the logger `camber`, and its error is raised."""
     pipe = subprocess.PIPE

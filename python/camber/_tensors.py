@@ -62,12 +62,21 @@ def converted(array: Array, spec: TensorSpec, is_plain_python: bool) -> Array:
         return array.astype(spec.dtype)
     # Python's own numbers have no element type, so they take the input's if they fit it.
     if is_plain_python and array.dtype.kind in ("biuf" if spec.dtype.kind == "f" else "biu"):
-        with np.errstate(all="ignore"):
-            cast = array.astype(spec.dtype)
-        if not np.all(np.isinf(cast) == np.isinf(array) if spec.dtype.kind == "f" else cast == array):
-            raise Error(f"the input {spec.name!r} holds a value that {spec.dtype} cannot")
-        return cast
+        return values_as(array, spec)
     raise Error(f"the input {spec.name!r} must be {spec.dtype}, not {array.dtype}; convert it with astype()")
+
+
+def values_as(array: Array, spec: TensorSpec) -> Array:
+    """A copy in the input's type. Floats may round, but nothing may overflow or lose a fraction."""
+    if array.dtype.kind not in "biuf":
+        raise Error(f"the input {spec.name!r} must be {spec.dtype}, not {array.dtype}")
+    with np.errstate(all="ignore"):
+        cast = array.astype(spec.dtype, order="C")
+    if np.can_cast(array.dtype, spec.dtype):
+        return cast
+    if not np.all(np.isinf(cast) == np.isinf(array) if spec.dtype.kind == "f" else cast == array):
+        raise Error(f"the input {spec.name!r} holds a value that {spec.dtype} cannot")
+    return cast
 
 
 def output_array(value: Any, spec: TensorSpec) -> Array:

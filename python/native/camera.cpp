@@ -1,19 +1,43 @@
 #include "bindings.h"
+#include "camera/rgb.h"
 #include "camera/warp.h"
 
 namespace camber::python {
 namespace {
 
+using Channels = std::array<float, 3>;
 using Extent = std::optional<int64_t>;
 
 void warp(nb::handle frame, const NV12Layout& layout, const WarpMatrix& matrix, int64_t width, int64_t height,
-          bool luma_only, std::optional<uint8_t> fill, nb::handle out) {
+          bool luma_only, bool bilinear, std::optional<uint8_t> fill, nb::handle out) {
   const BorrowedMemory source(frame);
   const BorrowedMemory destination(out, BorrowedMemory::Access::Write);
-  const Warp view = {.matrix = matrix, .size = {width, height}};
+  const Warp view = {.matrix = matrix,
+                     .size = {width, height},
+                     .interpolation = bilinear ? Interpolation::Bilinear : Interpolation::Nearest};
   const nb::gil_scoped_release unlocked;
   if (luma_only) return warp_luma(source.bytes(), layout, view, fill, destination.bytes());
   warp_yuv420(source.bytes(), layout, view, destination.bytes());
+}
+
+// Python passes each enumerator as its number.
+void warp_picture(nb::handle frame, const NV12Layout& layout, int64_t width, int64_t height, uint8_t order,
+                  bool channels_last, uint8_t fit, uint8_t fill, const Channels& mean, const Channels& deviation,
+                  uint8_t color_matrix, bool full_range, bool as_floats, nb::handle out) {
+  const BorrowedMemory source(frame);
+  const BorrowedMemory destination(out, BorrowedMemory::Access::Write);
+  const RgbFormat format = {{width, height}, ChannelOrder{order}, channels_last, Fit{fit}, fill, mean, deviation};
+  const ColorSpace colors = {ColorMatrix{color_matrix}, full_range};
+  const std::span<uint8_t> bytes = destination.bytes();
+  const nb::gil_scoped_release unlocked;
+  if (!as_floats) return warp_rgb(source.bytes(), layout, colors, format, bytes);
+  warp_rgb(source.bytes(), layout, colors, format,
+           std::span(reinterpret_cast<float*>(bytes.data()), bytes.size() / sizeof(float)));
+}
+
+nb::tuple placement(const NV12Layout& layout, int64_t width, int64_t height, uint8_t fit) {
+  const auto [left, top, size] = placement_of(layout.size(), {.size = {width, height}, .fit = Fit{fit}});
+  return nb::make_tuple(left, top, size.width, size.height);
 }
 
 }  // namespace
@@ -31,6 +55,8 @@ void bind_camera(nb::module_& module) {
 
   module.attr("max_image_extent") = kMaxImageExtent;
   module.def("warp", warp);
+  module.def("warp_picture", warp_picture);
+  module.def("placement", placement);
 }
 
 }  // namespace camber::python

@@ -1,5 +1,6 @@
 #include <nanobind/ndarray.h>
 #include <nanobind/stl/map.h>
+#include <nanobind/stl/tuple.h>
 
 #include "bindings.h"
 #include "openpilot/driver_monitor.h"
@@ -12,13 +13,20 @@ using namespace openpilot;
 using Angles = std::array<float, 3>;
 using Number = std::optional<double>;
 
-// Parses the first output of a session that is not a pipeline.
+using Heads = std::vector<std::tuple<std::string, int64_t, int64_t>>;
+
+std::vector<OutputSlice> slices_of(const Heads& heads) {
+  std::vector<OutputSlice> slices;
+  for (const auto& [name, start, stop] : heads) slices.push_back({name, start, std::max(start, stop)});
+  return slices;
+}
+
+// Parses the output of a session that is not a pipeline.
 class HeadParser {
  public:
-  HeadParser(const Session& session, bool driver_monitor)
-      : parser_(session.interface().output_slices, driver_monitor ? Pipeline::DriverMonitor : Pipeline::Driving,
-                result_) {
-    for (const OutputSlice& head : session.interface().output_slices) length_ = std::max<size_t>(length_, head.stop);
+  HeadParser(const Heads& heads, bool driver_monitor)
+      : parser_(slices_of(heads), driver_monitor ? Pipeline::DriverMonitor : Pipeline::Driving, result_) {
+    for (const OutputSlice& head : slices_of(heads)) length_ = std::max<size_t>(length_, head.stop);
   }
 
   const Result& result() const { return result_; }
@@ -107,7 +115,7 @@ void bind_pipelines(nb::module_& module) {
       .def("reset", &DriverMonitor::reset);
 
   nb::class_<HeadParser>(module, "HeadParser")
-      .def(nb::init<const Session&, bool>())
+      .def(nb::init<const Heads&, bool>())
       .def("fields", fields_of<HeadParser>)
       .def("parse", &HeadParser::parse);
 }

@@ -7,6 +7,8 @@
 namespace camber::python {
 namespace {
 
+using HostTensor = nb::ndarray<nb::c_contig, nb::device::cpu>;
+
 Session load(const nb::bytes& path, const LoadOptions& options) {
   const Path artifact(std::string(path.c_str(), path.size()));
   const nb::gil_scoped_release unlocked;
@@ -47,8 +49,9 @@ bool step(Session& session, const nb::list& inputs, const nb::list& outputs) {
 }
 
 // NumPy takes whatever comes through DLPack before version 1.0 to be read-only.
-nb::ndarray<nb::numpy, uint8_t> writable_bytes(const nb::ndarray<nb::c_contig, nb::device::cpu>& tensor) {
-  return {tensor.data(), {tensor.nbytes()}};
+nb::ndarray<nb::numpy, uint8_t> writable_bytes(const HostTensor& tensor) {
+  const nb::capsule owner(new HostTensor(tensor), [](void* held) noexcept { delete static_cast<HostTensor*>(held); });
+  return {tensor.data(), {tensor.nbytes()}, owner};
 }
 
 }  // namespace
@@ -75,7 +78,7 @@ void bind_session(nb::module_& module) {
       .def("reset", &Session::reset);
 
   module.def("load", load);
-  module.def("writable_bytes", writable_bytes, nb::arg().noconvert(), nb::rv_policy::reference_internal);
+  module.def("writable_bytes", writable_bytes, nb::arg().noconvert());
 }
 
 }  // namespace camber::python

@@ -1,16 +1,11 @@
-"""NV12 frames, and the warp from them to a model's input."""
+"""Where the pixels of an NV12 frame lie."""
 
 import functools
-from typing import Any, Literal, Self
-
-import numpy as np
-import numpy.typing as npt
+from typing import Any, Self
 
 from camber import _native
-from camber._arguments import ArrayLike, Frame, frame_bytes, instance, integer, numbers, require_cpu_warp
+from camber._arguments import instance, integer
 from camber._errors import Error
-
-MATRIX_SHAPES = ((3, 3), (9,))
 
 
 class NV12Layout:
@@ -105,39 +100,3 @@ class NV12Layout:
 
 def native_layout(layout: NV12Layout, name: str = "layout") -> _native.NV12Layout:
     return instance(layout, NV12Layout, name)._native
-
-
-def warp(
-    frame: Frame,
-    layout: NV12Layout,
-    matrix: ArrayLike,
-    size: tuple[int, int] = (512, 256),
-    planes: Literal["yuv420", "luma"] = "yuv420",
-    fill: int | None = None,
-    device: str = "cpu",
-) -> npt.NDArray[np.uint8]:
-    """Warp an NV12 frame to a view of `size`, which is (width, height), taking each pixel's nearest neighbour.
-
-    Args:
-        matrix: 3x3, from the view's pixel to the frame's.
-        planes: "yuv420" gives openpilot's [6, height/2, width/2], and "luma" gives [1, width*height].
-        fill: For luma, the value of what lies outside the frame. Without it, the frame's edge repeats.
-    """
-    require_cpu_warp(device)
-    width, height = (integer(extent, "size", 1, _native.max_image_extent) for extent in numbers(size, "size", (2,)))
-    if planes not in ("yuv420", "luma"):
-        raise Error(f"planes is 'yuv420' or 'luma', not {planes!r}")
-    if fill is not None and planes != "luma":
-        raise Error("only a luma warp takes a fill")
-    view = np.empty((1, width * height) if planes == "luma" else (6, height // 2, width // 2), np.uint8)
-    _native.warp(
-        frame_bytes(frame, "the frame"),
-        native_layout(layout),
-        numbers(matrix, "matrix", *MATRIX_SHAPES),
-        width,
-        height,
-        planes == "luma",
-        None if fill is None else integer(fill, "fill", 0, 255),
-        view,
-    )
-    return view

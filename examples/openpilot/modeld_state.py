@@ -1,0 +1,63 @@
+"""A ModelState for openpilot's modeld. Import it in modeld.py in place of the class there; main() stays as it is."""
+
+import logging
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import numpy.typing as npt
+
+import camber
+import camber.compat
+
+MODEL_PATH = Path(__file__).parent / "models" / "driving.camber"
+SEND_RAW_PRED = os.getenv("SEND_RAW_PRED")
+
+Arrays = Mapping[str, npt.NDArray[Any]]
+
+
+class ModelState:
+    def __init__(self, cam_w: int, cam_h: int, usbgpu: bool = False, *, path: camber.PathLike | None = None) -> None:
+        if usbgpu:
+            raise camber.DeviceError("camber has no driver for the USB GPU")
+        self.path = path or MODEL_PATH
+        self.vision_input_names = ["img", "big_img"]
+        self.load((camber.NV12Layout.comma(cam_w, cam_h),) * 2)
+        self.input_shapes = {name: spec.shape for name, spec in self.driving.inputs.items()}
+        self.output_slices = self.driving.output_slices
+
+    def load(self, layouts: tuple[camber.NV12Layout, camber.NV12Layout]) -> None:
+        self.driving = camber.Driving(self.path, layouts[0], wide_layout=layouts[1])
+        self.layouts = layouts
+
+    def run(
+        self, bufs: Mapping[str, Any], transforms: Arrays, inputs: Arrays, prepare_only: bool = False
+    ) -> dict[str, Any] | None:
+        """Returns None when there is nothing to publish. Older releases pass `prepare_only` after a dropped frame."""
+        road, wide = bufs["img"], bufs["big_img"]
+        # Only the buffers tell how they are laid out. A simulator's are packed, for one.
+        layouts = (camber.NV12Layout.of(road), camber.NV12Layout.of(wide))
+        if layouts != self.layouts:
+            self.load(layouts)
+
+        desire = inputs["desire_pulse" if "desire_pulse" in inputs else "desire"]
+        speed, lateral_delay = np.ravel(inputs.get("lateral_control_params", (0.0, 0.2)))
+        try:
+            result = self.driving.step(
+                road.data,
+                wide.data,
+                desire=int(np.argmax(desire)),
+                right_hand_drive=bool(np.ravel(inputs["traffic_convention"])[1]),
+                speed=speed,
+                transforms=(transforms["img"], transforms["big_img"]),
+                lateral_delay=lateral_delay,
+                action_t=inputs.get("action_t"),
+            )
+        except camber.NonFiniteError:
+            logging.getLogger("modeld").exception("the step was discarded")
+            return None
+        if prepare_only:
+            return None
+        return camber.compat.add_raw_pred(result) if SEND_RAW_PRED else result

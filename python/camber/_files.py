@@ -1,0 +1,27 @@
+"""Writing files so that they appear whole or not at all."""
+
+import contextlib
+import uuid
+from collections.abc import Iterator
+from pathlib import Path
+from typing import BinaryIO
+
+from camber._errors import Error
+
+
+@contextlib.contextmanager
+def atomic_file(path: Path) -> Iterator[BinaryIO]:
+    """Write beside `path`, following its links, and take its place only if the block ends well."""
+    replaced = path.resolve()
+    if replaced.exists() and not replaced.is_file():
+        raise Error(f"cannot write {str(path)!r}: it is not a regular file")
+    draft = replaced.with_name(f".camber-{uuid.uuid4().hex}")
+    try:
+        with draft.open("xb") as file:
+            yield file
+        draft.replace(replaced)
+    except OSError as error:
+        raise Error(f"cannot write {str(path)!r}: {error.strerror}") from None
+    finally:
+        with contextlib.suppress(OSError):
+            draft.unlink()

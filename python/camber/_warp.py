@@ -1,0 +1,131 @@
+"""The warps from an NV12 frame to a model's input."""
+
+from typing import Any, Literal, TypeAlias, TypedDict, Unpack
+
+import numpy as np
+import numpy.typing as npt
+
+from camber import _native
+from camber._arguments import Array, ArrayLike, Frame, frame_bytes, integer, numbers, require_cpu_warp
+from camber._errors import Error
+from camber._layout import NV12Layout, native_layout
+
+MATRIX_SHAPES = ((3, 3), (9,))
+LETTERBOX_GRAY = 114
+
+# In the order of the C++ enumerators.
+ORDERS = ("rgb", "bgr")
+FITS = ("stretch", "letterbox", "letterbox-top-left")
+COLOR_MATRICES = ("bt601", "bt709", "bt2020")
+
+Fit: TypeAlias = Literal["stretch", "letterbox", "letterbox-top-left"]
+
+
+class PictureOptions(TypedDict, total=False):
+    """What an "rgb" or "bgr" warp takes beside its size."""
+
+    fit: Fit
+    """A letterbox keeps the frame's proportions. The default is "stretch"."""
+    channels_last: bool
+    mean: ArrayLike
+    """One number, or three in the picture's order. Each value from 0 to 255 becomes (value - mean) / std."""
+    std: ArrayLike
+    dtype: npt.DTypeLike
+    """uint8 or float32. The default is float32 if there is a mean or a std."""
+    color_matrix: Literal["bt601", "bt709", "bt2020"]
+    """The frame's. The default is "bt601"."""
+    full_range: bool
+    """The frame's black and white are 0 and 255, not 16 and 235."""
+
+
+def warp(
+    frame: Frame,
+    layout: NV12Layout,
+    matrix: ArrayLike | None,
+    size: tuple[int, int] = (512, 256),
+    planes: Literal["yuv420", "luma", "rgb", "bgr"] = "yuv420",
+    fill: int | None = None,
+    device: str = "cpu",
+    *,
+    interpolation: Literal["nearest", "bilinear"] | None = None,
+    **picture: Unpack[PictureOptions],
+) -> Array:
+    """Warp an NV12 frame to a view of `size`, which is (width, height), with the GIL released.
+
+    Args:
+        matrix: 3x3, from the view's pixel to the frame's. An "rgb" or "bgr" picture shows the whole frame, so it takes
+            None.
+        planes: "yuv420" gives openpilot's [6, height/2, width/2], "luma" gives [1, width*height], and "rgb" or "bgr"
+            gives [1, 3, height, width].
+        fill: The value of what lies outside the frame, for luma or a letterbox. By default the frame's edge repeats,
+            and a letterbox is 114.
+        interpolation: "nearest" by default, or "bilinear" for openpilot's older warp. A picture is always bilinear.
+        picture: See PictureOptions.
+    """
+    require_cpu_warp(device)
+    choice(planes, ("yuv420", "luma", *ORDERS), "planes")
+    if unknown := picture.keys() - PictureOptions.__optional_keys__:
+        raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
+    source, (width, height) = frame_bytes(frame, "the frame"), extents(size)
+    outside = None if fill is None else integer(fill, "fill", 0, 255)
+    if planes in ORDERS:
+        if matrix is not None or interpolation not in (None, "bilinear"):
+            raise Error(f"an {planes} picture is the whole frame, resized bilinearly, so its matrix must be None")
+        return warp_picture(source, layout, width, height, planes, outside, picture)
+    if picture:
+        raise Error(f"{min(picture)} applies only to planes='rgb' or 'bgr'")
+    if outside is not None and planes == "yuv420":
+        raise Error("a yuv420 warp takes no fill")
+    is_bilinear = choice(interpolation or "nearest", ("nearest", "bilinear"), "interpolation") == 1
+    elements = numbers(matrix, "matrix", *MATRIX_SHAPES)
+    view = np.empty((1, width * height) if planes == "luma" else (6, height // 2, width // 2), np.uint8)
+    _native.warp(source, native_layout(layout), elements, width, height, planes == "luma", is_bilinear, outside, view)
+    return view
+
+
+def placement(layout: NV12Layout, size: tuple[int, int], fit: Fit = "letterbox") -> tuple[int, int, int, int]:
+    """The left, top, width and height of the part of a picture that shows the frame, for mapping boxes back."""
+    return _native.placement(native_layout(layout), *extents(size), choice(fit, FITS, "fit"))
+
+
+def warp_picture(
+    source: memoryview, layout: NV12Layout, width: int, height: int, order: str, fill: int | None, given: PictureOptions
+) -> Array:
+    dtype = given.get("dtype", np.float32 if "mean" in given or "std" in given else np.uint8)
+    if dtype not in (np.dtype(np.uint8), np.dtype(np.float32)):
+        raise Error(f"a picture's dtype is uint8 or float32, not {dtype!r}")
+    channels_last = bool(given.get("channels_last"))
+    view = np.empty((1, height, width, 3) if channels_last else (1, 3, height, width), dtype)
+    _native.warp_picture(
+        source,
+        native_layout(layout),
+        width,
+        height,
+        ORDERS.index(order),
+        channels_last,
+        choice(given.get("fit", "stretch"), FITS, "fit"),
+        LETTERBOX_GRAY if fill is None else fill,
+        per_channel(given.get("mean", 0), "mean"),
+        per_channel(given.get("std", 1), "std"),
+        choice(given.get("color_matrix", "bt601"), COLOR_MATRICES, "color_matrix"),
+        bool(given.get("full_range")),
+        view.dtype == np.float32,
+        view,
+    )
+    return view
+
+
+def choice(value: Any, options: tuple[str, ...], name: str) -> int:
+    if not isinstance(value, str) or value not in options:
+        raise Error(f"{name} is one of {', '.join(map(repr, options))}, not {value!r:.80}")
+    return options.index(value)
+
+
+def extents(size: Any) -> tuple[int, int]:
+    width, height = (integer(extent, "size", 1, _native.max_image_extent) for extent in numbers(size, "size", (2,)))
+    return width, height
+
+
+def per_channel(value: ArrayLike, name: str) -> list[float]:
+    given = numbers(value, name, (3,), ())
+    return given * (3 // len(given))
