@@ -57,6 +57,7 @@ bench: build
 	$(BUILD) release --target warp_bench
 	$(PYTHON) bench/peers.py
 	build/bench/warp_bench
+	PYTHONPATH=build/python $(PYTHON) bench/python_overhead.py
 
 packages:
 	@tools/setup.sh packages

@@ -10,9 +10,9 @@ cd "$(dirname "$0")/.."
 
 readonly llvm_versions=(19 18 {30..20}) # by preference
 readonly packages=(
-  ccache cmake ffmpeg flatbuffers-compiler libbenchmark-dev libcli11-dev libflatbuffers-dev libfmt-dev libgmock-dev
-  libgtest-dev libprotozero-dev libssl-dev libxxhash-dev libzip-dev ninja-build nlohmann-json3-dev python3-dev
-  python3-venv qemu-user zlib1g-dev
+  ccache cmake ffmpeg flatbuffers-compiler g++ libbenchmark-dev libcli11-dev libflatbuffers-dev libfmt-dev
+  libgmock-dev libgtest-dev libprotozero-dev libssl-dev libxxhash-dev libzip-dev ninja-build nlohmann-json3-dev
+  pkg-config python3-dev python3-venv qemu-user zlib1g-dev
 )
 
 llvm_packages() { echo {clang,clang-format,clang-tidy,lld}-"$1" "libclang-rt-$1-dev"; }

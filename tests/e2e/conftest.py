@@ -7,7 +7,9 @@ import sys
 from pathlib import Path
 
 import pytest
-from helpers import ROOT, camber
+from cameras import cabin_model
+from helpers import ROOT, camber, save_model
+from openpilot_models import GENERATIONS, compile_openpilot, save_models
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -55,3 +57,19 @@ def refusal(tmp_path):
         return done.stderr
 
     return compile_and_fail
+
+
+@pytest.fixture(scope="session")
+def small_pipeline(tmp_path_factory):
+    """small_pipeline(name) is the ONNX files and the artifact of a small "G2a", "G4", "G5" or "cabin" model."""
+
+    @functools.cache
+    def make(name):
+        folder = tmp_path_factory.mktemp(name)
+        if name == "cabin":
+            paths = [save_model(cabin_model(), folder / "cabin.onnx")]
+        else:
+            paths = save_models(GENERATIONS[name], folder)
+        return paths, compile_openpilot(paths, folder)
+
+    return make

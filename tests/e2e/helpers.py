@@ -2,6 +2,7 @@
 
 import os
 import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -11,14 +12,24 @@ from onnx import helper, numpy_helper
 
 ROOT = Path(__file__).resolve().parents[2]
 PROGRAM = Path(os.environ.get("CAMBER_PROGRAM", ROOT / "build" / "camber")).resolve()
+PACKAGE_ON_PATH = {"PYTHONPATH": str(ROOT / "build" / "python")}
 
 
-def camber(*arguments, status=0, env=None, **options):
-    """Run the program, check its exit status, and return the finished process. `env` adds to the environment."""
-    command = [str(word) for word in (PROGRAM, *arguments)]
+def run_tool(*arguments, status=0, env=None, **options):
+    """Run any program, check its exit status, and return the finished process. `env` adds to the environment."""
+    command = [str(word) for word in arguments]
     done = subprocess.run(command, capture_output=True, text=True, env=os.environ | (env or {}), check=False, **options)
-    assert done.returncode == status, f"{command} exited with {done.returncode}:\n{done.stderr}"
+    assert done.returncode == status, f"{command} exited with {done.returncode}:\n{done.stdout}{done.stderr}"
     return done
+
+
+def camber(*arguments, **options):
+    return run_tool(PROGRAM, *arguments, **options)
+
+
+def run_module(name, *arguments, **options):
+    """Run `python -m name` with the build's package on the path."""
+    return run_tool(sys.executable, "-m", name, *arguments, env=PACKAGE_ON_PATH, **options)
 
 
 def compile_model(model, folder, *flags):

@@ -1,0 +1,39 @@
+"""Camera buffers as openpilot hands them over, and a small model for the cabin camera."""
+
+from types import SimpleNamespace
+
+import numpy as np
+from helpers import make_model
+from onnx import TensorProto
+from openpilot_models import Mixer, floats, slices_property
+
+CABIN_HEADS = {"face_descs_lhd": 12, "face_prob_lhd": 1, "face_descs_rhd": 12, "wheel_on_right": 1, "features": 6}
+
+
+def cabin_model():
+    """Every pixel and every angle moves its outputs."""
+    mixer = Mixer()
+    pixels = mixer.op("Sub", mixer.op("Cast", "input_img", to=TensorProto.FLOAT), np.float32(128))
+    rows = mixer.project(mixer.op("Div", pixels, np.float32(128)), 1440, 1)
+    mixed = mixer.op("Add", mixer.project(rows, 960, 32), mixer.project("calib", 3, 32))
+    mixer.op("Identity", mixed, name="outputs")
+    inputs = {"input_img": (np.uint8, (1, 1440 * 960)), "calib": floats(1, 3)}
+    outputs = {"outputs": floats(1, 32)}
+    return make_model(mixer.nodes, inputs, outputs, mixer.weights, metadata=slices_property(CABIN_HEADS))
+
+
+def vision_buf(frame, stride=None, y_height=None, size=None):
+    """A stand-in for a VisionBuf that holds `frame`, which is its Y, U and V planes. Its padding is not zeros."""
+    luma, u, v = frame
+    height, width = luma.shape
+    stride, y_height = stride or width, y_height or height
+    data = np.full(size or stride * (y_height + height // 2), 0xEE, np.uint8)
+    rows = data[: stride * (y_height + height // 2)].reshape(-1, stride)
+    rows[:height, :width], rows[y_height:, 0:width:2], rows[y_height:, 1:width:2] = luma, u, v
+    data.flags.writeable = False
+    return SimpleNamespace(data=data, width=width, height=height, stride=stride, uv_offset=stride * y_height)
+
+
+def batched(expected):
+    """The reference's result, with the leading 1 that camber's has."""
+    return {key: np.asarray(value)[np.newaxis] for key, value in expected.items()}

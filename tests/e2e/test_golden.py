@@ -1,0 +1,56 @@
+"""`python -m camber.golden` writes what `camber verify --golden` reads."""
+
+import sys
+
+import numpy as np
+import pytest
+from helpers import PACKAGE_ON_PATH, camber, compile_model, make_model, run_module, run_tool, save_model
+from onnx import TensorProto, helper
+
+
+def half_model(gain):
+    """Its Cast would round if it stayed float16."""
+    nodes = [
+        helper.make_node("Cast", ["file"], ["half"], to=TensorProto.FLOAT16),
+        helper.make_node("Contiguous", ["half"], ["same"], domain="org.tinygrad"),
+        helper.make_node("Mul", ["same", "gain"], ["scaled"]),
+        helper.make_node("Sum", ["scaled", "bias", "total"], ["next"]),
+        helper.make_node("Sin", ["next"], ["y"]),
+    ]
+    inputs = {"file": (np.float32, ("batch", "n")), "bias": (np.float16, ("n",)), "total": (np.float16, ("batch", "n"))}
+    outputs = dict.fromkeys(("y", "next"), (np.float16, ("batch", "n")))
+    return make_model(nodes, inputs, outputs, {"gain": np.float16(gain)})
+
+
+def test_it_verifies_the_right_artifact_and_no_other(tmp_path):
+    flags = ["--shape", "file=2x50", "--bind", "bias=0.5", "--state", "total=next"]
+    run_module("camber.golden", save_model(half_model(50), tmp_path / "m.onnx"), *flags, cwd=tmp_path)
+    files = ["--inputs", tmp_path / "m_inputs.npz", "--golden", tmp_path / "m_golden.npz"]
+    camber("verify", compile_model(half_model(50), tmp_path, *flags), *files)
+    camber("verify", compile_model(half_model(50.25), tmp_path, *flags), *files, status=1)
+    for seed in (0, 1):
+        run_module("camber.golden", "m.onnx", *flags, "--seed", seed, "--inputs", "again.npz", cwd=tmp_path)
+        assert ((tmp_path / "again.npz").read_bytes() == (tmp_path / "m_inputs.npz").read_bytes()) == (seed == 0)
+
+
+@pytest.mark.parametrize("name", ["G2a", "G4", "cabin", pytest.param("G5", marks=pytest.mark.slow)])
+def test_it_verifies_openpilot_artifacts(small_pipeline, tmp_path, name):
+    paths, artifact = small_pipeline(name)
+    files = ["--inputs", tmp_path / "in.npz", "--golden", tmp_path / "out.npz"]
+    run_module("camber.golden", "--openpilot", *reversed(paths), *files)
+    camber("verify", artifact, *files)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [(["m.onnx"], "--shape"), (["absent.onnx"], "absent.onnx"), (["m.onnx", "--golden", "m.onnx"], "neither")],
+)
+def test_it_names_what_is_wrong_and_writes_nothing(tmp_path, arguments, cause):
+    save_model(half_model(1), tmp_path / "m.onnx")
+    assert cause in run_module("camber.golden", *arguments, cwd=tmp_path, status=2).stderr
+    assert [path.name for path in tmp_path.iterdir()] == ["m.onnx"]
+
+
+def test_without_onnxruntime_it_names_the_extra():
+    script = "import runpy, sys; sys.modules['onnxruntime'] = None; runpy.run_module('camber.golden', None, '__main__')"
+    assert "camber[golden]" in run_tool(sys.executable, "-c", script, "m.onnx", env=PACKAGE_ON_PATH, status=3).stderr
