@@ -49,6 +49,8 @@ Parser::Parser(const std::vector<OutputSlice>& heads, Pipeline pipeline, Result&
       head.weights = result.add(slice.name + "_weights", {1, format.hypotheses, format.selections});
       head.hypotheses = {result.add(slice.name + "_hypotheses", all), result.add(slice.name + "_stds_hypotheses", all)};
     }
+    if (pipeline == Pipeline::Driving && slice.name == "plan") plan_ = head.decoded.means;
+    if (slice.name == "planplus") plan_correction_ = head.decoded.means;
     heads_.push_back(std::move(head));
   }
 }
@@ -69,6 +71,7 @@ void Parser::parse(std::span<const float> raw) const {
       case Encoding::Mixture: parse_mixture(head, encoded); break;
     }
   }
+  for (size_t i = 0; i < std::min(plan_.size(), plan_correction_.size()); ++i) plan_[i] += plan_correction_[i];
 }
 
 void Parser::parse_mixture(const Head& head, std::span<const float> encoded) {

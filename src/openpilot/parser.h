@@ -35,6 +35,8 @@ class Parser {
   static void parse_mixture(const Head& head, std::span<const float> encoded);
 
   std::vector<Head> heads_;
+  std::span<float> plan_;
+  std::span<const float> plan_correction_;  // the means of `planplus`, which add to the plan's
 };
 
 }  // namespace camber::openpilot

@@ -30,6 +30,7 @@ Stepper::Stepper(Session session, Pipeline pipeline)
     inputs_.push_back({std::vector<std::byte>(input.bytes())});
   input_buffers_.resize(inputs_.size());
   for (const TensorSpec& output : session_.interface().outputs) {
+    if (output.bounded_axis) reject("the output {} has no fixed shape, as openpilot's have", in_quotes(output.name));
     const auto bytes =
         result_.add<std::byte>(output_buffers_.empty() ? "raw" : output.name, output.shape, output.dtype);
     output_buffers_.push_back({bytes.data(), bytes.size()});

@@ -14,6 +14,7 @@ HeadTable driving_heads() {
   using enum Encoding;
   return {
       {"plan", {{Gaussian, {33, 15}}, {Mixture, {33, 15}, 5, 1}}},
+      {"planplus", {{Gaussian, {33, 15}}}},
       {"lane_lines", {{Gaussian, {4, 33, 2}}}},
       {"lane_lines_prob", {{Sigmoid, {8}}}},
       {"road_edges", {{Gaussian, {2, 33, 2}}}},
@@ -33,11 +34,13 @@ HeadTable driving_heads() {
 
 HeadTable driver_monitor_heads() {
   const Formats probability = {{Encoding::Sigmoid, {1}}};
-  HeadTable heads = {{"wheel_on_right", probability}};
+  HeadTable heads = {{"wheel_on_right", probability}, {"poor_vision_prob", probability}};
   for (const char* seat : {"lhd", "rhd"}) {
     heads[formatted("face_descs_{}", seat)] = {{Encoding::Gaussian, {6}}};
-    for (const char* subject :
-         {"face", "left_eye", "right_eye", "left_blink", "right_blink", "sunglasses", "using_phone", "sleep"}) {
+    heads[formatted("ready_prob_{}", seat)] = {{Encoding::Sigmoid, {4}}};
+    heads[formatted("not_ready_prob_{}", seat)] = {{Encoding::Sigmoid, {2}}};
+    for (const char* subject : {"face", "left_eye", "right_eye", "left_blink", "right_blink", "sunglasses",
+                                "using_phone", "sleep", "occluded"}) {
       heads[formatted("{}_prob_{}", subject, seat)] = probability;
     }
   }

@@ -63,8 +63,10 @@ Settings parse_settings(const Properties& settings, Pipeline pipeline, const std
       parsed.bilinear_warp = !is_first_of(setting, "nearest", "bilinear");
     } else if (pipeline == Pipeline::Driving) {
       read_driving_setting(setting, heads, parsed);
+    } else if (setting.first == "luma") {
+      parsed.luma_up_to_one = !is_first_of(setting, "0-255", "0-1");
     } else {
-      reject("a driver-monitoring model has no setting {}; its only one is warp", in_quotes(setting.first));
+      reject("a driver-monitoring model has no setting {}; it has luma and warp", in_quotes(setting.first));
     }
   }
   return parsed;

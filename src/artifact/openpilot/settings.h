@@ -16,6 +16,7 @@ struct Settings {
   bool curvature_from_plan = false;  // even if a head gives it
   bool feed_previous_curvature = true;
   bool bilinear_warp = false;
+  bool luma_up_to_one = false;   // a driver-monitoring model takes each byte divided by 255
   double lateral_smoothing = 0;  // time constants, in seconds
   double longitudinal_smoothing = 0.3;
 };

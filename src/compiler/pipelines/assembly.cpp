@@ -88,7 +88,7 @@ void Assembly::add_heads(const Part& part, const ir::Value& vector) {
   for (const OutputSlice& slice : part.model.output_slices) {
     if (slice.name == "pad") continue;
     if (find_head(model_.output_slices, slice.name) != nullptr) {
-      reject("expected each head once, but found {} in both files", in_quotes(slice.name));
+      reject("expected each head once, but found {} in two files", in_quotes(slice.name));
     }
     format_of(slice, model_.pipeline);  // for its check of the length
     model_.output_slices.push_back({slice.name, offset + slice.start, offset + slice.stop});

@@ -1,5 +1,7 @@
 #include "compiler/pipelines/driving.h"
 
+#include <map>
+
 #include "artifact/openpilot/ports.h"
 #include "compiler/pipelines/assembly.h"
 
@@ -33,15 +35,28 @@ class DrivingComposer {
         action_times_(assembly_.input(kActionTimesInput, DType::F32, {1, 2})) {}
 
   void add(const Part& part) {
-    assembly_.add(part, [&](const PartInput& input) { return feed(input, part); });
-    if (features_) push(*features_, hidden_state(features_->shape()[1]));
-    if (curvatures_) push(*curvatures_, ir::slice(assembly_.head("desired_curvature", "prev_desired_curv"), 1, 0, 1));
-    features_ = curvatures_ = std::nullopt;
+    assembly_.add(part, [&](const PartInput& input) { return shared_feed(input, part); });
   }
 
-  Model finish() && { return std::move(assembly_).finish(); }
+  Model finish() && {
+    if (features_) push(*features_, hidden_state(features_->shape()[1]));
+    if (curvatures_) push(*curvatures_, ir::slice(assembly_.head("desired_curvature", "prev_desired_curv"), 1, 0, 1));
+    return std::move(assembly_).finish();
+  }
 
  private:
+  // Two policies read the same queues.
+  std::optional<Value> shared_feed(const PartInput& input, const Part& part) {
+    const auto [entry, is_new] = fed_.try_emplace(input.role);
+    std::optional<Value>& value = entry->second;
+    if (is_new) value = feed(input, part);
+    if (value && value->size() != element_count(input.spec.shape)) {
+      reject("expected the input {} of {} to have {} values, as in the file before it, but found {}",
+             in_quotes(input.spec.name), part.name(), value->size(), to_string(input.spec.shape));
+    }
+    return value;
+  }
+
   std::optional<Value> feed(const PartInput& input, const Part& part) {
     const TensorSpec& spec = input.spec;
     switch (input.role) {
@@ -119,8 +134,9 @@ class DrivingComposer {
   Value pulse_;
   Value traffic_;
   Value action_times_;
+  std::map<Role, std::optional<Value>> fed_;
 
-  // Queues that wait for a head of the part that reads them.
+  // Queues whose newest row is known only once every part has run.
   std::optional<Value> features_;
   std::optional<Value> curvatures_;
 };

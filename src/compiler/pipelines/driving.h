@@ -8,7 +8,7 @@
 
 namespace camber::openpilot {
 
-// The first part reads the cameras. A second one is its policy.
+// The first part reads the cameras. Any others are its policies.
 Model compose_driving(const std::vector<Part>& parts, const Settings& settings);
 
 }  // namespace camber::openpilot

@@ -3,8 +3,7 @@
 #include <algorithm>
 
 #include "artifact/openpilot/heads.h"
-#include "artifact/openpilot/ports.h"
-#include "compiler/pipelines/assembly.h"
+#include "compiler/pipelines/driver_monitor.h"
 #include "compiler/pipelines/driving.h"
 
 namespace camber {
@@ -12,6 +11,7 @@ namespace openpilot {
 namespace {
 
 bool has(const Part& part, Role role) { return part.find(role) != nullptr; }
+bool has_head(const Part& part, std::string_view name) { return find_head(part.model.output_slices, name) != nullptr; }
 bool sees_road(const Part& part) { return part.road_camera() != nullptr && !has(part, Role::CabinImage); }
 bool sees_cabin(const Part& part) { return part.road_camera() == nullptr && has(part, Role::CabinImage); }
 
@@ -21,8 +21,7 @@ bool is_policy(const Part& part) {
 
 // It gives features, and has no way to read them back.
 bool is_vision(const Part& part) {
-  return sees_road(part) && !has(part, Role::Features) && !has(part, Role::State) &&
-         find_head(part.model.output_slices, "hidden_state") != nullptr;
+  return sees_road(part) && !has(part, Role::Features) && !has(part, Role::State) && has_head(part, "hidden_state");
 }
 
 [[noreturn]] void refuse(std::string_view expected, const std::vector<Part>& parts) {
@@ -30,12 +29,16 @@ bool is_vision(const Part& part) {
          joined(parts, "; and ", [](const Part& part) { return part.describe_inputs(); }));
 }
 
-// `parts` has those that see the road first.
+// `parts` has the one that sees the road first.
 Pipeline pipeline_of(const std::vector<Part>& parts) {
   const Part& first = parts.front();
-  if (parts.size() == 2) {
-    if (sees_road(first) && !has(first, Role::Features) && is_policy(parts.back())) return Pipeline::Driving;
-    refuse("a vision model, which takes 'img', and a policy model, which takes 'features_buffer'", parts);
+  if (parts.size() > 1) {
+    if (sees_road(first) && !has(first, Role::Features) && std::all_of(parts.begin() + 1, parts.end(), is_policy)) {
+      return Pipeline::Driving;
+    }
+    refuse(formatted("a vision model, which takes 'img', and {} 'features_buffer'",
+                     parts.size() == 2 ? "a policy model, which takes" : "two policy models, which take"),
+           parts);
   }
   if (sees_cabin(first)) return Pipeline::DriverMonitor;
   if (is_policy(first)) refuse("the vision file (driving_vision.onnx) beside this policy model", parts);
@@ -47,33 +50,48 @@ Pipeline pipeline_of(const std::vector<Part>& parts) {
       parts);
 }
 
-Model compose_driver_monitor(const Part& part) {
-  Assembly assembly(Pipeline::DriverMonitor);
-  const ir::Value image = assembly.input(kCabinInput, DType::U8, {1, kCabinWidth * kCabinHeight});
-  const ir::Value calibration = assembly.input(kCalibrationInput, DType::F32, {1, 3});
-  assembly.add(part, [&](const PartInput& input) -> std::optional<ir::Value> {
-    if (input.role == Role::CabinImage) return image;
-    if (input.role == Role::Calibration) return calibration;
-    return std::nullopt;
-  });
-  return std::move(assembly).finish();
+// The two policies take the same inputs, so only their names or their heads tell them apart.
+bool is_off_policy(const Part& part, const Part& other) {
+  const auto leaning = [](const Part& each) {
+    const auto is_named = [&](const char* word) {
+      return static_cast<int>(each.name().find(word) != std::string::npos);
+    };
+    return std::pair(is_named("off_policy") - is_named("on_policy"), has_head(each, "lane_lines"));
+  };
+  if (leaning(part) == leaning(other)) {
+    reject("cannot tell which of {} and {} steers; name them driving_on_policy.onnx and driving_off_policy.onnx",
+           part.name(), other.name());
+  }
+  return leaning(part) > leaning(other);
+}
+
+// The off-policy model comes last, and yields each head that another file has too.
+void rank_policies(std::vector<Part>& parts) {
+  if (is_off_policy(parts[1], parts[2])) std::swap(parts[1], parts[2]);
+  for (OutputSlice& head : parts[2].model.output_slices) {
+    const bool is_taken = has_head(parts[0], head.name) || has_head(parts[1], head.name);
+    if (is_taken && head.name != "pad") head.name.insert(0, "off_policy_");
+  }
 }
 
 Model compose(std::vector<Part> parts, const Properties& properties) {
-  if (!sees_road(parts.front())) std::ranges::reverse(parts);
+  if (const auto vision = std::ranges::find_if(parts, sees_road); vision != parts.end())
+    std::rotate(parts.begin(), vision, vision + 1);
   const Pipeline pipeline = pipeline_of(parts);
+  if (parts.size() == 3) rank_policies(parts);
   std::vector<OutputSlice> heads;
   for (const Part& part : parts) std::ranges::copy(part.model.output_slices, std::back_inserter(heads));
   const Settings settings = parse_settings(properties, pipeline, heads);
-  return pipeline == Pipeline::Driving ? compose_driving(parts, settings) : compose_driver_monitor(parts.front());
+  return pipeline == Pipeline::Driving ? compose_driving(parts, settings)
+                                       : compose_driver_monitor(std::move(parts.front()), settings);
 }
 
 }  // namespace
 }  // namespace openpilot
 
 Model compose_openpilot(std::vector<Model> parts, const Properties& settings) {
-  if (parts.empty() || parts.size() > 2) {
-    reject("--openpilot expected one file, or a vision and a policy file, but found {}", parts.size());
+  if (parts.empty() || parts.size() > 3) {
+    reject("--openpilot expected one file, or a vision file and one or two policy files, but found {}", parts.size());
   }
   std::vector<openpilot::Part> recognised;
   recognised.reserve(parts.size());

@@ -63,6 +63,12 @@ void check_input(const PartInput& input, const Part& part) {
            in_quotes(next_of(spec.name)), in_quotes(spec.name));
   }
   if (input.role == Role::State || input.role == Role::Other) return;
+  if (input.role == Role::CabinImage && spec.shape.size() == 4 && spec.shape[1] == kPlanesPerFrame) {
+    reject(
+        "expected the input {} of {} to be 1440x960 luma, [1,1382400], but found {}, as in the driver-monitoring "
+        "models from before openpilot 0.9, whose crop and heads camber does not know; compile it without --openpilot",
+        in_quotes(spec.name), part.name(), to_string(spec.shape));
+  }
   if (const Expectation expected = expectation_of(input.role, spec.shape); !expected.met) {
     reject("expected the input {} of {} to have the shape {}, but found {}", in_quotes(spec.name), part.name(),
            expected.shape, to_string(spec.shape));
