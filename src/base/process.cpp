@@ -21,17 +21,6 @@ bool is_program(const Path& path) {
   return std::filesystem::is_regular_file(path, ignored) && access(path.c_str(), X_OK) == 0;
 }
 
-struct Pipe {
-  Descriptor reading;
-  Descriptor writing;
-};
-
-Pipe make_pipe() {
-  std::array<int, 2> ends = {};
-  if (pipe2(ends.data(), O_CLOEXEC) != 0) fail(ErrorKind::Environment, "cannot make a pipe: {}", errno_text());
-  return {Descriptor(ends[0]), Descriptor(ends[1])};
-}
-
 pid_t spawn(const std::vector<std::string>& command, const Descriptor& input, const Descriptor& output,
             const Descriptor& errors) {
   ensure(!command.empty(), "a command names its program");
@@ -65,6 +54,23 @@ pid_t spawn(const std::vector<std::string>& command, const Descriptor& input, co
   return child;
 }
 
+ProcessResult wait_for(pid_t child, const std::string& program) {
+  int status = 0;
+  while (waitpid(child, &status, 0) < 0) {
+    if (errno != EINTR) fail(ErrorKind::Environment, "cannot wait for {}: {}", in_quotes(program), errno_text());
+  }
+  return {WIFEXITED(status) && WEXITSTATUS(status) == 0,
+          WIFSIGNALED(status) ? formatted("ended by signal {}\n", WTERMSIG(status)) : ""};
+}
+
+}  // namespace
+
+Pipe make_pipe() {
+  std::array<int, 2> ends = {};
+  if (pipe2(ends.data(), O_CLOEXEC) != 0) fail(ErrorKind::Environment, "cannot make a pipe: {}", errno_text());
+  return {Descriptor(ends[0]), Descriptor(ends[1])};
+}
+
 std::string read_to_end(const Descriptor& source) {
   std::string text;
   std::array<char, 4096> block = {};
@@ -77,17 +83,6 @@ std::string read_to_end(const Descriptor& source) {
     }
   }
 }
-
-ProcessResult wait_for(pid_t child, const std::string& program) {
-  int status = 0;
-  while (waitpid(child, &status, 0) < 0) {
-    if (errno != EINTR) fail(ErrorKind::Environment, "cannot wait for {}: {}", in_quotes(program), errno_text());
-  }
-  return {WIFEXITED(status) && WEXITSTATUS(status) == 0,
-          WIFSIGNALED(status) ? formatted("ended by signal {}\n", WTERMSIG(status)) : ""};
-}
-
-}  // namespace
 
 std::optional<Path> find_program(const std::string& name) {
   if (name.find('/') != std::string::npos) return is_program(name) ? std::optional<Path>(name) : std::nullopt;

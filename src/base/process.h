@@ -9,6 +9,16 @@
 
 namespace camber {
 
+struct Pipe {
+  Descriptor reading;
+  Descriptor writing;
+};
+
+Pipe make_pipe();
+
+// Until the other end is closed, or reading fails.
+std::string read_to_end(const Descriptor& source);
+
 // An executable on PATH, or `name` itself if it holds a slash.
 std::optional<Path> find_program(const std::string& name);
 

@@ -83,8 +83,8 @@ void bilinear_yuv420(Frame frame, const NV12Layout& layout, const Warp& warp, ui
   const auto chroma = [&](int component) {
     return Plane{at_half_resolution(warp.matrix),
                  luma.bytes + layout.uv_offset() + component,
-                 luma.width / 2,
-                 luma.height / 2,
+                 static_cast<int>(layout.chroma_size().width),
+                 static_cast<int>(layout.chroma_size().height),
                  luma.row_stride,
                  2,
                  0};

@@ -39,13 +39,23 @@ NV12Layout NV12Layout::comma(ImageSize size) {
   return layout;
 }
 
+NV12Layout NV12Layout::of_video(ImageSize size) {
+  const auto [width, height] = size;
+  if (std::min(width, height) < 1 || std::max(width, height) > kMaxImageExtent) {
+    reject("a frame's width and height are from 1 to {}, not {}x{}", kMaxImageExtent, width, height);
+  }
+  NV12Layout layout({round_up(width, 2), round_up(height, 2)});
+  layout.size_ = size;
+  return layout;
+}
+
 void NV12Layout::check(Frame frame) const {
   const auto [width, height] = size_;
   if (packed_ && frame.size() != buffer_bytes_) {
     reject("a packed {}x{} NV12 frame has {} bytes, not {}; if its rows are padded, give the layout their stride",
            width, height, buffer_bytes_, frame.size());
   }
-  const auto needed = static_cast<size_t>(uv_offset_ + stride_ * (height / 2 - 1) + width);
+  const auto needed = static_cast<size_t>(uv_offset_ + stride_ * (chroma_size().height - 1) + 2 * chroma_size().width);
   if (frame.size() < needed) {
     reject("a {}x{} NV12 frame with a stride of {} and chroma at {} needs at least {} bytes, not {}", width, height,
            stride_, uv_offset_, needed, frame.size());

@@ -34,7 +34,11 @@ class NV12Layout {
   // As the camera driver of comma's devices allocates them.
   static NV12Layout comma(ImageSize size);
 
+  // Without padding, but for rows of an even length. Video may have an odd size, and its chroma then rounds up.
+  static NV12Layout of_video(ImageSize size);
+
   ImageSize size() const { return size_; }
+  ImageSize chroma_size() const { return {(size_.width + 1) / 2, (size_.height + 1) / 2}; }
   int64_t stride() const { return stride_; }
   int64_t uv_offset() const { return uv_offset_; }
   size_t buffer_bytes() const { return buffer_bytes_; }  // what to allocate for one frame

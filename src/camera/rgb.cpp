@@ -19,12 +19,13 @@ struct Taps {
   float share;
 };
 
-// For sample `index` of `count` that span the same length as `extent` samples.
-Taps taps_at(int64_t index, int64_t count, int64_t extent) {
-  const double centre = static_cast<double>((2 * index + 1) * extent) / static_cast<double>(2 * count) - 0.5;
-  const double position = std::clamp(centre, 0.0, static_cast<double>(extent - 1));
+// For sample `index` of `count` that span `extent` pixels, in a plane with a sample for every `step` pixels.
+Taps taps_at(int64_t index, int64_t count, int64_t extent, int64_t step) {
+  const int64_t last = (extent - 1) / step;
+  const double centre = static_cast<double>((2 * index + 1) * extent) / static_cast<double>(2 * count * step) - 0.5;
+  const double position = std::clamp(centre, 0.0, static_cast<double>(last));
   const auto first = static_cast<int32_t>(position);
-  return {first, static_cast<int32_t>(std::min<int64_t>(first + 1, extent - 1)), static_cast<float>(position - first)};
+  return {first, static_cast<int32_t>(std::min<int64_t>(first + 1, last)), static_cast<float>(position - first)};
 }
 
 template <int kPixelBytes>
@@ -101,12 +102,12 @@ void resample(Frame frame, const NV12Layout& layout, float black, const std::arr
   for (int64_t x = 0; x < place.size.width; x += kRun) {
     const int64_t count = std::min<int64_t>(kRun, place.size.width - x);
     for (int64_t i = 0; i < count; ++i) {
-      luma_columns[i] = taps_at(x + i, place.size.width, width);
-      chroma_columns[i] = taps_at(x + i, place.size.width, width / 2);
+      luma_columns[i] = taps_at(x + i, place.size.width, width, 1);
+      chroma_columns[i] = taps_at(x + i, place.size.width, width, 2);
     }
     for (int64_t y = 0; y < place.size.height; ++y) {
-      const Taps luma_rows = taps_at(y, place.size.height, height);
-      const Taps chroma_rows = taps_at(y, place.size.height, height / 2);
+      const Taps luma_rows = taps_at(y, place.size.height, height, 1);
+      const Taps chroma_rows = taps_at(y, place.size.height, height, 2);
       interpolate<1>(frame.data(), layout.stride(), luma_rows, std::span(luma_columns).first(count), ys);
       interpolate<2>(chroma, layout.stride(), chroma_rows, std::span(chroma_columns).first(count), us);
       interpolate<2>(chroma + 1, layout.stride(), chroma_rows, std::span(chroma_columns).first(count), vs);

@@ -52,7 +52,7 @@ CAMBER_WARP_FUNCTION struct CamberWarpPlane camber_chroma_plane(struct CamberWar
   plane.matrix[5] *= 0.5F;
   plane.matrix[6] *= 2.0F;
   plane.matrix[7] *= 2.0F;
-  plane.width /= 2;
-  plane.height /= 2;
+  plane.width = (plane.width + 1) / 2;
+  plane.height = (plane.height + 1) / 2;
   return plane;
 }

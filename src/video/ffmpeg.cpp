@@ -1,10 +1,10 @@
 #include "video/ffmpeg.h"
 
-#include <unistd.h>
-
-#include <array>
 #include <charconv>
+#include <sstream>
 #include <vector>
+
+#include "video/y4m_header.h"
 
 namespace camber {
 namespace {
@@ -22,6 +22,8 @@ std::vector<std::string> decoding_command(std::optional<int64_t> frame_limit) {
   add({"-protocol_whitelist", "file", "-i", kInput, "-map", "0:V:0"});
   // Allowing the full-range format too keeps ffmpeg from converting between the two.
   add({"-vf", "setpts=N/TB,format=yuv420p|yuvj420p"});
+  // Without this, RGB of an odd width loses colour in its last column.
+  add({"-sws_flags", "bicubic+full_chroma_inp"});
   // Frames are renumbered above, so that no fault in their timestamps can drop or repeat one.
   add({"-fps_mode", "passthrough", "-enc_time_base", "1"});
   if (frame_limit) add({"-frames:v", std::to_string(*frame_limit)});
@@ -52,17 +54,22 @@ std::optional<std::string> Ffmpeg::finish() {
   return fault_in(result.output);
 }
 
-int64_t claimed_frame_count(const Descriptor& video) {
+VideoClaims claims_of(const Descriptor& video) {
+  VideoClaims claims;
   const std::optional<Path> program = find_program("ffprobe");
-  if (!program) return 0;
-  const StreamingProcess probe({program->string(), "-loglevel", "quiet", "-protocol_whitelist", "file", "-i", kInput,
-                                "-select_streams", "V:0", "-show_entries", "stream=nb_frames", "-of", "csv=p=0"},
-                               video);
-  std::array<char, 32> answer = {};
-  const ssize_t length = read(probe.output().number(), answer.data(), answer.size());
-  int64_t count = 0;
-  if (length > 0) std::from_chars(answer.data(), answer.data() + length, count);
-  return count;
+  if (!program) return claims;
+  const StreamingProcess probe(
+      {program->string(), "-loglevel", "quiet", "-protocol_whitelist", "file", "-i", kInput, "-select_streams", "V:0",
+       "-show_entries", "stream=nb_frames,avg_frame_rate,color_space", "-of", "default=noprint_wrappers=1"},
+      video);
+  std::istringstream lines(read_to_end(probe.output()));
+  for (std::string key, value; std::getline(lines, key, '=') && std::getline(lines, value);) {
+    if (key == "nb_frames") std::from_chars(value.data(), value.data() + value.size(), claims.frames);
+    if (key == "avg_frame_rate") claims.frames_per_second = frame_rate_in(value);
+    if (key == "color_space" && value == "bt709") claims.matrix = ColorMatrix::Bt709;
+    if (key == "color_space" && value.starts_with("bt2020")) claims.matrix = ColorMatrix::Bt2020;
+  }
+  return claims;
 }
 
 }  // namespace camber

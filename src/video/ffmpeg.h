@@ -6,6 +6,7 @@
 #include <string>
 
 #include "base/process.h"
+#include "camera/rgb.h"
 
 namespace camber {
 
@@ -24,7 +25,14 @@ class Ffmpeg {
   StreamingProcess process_;
 };
 
-// How many frames the container claims to hold, or zero if it does not say or there is no ffprobe to ask.
-int64_t claimed_frame_count(const Descriptor& video);
+// What a file says about its frames, which ffmpeg's Y4M does not pass on.
+struct VideoClaims {
+  int64_t frames = 0;  // zero if unknown
+  std::optional<double> frames_per_second;
+  ColorMatrix matrix = ColorMatrix::Bt601;
+};
+
+// With no ffprobe to ask, nothing is known.
+VideoClaims claims_of(const Descriptor& video);
 
 }  // namespace camber

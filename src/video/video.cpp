@@ -20,7 +20,7 @@ auto Video::naming_the_file(const Read& read) {
 
 Video::Video(Path path, std::optional<int64_t> frame_limit) : path_(std::move(path)), frame_limit_(frame_limit) {
   naming_the_file([&] { open(); });
-  if (frame_limit_) expected_frames_ = expected_frames_ > 0 ? std::min(expected_frames_, *frame_limit_) : *frame_limit_;
+  if (frame_limit_) claims_.frames = claims_.frames > 0 ? std::min(claims_.frames, *frame_limit_) : *frame_limit_;
 }
 
 std::optional<Frame> Video::next() {
@@ -33,10 +33,10 @@ void Video::open() {
   if (!file_ || fstat(file_.number(), &status) != 0) reject("{}", errno_text());
   reader_ = Y4mReader::open(file_);
   if (reader_) {
-    expected_frames_ = reader_->frames_in(status.st_size);
+    claims_ = {reader_->frames_in(status.st_size), reader_->header().frames_per_second};
     return;
   }
-  if (!S_ISREG(status.st_mode)) reject("it is not 8-bit 4:2:0 Y4M, and any other video must be a regular file");
+  if (!S_ISREG(status.st_mode)) reject("it is not Y4M, and any other video must be a regular file");
   if (status.st_size == 0) reject("it is empty");
   open_with_ffmpeg();
 }
@@ -44,7 +44,7 @@ void Video::open() {
 void Video::open_with_ffmpeg() {
   reader_ = Y4mReader::open(ffmpeg_.emplace(file_, frame_limit_).output());
   if (reader_) {
-    expected_frames_ = claimed_frame_count(file_);
+    claims_ = claims_of(file_);
     return;
   }
   const SharedBytes bytes = map_file(path_);

@@ -19,10 +19,12 @@ class Video {
   Video& operator=(const Video&) = delete;
 
   const Path& path() const { return path_; }
-  NV12Layout layout() const { return NV12Layout(reader_->size()); }
+  const NV12Layout& layout() const { return reader_->layout(); }
+  ColorSpace colors() const { return {claims_.matrix, reader_->header().full_range}; }
+  std::optional<double> frames_per_second() const { return claims_.frames_per_second; }
 
   // Good enough for a progress bar; zero if unknown.
-  int64_t expected_frames() const { return expected_frames_; }
+  int64_t expected_frames() const { return claims_.frames; }
 
   // Valid until the next call. Gives nothing at the end, after which it must not be called again.
   std::optional<Frame> next();
@@ -40,7 +42,7 @@ class Video {
   Descriptor file_;
   std::optional<Ffmpeg> ffmpeg_;
   std::optional<Y4mReader> reader_;
-  int64_t expected_frames_ = 0;
+  VideoClaims claims_;
   int64_t frames_read_ = 0;
 };
 

@@ -3,10 +3,9 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <array>
-#include <charconv>
+#include <bit>
 #include <cstring>
-#include <sstream>
+#include <limits>
 
 #include "base/error.h"
 
@@ -16,9 +15,6 @@ namespace {
 constexpr std::string_view kMagic = "YUV4MPEG2 ";
 constexpr std::string_view kFrameMark = "FRAME";
 constexpr size_t kLongestLine = 4096;
-
-// These differ only in where chroma is said to be sited, which the warp ignores.
-constexpr std::array<std::string_view, 4> kFormats = {"420", "420jpeg", "420mpeg2", "420paldv"};
 
 // Whether there were that many bytes left.
 bool read_fully(const Descriptor& source, void* destination, size_t size) {
@@ -38,38 +34,11 @@ std::string read_line(const Descriptor& source) {
   return line;
 }
 
-int64_t extent_in(const std::string& field) {
-  const char* end = field.data() + field.size();
-  int64_t extent = 0;
-  const auto [stop, error] = std::from_chars(field.data() + 1, end, extent);
-  if (error != std::errc() || stop != end) reject("its Y4M header gives the size as {}", in_quotes(field));
-  return extent;
-}
-
-std::optional<ImageSize> parse_header(const std::string& line) {
-  if (!line.ends_with('\n')) reject("its Y4M header is cut off");
-  std::optional<int64_t> width;
-  std::optional<int64_t> height;
-  std::istringstream fields(line);
-  for (std::string field; fields >> field;) {
-    if (field[0] == 'W') width = extent_in(field);
-    if (field[0] == 'H') height = extent_in(field);
-    if (field[0] == 'C' && std::ranges::count(kFormats, field.substr(1)) == 0) return std::nullopt;
-  }
-  if (!width || !height) reject("its Y4M header gives no {}", width ? "height" : "width");
-  return ImageSize{*width, *height};
-}
-
-// An extent that is out of range stays so, for the layout to refuse.
-int64_t made_even(int64_t extent) { return extent < kMaxImageExtent ? extent + (extent & 1) : extent; }
-
-// Spreads the packed rows of an odd size over the even one, repeating the last column or row.
-void repeat_edges(uint8_t* luma, ImageSize from, ImageSize to) {
-  for (int64_t row = to.height; row-- > 0;) {
-    uint8_t* target = luma + row * to.width;
-    std::memmove(target, luma + std::min(row, from.height - 1) * from.width, from.width);
-    target[to.width - 1] = target[from.width - 1];
-  }
+int64_t checked_frame_bytes(const Y4mHeader& header) {
+  const int64_t bytes = header.frame_bytes();
+  if (bytes > std::numeric_limits<int32_t>::max())
+    reject("a frame of {} bytes is too large; the limit is 2 GiB", bytes);
+  return bytes;
 }
 
 }  // namespace
@@ -77,18 +46,18 @@ void repeat_edges(uint8_t* luma, ImageSize from, ImageSize to) {
 std::optional<Y4mReader> Y4mReader::open(const Descriptor& source) {
   std::string magic(kMagic.size(), '\0');
   if (!read_fully(source, magic.data(), magic.size()) || magic != kMagic) return std::nullopt;
-  const std::optional<ImageSize> size = parse_header(read_line(source));
-  if (!size) return std::nullopt;
-  return Y4mReader(source, *size);
+  const std::string fields = read_line(source);
+  if (!fields.ends_with('\n')) reject("its Y4M header is cut off");
+  return Y4mReader(source, parse_y4m_header(fields));
 }
 
 // The buffers are left untouched, so a header that claims a huge size costs nothing until its pixels arrive.
-Y4mReader::Y4mReader(const Descriptor& source, ImageSize size)
+Y4mReader::Y4mReader(const Descriptor& source, const Y4mHeader& header)
     : source_(&source),
-      stream_size_(size),
-      layout_({made_even(size.width), made_even(size.height)}),
-      frame_(std::make_unique_for_overwrite<uint8_t[]>(layout_.buffer_bytes())),
-      chroma_(std::make_unique_for_overwrite<uint8_t[]>(layout_.buffer_bytes() / 3)) {}
+      header_(header),
+      layout_(NV12Layout::of_video(header.size)),
+      planes_(std::make_unique_for_overwrite<uint8_t[]>(checked_frame_bytes(header))),
+      frame_(std::make_unique_for_overwrite<uint8_t[]>(layout_.buffer_bytes())) {}
 
 std::optional<Frame> Y4mReader::next() {
   const std::string line = read_line(*source_);
@@ -96,24 +65,60 @@ std::optional<Frame> Y4mReader::next() {
   const bool is_marked = line.starts_with(kFrameMark) && line.ends_with('\n');
   if (!is_marked && !kFrameMark.starts_with(line)) reject("it is damaged where frame {} should start", frames_read_);
 
-  const int64_t luma_bytes = stream_size_.width * stream_size_.height;
-  const size_t samples = layout_.uv_offset() / 4;
-  if (!read_fully(*source_, frame_.get(), luma_bytes) || !read_fully(*source_, chroma_.get(), 2 * samples)) {
-    reject("it is cut off in frame {}", frames_read_);
-  }
-  if (luma_bytes != layout_.uv_offset()) repeat_edges(frame_.get(), stream_size_, layout_.size());
-  const uint8_t* planar = chroma_.get();
-  uint8_t* interleaved = frame_.get() + layout_.uv_offset();
-  for (size_t i = 0; i < samples; ++i) {
-    interleaved[2 * i] = planar[i];
-    interleaved[2 * i + 1] = planar[samples + i];
-  }
+  if (!read_fully(*source_, planes_.get(), header_.frame_bytes())) reject("it is cut off in frame {}", frames_read_);
+  if (header_.depth > 8) narrow_samples();
+  const auto [width, height] = header_.size;
+  for (int64_t y = 0; y < height; ++y) std::memcpy(&frame_[y * layout_.stride()], &planes_[y * width], width);
+  interleave_chroma();
   ++frames_read_;
   return Frame(frame_.get(), layout_.buffer_bytes());
 }
 
+// In video's range, levels double with each bit. In the full range, they end at the largest number.
+void Y4mReader::narrow_samples() {
+  const int64_t white = header_.full_range ? (1 << header_.depth) - 1 : 255 << (header_.depth - 8);
+  const int64_t scale = (int64_t{255} << 32) / white;
+  uint8_t* bytes = planes_.get();
+  for (int64_t i = 0, count = header_.frame_samples(); i < count; ++i) {
+    bytes[i] = std::min<int64_t>(((bytes[2 * i] | bytes[2 * i + 1] << 8) * scale + (int64_t{1} << 31)) >> 32, 255);
+  }
+}
+
+void Y4mReader::interleave_chroma() {
+  uint8_t* chroma = &frame_[layout_.uv_offset()];
+  const auto [columns, rows] = layout_.chroma_size();
+  if (header_.planes == 1) {
+    std::memset(chroma, 128, 2 * columns * rows);
+    return;
+  }
+  const auto [width, height] = header_.chroma_size();
+  const uint8_t* u = &planes_[header_.size.width * header_.size.height];
+  const uint8_t* v = u + width * height;
+  const ImageSize step = header_.chroma_step;
+  if (step == ImageSize{2, 2}) {
+    for (int64_t i = 0; i < columns * rows; ++i) {
+      chroma[2 * i] = u[i];
+      chroma[2 * i + 1] = v[i];
+    }
+    return;
+  }
+  // Each is the mean of the samples that four pixels have.
+  const int shift = std::countr_zero(static_cast<uint64_t>(step.width));
+  for (int64_t y = 0; y < rows; ++y) {
+    const int64_t above = 2 * y / step.height * width;
+    const int64_t below = std::min((2 * y + 1) / step.height, height - 1) * width;
+    for (int64_t x = 0; x < columns; ++x) {
+      const int64_t left = (2 * x) >> shift;
+      const int64_t right = std::min((2 * x + 1) >> shift, width - 1);
+      for (const uint8_t* plane : {u, v}) {
+        *chroma++ = (plane[above + left] + plane[above + right] + plane[below + left] + plane[below + right] + 2) / 4;
+      }
+    }
+  }
+}
+
 int64_t Y4mReader::frames_in(uint64_t bytes) const {
-  return static_cast<int64_t>(bytes / (kFrameMark.size() + 1 + layout_.buffer_bytes()));
+  return static_cast<int64_t>(bytes / (kFrameMark.size() + 1 + header_.frame_bytes()));
 }
 
 }  // namespace camber

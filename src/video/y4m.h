@@ -1,39 +1,42 @@
-// Reads a YUV4MPEG2 stream of 8-bit 4:2:0 frames. Rejections are worded to follow "cannot read the video ...: ".
+// Reads a YUV4MPEG2 stream. Rejections are worded to follow "cannot read the video ...: ".
 #pragma once
 
 #include <cstdint>
 #include <memory>
 #include <optional>
-#include <string>
 
 #include "base/descriptor.h"
 #include "camera/nv12.h"
+#include "video/y4m_header.h"
 
 namespace camber {
 
 class Y4mReader {
  public:
-  // Reads the header. Gives nothing if the stream is not Y4M, or has another pixel format. `source` must outlive the
-  // reader.
+  // Reads the header. Gives nothing if the stream does not start like Y4M. `source` must outlive the reader.
   static std::optional<Y4mReader> open(const Descriptor& source);
 
-  // Always even: an odd frame gains a copy of its last column or row.
-  ImageSize size() const { return layout_.size(); }
+  const Y4mHeader& header() const { return header_; }
+  const NV12Layout& layout() const { return layout_; }
 
-  // The next frame as packed NV12, valid until the one after; nothing at the end.
+  // The next frame as NV12, valid until the one after; nothing at the end. 8-bit 4:2:0 keeps its bytes. Finer chroma is
+  // averaged, and deeper samples are rounded.
   std::optional<Frame> next();
 
   // About how many frames a stream of this length holds.
   int64_t frames_in(uint64_t bytes) const;
 
  private:
-  Y4mReader(const Descriptor& source, ImageSize size);
+  Y4mReader(const Descriptor& source, const Y4mHeader& header);
+
+  void narrow_samples();
+  void interleave_chroma();
 
   const Descriptor* source_;
-  ImageSize stream_size_;
+  Y4mHeader header_;
   NV12Layout layout_;
+  std::unique_ptr<uint8_t[]> planes_;  // as in the stream
   std::unique_ptr<uint8_t[]> frame_;
-  std::unique_ptr<uint8_t[]> chroma_;  // as in the stream: all of U, then all of V
   int64_t frames_read_ = 0;
 };
 
