@@ -18,6 +18,8 @@ add_subdirectory(src/capi)
 
 if(CAMBER_BUILD_COMPILER)
   add_subdirectory(src/video)
+  add_subdirectory(src/overlay)
+  add_subdirectory(src/demo)
   add_subdirectory(src/compiler)
   add_subdirectory(src/arrays)
   add_subdirectory(src/harness)

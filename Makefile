@@ -46,7 +46,7 @@ fuzz: build
 	CAMBER_FUZZERS=build-fuzz/tests/fuzz CAMBER_FUZZ_SECONDS=$(FUZZ_SECONDS) $(PYTHON) -m pytest -rP tests/e2e/test_fuzzers.py
 
 demo: build
-	$(PYTHON) tools/demo.py build/camber build/demo
+	build/camber demo -o build/demo
 
 # clang-tidy needs the headers that the build generates.
 lint: build

@@ -21,8 +21,9 @@ enum class Use : uint8_t { Optional, Required, Greedy };
 
 struct Option {
   // A bool is a flag. A vector may be repeated. Whatever the user leaves out keeps its value.
-  using Target = std::variant<bool*, int*, double*, std::string*, Path*, std::optional<int>*, std::optional<double>*,
-                              std::optional<Path>*, std::vector<std::string>*, std::vector<Path>*>;
+  using Target =
+      std::variant<bool*, int*, double*, std::string*, Path*, std::optional<int>*, std::optional<double>*,
+                   std::optional<std::string>*, std::optional<Path>*, std::vector<std::string>*, std::vector<Path>*>;
 
   std::string names;       // "-o,--output", or "ARTIFACT" for a positional one
   std::string value_name;  // "FILE"

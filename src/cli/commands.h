@@ -9,6 +9,7 @@ namespace camber::cli {
 
 std::unique_ptr<Command> bench_command();
 std::unique_ptr<Command> compile_command();
+std::unique_ptr<Command> demo_command();
 std::unique_ptr<Command> devices_command();
 std::unique_ptr<Command> inspect_command();
 std::unique_ptr<Command> replay_command();
@@ -19,10 +20,11 @@ inline constexpr auto kCommands = std::to_array<CommandEntry>({
     {"compile", "Compile ONNX files into an artifact", compile_command},
     {"inspect", "Describe an ONNX file or an artifact, without running it", inspect_command},
     {"run", "Run one step on the arrays in an .npz file", run_command},
-    {"replay", "Run an openpilot model over a video, and write its parsed outputs", replay_command},
+    {"replay", "Run a model over a video, and write or draw its outputs", replay_command},
     {"verify", "Check an artifact against its ONNX files or recorded outputs", verify_command},
     {"bench", "Time an artifact's load and steps", bench_command},
     {"devices", "List the devices of this machine", devices_command},
+    {"demo", "Compile a toy model, drive it down a rendered road, and draw what it sees", demo_command},
 });
 
 }  // namespace camber::cli

@@ -4,6 +4,7 @@
 #include <array>
 #include <charconv>
 #include <cmath>
+#include <tuple>
 
 #include "artifact/openpilot/ports.h"
 #include "base/error.h"
@@ -41,6 +42,34 @@ int64_t desire_in(std::string_view text) {
   return number;
 }
 
+// One number for all three channels, or one for each.
+std::optional<std::array<float, 3>> channel_values_in(std::string_view text) {
+  const auto [first, rest] = split(text, ':');
+  const auto [second, third] = split(rest.value_or(""), ':');
+  const std::array numbers = {number_in<float>(first), number_in<float>(rest ? second : first),
+                              number_in<float>(rest ? third.value_or("") : first)};
+  if (!numbers[0] || !numbers[1] || !numbers[2]) return std::nullopt;
+  return std::array{*numbers[0], *numbers[1], *numbers[2]};
+}
+
+// Whether `option` is one that --image knows.
+bool read_image_option(std::string_view option, RgbFormat& format) {
+  const auto [key, value] = split(option, '=');
+  if (key == "letterbox") {
+    format.fit = value == "top-left" ? Fit::LetterboxTopLeft : Fit::Letterbox;
+    return !value || value == "top-left" || value == "center";
+  }
+  if (key == "fill") {
+    const std::optional<uint8_t> fill = number_in<uint8_t>(value.value_or(""));
+    format.fill = fill.value_or(0);
+    return fill.has_value();
+  }
+  const std::optional<std::array<float, 3>> values = channel_values_in(value.value_or(""));
+  if (!values || (key != "mean" && key != "std")) return false;
+  (key == "mean" ? format.mean : format.deviation) = *values;
+  return true;
+}
+
 }  // namespace
 
 Calibration parse_calibration(const std::string& text) {
@@ -54,6 +83,20 @@ Calibration parse_calibration(const std::string& text) {
     return static_cast<float>(*radians);
   };
   return {angle(first), angle(second), angle(third.value_or(""))};
+}
+
+RgbFormat parse_image_format(const std::string& text) {
+  auto [word, rest] = split(text, ',');
+  if (word != "rgb" && word != "bgr") reject("--image starts with rgb or bgr, not {}", in_quotes(word));
+  RgbFormat format = {.order = word == "rgb" ? ChannelOrder::Rgb : ChannelOrder::Bgr};
+  while (rest) {
+    std::tie(word, rest) = split(*rest, ',');
+    if (!read_image_option(word, format)) {
+      reject("--image takes letterbox[=center|top-left], fill=0..255, mean=M[:M:M] and std=S[:S:S], not {}",
+             in_quotes(word));
+    }
+  }
+  return format;
 }
 
 DesireSchedule::DesireSchedule(const std::vector<std::string>& changes) {

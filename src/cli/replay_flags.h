@@ -7,11 +7,15 @@
 #include <vector>
 
 #include "camera/geometry.h"
+#include "camera/rgb.h"
 
 namespace camber::cli {
 
 // "ROLL,PITCH,YAW"
 Calibration parse_calibration(const std::string& text);
+
+// "rgb" or "bgr", then any of ",letterbox[=center|top-left]", ",fill=N", ",mean=M[:M:M]" and ",std=S[:S:S]".
+RgbFormat parse_image_format(const std::string& text);
 
 // What the car is asked to do at each frame.
 class DesireSchedule {

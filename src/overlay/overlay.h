@@ -1,0 +1,46 @@
+// A video with a driving model's heads drawn on it, or its last frame as a picture.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "camera/rgb.h"
+#include "openpilot/result.h"
+#include "overlay/projection.h"
+#include "video/mp4_writer.h"
+
+namespace camber {
+
+// The camera whose frames are drawn on.
+struct OverlayCamera {
+  NV12Layout layout;
+  ColorSpace colors;
+  double frames_per_second;
+  Projection projection;
+  double height = kUsualCameraHeight;  // above the road, in metres
+};
+
+class Overlay {
+ public:
+  // The format follows from the extension, .mp4 or .png; any other is bad input.
+  Overlay(Path path, const OverlayCamera& camera);
+
+  void add(Frame frame, const openpilot::Result& result);
+
+  // Until then, an earlier file stays as it was.
+  void commit();
+
+ private:
+  void draw(Frame frame, const openpilot::Result& result);
+
+  Path path_;
+  OverlayCamera camera_;
+  Canvas canvas_;
+  std::optional<Mp4Writer> video_;
+
+  // A picture is drawn only once, from these.
+  std::vector<uint8_t> last_frame_;
+  openpilot::Result last_result_;
+};
+
+}  // namespace camber
