@@ -9,12 +9,15 @@ from helpers import oracle, run_oracle
 f32 = np.float32
 NARROW_VIEW, WIDE_VIEW, CABIN_VIEW = (910, 256, 47.6), (455, 256, 151.8), (567, 720, 356)
 PLAN_TIMES = 10 * (np.arange(33) / 32) ** 2
+ELEMENT_TYPES = {"tensor(uint8)": np.uint8, "tensor(float16)": np.float16, "tensor(float)": f32}
 GAUSSIANS = {
     "plan": (33, 15),
+    "planplus": (33, 15),
     "lane_lines": (4, 33, 2),
     "road_edges": (2, 33, 2),
     "lead": (3, 6, 4),
     "pose": (6,),
+    "sim_pose": (6,),
     "road_transform": (6,),
     "wide_from_device_euler": (3,),
     "desired_curvature": (1,),
@@ -48,12 +51,32 @@ def sample(plane, matrix, width, height, fill=None):
     return pixels if fill is None else np.where((column == u) & (row == v), pixels, np.uint8(fill))
 
 
-def six_planes(frame, focal, view, calib):
+def sample_bilinear(plane, matrix, width, height):
+    x, y = np.arange(width, dtype=f32), np.arange(height, dtype=f32)[:, None]
+    u, v, w = ((row[0] * x + row[1] * y) + row[2] for row in matrix)
+    (column, a), (row, b) = (np.divmod(np.rint(each * (32 / w)).astype(int), 32) for each in (u, v))
+    framed, total = np.pad(plane, 1).astype(int), 16384
+    for down, across in np.ndindex(2, 2):
+        weight = np.minimum((b if down else 32 - b) * (a if across else 32 - a) * 32, 32767)
+        tap = np.clip(row + down, -1, plane.shape[0]) + 1, np.clip(column + across, -1, plane.shape[1]) + 1
+        total = total + weight * framed[tap]
+    return (total >> 15).astype(np.uint8)
+
+
+def product_in_f32(a, b):
+    """Summed in order, with no fused multiply-add."""
+    return sum(np.array(a, f32)[:, k, None] * np.array(b, f32)[k] for k in range(3))
+
+
+def six_planes(frame, focal, view, calib, warp="nearest"):
     """`frame` is its Y, U and V planes."""
-    matrix = warp_matrix(frame[0], focal, view, calib)
-    luma = sample(frame[0], matrix, 512, 256)
+    matrix, sampler = warp_matrix(frame[0], focal, view, calib), sample
     halved = matrix * np.array([[1, 1, 0.5], [1, 1, 0.5], [2, 2, 1]], f32)
-    chroma = [sample(plane, halved, 256, 128) for plane in frame[1:]]
+    if warp == "bilinear":
+        halved = product_in_f32(pinhole(0.5, -0.25, -0.25), product_in_f32(matrix, pinhole(2, 0.5, 0.5)))
+        sampler = sample_bilinear
+    luma = sampler(frame[0], matrix, 512, 256)
+    chroma = [sampler(plane, halved, 256, 128) for plane in frame[1:]]
     return np.stack([luma[::2, ::2], luma[1::2, ::2], luma[::2, 1::2], luma[1::2, 1::2], *chroma])
 
 
@@ -85,6 +108,8 @@ def parse_mixture(name, values):
 
 
 def parse_head(name, values):
+    if name.startswith("off_policy_"):
+        return {name: values}
     if name in GAUSSIANS:
         if values.size != 2 * np.prod(GAUSSIANS[name]):
             return parse_mixture(name, values)
@@ -105,20 +130,32 @@ def pushed(queue, row):
     return np.concatenate([queue[1:], np.reshape(row, (1, *queue.shape[1:])).astype(queue.dtype)])
 
 
+def old_driver_slices(length):
+    seat = {"face_descs": (0, 12), "face_prob": (12, 1), "left_eye_prob": (21, 1), "right_eye_prob": (30, 1)}
+    seat |= {"left_blink_prob": (31, 1), "right_blink_prob": (32, 1), "sunglasses_prob": (33, 1)}
+    seat |= {"occluded_prob": (34, 1), "ready_prob": (35, 4), "not_ready_prob": (39, 2)}
+    slices = {"poor_vision_prob": slice(82, 83), "wheel_on_right": slice(83, 84)}
+    for side, first in (("lhd", 0), ("rhd", 41)):
+        slices |= {f"{name}_{side}": slice(first + at, first + at + size) for name, (at, size) in seat.items()}
+    return slices | ({"features": slice(84, None)} if length > 84 else {})
+
+
 class Network:
     """One ONNX file. It feeds its own states back."""
 
     def __init__(self, path):
         self.session = oracle(path)
         self.ports = {port.name: port for port in self.session.get_inputs()}
-        self.slices = pickle.loads(base64.b64decode(self.session.get_modelmeta().custom_metadata_map["output_slices"]))
+        encoded = self.session.get_modelmeta().custom_metadata_map.get("output_slices")
+        length = self.session.get_outputs()[0].shape[-1]
+        self.slices = pickle.loads(base64.b64decode(encoded)) if encoded else old_driver_slices(length)
         self.states = {}
 
     def run(self, available):
         feeds = {}
         for name, port in self.ports.items():
             value = (available | self.states).get(name, np.zeros(port.shape))
-            feeds[name] = np.reshape(value, port.shape).astype(np.uint8 if "uint8" in port.type else f32)
+            feeds[name] = np.reshape(value, port.shape).astype(ELEMENT_TYPES[port.type])
         outputs = run_oracle(self.session, feeds)
         raw = outputs.pop("outputs")[0]
         self.states = {name.removeprefix("next_"): value for name, value in outputs.items()}
@@ -126,17 +163,18 @@ class Network:
 
 
 class Driving:
-    """`paths` is one model, or vision and then policy."""
+    """`paths` is one model, or vision, policy and perhaps the off-policy model."""
 
-    def __init__(self, paths, focal, wide_focal=None, action=None, feed_curvature=True):
+    def __init__(self, paths, focal, wide_focal=None, action=None, feed_curvature=True, warp="nearest"):
+        self.warp = warp
         self.networks = [Network(path) for path in paths]
         self.focals, self.action_unit, self.feed_curvature = (focal, wide_focal or focal), action, feed_curvature
         shapes = {name: port.shape for name, port in self.networks[-1].ports.items()}
         _, rows, *width = shapes.get("features_buffer", (1, 1, 1))
         self.skip = 1 if rows >= 99 else 4
-        self.split = len(paths) == 2
+        self.split = len(paths) > 1
         self.features = np.zeros((self.skip * (rows - 1) + 1 if self.split else self.skip * rows, *width), f32)
-        self.queues_inside = "new_img" in shapes
+        self.queues_inside = "new_img" in shapes or "warped" in shapes
         desire_rows = 1 if self.queues_inside else (shapes.get("desire_pulse") or shapes["desire"])[1]
         self.pulses = np.zeros((self.skip * desire_rows, 8), f32)
         self.images = np.zeros((self.skip + 1, 2, 6, 128, 256), np.uint8)
@@ -147,7 +185,7 @@ class Driving:
 
     def step(self, road, wide=None, calib=(0, 0, 0), desire=0, right_hand_drive=False, speed=0.0):
         cameras = zip((road, wide or road), self.focals, (NARROW_VIEW, WIDE_VIEW), strict=True)
-        self.images = pushed(self.images, [six_planes(*camera, calib) for camera in cameras])
+        self.images = pushed(self.images, [six_planes(*camera, calib, self.warp) for camera in cameras])
         wanted = np.eye(8)[desire] * (np.arange(8) > 0)
         self.pulses = pushed(self.pulses, np.where(wanted - self.desire > 0.99, wanted, 0))
         self.desire = wanted
@@ -158,16 +196,18 @@ class Driving:
         inputs |= dict.fromkeys(("img", "input_imgs"), self.images[:: self.skip, 0])
         inputs |= dict.fromkeys(("big_img", "big_input_imgs"), self.images[:: self.skip, 1])
         inputs |= {"traffic_convention": np.eye(2)[int(right_hand_drive)], "lateral_control_params": (speed, 0.2)}
-        inputs |= {"prev_desired_curv": self.curvatures[:: self.skip]}
+        inputs |= {"warped": self.images[-1], "prev_desired_curv": self.curvatures[:: self.skip]}
         vectors, heads = [], {}
         for network in self.networks:
             raw, new_heads = network.run(inputs | {"features_buffer": self.features[:: self.skip]})
             if "hidden_state" in new_heads and not self.queues_inside:
                 self.features = pushed(self.features, new_heads["hidden_state"])
             vectors.append(raw)
-            heads |= new_heads
+            heads |= {f"off_policy_{name}" if name in heads else name: head for name, head in new_heads.items()}
 
         result = parse(heads) | {"raw": np.concatenate(vectors), "dropped_frames": np.int64(0)}
+        if "planplus" in result:
+            result["plan"] = result["plan"] + result["planplus"]
         if "desired_curvature" in result and self.feed_curvature:
             self.curvatures = pushed(self.curvatures, result["desired_curvature"])
         if "action" not in result or self.action_unit:
@@ -208,12 +248,13 @@ class Driving:
 
 
 class DriverMonitor:
-    def __init__(self, path, focal):
-        self.network, self.focal = Network(path), focal
+    def __init__(self, path, focal, warp="nearest", luma="0-255"):
+        self.network, self.focal, self.warp, self.divisor = Network(path), focal, warp, 255 if luma == "0-1" else 1
 
     def step(self, frame, calib=(0, 0, 0)):
-        image = sample(frame[0], warp_matrix(frame[0], self.focal, CABIN_VIEW), 1440, 960, fill=16)
-        raw, heads = self.network.run({"input_img": image, "calib": calib})
+        view = frame[0], warp_matrix(frame[0], self.focal, CABIN_VIEW), 1440, 960
+        image = sample_bilinear(*view) if self.warp == "bilinear" else sample(*view, fill=16)
+        raw, heads = self.network.run({"input_img": image / f32(self.divisor), "calib": calib})
         return parse(heads) | {"raw": raw}
 
 

@@ -2,26 +2,26 @@
 
 import json
 
+import numpy as np
 import openpilot_reference as reference
 import pytest
 from helpers import assert_matches, camber, save_model
-from openpilot_models import (
+from make_generations import (
+    CABIN_INPUTS,
     CAMERAS,
     G4_INPUTS,
     G5_INPUTS,
-    GENERATIONS,
     HEADS,
     VISION_HEADS,
-    compile_openpilot,
+    File,
+    build,
     floats,
-    noise_frames,
-    replay,
-    save_models,
-    small_model,
-    write_y4m,
+    write,
 )
+from openpilot_models import GENERATIONS, compile_openpilot, noise_frames, replay, save_models, write_y4m
 
 STEPS = 110
+BIG_STEPS = 140  # their queues hold 132
 CALIBRATION = (-0.01, 0.03, -0.02)
 DESIRES = {0: 3, 2: 0, 3: 3, 5: 1, 6: 2, 41: 0, 58: 7, 104: 4}  # from each frame on
 STANDINS = {"G2": ["driving_vision", "driving_policy"], "G4": ["driving_supercombo"], "G5": ["driving_stateful"]}
@@ -43,10 +43,68 @@ def check_drive(artifact, models, folder, steps=STEPS, speed=17.5, **settings):
     return actual
 
 
-@pytest.mark.parametrize("generation", GENERATIONS)
+def check_cabin(artifact, model, folder, steps=STEPS, **settings):
+    frames = noise_frames(steps, 336, 190)
+    video = write_y4m(folder / "cabin.y4m", frames)
+    actual = replay(artifact, video, folder / "out.npz", "--focal", 141.75, "--calib=-0.01,0.03,-0.02")
+    monitor = reference.DriverMonitor(model, 141.75, **settings)
+    assert_matches(actual, reference.stacked([monitor.step(frame, CALIBRATION) for frame in frames]))
+    return actual
+
+
+def set_flags(settings):
+    return [f"--set={key}={value}" for key, value in settings.items()]
+
+
+def slow_if(names):
+    return [pytest.param(name, marks=pytest.mark.slow) if name in names else name for name in GENERATIONS]
+
+
+@pytest.mark.parametrize("generation", slow_if({"G1-nav", "G5-big", "G5-nav", "DM", "DM-0.9-features"}))
 def test_small_model_that_reads_all_its_history(generation, tmp_path):
     models = save_models(GENERATIONS[generation], tmp_path)
-    check_drive(compile_openpilot(models, tmp_path), models, tmp_path)
+    if generation.startswith("DM"):
+        check_cabin(compile_openpilot(models, tmp_path), models[0], tmp_path)
+    elif "action" in GENERATIONS[generation][0].heads:
+        artifact = compile_openpilot(models, tmp_path, "--set", "action=lateral-accel")
+        check_drive(artifact, models, tmp_path, BIG_STEPS, action="lateral-accel")
+    else:
+        check_drive(compile_openpilot(models, tmp_path), models, tmp_path)
+
+
+@pytest.mark.parametrize("steps", [6, pytest.param(STEPS, marks=pytest.mark.slow)])
+def test_bilinear_warp(steps, tmp_path):
+    models = save_models(GENERATIONS["G1"], tmp_path)
+    check_drive(compile_openpilot(models, tmp_path, "--set=warp=bilinear"), models, tmp_path, steps, warp="bilinear")
+
+
+def test_driver_monitoring_settings(tmp_path):
+    models, settings = save_models(GENERATIONS["DM-0.9"], tmp_path), {"warp": "bilinear", "luma": "0-1"}
+    check_cabin(compile_openpilot(models, tmp_path, *set_flags(settings)), models[0], tmp_path, 2, **settings)
+    (tmp_path / "model.camber").unlink()
+    assert "takes uint8" in refusal(save_models(GENERATIONS["DM"], tmp_path), tmp_path, "--set=luma=0-1")
+
+
+def test_speed_reaches_the_model(tmp_path):
+    artifact = compile_openpilot(save_models(GENERATIONS["G2a-img"], tmp_path), tmp_path)
+    video = write_y4m(tmp_path / "road.y4m", noise_frames(1, 96, 64))
+    slow, fast = (replay(artifact, video, tmp_path / "out.npz", "--focal=99", "--speed", speed) for speed in (1, 2))
+    assert np.abs(slow["plan"] - fast["plan"]).max() > 0.01
+
+
+def test_three_files_in_any_order_and_names_outrank_heads(tmp_path):
+    vision, on_policy, off_policy = GENERATIONS["G3"]
+    models = save_models(GENERATIONS["G3"], tmp_path)
+    forward = compile_openpilot(models, tmp_path).read_bytes()
+    assert compile_openpilot(models[::-1], tmp_path).read_bytes() == forward
+
+    models = write({"vision": vision, "new_on_policy": off_policy, "new_off_policy": on_policy}, tmp_path)
+    actual = check_drive(compile_openpilot(models[::-1], tmp_path), models, tmp_path, steps=6)
+    assert {"off_policy_plan", "off_policy_planplus", "desire_state"} < actual.keys()
+
+
+def test_driver_monitoring_before_0_9_is_refused(data, tmp_path):
+    assert "without --openpilot" in refusal([data / "models" / "dmonitoring_model_0.8.9.onnx"], tmp_path)
 
 
 @pytest.mark.parametrize("generation", STANDINS)
@@ -56,11 +114,9 @@ def test_driving_standin(generation, standin, tmp_path):
 
 
 def test_driver_monitoring_standin(standin, tmp_path):
-    model, frames = standin("dmonitoring_model"), noise_frames(STEPS, 336, 190)
-    artifact, video = compile_openpilot([model], tmp_path), write_y4m(tmp_path / "cabin.y4m", frames)
-    actual = replay(artifact, video, tmp_path / "out.npz", "--focal", 141.75, "--calib=-0.01,0.03,-0.02")
-    monitor = reference.DriverMonitor(model.with_suffix(".fp32.onnx"), 141.75)
-    assert_matches(actual, reference.stacked([monitor.step(frame, CALIBRATION) for frame in frames]))
+    model = standin("dmonitoring_model")
+    artifact, video = compile_openpilot([model], tmp_path), tmp_path / "cabin.y4m"
+    actual = check_cabin(artifact, model.with_suffix(".fp32.onnx"), tmp_path)
     assert actual["face_descs_lhd_std"].shape == (STEPS, 6)
     refused = camber("replay", artifact, video, "-o", tmp_path / "out.npz", "--focal", 100, "--speed", 3, status=2)
     assert "for driving models" in refused.stderr
@@ -75,14 +131,14 @@ def test_defaults_are_one_known_camera_at_rest(tmp_path):
 
 @pytest.mark.parametrize("action", [None, "lateral-accel", "curvature-x100"])
 def test_action_head_is_interpreted_only_under_a_setting(action, tmp_path):
-    models = save_models([(G4_INPUTS, HEADS | {"action": 4})], tmp_path)
+    models = save_models([(G4_INPUTS, HEADS | {"action": 4, "mystery": 5})], tmp_path)
     artifact = compile_openpilot(models, tmp_path, *(["--set", f"action={action}"] if action else []))
     actual = check_drive(artifact, models, tmp_path, steps=6, speed=3, action=action)
     assert ("desired_acceleration" in actual) == bool(action)
 
 
 def test_heads_need_not_be_the_first_output(tmp_path):
-    model = small_model(*GENERATIONS["G5"][0])
+    model = build(GENERATIONS["G5"][0])
     model.graph.output.reverse()
     models = [save_model(model, tmp_path / "reversed.onnx")]
     check_drive(compile_openpilot(models, tmp_path), models, tmp_path, steps=6)
@@ -103,23 +159,27 @@ def test_pair_in_either_order_gives_one_artifact_with_the_canonical_interface(tm
     described = json.loads(camber("inspect", artifact, "--json").stdout)
     inputs = {port["name"]: port["shape"] for port in described["inputs"]}
     assert inputs == {"new_img": [2, 6, 128, 256], "desire": [8], "traffic_convention": [1, 2], "action_t": [1, 2]}
-    assert [(port["name"], port["shape"]) for port in described["outputs"]] == [("outputs", [1, 1795])]
-    assert described["output_slices"]["plan"] == [795, 1785]
+    assert [(port["name"], port["shape"]) for port in described["outputs"]] == [("outputs", [1, 2576])]
+    assert described["output_slices"]["plan"] == [1576, 2566]
     assert "pad" not in described["output_slices"]
     camber("verify", artifact, "--onnx", *models)
 
 
+SHORT_POLICY_INPUTS = {"features_buffer": floats(1, 20, 512)}
 MISFITS = {
     "vision alone": (GENERATIONS["G2"][:1], "expected the policy file"),
     "policy alone": (GENERATIONS["G2"][1:], "expected the vision file"),
     "two visions": ([(CAMERAS, VISION_HEADS)] * 2, "and a policy model"),
-    "three files": ([*GENERATIONS["G2"], GENERATIONS["G2"][1]], "but found 3"),
+    "like policies": ([*GENERATIONS["G2"], GENERATIONS["G2"][1]], "cannot tell which"),
+    "unlike queues": ([*GENERATIONS["G3"][:2], (SHORT_POLICY_INPUTS, {"lane_lines": 528})], "as in the file before it"),
+    "four files": ([*GENERATIONS["G3"], GENERATIONS["G2"][1]], "but found 4"),
+    "cabin length": ([(CABIN_INPUTS, 85)], "84 or 596 values"),
     "no camera": ([({"x": floats(1, 4)}, HEADS)], "but 'part0.onnx' takes 'x' [1,4]"),
     "image shape": ([(G4_INPUTS | {"img": floats(1, 3, 128, 256)}, HEADS)], "but found [1,3,128,256]"),
     "desire shape": ([(G4_INPUTS | {"desire_pulse": floats(1, 25, 7)}, HEADS)], "[1,rows,8], but found [1,25,7]"),
     "feature type": ([(G4_INPUTS | {"features_buffer": ("uint8", (1, 24, 24))}, HEADS)], "but found uint8"),
     "head length": ([(G4_INPUTS, HEADS | {"plan": 991})], "'plan' to have 990 or 4955 values"),
-    "feature width": ([(G4_INPUTS, HEADS | {"hidden_state": 25})], "24 values, but found 25"),
+    "feature width": ([(G4_INPUTS, HEADS | {"hidden_state": 25})], "512 values, but found 25"),
     "no features": ([(G4_INPUTS, {"plan": 990})], "expected a head 'hidden_state'"),
     "unfed state": ([(G5_INPUTS, HEADS)], "an output 'next_state_img_q'"),
 }
@@ -138,9 +198,7 @@ def test_model_that_fits_nothing_is_refused(misfit, tmp_path):
 
 
 def test_model_without_output_slices_is_refused(tmp_path):
-    model = small_model(G4_INPUTS, HEADS)
-    del model.metadata_props[:]
-    assert "output_slices" in refusal([save_model(model, tmp_path / "bare.onnx")], tmp_path)
+    assert "output_slices" in refusal(save_models([File(G4_INPUTS, 2576)], tmp_path), tmp_path)
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,6 @@
 """What `replay` does with videos, flags and output files."""
 
 import json
-import shutil
 import subprocess
 import sys
 
@@ -9,12 +8,13 @@ import numpy as np
 import openpilot_reference as reference
 import pytest
 from helpers import PROGRAM, assert_matches, camber, compile_model, make_model, save_model
+from make_generations import NEW_IMAGES, floats
 from onnx import TensorProto, helper
 from openpilot_models import (
     GENERATIONS,
-    NEW_IMAGES,
     compile_openpilot,
-    floats,
+    ffmpeg,
+    needs_ffmpeg,
     noise_frames,
     replay,
     save_models,
@@ -25,7 +25,6 @@ from openpilot_models import (
 FRAMES = noise_frames(12, 96, 64)
 FOCAL = ("--focal", 150)
 EARLIER = b"an earlier result"
-needs_ffmpeg = pytest.mark.skipif(not shutil.which("ffmpeg"), reason="ffmpeg is not installed")
 
 
 @pytest.fixture(scope="module")
@@ -56,10 +55,6 @@ def video(tmp_path):
     return write_y4m(tmp_path / "road.y4m", FRAMES)
 
 
-def ffmpeg(*arguments):
-    return subprocess.run(["ffmpeg", "-v", "error", *map(str, arguments)], check=True, stdout=subprocess.PIPE).stdout
-
-
 def encode(source, path, *flags):
     ffmpeg("-i", source, "-c:v", "libx264", "-qp", 0, *flags, path)
     return path
@@ -86,6 +81,21 @@ def test_y4m_reaches_the_warp_byte_for_byte(echo, video, tmp_path):
     assert np.array_equal(replay(echo, video, tmp_path / "out.npz", *FOCAL)["seen"], warped(FRAMES))
 
 
+@pytest.mark.parametrize("size", [(95, 63), (96, 63), (1, 1)])
+def test_odd_size_reaches_the_warp_byte_for_byte(size, echo, tmp_path):
+    frames = noise_frames(2, *size)
+    video = write_y4m(tmp_path / "odd.y4m", frames)
+    assert np.array_equal(replay(echo, video, tmp_path / "out.npz", *FOCAL)["seen"], warped(frames))
+
+
+def test_deep_and_fine_y4m_is_rounded_and_averaged(echo, tmp_path):
+    planes = np.random.default_rng(0).integers(0, 1024, (3, 63, 95), np.uint16)
+    video = write_y4m(tmp_path / "deep.y4m", [planes], "C444p10")
+    luma, *chroma = np.minimum((planes + 2) // 4, 255)
+    chroma = [(np.pad(plane, (0, 1), "edge").reshape(32, 2, 48, 2).sum((1, 3)) + 2) // 4 for plane in chroma]
+    assert np.array_equal(replay(echo, video, tmp_path / "out.npz", *FOCAL)["seen"], warped([[luma, *chroma]]))
+
+
 def test_y4m_may_come_through_a_pipe(echo, video, tmp_path):
     with subprocess.Popen(["cat", video], stdout=subprocess.PIPE) as cat:
         camber("replay", echo, "/dev/stdin", "-o", tmp_path / "out.npz", *FOCAL, stdin=cat.stdout)
@@ -97,21 +107,19 @@ def test_y4m_may_come_through_a_pipe(echo, video, tmp_path):
     ("name", "pixels", "width", "height"),
     [
         ("odd.y4m", "yuv420p", 95, 63),
-        ("deep.y4m", "yuv444p10le", 96, 64),
+        ("deep.mkv", "yuv444p10le", 96, 64),
         ("rgb.mkv", "bgr0", 95, 64),
         ("grey.mkv", "gray", 96, 63),
     ],
 )
 def test_any_pixel_format_and_odd_size(name, pixels, width, height, echo, video, tmp_path):
-    source, even = tmp_path / name, tmp_path / "even.y4m"
+    source = tmp_path / name
     codec = ["-c:v", "ffv1"] if name.endswith("mkv") else ["-strict", -1]
     ffmpeg("-i", video, "-frames:v", 2, "-vf", f"scale={width}:{height}", "-pix_fmt", pixels, *codec, source)
-    planes = np.frombuffer(ffmpeg("-i", source, "-vf", "format=yuv420p|yuvj420p", "-f", "rawvideo", "-"), np.uint8)
+    conversion = ["-vf", "format=yuv420p|yuvj420p", "-sws_flags", "bicubic+full_chroma_inp"]
+    planes = np.frombuffer(ffmpeg("-i", source, *conversion, "-f", "rawvideo", "-"), np.uint8)
     luma, chroma = np.split(planes.reshape(2, -1), [width * height], axis=1)
-    luma = np.pad(luma.reshape(2, height, width), [(0, 0), (0, 64 - height), (0, 96 - width)], "edge")
-    frames = [b"FRAME\n" + y.tobytes() + uv.tobytes() for y, uv in zip(luma, chroma, strict=True)]
-    even.write_bytes(b"YUV4MPEG2 W96 H64\n" + b"".join(frames))
-    expected = replay(echo, even, tmp_path / "even.npz", *FOCAL)["seen"]
+    expected = warped([[y.reshape(height, width), *uv.reshape(2, 32, 48)] for y, uv in zip(luma, chroma, strict=True)])
     assert np.array_equal(replay(echo, source, tmp_path / "out.npz", *FOCAL)["seen"], expected)
 
 
@@ -201,6 +209,7 @@ BAD_Y4M = {
     "cut off in frame 11": lambda good: good[:-1],
     "cut off in frame 12": lambda good: good + b"FRA",
     "damaged where frame 1": lambda good: good[:100] + good[101:],
+    "unknown pixel format": lambda good: good.replace(b"C420jpeg", b"C420p17"),
     "no width": lambda good: good.replace(b"W96 ", b""),
     "not 0x64": lambda good: good.replace(b"W96", b"W0"),
     "not 4000000000x64": lambda good: good.replace(b"W96", b"W4000000000"),
