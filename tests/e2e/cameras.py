@@ -3,23 +3,14 @@
 from types import SimpleNamespace
 
 import numpy as np
-from helpers import make_model
-from onnx import TensorProto
-from openpilot_models import Mixer, floats, slices_property
+from make_generations import CABIN_INPUTS, File, build
 
 CABIN_HEADS = {"face_descs_lhd": 12, "face_prob_lhd": 1, "face_descs_rhd": 12, "wheel_on_right": 1, "features": 6}
 
 
 def cabin_model():
     """Every pixel and every angle moves its outputs."""
-    mixer = Mixer()
-    pixels = mixer.op("Sub", mixer.op("Cast", "input_img", to=TensorProto.FLOAT), np.float32(128))
-    rows = mixer.project(mixer.op("Div", pixels, np.float32(128)), 1440, 1)
-    mixed = mixer.op("Add", mixer.project(rows, 960, 32), mixer.project("calib", 3, 32))
-    mixer.op("Identity", mixed, name="outputs")
-    inputs = {"input_img": (np.uint8, (1, 1440 * 960)), "calib": floats(1, 3)}
-    outputs = {"outputs": floats(1, 32)}
-    return make_model(mixer.nodes, inputs, outputs, mixer.weights, metadata=slices_property(CABIN_HEADS))
+    return build(File(CABIN_INPUTS, CABIN_HEADS))
 
 
 def vision_buf(frame, stride=None, y_height=None, size=None):

@@ -11,7 +11,8 @@ import pytest
 from cameras import batched, vision_buf
 from helpers import ROOT, assert_matches, compile_model, make_model, run_module, save_model
 from onnx import helper
-from openpilot_models import floats, noise_frames
+from make_generations import floats
+from openpilot_models import noise_frames
 
 import camber
 import camber.compat

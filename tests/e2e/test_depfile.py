@@ -9,7 +9,8 @@ import pytest
 from cameras import cabin_model
 from helpers import ROOT, camber, make_model, run_module, run_tool, save_model
 from onnx import helper
-from openpilot_models import GENERATIONS, floats, small_model
+from make_generations import build, floats
+from openpilot_models import GENERATIONS
 
 
 def sum_model():
@@ -55,7 +56,7 @@ def test_the_sconscript_rebuilds_only_what_changed(tmp_path):
     (tmp_path / "SConstruct").write_text(
         "import os\nenv = Environment(ENV=os.environ, tools=[])\nSConscript(['mod eld/SConscript'], exports='env')\n"
     )
-    save_model(small_model(*GENERATIONS["G4"][0]), models / "driving_supercombo.onnx")
+    save_model(build(GENERATIONS["G4"][0]), models / "driving_supercombo.onnx")
     onnx.save(cabin_model(), models / "dmonitoring_model.onnx", save_as_external_data=True, location="a $b.bin")
 
     def rebuilt():

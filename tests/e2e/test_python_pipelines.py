@@ -7,7 +7,8 @@ import openpilot_reference as reference
 import pytest
 from cameras import batched, vision_buf
 from helpers import assert_matches
-from openpilot_models import G4_INPUTS, HEADS, compile_openpilot, floats, noise_frames, save_models
+from make_generations import G4_INPUTS, HEADS, floats
+from openpilot_models import compile_openpilot, noise_frames, save_models
 
 import camber
 
