@@ -190,5 +190,29 @@ TEST(Warp, RefusesBuffersAndSizesThatDoNotFit) {
   EXPECT_THROW(warp_luma(picture.bytes, picture.layout, {kIdentity, {-4, -6}}, 0, out), Error);
 }
 
+Warp bilinear(const WarpMatrix& matrix, ImageSize size) {
+  return {.matrix = matrix, .size = size, .interpolation = Interpolation::Bilinear};
+}
+
+TEST(BilinearWarp, BlendsFourTapsAndCountsThoseOutsideAsTheFill) {
+  const Picture picture = counting_picture();
+  EXPECT_EQ(picture.yuv420(bilinear(kIdentity, {8, 6})), picture.yuv420({kIdentity, {8, 6}}));
+  const Warp at_the_edge = bilinear({1, 0, 6.5F, 0, 1, 1.25F, 0, 0, 1}, {3, 1});
+  EXPECT_THAT(picture.luma(at_the_edge), ElementsAre(17, 9, 0));
+  EXPECT_THAT(picture.luma(at_the_edge, 101), ElementsAre(17, 59, 101));
+}
+
+TEST(BilinearWarp, ReadsOnlyPixelsWhateverTheMatrix) {
+  std::mt19937 random(3);
+  const Picture picture = noise(NV12Layout({10, 6}, {16, 8}), random);
+  const std::array<float, 9> entries = {0, 1, -1, 0.37F, 9.5F, 1e30F, -1e-30F, NAN, INFINITY};
+  for (int i = 0; i < 500; ++i) {
+    WarpMatrix matrix;
+    std::ranges::generate(matrix, [&] { return entries[random() % entries.size()]; });
+    EXPECT_THAT(picture.yuv420(bilinear(matrix, {12, 8})), Each(testing::Ne(kPadding)));
+  }
+  EXPECT_THAT(picture.luma(bilinear({}, {2, 2})), Each(picture.bytes[0]));
+}
+
 }  // namespace
 }  // namespace camber

@@ -1,0 +1,1 @@
+camber_test(overlay camber_overlay)
