@@ -1,12 +1,10 @@
 #!/usr/bin/env python3
-"""Time what the Python package adds to a call, in microseconds.
+"""Time what the Python package adds to a step, in microseconds: the whole call, less the runtime's `step_seconds`.
 
-Each call is interleaved with the same work done by the C API, through ctypes with its arguments ready made. The
-difference is the package's: checking arguments, releasing the GIL, and making the results' arrays.
+A real model's step pushes the interpreter out of the processor's caches, so it costs more than a tiny one's.
 """
 
 import argparse
-import ctypes
 import statistics
 import subprocess
 import sys
@@ -21,79 +19,65 @@ from onnx import TensorProto, helper, save
 import camber
 
 ROOT = Path(__file__).resolve().parents[1]
-LIBRARY = ctypes.CDLL(str(ROOT / "build" / "lib" / "libcamber_runtime.so"))
 LAYOUT = camber.NV12Layout.comma(1928, 1208)
-FRAME = np.random.default_rng(0).integers(0, 256, LAYOUT.size, np.uint8)
-
-Calls = tuple[Callable[[], object], Callable[[], int]]
 
 
-def words(*values: int) -> ctypes.Array[ctypes.c_int64]:
-    """A struct of camber.h whose fields each take eight bytes."""
-    return (ctypes.c_int64 * len(values))(*values)
-
-
-def created(function: str, path: Path, *arguments: object) -> ctypes.c_void_p:
-    handle = ctypes.c_void_p()
-    if LIBRARY[function](bytes(path), *arguments, ctypes.byref(handle)) != 0:
-        sys.exit(f"{function} failed")
-    return handle
-
-
-def model_calls(folder: Path) -> Calls:
+def tiny_artifact(folder: Path) -> Path:
     x, y, total = (helper.make_tensor_value_info(name, TensorProto.FLOAT, [8]) for name in ("x", "y", "total"))
     graph = helper.make_graph([helper.make_node("Add", ["x", "y"], ["total"])], "sum", [x, y], [total])
     save(helper.make_model(graph, opset_imports=[helper.make_opsetid("", 20)]), folder / "sum.onnx")
     camber.compile(folder / "sum.onnx", folder / "sum.camber")
-    model, session = camber.load(folder / "sum.camber"), created("camber_session_create", folder / "sum.camber", None)
-    arrays = np.zeros((3, 8), np.float32)
-    inputs = {"x": arrays[0], "y": arrays[1]}
-    first, second, result = ((row.ctypes.data, row.nbytes, 0) for row in arrays)
-    arguments = session, words(*first, *second), ctypes.c_size_t(2), words(*result), ctypes.c_size_t(1)
-    return lambda: model.run(inputs), lambda: int(LIBRARY.camber_session_step(*arguments))
+    return folder / "sum.camber"
 
 
-def pipeline_calls(folder: Path, name: str, width: float) -> Calls:
+def standin_artifact(folder: Path, name: str, width: float) -> Path:
     subprocess.run([sys.executable, ROOT / "tools/make_standins.py", folder, name, f"--width={width}"], check=True)
-    artifact = folder / f"{name}.camber"
-    camber.compile(folder / f"{name}.onnx", artifact, openpilot=True)
-    layout = words(LAYOUT.width, LAYOUT.height, LAYOUT.stride, LAYOUT.uv_offset)
-    frame = FRAME.ctypes.data, FRAME.size
-    if name == "dmonitoring_model":
-        monitor = camber.DriverMonitor(artifact, LAYOUT)
-        arguments = created("camber_monitor_create", artifact, layout, None, None), words(40, *frame, 0, 0)
-        return lambda: monitor.step(FRAME), lambda: int(LIBRARY.camber_monitor_step(*arguments))
-    driving = camber.Driving(artifact, LAYOUT)
-    inputs = words(120, *frame, *frame, 0, 0, 0, 0, 0, 0, 0, -1, 0, 0)
-    arguments = created("camber_driving_create", artifact, layout, None, None), inputs
-    return lambda: driving.step(FRAME, FRAME), lambda: int(LIBRARY.camber_driving_step(*arguments))
+    camber.compile(folder / f"{name}.onnx", folder / f"{name}.camber", openpilot=True)
+    return folder / f"{name}.camber"
 
 
-def microseconds(call: Callable[[], object]) -> float:
-    started = time.perf_counter_ns()
-    call()
-    return (time.perf_counter_ns() - started) / 1e3
+def report(
+    name: str, model: camber.Model | camber.Driving | camber.DriverMonitor, call: Callable[[], object], runs: int
+) -> None:
+    steps, added = [], []
+    for _ in range(runs):
+        started = time.perf_counter()
+        call()
+        added.append(time.perf_counter() - started - model.step_seconds)
+        steps.append(model.step_seconds)
+    print(f"{name:<28}{statistics.median(steps) * 1e6:>10.1f}{statistics.median(added) * 1e6:>10.1f}", flush=True)
 
 
-def report(name: str, calls: Calls, runs: int) -> None:
-    in_python, in_c = calls
-    if in_c() != 0:
-        sys.exit(f"{name} failed in C")
-    pairs = [(microseconds(in_python), microseconds(in_c)) for _ in range(runs)]
-    python, c = (statistics.median(times) for times in zip(*pairs, strict=True))
-    print(f"{name:<20}{python:>10.1f}{c:>10.1f}{statistics.median(a - b for a, b in pairs):>10.1f}", flush=True)
+def report_run(name: str, artifact: Path, runs: int) -> None:
+    model = camber.load(artifact)
+    inputs = {name: np.ones(spec.shape, spec.dtype) for name, spec in model.inputs.items()}
+    report(name, model, lambda: model.run(inputs), runs)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--runs", type=int, default=1000)
-    parser.add_argument("--width", type=float, default=0.25, help="of the stand-in models")
+    parser.add_argument("--runs", type=int, default=300)
+    parser.add_argument("--width", type=float, default=1, help="of the stand-in models")
     args = parser.parse_args()
-    with tempfile.TemporaryDirectory() as folder:
-        print(f"{'median us':<20}{'Python':>10}{'C':>10}{'added':>10}")
-        report("Model.run", model_calls(Path(folder)), args.runs)
-        for name, model in (("Driving.step", "driving_supercombo"), ("DriverMonitor.step", "dmonitoring_model")):
-            report(name, pipeline_calls(Path(folder), model, args.width), args.runs)
+    frame = np.random.default_rng(0).integers(0, 256, LAYOUT.size, np.uint8)
+    matrices, times = (np.eye(3, dtype=np.float32),) * 2, np.array([0.3, 0.5], np.float32)
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        road, cabin = (
+            standin_artifact(folder, each, args.width) for each in ("driving_supercombo", "dmonitoring_model")
+        )
+        driving, monitor = camber.Driving(road, LAYOUT), camber.DriverMonitor(cabin, LAYOUT)
+        print(f"{'median us':<28}{'step':>10}{'added':>10}")
+        report_run("Model.run, tiny", tiny_artifact(folder), args.runs)
+        report_run("Model.run, driving", road, args.runs)
+        report("Driving.step", driving, lambda: driving.step(frame, frame), args.runs)
+        report(
+            "Driving.step, as modeld's",
+            driving,
+            lambda: driving.step(frame, frame, transforms=matrices, action_t=times),
+            args.runs,
+        )
+        report("DriverMonitor.step", monitor, lambda: monitor.step(frame), args.runs)
 
 
 if __name__ == "__main__":

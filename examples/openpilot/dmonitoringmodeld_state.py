@@ -1,6 +1,5 @@
 """A ModelState for openpilot's dmonitoringmodeld. Import it in place of the class there; main() stays as it is."""
 
-import time
 from pathlib import Path
 from typing import Any
 
@@ -29,6 +28,5 @@ class ModelState:
         # Only the buffer tells how it is laid out. A simulator's is packed, for one.
         if (layout := camber.NV12Layout.of(buf)) != self.layout:
             self.load(layout)
-        started = time.perf_counter()
         result = self.monitor.step(buf.data, calib, transform=transform)
-        return result["raw"][0], time.perf_counter() - started
+        return result["raw"][0], self.monitor.step_seconds

@@ -73,7 +73,7 @@ def integer(value: Any, name: str, lowest: int = -(2**63), highest: int = 2**63 
         raise Error(f"{name} must be a whole number, not {value!r:.80}") from None
     if not lowest <= whole <= highest:
         raise Error(f"{name} must be from {lowest} to {highest}, not {whole}")
-    return whole
+    return int(whole)
 
 
 def number(value: Any, name: str) -> float:
@@ -91,7 +91,7 @@ def optional_number(value: Any, name: str) -> float | None:
 def numbers(value: Any, name: str, *shapes: tuple[int, ...]) -> list[float]:
     """The elements, row by row, of a small array that has one of `shapes`."""
     array = as_array(value, name)
-    if array.dtype.kind not in "fiu" or array.shape not in shapes:
+    if array.dtype.kind not in "fiu" or array.itemsize > 8 or array.shape not in shapes:
         wanted = "x".join(map(str, shapes[0]))
         raise Error(f"{name} must be {wanted} numbers, not {array.dtype} {list(array.shape)}")
     elements: list[float] = array.ravel().tolist()

@@ -10,7 +10,7 @@ import numpy as np
 
 from camber import _native
 from camber._arguments import Array, ArrayLike, PathLike, by_name, integer, optional_number, path_text, text
-from camber._errors import Error, NonFiniteError
+from camber._errors import Error
 from camber._tensors import TensorSpec, check_known, input_array, output_array, spec_of
 
 
@@ -73,7 +73,6 @@ class Loaded:
         self.output_slices = session.output_slices
         self.device = session.device
         self.target = session.target
-        self._use = ExclusiveUse()
 
     def __repr__(self) -> str:
         inputs, outputs = (", ".join(specs) for specs in (self.inputs, self.outputs))
@@ -89,9 +88,16 @@ class Model(Loaded):
     def __init__(self, session: _native.Session) -> None:
         super().__init__(session)
         self._session = session
+        self._use = ExclusiveUse()
+        self._seconds = 0.0
         self._read = [spec_of(each) for each in session.inputs]
         self._written = [spec_of(each) for each in session.outputs]  # ONNX lets a graph list an output twice
         self._bounded = [index for index, spec in enumerate(self._written) if spec.bounded_axis is not None]
+
+    @property
+    def step_seconds(self) -> float:
+        """How long the last step took in the runtime."""
+        return self._seconds
 
     def run(self, inputs: Mapping[str, ArrayLike], out: Mapping[str, Any] | None = None) -> dict[str, Array]:
         """Run one step, with the GIL released, and return each output by name.
@@ -112,8 +118,7 @@ class Model(Loaded):
             # openpilot binds an output to the input that it feeds.
             read = [each.copy() if any(np.may_share_memory(each, to) for to in written) else each for each in read]
         with self._use:
-            if not self._session.step(read, written):
-                raise NonFiniteError("the step put NaN into a state, so it was discarded")
+            self._seconds = self._session.step(read, written)
             for index in self._bounded:
                 shape = self._session.output_shape(index)
                 written[index] = written[index].reshape(-1)[: math.prod(shape)].reshape(shape)

@@ -19,25 +19,13 @@ from camber._arguments import (
     require_cpu_warp,
     settings_text,
 )
-from camber._errors import Error, NonFiniteError
+from camber._errors import Error
 from camber._layout import NV12Layout, native_layout
 from camber._model import Loaded, LoadOptions, open_session
-from camber._tensors import check_known, input_array, spec_of
+from camber._tensors import check_known, input_array
 from camber._warp import MATRIX_SHAPES
 
 ANGLE_SHAPES = ((3,), (1, 3))
-DISCARDED = "the step gave NaN or infinity, so it was discarded"
-
-
-class ResultFields:
-    """The arrays that native code overwrites at each step."""
-
-    def __init__(self, fields: "list[_native.Field]") -> None:
-        described = [(spec_of(description), memory) for description, memory in fields]
-        self._views = [(spec.name, memory.view(spec.dtype).reshape(spec.shape)) for spec, memory in described]
-
-    def copy(self) -> dict[str, Array]:
-        return {name: view.copy() for name, view in self._views}
 
 
 def truth(value: Any, name: str) -> bool:
@@ -82,7 +70,11 @@ class Driving(Loaded):
             None if wide_layout is None else native_layout(wide_layout, "wide_layout"),
             settings_text(settings),
         )
-        self._result = ResultFields(self._pipeline.fields())
+
+    @property
+    def step_seconds(self) -> float:
+        """How long the last step took in the runtime, warps and parsing included."""
+        return self._pipeline.seconds
 
     def step(
         self,
@@ -118,30 +110,32 @@ class Driving(Loaded):
             frame_id: Gaps are reported as `dropped_frames`. By default, the one after the last.
             inputs: Any other input of the model, for this step. Those left out are zero.
         """
-        matrices = None if transforms is None else numbers(transforms, "transforms", (2, 3, 3), (2, 9))
-        arguments = (
+        others = {} if inputs is None else self._other_inputs(by_name(inputs, "inputs"))
+        try:
+            return self._pipeline.step(
+                road, wide, calib, desire, right_hand_drive, speed, transforms,
+                lateral_delay, longitudinal_delay, action_t, frame_id, others,
+            )  # fmt: skip
+        except TypeError:
+            pass  # an argument is wrong, or not in a form that the extension reads itself
+        return self._pipeline.step(
             frame_bytes(road, "the road frame"),
             None if wide is None else frame_bytes(wide, "the wide frame"),
             numbers(calib, "calib", *ANGLE_SHAPES),
             integer(desire, "desire"),
-            right_hand_drive if type(right_hand_drive) is bool else truth(right_hand_drive, "right_hand_drive"),
+            truth(right_hand_drive, "right_hand_drive"),
             number(speed, "speed"),
-            None if matrices is None else (matrices[:9], matrices[9:]),
+            None if transforms is None else numbers(transforms, "transforms", (2, 3, 3), (2, 9)),
             number(lateral_delay, "lateral_delay"),
             number(longitudinal_delay, "longitudinal_delay"),
             None if action_t is None else numbers(action_t, "action_t", (2,), (1, 2)),
             None if frame_id is None else integer(frame_id, "frame_id", 0, 2**32 - 1),
-            {} if inputs is None else self._other_inputs(by_name(inputs, "inputs")),
+            others,
         )
-        with self._use:
-            if not self._pipeline.step(*arguments):
-                raise NonFiniteError(DISCARDED)
-            return self._result.copy()
 
     def reset(self) -> None:
         """Forget every earlier step."""
-        with self._use:
-            self._pipeline.reset()
+        self._pipeline.reset()
 
     def _other_inputs(self, given: Mapping[str, ArrayLike]) -> dict[str, Array]:
         check_known(given, self.inputs, "input")
@@ -163,7 +157,11 @@ class DriverMonitor(Loaded):
         session = open_session(path, **load_options)
         super().__init__(session)
         self._pipeline = _native.DriverMonitor(session, native_layout(layout), optional_number(focal, "focal"))
-        self._result = ResultFields(self._pipeline.fields())
+
+    @property
+    def step_seconds(self) -> float:
+        """How long the last step took in the runtime, warps and parsing included."""
+        return self._pipeline.seconds
 
     def step(
         self, frame: Frame, calib: ArrayLike = (0, 0, 0), *, transform: ArrayLike | None = None
@@ -177,14 +175,16 @@ class DriverMonitor(Loaded):
             calib: Roll, pitch and yaw in radians. They go to the model, and do not turn the picture.
             transform: A 3x3 matrix from model pixel to camera pixel, in place of the focal length.
         """
-        cabin, angles = frame_bytes(frame, "the frame"), numbers(calib, "calib", *ANGLE_SHAPES)
-        matrix = None if transform is None else numbers(transform, "transform", *MATRIX_SHAPES)
-        with self._use:
-            if not self._pipeline.step(cabin, angles, matrix):
-                raise NonFiniteError(DISCARDED)
-            return self._result.copy()
+        try:
+            return self._pipeline.step(frame, calib, transform)
+        except TypeError:
+            pass  # as in Driving.step
+        return self._pipeline.step(
+            frame_bytes(frame, "the frame"),
+            numbers(calib, "calib", *ANGLE_SHAPES),
+            None if transform is None else numbers(transform, "transform", *MATRIX_SHAPES),
+        )
 
     def reset(self) -> None:
         """Forget every earlier step."""
-        with self._use:
-            self._pipeline.reset()
+        self._pipeline.reset()

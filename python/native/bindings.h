@@ -1,4 +1,4 @@
-// What the parts of camber._native share. The Python classes around it check arguments and keep other threads out.
+// What the parts of camber._native share. The Python classes around it explain wrong arguments.
 #pragma once
 
 #include <nanobind/nanobind.h>
@@ -6,6 +6,8 @@
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
+
+#include <chrono>
 
 #include "artifact/plan.h"
 #include "camera/nv12.h"
@@ -23,13 +25,23 @@ void bind_session(nb::module_& module);
 nb::str to_python(std::string_view text);
 nb::tuple to_python(const TensorSpec& spec);
 
+// What `step` returns, and the seconds that it took.
+template <class Step>
+std::pair<StepStatus, double> timed_without_gil(const Step& step) {
+  const nb::gil_scoped_release unlocked;
+  const auto started = std::chrono::steady_clock::now();
+  const StepStatus status = step();
+  return {status, std::chrono::duration<double>(std::chrono::steady_clock::now() - started).count()};
+}
+
 // The contiguous memory of a Python object, which can be neither freed nor resized while this lives.
 class BorrowedMemory {
  public:
   enum class Access : uint8_t { Read, Write };
 
   explicit BorrowedMemory(nb::handle exporter, Access access = Access::Read) {
-    if (PyObject_GetBuffer(exporter.ptr(), &view_, access == Access::Write ? PyBUF_WRITABLE : PyBUF_SIMPLE) != 0) {
+    if (PyObject_GetBuffer(exporter.ptr(), &view_,
+                           PyBUF_C_CONTIGUOUS | (access == Access::Write ? PyBUF_WRITABLE : 0)) != 0) {
       throw nb::python_error();
     }
   }
@@ -37,6 +49,7 @@ class BorrowedMemory {
   ~BorrowedMemory() { PyBuffer_Release(&view_); }
 
   std::span<uint8_t> bytes() const { return {static_cast<uint8_t*>(view_.buf), size()}; }
+  int64_t element_size() const { return view_.itemsize; }
   InputBuffer input() const { return {view_.buf, size()}; }
   OutputBuffer output() const { return {view_.buf, size()}; }
 

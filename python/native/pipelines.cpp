@@ -2,18 +2,17 @@
 #include <nanobind/stl/map.h>
 #include <nanobind/stl/tuple.h>
 
-#include "bindings.h"
+#include "arrays.h"
 #include "openpilot/driver_monitor.h"
 #include "openpilot/driving.h"
+#include "runtime/exclusive_use.h"
 
 namespace camber::python {
 namespace {
 
 using namespace openpilot;
-using Angles = std::array<float, 3>;
-using Number = std::optional<double>;
-
 using Heads = std::vector<std::tuple<std::string, int64_t, int64_t>>;
+using Number = std::optional<double>;
 
 std::vector<OutputSlice> slices_of(const Heads& heads) {
   std::vector<OutputSlice> slices;
@@ -25,99 +24,124 @@ std::vector<OutputSlice> slices_of(const Heads& heads) {
 class HeadParser {
  public:
   HeadParser(const Heads& heads, bool driver_monitor)
-      : parser_(slices_of(heads), driver_monitor ? Pipeline::DriverMonitor : Pipeline::Driving, result_) {
+      : parser_(slices_of(heads), driver_monitor ? Pipeline::DriverMonitor : Pipeline::Driving, result_),
+        copier_(result_) {
     for (const OutputSlice& head : slices_of(heads)) length_ = std::max<size_t>(length_, head.stop);
   }
 
-  const Result& result() const { return result_; }
-
-  void parse(const nb::ndarray<const float, nb::c_contig, nb::device::cpu>& raw) const {
+  nb::dict parse(const nb::ndarray<const float, nb::c_contig, nb::device::cpu>& raw) const {
     ensure(raw.size() >= length_, "the heads lie inside the output");
     parser_.parse({raw.data(), raw.size()});
+    return copier_.copy();
   }
 
  private:
   Result result_;
   Parser parser_;
+  ResultCopier copier_;
   size_t length_ = 0;
 };
 
-// Each field's description, and a view of the bytes that every step overwrites.
-template <class Owner>
-nb::list fields_of(nb::pointer_and_handle<Owner> owner) {
-  nb::list fields;
-  for (const Result::Field& field : owner.p->result().fields()) {
-    const auto* bytes = reinterpret_cast<const uint8_t*>(field.bytes.data());
-    fields.append(nb::make_tuple(to_python(field.spec),
-                                 nb::ndarray<nb::numpy, const uint8_t>(bytes, {field.bytes.size()}, owner.h)));
+template <class Stepped>
+class BoundPipeline {
+ public:
+  // Takes the session over.
+  template <class Options>
+  BoundPipeline(Session& session, const NV12Layout& layout, const Options& options)
+      : pipeline_(std::move(session), layout, options), copier_(pipeline_.result()) {}
+
+  template <class... Arguments>
+  nb::dict step(const Arguments&... arguments) {
+    const ExclusiveUse use(busy_);
+    const auto [status, seconds] = timed_without_gil([&] { return pipeline_.step(arguments...); });
+    if (status != StepStatus::Committed)
+      fail(ErrorKind::NonFinite, "the step gave NaN or infinity, so it was discarded");
+    seconds_ = seconds;
+    return copier_.copy();
   }
-  return fields;
+
+  void reset() {
+    const ExclusiveUse use(busy_);
+    pipeline_.reset();
+  }
+
+  double seconds() const { return seconds_; }
+
+ private:
+  Stepped pipeline_;
+  ResultCopier copier_;
+  std::atomic_flag busy_;
+  double seconds_ = 0;
+};
+
+using BoundDriving = BoundPipeline<Driving>;
+using BoundMonitor = BoundPipeline<DriverMonitor>;
+
+Calibration calibration_of(const Numbers<3>& angles) {
+  const auto [roll, pitch, yaw] = angles.values;
+  return {static_cast<float>(roll), static_cast<float>(pitch), static_cast<float>(yaw)};
 }
 
-Calibration calibration_of(const Angles& angles) { return {angles[0], angles[1], angles[2]}; }
+WarpMatrix matrix_at(std::span<const double> elements, size_t index) {
+  WarpMatrix matrix;
+  std::ranges::copy(elements.subspan(index * matrix.size(), matrix.size()), matrix.begin());
+  return matrix;
+}
 
-void make_driving(Driving* self, Session& session, const NV12Layout& layout, Number focal, Number wide_focal,
+void make_driving(BoundDriving* self, Session& session, const NV12Layout& layout, Number focal, Number wide_focal,
                   std::optional<NV12Layout> wide_layout, const Properties& settings) {
-  new (self) Driving(std::move(session), layout, {focal, wide_focal, wide_layout, settings});
+  new (self) BoundDriving(session, layout, DrivingOptions{focal, wide_focal, wide_layout, settings});
 }
 
-bool step_driving(Driving& driving, nb::handle road, const std::optional<nb::object>& wide, const Angles& calibration,
-                  int64_t desire, bool right_hand_drive, double speed,
-                  const std::optional<std::array<WarpMatrix, 2>>& transforms, double lateral_delay,
-                  double longitudinal_delay, std::optional<std::array<double, 2>> times,
-                  std::optional<uint32_t> frame_id, const nb::dict& inputs) {
+nb::dict step_driving(BoundDriving& driving, const FrameArgument& road, const std::optional<FrameArgument>& wide,
+                      const Numbers<3>& calibration, int64_t desire, bool right_hand_drive, double speed,
+                      const std::optional<Numbers<2, 3, 3>>& transforms, double lateral_delay,
+                      double longitudinal_delay, const std::optional<Numbers<2>>& times,
+                      std::optional<uint32_t> frame_id, const nb::dict& inputs) {
   std::vector<BorrowedMemory> borrowed;
-  DrivingStep step = {.road = borrowed.emplace_back(road).bytes(),
-                      .calibration = calibration_of(calibration),
-                      .desire = desire,
-                      .right_hand_drive = right_hand_drive,
-                      .speed = speed,
-                      .transforms = transforms,
-                      .lateral_delay = lateral_delay,
-                      .longitudinal_delay = longitudinal_delay,
-                      .frame_id = frame_id};
-  if (wide) step.wide = borrowed.emplace_back(*wide).bytes();
-  if (times) step.action_times = {(*times)[0], (*times)[1]};
   std::vector<NamedInput> others;
   for (const auto [name, array] : inputs) {
     others.push_back({nb::cast<const char*>(name), borrowed.emplace_back(array).input()});
   }
-  step.inputs = others;
-  const nb::gil_scoped_release unlocked;
-  return driving.step(step) == StepStatus::Committed;
+  DrivingStep step = {.road = road.bytes,
+                      .calibration = calibration_of(calibration),
+                      .desire = desire,
+                      .right_hand_drive = right_hand_drive,
+                      .speed = speed,
+                      .lateral_delay = lateral_delay,
+                      .longitudinal_delay = longitudinal_delay,
+                      .frame_id = frame_id,
+                      .inputs = others};
+  if (wide) step.wide = wide->bytes;
+  if (transforms) step.transforms = {matrix_at(transforms->values, 0), matrix_at(transforms->values, 1)};
+  if (times) step.action_times = {times->values[0], times->values[1]};
+  return driving.step(step);
 }
 
-void make_monitor(DriverMonitor* self, Session& session, const NV12Layout& layout, Number focal) {
-  new (self) DriverMonitor(std::move(session), layout, focal);
-}
-
-bool step_monitor(DriverMonitor& monitor, nb::handle frame, const Angles& calibration,
-                  const std::optional<WarpMatrix>& transform) {
-  const BorrowedMemory cabin(frame);
-  const nb::gil_scoped_release unlocked;
-  return monitor.step(cabin.bytes(), calibration_of(calibration), transform) == StepStatus::Committed;
+nb::dict step_monitor(BoundMonitor& monitor, const FrameArgument& frame, const Numbers<3>& calibration,
+                      const std::optional<Numbers<3, 3>>& transform) {
+  const auto matrix = transform ? std::optional(matrix_at(transform->values, 0)) : std::nullopt;
+  return monitor.step(frame.bytes, calibration_of(calibration), matrix);
 }
 
 }  // namespace
 
-// A pipeline takes over the session that it is given.
 void bind_pipelines(nb::module_& module) {
-  nb::class_<Driving>(module, "Driving")
+  import_numpy();
+
+  nb::class_<BoundDriving>(module, "Driving")
       .def("__init__", make_driving)
-      .def("fields", fields_of<Driving>)
       .def("step", step_driving)
-      .def("reset", &Driving::reset);
+      .def("reset", &BoundDriving::reset)
+      .def_prop_ro("seconds", &BoundDriving::seconds);
 
-  nb::class_<DriverMonitor>(module, "DriverMonitor")
-      .def("__init__", make_monitor)
-      .def("fields", fields_of<DriverMonitor>)
+  nb::class_<BoundMonitor>(module, "DriverMonitor")
+      .def(nb::init<Session&, const NV12Layout&, Number>())
       .def("step", step_monitor)
-      .def("reset", &DriverMonitor::reset);
+      .def("reset", &BoundMonitor::reset)
+      .def_prop_ro("seconds", &BoundMonitor::seconds);
 
-  nb::class_<HeadParser>(module, "HeadParser")
-      .def(nb::init<const Heads&, bool>())
-      .def("fields", fields_of<HeadParser>)
-      .def("parse", &HeadParser::parse);
+  nb::class_<HeadParser>(module, "HeadParser").def(nb::init<const Heads&, bool>()).def("parse", &HeadParser::parse);
 }
 
 }  // namespace camber::python

@@ -35,7 +35,8 @@ nb::dict slices_of(const Session& session) {
   return slices;
 }
 
-bool step(Session& session, const nb::list& inputs, const nb::list& outputs) {
+// Returns the seconds that it took.
+double step(Session& session, const nb::list& inputs, const nb::list& outputs) {
   std::vector<BorrowedMemory> borrowed;
   borrowed.reserve(inputs.size() + outputs.size());
   std::vector<InputBuffer> read;
@@ -44,8 +45,9 @@ bool step(Session& session, const nb::list& inputs, const nb::list& outputs) {
   for (const nb::handle output : outputs) {
     written.push_back(borrowed.emplace_back(output, BorrowedMemory::Access::Write).output());
   }
-  const nb::gil_scoped_release unlocked;
-  return session.step(read, written) == StepStatus::Committed;
+  const auto [status, seconds] = timed_without_gil([&] { return session.step(read, written); });
+  if (status != StepStatus::Committed) fail(ErrorKind::NonFinite, "the step put NaN into a state, so it was discarded");
+  return seconds;
 }
 
 // NumPy takes whatever comes through DLPack before version 1.0 to be read-only.

@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+import threading
 from pathlib import Path
 
 import numpy as np
@@ -116,3 +117,25 @@ def assert_matches(actual, expected, tolerance=1e-4):
             np.testing.assert_allclose(actual[name], wanted, rtol=tolerance, atol=tolerance, err_msg=name)
         else:
             np.testing.assert_array_equal(actual[name], wanted, err_msg=name)
+
+
+def race(step):
+    """Call `step` from two threads until one of them fails. Returns the results and the errors' messages."""
+    results, errors = [], []
+
+    def repeat():
+        while not errors and len(results) < 10_000:
+            try:
+                results.append(step())
+            except Exception as error:
+                errors.append(str(error))
+
+    threads, interval = [threading.Thread(target=repeat) for _ in range(2)], sys.getswitchinterval()
+    sys.setswitchinterval(600)  # so that only a step can hand the GIL over
+    try:
+        for action in (threading.Thread.start, threading.Thread.join):
+            for thread in threads:
+                action(thread)
+    finally:
+        sys.setswitchinterval(interval)
+    return results, errors

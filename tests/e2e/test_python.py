@@ -3,13 +3,11 @@
 import gc
 import logging
 import pickle
-import sys
-import threading
 
 import helpers
 import numpy as np
 import pytest
-from helpers import assert_matches, make_model, save_model
+from helpers import assert_matches, make_model, race, save_model
 from onnx import helper
 
 import camber
@@ -194,24 +192,8 @@ def test_a_late_step_raises_and_a_timely_one_does_not(slow_model):
 
 def test_a_second_thread_runs_during_a_step_and_is_refused(slow_model):
     artifact, inputs = slow_model
-    model, refusals, counts = camber.load(artifact), [], []
-
-    def step_until_refused():
-        while not refusals and len(counts) < 1000:
-            try:
-                counts.append(int(model.run(inputs)["steps"][0]))
-            except camber.Error as error:
-                refusals.append(str(error))
-
-    interval = sys.getswitchinterval()
-    sys.setswitchinterval(600)  # so that only a step can hand the GIL over
-    try:
-        threads = [threading.Thread(target=step_until_refused) for _ in range(2)]
-        for action in (threading.Thread.start, threading.Thread.join):
-            for thread in threads:
-                action(thread)
-    finally:
-        sys.setswitchinterval(interval)
+    model = camber.load(artifact)
+    counts, refusals = race(lambda: int(model.run(inputs)["steps"][0]))
     assert refusals == ["the model is in use by another thread; give each thread its own"]
     assert counts == list(range(1, len(counts) + 1))
 

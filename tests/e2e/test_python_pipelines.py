@@ -6,7 +6,7 @@ import numpy as np
 import openpilot_reference as reference
 import pytest
 from cameras import batched, vision_buf
-from helpers import assert_matches
+from helpers import assert_matches, race
 from make_generations import G4_INPUTS, HEADS, floats
 from openpilot_models import compile_openpilot, noise_frames, save_models
 
@@ -108,6 +108,9 @@ def test_a_failed_step_leaves_no_trace_and_gaps_are_counted(small_pipeline):
     for change, kind, cause in (
         ({"action_t": (np.nan, 0.3)}, camber.NonFiniteError, "action time"),
         ({"wide": NV12[1:]}, camber.Error, "95999"),
+        ({"wide": NV12.view(np.uint16)}, camber.Error, "buffer of bytes"),
+        ({"desire": 1.0}, camber.Error, "desire must be a whole number"),
+        ({"calib": (0, 0, 10**400)}, camber.Error, "calib must be 3 numbers"),
         ({"calib": (0, 0)}, camber.Error, "calib must be 3 numbers"),
         ({"desire": np.eye(8)[3]}, camber.Error, "desire must be a whole number"),
         ({"right_hand_drive": np.ones(2)}, camber.Error, "True or False"),
@@ -120,6 +123,30 @@ def test_a_failed_step_leaves_no_trace_and_gaps_are_counted(small_pipeline):
         with pytest.raises(kind, match=cause):
             driving.step(NV12, **change)
     assert_matches(driving.step(NV12, desire=3, frame_id=9), clean[1], 0)
+
+
+def test_every_form_of_an_argument_means_the_same(small_pipeline):
+    driving, pair = camber.Driving(small_pipeline("G4")[1], PACKED), np.stack([MATRIX, MATRIX.T])
+    plain = {"road": NV12, "transforms": pair, "action_t": (0.25, 1), "desire": 2, "right_hand_drive": True}
+    expected = driving.step(**plain)
+    for change in (
+        {"road": NV12.tobytes()},
+        {"road": np.asfortranarray(NV12.reshape(-1, WIDTH))},
+        {"road": vision_buf(FRAMES[0])},
+        {"transforms": (MATRIX, MATRIX.T)},
+        {"transforms": pair.astype(np.float64)},
+        {"transforms": pair.astype(">f4")},
+        {"transforms": pair.tolist()},
+        {"action_t": np.float16([[0.25, 1]])},
+        {"desire": np.uint8(2), "right_hand_drive": np.True_},
+    ):
+        driving.reset()
+        assert_matches(driving.step(**plain | change), expected, 0)
+
+
+def test_a_pipeline_refuses_a_second_thread(small_pipeline):
+    driving = camber.Driving(small_pipeline("G4")[1], PACKED, 400)
+    assert race(lambda: driving.step(NV12))[1] == ["the session is in use by another thread; give each thread its own"]
 
 
 def test_other_inputs_and_settings(tmp_path):

@@ -9,7 +9,6 @@ from camber import _native
 from camber._arguments import Array, ArrayLike, PathLike, as_array, by_name, path_text
 from camber._errors import Error
 from camber._model import ExclusiveUse, LoadOptions, Model, open_session
-from camber._pipelines import ResultFields
 from camber._slices import declared_slices
 from camber._tensors import TensorSpec, check_known, values_as
 from camber.compat._metadata import has_cabin_heads
@@ -40,7 +39,6 @@ class Runner:
             raise Error(f"the heads of {name!r} must be in a float32 [1,N] output, not {self._vector}")
         heads = [(head, *part.indices(length)[:2]) for head, part in self.output_slices.items() if head != "pad"]
         self._parser = _native.HeadParser(heads, has_cabin_heads(self.output_slices))
-        self._parsed = ResultFields(self._parser.fields())
         self._use = ExclusiveUse()
 
     def prepare_inputs(
@@ -62,8 +60,7 @@ class Runner:
         with self._use:
             outputs = self.model.run(self.inputs)
             raw = outputs.pop(self._vector.name).reshape(1, -1)
-            self._parser.parse(raw)
-            return outputs | self._parsed.copy() | {"raw": raw}
+            return outputs | self._parser.parse(raw) | {"raw": raw}
 
 
 class SplitRunner:
