@@ -1,8 +1,6 @@
 """Loading an artifact, and running it on arrays."""
 
-import math
 import os
-import threading
 from collections.abc import Mapping
 from typing import Any, NoReturn, TypedDict, Unpack
 
@@ -34,20 +32,6 @@ def open_session(path: PathLike, **given: Unpack[LoadOptions]) -> _native.Sessio
     options.load_timeout = optional_number(given.get("load_timeout"), "load_timeout")
     options.step_timeout = optional_number(given.get("step_timeout"), "step_timeout")
     return _native.load(os.fsencode(path_text(path, "the artifact")), options)
-
-
-class ExclusiveUse:
-    """Holds a model for one call, and refuses to wait for it."""
-
-    def __init__(self) -> None:
-        self._lock = threading.Lock()
-
-    def __enter__(self) -> None:
-        if not self._lock.acquire(False):
-            raise Error("the model is in use by another thread; give each thread its own")
-
-    def __exit__(self, *_: object) -> None:
-        self._lock.release()
 
 
 class Loaded:
@@ -87,17 +71,14 @@ class Model(Loaded):
 
     def __init__(self, session: _native.Session) -> None:
         super().__init__(session)
-        self._session = session
-        self._use = ExclusiveUse()
-        self._seconds = 0.0
         self._read = [spec_of(each) for each in session.inputs]
         self._written = [spec_of(each) for each in session.outputs]  # ONNX lets a graph list an output twice
-        self._bounded = [index for index, spec in enumerate(self._written) if spec.bounded_axis is not None]
+        self._model = _native.Model(session)
 
     @property
     def step_seconds(self) -> float:
         """How long the last step took in the runtime."""
-        return self._seconds
+        return self._model.seconds
 
     def run(self, inputs: Mapping[str, ArrayLike], out: Mapping[str, Any] | None = None) -> dict[str, Array]:
         """Run one step, with the GIL released, and return each output by name.
@@ -110,6 +91,10 @@ class Model(Loaded):
         Raises NonFiniteError if the step would put NaN into a state, and DeadlineError if it runs out of time. The
         states are then as they were.
         """
+        if type(inputs) is dict and (out is None or type(out) is dict):
+            outputs = self._model.try_run(inputs, out or {})
+            if outputs is not None:
+                return outputs
         read = self._input_arrays(by_name(inputs, "inputs"))
         if out is None:
             written = [np.empty(spec.shape, spec.dtype) for spec in self._written]
@@ -117,17 +102,11 @@ class Model(Loaded):
             written = self._output_arrays(by_name(out, "out"))
             # openpilot binds an output to the input that it feeds.
             read = [each.copy() if any(np.may_share_memory(each, to) for to in written) else each for each in read]
-        with self._use:
-            self._seconds = self._session.step(read, written)
-            for index in self._bounded:
-                shape = self._session.output_shape(index)
-                written[index] = written[index].reshape(-1)[: math.prod(shape)].reshape(shape)
-        return {spec.name: array for spec, array in zip(self._written, written, strict=True)}
+        return self._model.run(read, written)
 
     def reset(self) -> None:
         """Zero every state."""
-        with self._use:
-            self._session.reset()
+        self._model.reset()
 
     def _input_arrays(self, given: Mapping[str, ArrayLike]) -> list[Array]:
         if given.keys() != self.inputs.keys():

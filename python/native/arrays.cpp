@@ -13,6 +13,10 @@ PyArrayObject* as_plain_array(PyObject* value) {
   return PyArray_CheckExact(value) && PyArray_ISCARRAY_RO(array) ? array : nullptr;
 }
 
+bool has_shape(PyArrayObject* array, std::span<const int64_t> shape) {
+  return std::ranges::equal(std::span(PyArray_DIMS(array), PyArray_NDIM(array)), shape);
+}
+
 template <class T>
 bool copy_elements(PyArrayObject* array, std::span<double> numbers) {
   std::copy_n(static_cast<const T*>(PyArray_DATA(array)), numbers.size(), numbers.begin());
@@ -55,7 +59,7 @@ bool FrameArgument::read(PyObject* value) {
 bool read_numbers(PyObject* value, std::span<const int64_t> shape, std::span<double> numbers) {
   if (shape.empty()) return read_number(value, numbers[0]);
   if (PyArrayObject* array = as_plain_array(value)) {
-    if (!std::ranges::equal(std::span(PyArray_DIMS(array), PyArray_NDIM(array)), shape)) return false;
+    if (!has_shape(array, shape)) return false;
     if (PyArray_TYPE(array) == NPY_FLOAT32) return copy_elements<float>(array, numbers);
     return PyArray_TYPE(array) == NPY_FLOAT64 && copy_elements<double>(array, numbers);
   }
@@ -71,24 +75,42 @@ bool read_numbers(PyObject* value, std::span<const int64_t> shape, std::span<dou
   return true;
 }
 
-ResultCopier::ResultCopier(const openpilot::Result& result) {
-  const nb::object make_dtype = nb::module_::import_("numpy").attr("dtype");
-  for (const openpilot::Result::Field& field : result.fields()) {
-    fields_.push_back({&field, to_python(field.spec.name), make_dtype(to_python(name_of(field.spec.dtype)))});
-    keys_[fields_.back().name] = nb::none();
+ArrayForm::ArrayForm(const TensorSpec& spec)
+    : spec_(&spec),
+      name_(to_python(spec.name)),
+      dtype_(nb::module_::import_("numpy").attr("dtype")(to_python(name_of(spec.dtype)))) {}
+
+nb::object ArrayForm::new_array() const {
+  const Shape& shape = spec_->shape;
+  return checked(PyArray_NewFromDescr(&PyArray_Type, reinterpret_cast<PyArray_Descr*>(dtype_.inc_ref().ptr()),
+                                      static_cast<int>(shape.size()), shape.data(), nullptr, nullptr, 0, nullptr));
+}
+
+std::optional<OutputBuffer> ArrayForm::memory_of(nb::handle value, BorrowedMemory::Access access) const {
+  PyArrayObject* array = as_plain_array(value.ptr());
+  if (array == nullptr || !dtype_.is(reinterpret_cast<PyObject*>(PyArray_DESCR(array))) ||
+      !has_shape(array, spec_->shape)) {
+    return std::nullopt;
   }
+  // A NumPy bool can be any byte, where kernels expect 0 or 1.
+  if (access == BorrowedMemory::Access::Read ? spec_->dtype == DType::Bool : !PyArray_ISWRITEABLE(array)) {
+    return std::nullopt;
+  }
+  return OutputBuffer{PyArray_DATA(array), spec_->bytes()};
+}
+
+ResultCopier::ResultCopier(const openpilot::Result& result) : result_(result) {
+  for (const openpilot::Result::Field& field : result.fields())
+    keys_[forms_.emplace_back(field.spec).name()] = nb::none();
 }
 
 nb::dict ResultCopier::copy() const {
   auto arrays = nb::borrow<nb::dict>(checked(PyDict_Copy(keys_.ptr())));
-  for (const auto& [source, name, dtype] : fields_) {
-    const Shape& shape = source->spec.shape;
-    const nb::object array =
-        checked(PyArray_NewFromDescr(&PyArray_Type, reinterpret_cast<PyArray_Descr*>(dtype.inc_ref().ptr()),
-                                     static_cast<int>(shape.size()), shape.data(), nullptr, nullptr, 0, nullptr));
-    std::ranges::copy(source->bytes,
-                      static_cast<std::byte*>(PyArray_DATA(reinterpret_cast<PyArrayObject*>(array.ptr()))));
-    arrays[name] = array;
+  for (size_t index = 0; index < forms_.size(); ++index) {
+    const nb::object array = forms_[index].new_array();
+    void* elements = PyArray_DATA(reinterpret_cast<PyArrayObject*>(array.ptr()));
+    std::ranges::copy(result_.fields()[index].bytes, static_cast<std::byte*>(elements));
+    arrays[forms_[index].name()] = array;
   }
   return arrays;
 }

@@ -30,6 +30,23 @@ struct Numbers {
   std::array<double, (kShape * ...)> values;
 };
 
+// The name, type and shape of one array of a step. `spec` must outlive it.
+class ArrayForm {
+ public:
+  explicit ArrayForm(const TensorSpec& spec);
+
+  const nb::str& name() const { return name_; }
+  nb::object new_array() const;
+
+  // The memory of a contiguous NumPy array of just this form, and nothing for any other value.
+  std::optional<OutputBuffer> memory_of(nb::handle value, BorrowedMemory::Access access) const;
+
+ private:
+  const TensorSpec* spec_;
+  nb::str name_;
+  nb::object dtype_;
+};
+
 // Copies a result, which the next step will overwrite, into a dict of new arrays.
 class ResultCopier {
  public:
@@ -37,13 +54,8 @@ class ResultCopier {
   nb::dict copy() const;
 
  private:
-  struct Field {
-    const openpilot::Result::Field* source;
-    nb::str name;
-    nb::object dtype;
-  };
-
-  std::vector<Field> fields_;
+  const openpilot::Result& result_;
+  std::vector<ArrayForm> forms_;
   nb::dict keys_;  // copying a dict is quicker than growing one
 };
 

@@ -1,7 +1,7 @@
 #include <system_error>
 
+#include "arrays.h"
 #include "base/version.h"
-#include "bindings.h"
 
 namespace camber::python {
 namespace {
@@ -50,6 +50,7 @@ NB_MODULE(_native, module) {
   nb::set_leak_warnings(false);
   nb::register_exception_translator(translate);
   module.attr("version") = camber::version();
+  import_numpy();
   bind_session(module);
   bind_camera(module);
   bind_pipelines(module);

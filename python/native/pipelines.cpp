@@ -127,8 +127,6 @@ nb::dict step_monitor(BoundMonitor& monitor, const FrameArgument& frame, const N
 }  // namespace
 
 void bind_pipelines(nb::module_& module) {
-  import_numpy();
-
   nb::class_<BoundDriving>(module, "Driving")
       .def("__init__", make_driving)
       .def("step", step_driving)

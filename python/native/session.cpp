@@ -2,7 +2,10 @@
 
 #include <nanobind/ndarray.h>
 
-#include "bindings.h"
+#include <algorithm>
+
+#include "arrays.h"
+#include "runtime/exclusive_use.h"
 
 namespace camber::python {
 namespace {
@@ -35,20 +38,93 @@ nb::dict slices_of(const Session& session) {
   return slices;
 }
 
-// Returns the seconds that it took.
-double step(Session& session, const nb::list& inputs, const nb::list& outputs) {
-  std::vector<BorrowedMemory> borrowed;
-  borrowed.reserve(inputs.size() + outputs.size());
-  std::vector<InputBuffer> read;
-  std::vector<OutputBuffer> written;
-  for (const nb::handle input : inputs) read.push_back(borrowed.emplace_back(input).input());
-  for (const nb::handle output : outputs) {
-    written.push_back(borrowed.emplace_back(output, BorrowedMemory::Access::Write).output());
+class Model {
+ public:
+  using Access = BorrowedMemory::Access;
+
+  // Takes the session over.
+  explicit Model(Session& session)
+      : session_(std::move(session)),
+        inputs_(session_.interface().inputs.begin(), session_.interface().inputs.end()),
+        outputs_(session_.interface().outputs.begin(), session_.interface().outputs.end()) {}
+
+  // Does nothing, and gives None, unless every array is just as the session needs it.
+  nb::object try_run(const nb::dict& inputs, const nb::dict& out) {
+    if (inputs.size() != inputs_.size()) return nb::none();
+    Step step;
+    for (const ArrayForm& form : inputs_) {
+      const auto memory = form.memory_of(step.arrays.emplace_back(inputs.get(form.name(), nb::none())), Access::Read);
+      if (!memory) return nb::none();
+      step.read.push_back({memory->data, memory->size});
+    }
+    size_t taken = 0;
+    for (const ArrayForm& form : outputs_) {
+      const bool is_given = out.size() > 0 && out.contains(form.name());
+      taken += is_given ? 1 : 0;
+      const nb::object array = is_given ? nb::object(out[form.name()]) : form.new_array();
+      const auto memory = form.memory_of(step.arrays.emplace_back(array), Access::Write);
+      if (!memory || (is_given && overlaps(*memory, step))) return nb::none();
+      step.written.push_back(*memory);
+    }
+    return taken == out.size() ? nb::object(finish(step)) : nb::none();
   }
-  const auto [status, seconds] = timed_without_gil([&] { return session.step(read, written); });
-  if (status != StepStatus::Committed) fail(ErrorKind::NonFinite, "the step put NaN into a state, so it was discarded");
-  return seconds;
-}
+
+  // Takes one array for each input and each output, which Python has checked.
+  nb::dict run(const nb::list& inputs, const nb::list& outputs) {
+    Step step;
+    std::vector<BorrowedMemory> borrowed;
+    for (const nb::handle input : inputs) step.read.push_back(borrowed.emplace_back(input).input());
+    for (const nb::handle output : outputs) {
+      step.written.push_back(borrowed.emplace_back(output, Access::Write).output());
+      step.arrays.push_back(nb::borrow(output));
+    }
+    return finish(step);
+  }
+
+  void reset() { session_.reset(); }
+  double seconds() const { return seconds_; }
+
+ private:
+  struct Step {
+    std::vector<nb::object> arrays;  // held while the GIL is not; the outputs come last
+    std::vector<InputBuffer> read;
+    std::vector<OutputBuffer> written;
+  };
+
+  static bool overlaps(const OutputBuffer& buffer, const Step& step) {
+    const auto meets = [&](const auto& other) {
+      const auto start = reinterpret_cast<uintptr_t>(buffer.data);
+      const auto other_start = reinterpret_cast<uintptr_t>(other.data);
+      return start < other_start + other.size && other_start < start + buffer.size;
+    };
+    return std::ranges::any_of(step.read, meets) || std::ranges::any_of(step.written, meets);
+  }
+
+  nb::dict finish(const Step& step) {
+    const ExclusiveUse use(busy_);
+    const auto [status, seconds] = timed_without_gil([&] { return session_.step(step.read, step.written); });
+    if (status != StepStatus::Committed)
+      fail(ErrorKind::NonFinite, "the step put NaN into a state, so it was discarded");
+    seconds_ = seconds;
+    nb::dict results;
+    const std::span arrays = std::span(step.arrays).last(outputs_.size());
+    for (size_t index = 0; index < arrays.size(); ++index)
+      results[outputs_[index].name()] = trimmed(arrays[index], index);
+    return results;
+  }
+
+  nb::object trimmed(const nb::object& array, size_t index) const {
+    if (!session_.interface().outputs[index].bounded_axis) return array;
+    const Shape& shape = session_.output_shape(index);
+    return array.attr("reshape")(-1)[nb::slice(element_count(shape))].attr("reshape")(shape);
+  }
+
+  Session session_;
+  std::vector<ArrayForm> inputs_;
+  std::vector<ArrayForm> outputs_;
+  std::atomic_flag busy_;
+  double seconds_ = 0;
+};
 
 // NumPy takes whatever comes through DLPack before version 1.0 to be read-only.
 nb::ndarray<nb::numpy, uint8_t> writable_bytes(const HostTensor& tensor) {
@@ -74,10 +150,14 @@ void bind_session(nb::module_& module) {
       .def_prop_ro("output_slices", slices_of)
       .def_prop_ro("pipeline", [](const Session& session) { return to_python(name_of(session.interface().pipeline)); })
       .def_prop_ro("device", &Session::device)
-      .def_prop_ro("target", [](const Session& session) { return to_python(session.variant().target); })
-      .def("step", step)
-      .def("output_shape", &Session::output_shape)
-      .def("reset", &Session::reset);
+      .def_prop_ro("target", [](const Session& session) { return to_python(session.variant().target); });
+
+  nb::class_<Model>(module, "Model")
+      .def(nb::init<Session&>())
+      .def("try_run", &Model::try_run)
+      .def("run", &Model::run)
+      .def("reset", &Model::reset)
+      .def_prop_ro("seconds", &Model::seconds);
 
   module.def("load", load);
   module.def("writable_bytes", writable_bytes, nb::arg().noconvert());

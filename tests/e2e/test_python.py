@@ -148,6 +148,17 @@ def test_a_step_that_poisons_a_state_is_discarded(accumulator):
     assert_matches(model.run({"x": X}), {"y": 2 * X}, 0)
 
 
+def test_scalars_empty_arrays_and_an_output_that_is_listed_twice(tmp_path):
+    nodes = [helper.make_node("Neg", ["x"], ["y"]), helper.make_node("Neg", ["none"], ["nothing"])]
+    inputs = {"x": np.array(3), "none": np.zeros((0, 2), f32)}
+    model, buffer = camber.load(build(tmp_path, make_model(nodes, inputs, ["y", "nothing", "y"]))), np.array(0)
+    for given, out in ((inputs, None), (inputs | {"x": 3}, None), (inputs, {"y": buffer})):
+        assert_matches(model.run(given, out), {"y": np.array(-3), "nothing": inputs["none"]})
+    assert buffer == -3
+    with pytest.raises(camber.Error, match="no output 'z'"):
+        model.run(inputs, {"y": buffer, "z": buffer})
+
+
 def test_bounded_outputs_are_trimmed_and_any_true_byte_is_true(tmp_path):
     nodes = [helper.make_node("NonZero", ["mask"], ["where"]), helper.make_node("Cast", ["mask"], ["ones"], to=1)]
     model = camber.load(build(tmp_path, make_model(nodes, {"mask": X > 0}, ["where", "ones"])))
@@ -194,7 +205,7 @@ def test_a_second_thread_runs_during_a_step_and_is_refused(slow_model):
     artifact, inputs = slow_model
     model = camber.load(artifact)
     counts, refusals = race(lambda: int(model.run(inputs)["steps"][0]))
-    assert refusals == ["the model is in use by another thread; give each thread its own"]
+    assert refusals == ["the session is in use by another thread; give each thread its own"]
     assert counts == list(range(1, len(counts) + 1))
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from camber import _native
 from camber._arguments import Array, ArrayLike, PathLike, as_array, by_name, path_text
 from camber._errors import Error
-from camber._model import ExclusiveUse, LoadOptions, Model, open_session
+from camber._model import LoadOptions, Model, open_session
 from camber._slices import declared_slices
 from camber._tensors import TensorSpec, check_known, values_as
 from camber.compat._metadata import has_cabin_heads
@@ -39,7 +39,6 @@ class Runner:
             raise Error(f"the heads of {name!r} must be in a float32 [1,N] output, not {self._vector}")
         heads = [(head, *part.indices(length)[:2]) for head, part in self.output_slices.items() if head != "pad"]
         self._parser = _native.HeadParser(heads, has_cabin_heads(self.output_slices))
-        self._use = ExclusiveUse()
 
     def prepare_inputs(
         self,
@@ -57,10 +56,9 @@ class Runner:
 
     def run_model(self) -> dict[str, Array]:
         """Run the prepared inputs. Returns the parsed heads, `raw` and any further outputs, as new arrays."""
-        with self._use:
-            outputs = self.model.run(self.inputs)
-            raw = outputs.pop(self._vector.name).reshape(1, -1)
-            return outputs | self._parser.parse(raw) | {"raw": raw}
+        outputs = self.model.run(self.inputs)
+        raw = outputs.pop(self._vector.name).reshape(1, -1)
+        return outputs | self._parser.parse(raw) | {"raw": raw}
 
 
 class SplitRunner:
