@@ -54,9 +54,10 @@ lint: build
 
 bench: build
 	@tools/setup.sh peers
-	$(BUILD) release --target warp_bench
+	$(BUILD) release --target warp_bench kernel_bench
 	$(PYTHON) bench/peers.py
 	build/bench/warp_bench
+	build/bench/kernel_bench
 	PYTHONPATH=build/python $(PYTHON) bench/python_overhead.py
 
 packages:

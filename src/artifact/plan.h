@@ -110,12 +110,20 @@ struct Variant {
   uint64_t arena_bytes = 0;
 };
 
+// An ONNX file, or a data file of the model before it, for `retarget`. Loading never touches its section.
+struct EmbeddedFile {
+  std::string name;  // relative to the model's folder
+  bool is_model = false;
+  uint32_t section = 0;
+};
+
 struct Plan {
   std::string compiler_version;
   Interface interface;
   std::vector<Source> sources;
   ModelOptions options;
   std::vector<Variant> variants;
+  std::vector<EmbeddedFile> embedded;
 };
 
 // A later release may store values that are "unknown" to this one.

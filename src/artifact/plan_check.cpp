@@ -121,6 +121,9 @@ bool is_understood(const Variant& variant) {
 }
 
 void check_plan(const Plan& plan, std::span<const uint64_t> section_sizes) {
+  for (const EmbeddedFile& file : plan.embedded) {
+    if (file.section >= section_sizes.size()) reject("section {} does not exist", file.section);
+  }
   check_interface(plan.interface);
   for (const Variant& variant : plan.variants) {
     if (is_understood(variant)) VariantCheck(plan.interface, variant, section_sizes).run();

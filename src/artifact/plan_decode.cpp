@@ -46,6 +46,10 @@ struct Decoder {
             all<std::vector<OutputSlice>>(interface.output_slices()), static_cast<Pipeline>(interface.pipeline())};
   }
 
+  static EmbeddedFile read(const stored::EmbeddedFile& file) {
+    return {file.name()->str(), file.is_model(), file.section()};
+  }
+
   static Source read(const stored::Source& source) {
     return {source.name()->str(), source.sha256()->str(), all<Properties>(source.metadata()),
             integers_of(source.node_fingerprints())};
@@ -99,8 +103,12 @@ struct Decoder {
   }
 
   static Plan read(const stored::Plan& plan) {
-    return {plan.compiler_version()->str(), read(*plan.interface()), all<std::vector<Source>>(plan.sources()),
-            read(*plan.options()), all<std::vector<Variant>>(plan.variants())};
+    return {plan.compiler_version()->str(),
+            read(*plan.interface()),
+            all<std::vector<Source>>(plan.sources()),
+            read(*plan.options()),
+            all<std::vector<Variant>>(plan.variants()),
+            all<std::vector<EmbeddedFile>>(plan.embedded())};
   }
 };
 

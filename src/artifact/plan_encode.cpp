@@ -22,7 +22,8 @@ class Encoder {
     const auto sources = list(plan.sources);
     const auto options = table(plan.options);
     const auto variants = list(plan.variants);
-    out_.Finish(stored::CreatePlan(out_, version, interface, sources, options, variants));
+    const auto embedded = list(plan.embedded);
+    out_.Finish(stored::CreatePlan(out_, version, interface, sources, options, variants, embedded));
     return SharedBytes::adopt(std::vector<uint8_t>(out_.GetBufferPointer(), out_.GetBufferPointer() + out_.GetSize()));
   }
 
@@ -78,6 +79,10 @@ class Encoder {
     const auto metadata = list(interface.metadata);
     const auto slices = list(interface.output_slices);
     return stored::CreateInterface(out_, inputs, outputs, states, metadata, slices, code_of(interface.pipeline));
+  }
+
+  Offset<stored::EmbeddedFile> table(const EmbeddedFile& file) {
+    return stored::CreateEmbeddedFile(out_, text(file.name), file.is_model, file.section);
   }
 
   Offset<stored::Source> table(const Source& source) {

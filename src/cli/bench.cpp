@@ -7,18 +7,25 @@
 namespace camber::cli {
 namespace {
 
-void print_profile(const std::vector<LaunchProfile>& profile) {
+void print_profile(const std::vector<LaunchProfile>& profile, const MachineLimits& limits) {
   double total_us = 0;
-  for (const LaunchProfile& launch : profile) total_us += launch.median_us;
-  std::vector<std::vector<std::string>> rows = {{"launch", "median us", "share", "GFLOP/s", "GB/s", "tasks", "label"}};
+  double best_us = 0;
+  for (const LaunchProfile& launch : profile) {
+    total_us += launch.median_us;
+    best_us += launch.median_us * launch.share_of_limit;
+  }
+  std::vector<std::vector<std::string>> rows = {
+      {"launch", "median us", "share", "GFLOP/s", "GB/s", "of limit", "tasks", "label"}};
   for (const LaunchProfile& launch : profile) {
     rows.push_back({std::to_string(rows.size() - 1), formatted("{:.1f}", launch.median_us),
                     formatted("{:.1f}%", 100 * launch.median_us / total_us), formatted("{:.1f}", launch.gflops),
-                    formatted("{:.1f}", launch.gigabytes), std::to_string(launch.tasks), printable(launch.label)});
+                    formatted("{:.1f}", launch.gigabytes), formatted("{:.0f}%", 100 * launch.share_of_limit),
+                    std::to_string(launch.tasks), printable(launch.label)});
   }
-  rows.push_back({"total", formatted("{:.1f}", total_us)});
-  print_table(">>>>>><", rows);
+  rows.push_back({"total", formatted("{:.1f}", total_us), "", "", "", formatted("{:.0f}%", 100 * best_us / total_us)});
+  print_table(">>>>>>><", rows);
   print_line("");
+  print_line("limits    {:.1f} GFLOP/s and {:.1f} GB/s from memory, for each core", limits.gflops, limits.gigabytes);
 }
 
 void print_summary(const BenchReport& report, std::optional<double> hz) {
@@ -36,23 +43,28 @@ void print_summary(const BenchReport& report, std::optional<double> hz) {
 class Bench final : public Command {
  public:
   std::vector<Option> options() override {
-    return with_load_options(options_.load,
-                             {{"ARTIFACT", "", &artifact_, "A compiled model", Use::Required},
-                              {"--runs", "N", &options_.runs, "Steps to time after the first (default 100)"},
-                              {"--hz", "RATE", &options_.hz, "Pace the steps, and count those that end late"},
-                              {"--profile", "", &options_.profile, "Also time each launch"},
-                              {"--json", "", &json_, "Print JSON"}});
+    return with_load_options(
+        options_.load,
+        {{"ARTIFACT", "", &artifact_, "A compiled model", Use::Required},
+         {"--runs", "N", &options_.runs, "Steps to time after the first (default 100)"},
+         {"--hz", "RATE", &options_.hz, "Pace the steps, and count those that end late"},
+         {"--profile", "", &options_.profile, "Also time each launch"},
+         {"--trace", "OUT.json", &trace_, "Profile, and write the launches as a trace that Perfetto opens"},
+         {"--json", "", &json_, "Print JSON"}});
   }
 
   ExitStatus run() override {
+    if (trace_) check_output_path(*trace_, std::array{artifact_});
+    options_.profile |= trace_.has_value();
     ProgressBar bar(std::chrono::seconds(2));
     options_.progress = [&](int done, int total) { bar.update("timing", done, total); };
     const BenchReport report = bench(artifact_, options_);
     if (report.non_finite_steps > 0) note(formatted("{} steps put NaN into a state", report.non_finite_steps));
+    if (trace_) write_file(*trace_, bytes_of(trace_of(report.profile)));
     if (json_) {
       print_json(report);
     } else {
-      if (options_.profile) print_profile(report.profile);
+      if (options_.profile) print_profile(report.profile, report.limits);
       print_summary(report, options_.hz);
     }
     return ExitStatus::Success;
@@ -61,6 +73,7 @@ class Bench final : public Command {
  private:
   Path artifact_;
   BenchOptions options_;
+  std::optional<Path> trace_;
   bool json_ = false;
 };
 

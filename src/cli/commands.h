@@ -13,6 +13,7 @@ std::unique_ptr<Command> demo_command();
 std::unique_ptr<Command> devices_command();
 std::unique_ptr<Command> inspect_command();
 std::unique_ptr<Command> replay_command();
+std::unique_ptr<Command> retarget_command();
 std::unique_ptr<Command> run_command();
 std::unique_ptr<Command> verify_command();
 
@@ -23,6 +24,7 @@ inline constexpr auto kCommands = std::to_array<CommandEntry>({
     {"replay", "Run a model over a video, and write or draw its outputs", replay_command},
     {"verify", "Check an artifact against its ONNX files or recorded outputs", verify_command},
     {"bench", "Time an artifact's load and steps", bench_command},
+    {"retarget", "Compile a retargetable artifact again, for other targets", retarget_command},
     {"devices", "List the devices of this machine", devices_command},
     {"demo", "Compile a toy model, drive it down a rendered road, and draw what it sees", demo_command},
 });

@@ -10,6 +10,8 @@
 #include "cli/interrupts.h"
 #include "cli/json.h"
 #include "compiler/onnx/data_files.h"
+#include "compiler/retarget.h"
+#include "harness/tune.h"
 
 namespace camber::cli {
 namespace {
@@ -46,6 +48,14 @@ Precision parse_precision(const std::string& text) {
   reject("--precision is exact or fast, not {}", in_quotes(text));
 }
 
+void compile_showing_progress(const std::vector<Path>& models, const Path& output, CompileOptions options, bool tuned) {
+  ProgressBar bar;
+  options.note = note;
+  options.progress = [&](std::string_view stage, int done, int total) { bar.update(stage, done, total); };
+  if (tuned) tune(models, options);
+  compile(models, output, options);
+}
+
 class Compile final : public Command {
  public:
   std::vector<Option> options() override {
@@ -59,6 +69,8 @@ class Compile final : public Command {
         {"--bind", "INPUT=VALUE|FILE.npy", &bindings_, "Make an input a constant, from JSON or a file; repeatable"},
         {"--state", "INPUT=OUTPUT", &states_, "Feed an output back to an input at each step; repeatable"},
         {"--set", "KEY=VALUE", &settings_, "Store an openpilot setting; repeatable"},
+        {"--retargetable", "", &options_.retargetable, "Embed the ONNX files, for camber retarget"},
+        {"--tune", "", &tune_, "Time candidate tiles on this processor, and cache the winners"},
         {"--depfile", "FILE", &depfile_, "Write a Make rule that lists the files read"},
         {"--dump", "DIR", &options_.dump_folder, "Write the graph after each pass, and the generated source"},
         {"-j,--jobs", "N", &jobs_, "Compilers to run at once (default one for each core)"},
@@ -85,10 +97,7 @@ class Compile final : public Command {
     const std::string rule = depfile_ ? checked_rule(files_read) : "";
 
     const InterruptCleanup cleanup;
-    ProgressBar bar;
-    options_.note = note;
-    options_.progress = [&](std::string_view stage, int done, int total) { bar.update(stage, done, total); };
-    compile(models_, output_, options_);
+    compile_showing_progress(models_, output_, options_, tune_);
     if (depfile_) write_file(*depfile_, bytes_of(rule));
     return ExitStatus::Success;
   }
@@ -112,11 +121,42 @@ class Compile final : public Command {
   std::vector<std::string> states_;
   std::vector<std::string> settings_;
   std::optional<int> jobs_;
+  bool tune_ = false;
   CompileOptions options_;
+};
+
+class Retarget final : public Command {
+ public:
+  std::vector<Option> options() override {
+    return {
+        {"ARTIFACT", "", &artifact_, "A model compiled with --retargetable", Use::Required},
+        {"--target", "TARGET", &targets_, "As for compile; repeatable", Use::Required},
+        {"-o,--output", "OUT.camber", &output_, "Where to write the new artifact", Use::Required},
+        {"--tune", "", &tune_, "As for compile"},
+    };
+  }
+
+  ExitStatus run() override {
+    check_output_path(output_, std::array{artifact_});
+    const Artifact artifact(artifact_);
+    CompileOptions options = options_of(artifact);
+    options.targets = targets_;
+    const InterruptCleanup cleanup;
+    const TemporaryFolder folder;
+    compile_showing_progress(unpack_models(artifact, folder.path()), output_, options, tune_);
+    return ExitStatus::Success;
+  }
+
+ private:
+  Path artifact_;
+  Path output_;
+  std::vector<std::string> targets_;
+  bool tune_ = false;
 };
 
 }  // namespace
 
 std::unique_ptr<Command> compile_command() { return std::make_unique<Compile>(); }
+std::unique_ptr<Command> retarget_command() { return std::make_unique<Retarget>(); }
 
 }  // namespace camber::cli

@@ -59,8 +59,13 @@ Json describe_source(const Source& source) {
 }
 
 Json describe_launch(const LaunchProfile& launch) {
-  return {{"label", launch.label},         {"kernel", launch.kernel},      {"tasks", launch.tasks},
-          {"median_us", launch.median_us}, {"gflop_per_s", launch.gflops}, {"gb_per_s", launch.gigabytes}};
+  return {{"label", launch.label},
+          {"kernel", launch.kernel},
+          {"tasks", launch.tasks},
+          {"median_us", launch.median_us},
+          {"gflop_per_s", launch.gflops},
+          {"gb_per_s", launch.gigabytes},
+          {"share_of_limit", launch.share_of_limit}};
 }
 
 Json describe_device(const std::shared_ptr<const Device>& device) {
@@ -127,8 +132,27 @@ void print_json(const BenchReport& report) {
                {"missed", report.missed},
                {"cpu_percent", report.cpu_percent},
                {"peak_rss_mib", report.peak_rss_mib}};
-  if (!report.profile.empty()) json["profile"] = list_of(report.profile, describe_launch);
+  if (!report.profile.empty()) {
+    json["limits"] = {{"gflop_per_s", report.limits.gflops}, {"gb_per_s", report.limits.gigabytes}};
+    json["profile"] = list_of(report.profile, describe_launch);
+  }
   print(json);
+}
+
+std::string trace_of(const std::vector<LaunchProfile>& profile) {
+  Json events = Json::array();
+  double start_us = 0;
+  for (const LaunchProfile& launch : profile) {
+    events.push_back({{"name", launch.label},
+                      {"ph", "X"},
+                      {"pid", 1},
+                      {"tid", 1},
+                      {"ts", start_us},
+                      {"dur", launch.median_us},
+                      {"args", describe_launch(launch)}});
+    start_us += launch.median_us;
+  }
+  return Json{{"traceEvents", events}}.dump(-1, ' ', true, Json::error_handler_t::replace);
 }
 
 void print_json(const std::vector<std::shared_ptr<const Device>>& devices) { print(list_of(devices, describe_device)); }

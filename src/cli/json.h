@@ -19,4 +19,7 @@ std::string json_string(const std::string& text);
 // A scalar or nested lists, as float64 if any number is written as one, and otherwise as 64-bit integers.
 Tensor parse_json_tensor(const std::string& text);
 
+// The launches' medians laid end to end, in Chrome's trace event format.
+std::string trace_of(const std::vector<LaunchProfile>& profile);
+
 }  // namespace camber::cli

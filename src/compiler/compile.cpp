@@ -8,6 +8,7 @@
 #include "compiler/codegen/cpu/program.h"
 #include "compiler/codegen/cpu/toolchain.h"
 #include "compiler/ir/print.h"
+#include "compiler/onnx/data_files.h"
 #include "compiler/passes/pipeline.h"
 #include "compiler/targets.h"
 
@@ -26,6 +27,14 @@ class Compilation {
               .interface = model.interface(),
               .sources = model.sources,
               .options = options.model} {}
+
+  void embed(const Path& model) {
+    plan_.embedded.push_back({model.filename(), true, add_section({map_file(model)})});
+    for (const Path& data : external_data_files(model)) {
+      plan_.embedded.push_back(
+          {absolute(data).lexically_relative(absolute(model).parent_path()), false, add_section({map_file(data)})});
+    }
+  }
 
   void run(const std::vector<ResolvedTarget>& targets, const Path& artifact) {
     ir::Graph graph = model_.graph;
@@ -103,7 +112,11 @@ class Compilation {
 void compile(const std::vector<Path>& files, const Path& artifact, const CompileOptions& options) {
   const std::vector<ResolvedTarget> targets = resolve_targets(options);
   const Model model = load_model(files, options.model, options.note);
-  Compilation(model, options).run(targets, artifact);
+  Compilation compilation(model, options);
+  if (options.retargetable) {
+    for (const Path& file : files) compilation.embed(file);
+  }
+  compilation.run(targets, artifact);
 }
 
 void compile(const Model& model, const Path& artifact, const CompileOptions& options) {

@@ -15,6 +15,7 @@ struct CompileOptions {
   ModelOptions model;
   std::vector<std::string> targets = {"host"};  // as the command line spells them
   Precision precision = Precision::Exact;
+  bool retargetable = false;  // embeds the ONNX files, where the compiler is given files
   std::optional<Path> dump_folder;
   int jobs = 0;  // compilers to run at once; 0 is one for each usable core
 

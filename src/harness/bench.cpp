@@ -44,7 +44,9 @@ class Bench {
     report.first_ms = timed_step(report);
     time_runs(report);
     report.peak_rss_mib = peak_rss_mib();
-    if (options_.profile) report.profile = profile();
+    if (!options_.profile) return;
+    report.limits = measure_limits(report.target);
+    report.profile = profile(report.limits);
   }
 
  private:
@@ -87,7 +89,7 @@ class Bench {
   }
 
   // In steps of its own, so that reading the clock at each launch does not touch the other figures.
-  std::vector<LaunchProfile> profile() {
+  std::vector<LaunchProfile> profile(const MachineLimits& limits) {
     const std::vector<Launch>& launches = session_.variant().launches;
     std::vector<std::vector<double>> samples(launches.size());
     std::vector<double> seconds(launches.size());
@@ -98,21 +100,27 @@ class Bench {
     }
     std::vector<LaunchProfile> rows;
     for (size_t index = 0; index < launches.size(); ++index) {
-      rows.push_back(row_for(launches[index], percentile(samples[index], 50)));
+      rows.push_back(row_for(launches[index], percentile(samples[index], 50), limits));
     }
     return rows;
   }
 
-  LaunchProfile row_for(const Launch& launch, double seconds) const {
+  LaunchProfile row_for(const Launch& launch, double seconds, const MachineLimits& limits) const {
     double bytes = 0;
-    for (const Range& range : launch.ranges) bytes += static_cast<double>(range.size);
+    double weight_bytes = 0;
+    for (const Range& range : launch.ranges) {
+      bytes += static_cast<double>(range.size);
+      if (range.space == Space::Constant) weight_bytes += static_cast<double>(range.size);
+    }
+    const double at_best = std::max(static_cast<double>(launch.flops) / limits.gflops, weight_bytes / limits.gigabytes);
     const double nanoseconds = std::max(seconds * 1e9, 1.0);
     return {.label = launch.label,
             .kernel = session_.variant().kernels[launch.kernel].symbol,
             .tasks = launch.grid[0] * launch.grid[1] * launch.grid[2],
             .median_us = seconds * 1e6,
             .gflops = static_cast<double>(launch.flops) / nanoseconds,
-            .gigabytes = bytes / nanoseconds};
+            .gigabytes = bytes / nanoseconds,
+            .share_of_limit = at_best / options_.load.threads / nanoseconds};
   }
 
   Session& session_;

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "harness/limits.h"
 #include "runtime/session.h"
 
 namespace camber {
@@ -25,6 +26,7 @@ struct LaunchProfile {
   double median_us = 0;
   double gflops = 0;  // for each second, as is the next
   double gigabytes = 0;
+  double share_of_limit = 0;  // the time that its arithmetic or its weights need at best, over the time taken
 };
 
 struct BenchReport {
@@ -42,6 +44,7 @@ struct BenchReport {
   int non_finite_steps = 0;  // those that put NaN into a state
   double cpu_percent = 0;    // of one core, over the runs
   double peak_rss_mib = 0;
+  MachineLimits limits;  // measured only for a profile
   std::vector<LaunchProfile> profile;
 };
 

@@ -20,8 +20,8 @@ std::string seal_of(const Fingerprint& key, const SharedBytes& code) {
 
 }  // namespace
 
-KernelCache::KernelCache(NoteSink note) : folder_(cache_folder()), note_(std::move(note)) {
-  if (folder_) *folder_ /= "kernels";
+KernelCache::KernelCache(NoteSink note, std::string_view subfolder) : folder_(cache_folder()), note_(std::move(note)) {
+  if (folder_) *folder_ /= subfolder;
 }
 
 std::optional<SharedBytes> KernelCache::find(const Fingerprint& key) const {
