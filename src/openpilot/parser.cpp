@@ -91,7 +91,9 @@ void Parser::parse_mixture(const Head& head, std::span<const float> encoded) {
 
     // openpilot lists the hypotheses heaviest first when there is one selection to rank them by.
     if (selections == 1) {
-      std::ranges::sort(std::span(order).first(hypotheses), {}, [&](size_t h) { return std::pair(-weights[h], h); });
+      // gcc 12 takes a plain sort of so short an array to run past its end.
+      const std::span<size_t> ranked = std::span(order).first(hypotheses);
+      std::ranges::partial_sort(ranked, ranked.end(), {}, [&](size_t h) { return std::pair(-weights[h], h); });
     }
     for (size_t h = 0; h < hypotheses; ++h) head.weights[h * selections + selection] = weights[order[h]];
   }
