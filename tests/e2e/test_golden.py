@@ -5,7 +5,9 @@ import sys
 import numpy as np
 import pytest
 from helpers import PACKAGE_ON_PATH, camber, compile_model, make_model, run_module, run_tool, save_model
+from make_generations import GENERATIONS, write
 from onnx import TensorProto, helper
+from openpilot_models import compile_openpilot
 
 
 def half_model(gain):
@@ -33,12 +35,21 @@ def test_it_verifies_the_right_artifact_and_no_other(tmp_path):
         assert ((tmp_path / "again.npz").read_bytes() == (tmp_path / "m_inputs.npz").read_bytes()) == (seed == 0)
 
 
-@pytest.mark.parametrize("name", ["G2a", "G4", "cabin", pytest.param("G5", marks=pytest.mark.slow)])
+@pytest.mark.parametrize("name", ["G2a", "G4", "cabin"])
 def test_it_verifies_openpilot_artifacts(small_pipeline, tmp_path, name):
     paths, artifact = small_pipeline(name)
     files = ["--inputs", tmp_path / "in.npz", "--golden", tmp_path / "out.npz"]
     run_module("camber.golden", "--openpilot", *reversed(paths), *files)
     camber("verify", artifact, *files)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", GENERATIONS)
+def test_it_verifies_every_generation(tmp_path, name):
+    paths, flags = write(GENERATIONS[name], tmp_path), ["--set", "luma=0-1"] if name == "DM-0.9" else []
+    files = ["--inputs", tmp_path / "in.npz", "--golden", tmp_path / "out.npz"]
+    run_module("camber.golden", "--openpilot", *reversed(paths), *files, *flags)
+    camber("verify", compile_openpilot(paths, tmp_path, *flags), *files)
 
 
 @pytest.mark.parametrize(

@@ -2,7 +2,9 @@
 
 import shutil
 import sys
+import tempfile
 import zipfile
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -23,9 +25,9 @@ except camber.Error as error:
 
 
 @pytest.fixture(scope="module")
-def checkout(tmp_path_factory):
-    """A repository that holds the working tree, committed or not."""
-    folder = tmp_path_factory.mktemp("checkout")
+def checkout():
+    """A repository that holds the working tree, committed or not. It lies as deep as pip's own copies, for ccache."""
+    folder = Path(tempfile.mkdtemp(prefix="camber-checkout-"))
     names = run_tool("git", "ls-files", "-z", "--cached", "--others", "--exclude-standard", cwd=ROOT).stdout
     for name in names.split("\0"):
         if (ROOT / name).is_file():
@@ -34,7 +36,8 @@ def checkout(tmp_path_factory):
     git = ["git", "-c", "user.name=test", "-c", "user.email=test@example.com", "-c", "commit.gpgsign=false"]
     for command in (["init"], ["add", "."], ["commit", "-m", "test"]):
         run_tool(*git, *command, cwd=folder)
-    return folder
+    yield folder
+    shutil.rmtree(folder)
 
 
 @pytest.fixture(autouse=True)

@@ -52,6 +52,7 @@ def make_parser() -> argparse.ArgumentParser:
         ("--shape", shape, "INPUT=1x3x224x224"),
         ("--bind", binding, "INPUT=VALUE|FILE.npy"),
         ("--state", assignment, "INPUT=OUTPUT"),
+        ("--set", assignment, "KEY=VALUE"),
     ):
         add(flag, type=parse, action="append", default=[], metavar=form, help="as for camber compile")
     return parser
@@ -79,8 +80,12 @@ def run(args: argparse.Namespace) -> None:
     networks = [Network(path, overrides) for path in args.models]
     overrides.check_names(networks)
     generator = np.random.default_rng(args.seed)
-    is_openpilot = args.openpilot or len(networks) > 1
-    inputs, outputs = openpilot_step(networks, generator) if is_openpilot else plain_step(networks[0], generator)
+    if args.openpilot or len(networks) > 1:
+        inputs, outputs = openpilot_step(networks, dict(args.set), generator)
+    elif args.set:
+        raise Error("--set has a meaning only with --openpilot")
+    else:
+        inputs, outputs = plain_step(networks[0], generator)
     with atomic_file(inputs_path) as inputs_file, atomic_file(golden_path) as golden_file:
         write_npz(inputs_file, inputs)
         write_npz(golden_file, outputs)

@@ -64,7 +64,10 @@ def ending_with(row: Array, spec: TensorSpec) -> Array:
     return np.pad(row.ravel(), (older, 0)).astype(spec.dtype).reshape(spec.shape)
 
 
-def openpilot_step(networks: list[Network], generator: np.random.Generator) -> tuple[Arrays, Arrays]:
+def openpilot_step(
+    networks: list[Network], settings: dict[str, str], generator: np.random.Generator
+) -> tuple[Arrays, Arrays]:
+    """Of the settings, only `luma` bears on this step."""
     for network in networks:
         for name in [name for name in network.inputs if f"next_{name}" in network.output_names]:
             network.make_state(name, f"next_{name}")
@@ -78,6 +81,8 @@ def openpilot_step(networks: list[Network], generator: np.random.Generator) -> t
             row = newest_row(name, inputs, features)
             if row is None:
                 row = inputs[name] = random_array(spec, generator)
+            if name == "input_img" and settings.get("luma") == "0-1":
+                row = row / np.float32(255)
             feeds[name] = ending_with(row, spec)
         results = network.run(feeds)
         vectors.append(results.pop("outputs" if "outputs" in results else next(iter(results))).ravel())
