@@ -37,7 +37,7 @@ def project(n: Net, x: str, rows: int, columns: int, fan_in: int = 0) -> str:
 
 def summarise(n: Net, name: str, port: Port) -> str:
     x, size, width = n.op("Cast", name, to=TensorProto.FLOAT), int(np.prod(port[1])), port[1][-1]
-    if size % (128 * 256) == 0 and width == 256 or name == "input_img":
+    if (size % (128 * 256) == 0 and width == 256) or name == "input_img":
         x, width = n.op("Div", n.op("Sub", x, n.floats(128)), n.floats(128)), 1440 if name == "input_img" else 128 * 256
     if width > 64:
         x, size = project(n, x, width, 2), size // width * 2

@@ -3,7 +3,7 @@
 
     train_demo.py build/camber src/demo/toy_driving.onnx
 
-A small network reads eight numbers off the newest narrow frame. A fixed linear layer turns those into openpilot's heads.
+A small network reads eight numbers off the newest narrow frame. A linear layer expands them to openpilot's heads.
 """
 
 import argparse

@@ -10,8 +10,8 @@ import openpilot_reference as reference
 import pytest
 from cameras import batched, vision_buf
 from helpers import ROOT, assert_matches, compile_model, make_model, run_module, save_model
-from onnx import helper
 from make_generations import floats
+from onnx import helper
 from openpilot_models import noise_frames
 
 import camber

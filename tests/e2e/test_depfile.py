@@ -8,8 +8,8 @@ import onnx
 import pytest
 from cameras import cabin_model
 from helpers import ROOT, camber, make_model, run_module, run_tool, save_model
-from onnx import helper
 from make_generations import build, floats
+from onnx import helper
 from openpilot_models import GENERATIONS
 
 

@@ -89,7 +89,7 @@ def test_driving_follows_the_reference_and_its_results_last(small_pipeline):
     wide_layout = camber.NV12Layout(WIDTH, HEIGHT, 384, 224)
     driving = camber.Driving(artifact, PACKED, 400, 150, wide_layout=wide_layout, threads=2)
     expected, results = reference.Driving(paths, 400, 150), []
-    assert driving.output_slices["meta"] == slice(0, 53)
+    assert driving.output_slices["meta"] == slice(0, 55)
     for step, (road, wide) in enumerate(zip(FRAMES, reversed(FRAMES), strict=True)):
         given = ((0.001 * step, 0.02, -0.01), step // 2, step > 3, 3.0 * step)
         result = driving.step(vision_buf(road).data, vision_buf(wide, 384, 224).data, *given)
