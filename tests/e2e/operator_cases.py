@@ -293,9 +293,8 @@ def resizes():
     image = normal(1, 2, 5, 6)
     for coordinates in ("half_pixel", "half_pixel_symmetric", "pytorch_half_pixel", "align_corners", "asymmetric"):
         for mode in ("nearest", "linear", "cubic"):
-            yield case(
-                "Resize", image, None, floats(1, 1, 1.7, 0.6), mode=mode, coordinate_transformation_mode=coordinates
-            )
+            scales = floats(1, 1, 1.7, 0.5 if coordinates == "align_corners" and mode != "nearest" else 0.6)
+            yield case("Resize", image, None, scales, mode=mode, coordinate_transformation_mode=coordinates)
     for rounding in ("round_prefer_floor", "round_prefer_ceil", "floor", "ceil"):
         yield case("Resize", image, None, None, ints(1, 2, 10, 3), nearest_mode=rounding)
     for policy in ("not_larger", "not_smaller"):
@@ -375,6 +374,8 @@ def quantised():
     bias = Known(whole(-999, 999, 6, dtype=np.int32))
     yield case("QLinearConv", x, step, middle, kernel, steps, zeros, step, middle, bias, group=2, pads=[1] * 4)
     yield case("ConvInteger", x, bytes_of(3, 4, 2, 2), middle, scalar(7, np.uint8), pads=[1, 0, 0, 1])
+    # Large enough that a float convolution would be Winograd's, which rounds.
+    yield case("ConvInteger", bytes_of(1, 64, 32, 32), Known(bytes_of(64, 64, 3, 3)), middle, middle, pads=[1] * 4)
     a, b = bytes_of(2, 3, 20), Known(bytes_of(20, 6, dtype=np.int8))
     yield case("QLinearMatMul", a, step, middle, b, steps, zeros, step, middle)
     # Sums far past 2^24, where float32 no longer counts in ones.
@@ -435,7 +436,30 @@ def attentions():
     yield case("MultiHeadAttention", x, x, x, weights(24), mask, normal(1, 2, 3, 3), num_heads=2, **MICROSOFT)
 
 
+def streams():
+    past = f32([[[1, 2]]])
+    yield case(
+        "CausalConvWithState",
+        f32([[[3, 4]]]),
+        Known(f32([[[100, 10, 1]]])),
+        None,
+        past,
+        opset=29,
+        expect=f32([[[123, 234]]]),
+    )
+    # The state goes from 0 to 2 * 0.5 * 3 = 3, halves, and gains 1 * 1 * (4 - 1.5).
+    q, k, v, decay, beta = (f32(x).reshape(1, 2, 1) for x in ([1, 2], [2, 1], [3, 4], [0, -np.log(2)], [0.5, 1]))
+    yield case(
+        "LinearAttention", q, k, v, None, decay, beta, q_num_heads=1, kv_num_heads=1, opset=29, expect=f32([[[3], [8]]])
+    )
+    for op, window in (("HannWindow", np.hanning), ("BlackmanWindow", np.blackman)):
+        yield case(op, scalar(7, np.int64), periodic=0, expect=f32(window(7)))
+    yield case("HammingWindow", scalar(6, np.int64))
+
+
 def fusions():
+    yield case("SwiGLU", f32([0, 1]), f32([5, 2]), alpha=2.0, opset=29, expect=f32([0, 1.761594]))
+    yield case("GeGLU", f32([0, 1]), f32([5, 2]), opset=29, expect=f32([0, 1.682689]))
     x = normal(2, 3, 8)
     for op in ("Gelu", "QuickGelu", "FastGelu"):
         yield case(op, x, **MICROSOFT)
@@ -495,6 +519,7 @@ FAMILIES = [
     quantised,
     recurrences,
     attentions,
+    streams,
     fusions,
     samplings,
     losses,

@@ -85,8 +85,9 @@ struct Node {
   DType dtype = DType::F32;
   Shape shape;
   std::vector<Operand> operands;
-  Expr result;         // over the axes of `shape`; absent for an input or a constant
-  std::string origin;  // the model's own name for it, for dumps and profiles
+  Expr result;                // over the axes of `shape`; absent for an input or a constant
+  std::string origin;         // the model's own name for it, for dumps and profiles
+  bool sums_exactly = false;  // a product of whole numbers, which no pass may compute in a way that rounds
 
   template <class Kind>
   bool is() const {

@@ -105,6 +105,7 @@ void check_operators(const File& file) {
 }
 
 void lower_node(const Node& node, Scope& scope) {
+  ++scope.translation().nodes_lowered;
   const Function* function = scope.translation().file().function_for(node);
   within(describe(node, scope.opset_of(node.domain)),
          [&] { function != nullptr ? call_function(*function, node, scope) : call_operator(node, scope); });

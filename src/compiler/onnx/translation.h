@@ -30,6 +30,7 @@ class Translation {
   // Counts the steps and nodes that unrolling adds, and refuses too many.
   void count_unrolled(int64_t amount);
 
+  int64_t nodes_lowered = 0;
   // Float32 nodes that hold the same whole numbers as integer ones, so that quantised layers need not convert.
   std::unordered_map<ir::NodeId, ir::Value> float_twins;
   // The positions that each mask selects, so that all its uses have one length.

@@ -75,7 +75,7 @@ float int16_row_length(int64_t depth) { return static_cast<float>(32767 - roundi
 void use_int16(Graph& graph) {
   for (NodeId id = 0, count = graph.size(); id < count; ++id) {
     Node& node = graph[id];
-    if (!node.is<MatMul>() || !is_worthwhile(graph, node)) continue;
+    if (!node.is<MatMul>() || node.sums_exactly || !is_worthwhile(graph, node)) continue;
     const std::optional<Quantised> weights = quantised(graph[node.operands[1].value->source].as<Constant>().data);
     if (!weights) continue;
     replace_weights(graph, node, weights->pairs, WeightForm::Int16);

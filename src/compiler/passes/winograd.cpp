@@ -68,7 +68,7 @@ Tensor transformed(const Tensor& panels) {
 void use_winograd(Graph& graph) {
   for (NodeId id = 0, count = graph.size(); id < count; ++id) {
     Node& node = graph[id];
-    if (!node.is<Convolution>() || !is_worthwhile(node)) continue;
+    if (!node.is<Convolution>() || node.sums_exactly || !is_worthwhile(node)) continue;
     const Node& panels = graph[node.operands[1].value->source];
     if (panels.is<Constant>())
       replace_weights(graph, node, transformed(panels.as<Constant>().data), WeightForm::Winograd);

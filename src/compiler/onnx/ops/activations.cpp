@@ -83,6 +83,12 @@ Results gelu(Call& call) {
   return activate(call, call.choice("approximate", {"none", "tanh"}) == "tanh" ? gelu_by_tanh : gelu_by_erf);
 }
 
+template <Results (*gate)(Call&)>
+Results gated(Call& call) {
+  require_shape(call.input(1), call.input(0).shape());
+  return each(Op::Mul, gate(call).values[0], call.input(1));
+}
+
 template <Expr (*function)(const Expr&)>
 Results with_optional_bias(Call& call) {
   const Value x = require_float(call.input(0));
@@ -155,6 +161,7 @@ Operators activation_operators() {
   return {
       {"Celu", celu},
       {"Elu", elu},
+      {"GeGLU", gated<gelu>},
       {"Gelu", gelu},
       {"HardSigmoid", hard_sigmoid},
       {"HardSwish", hard_swish},
@@ -166,6 +173,7 @@ Operators activation_operators() {
       {"Shrink", shrink},
       {"Softplus", plain<softplus>},
       {"Softsign", plain<softsign>},
+      {"SwiGLU", gated<swish>},
       {"Swish", swish},
       {"ThresholdedRelu", thresholded_relu},
       {"BiasGelu", with_optional_bias<gelu_by_erf>, kMicrosoft},

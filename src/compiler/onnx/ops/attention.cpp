@@ -121,6 +121,43 @@ Results attention(Call& call) {
   return std::vector{cast(call.input(0).rank() == 3 ? join_heads(y) : y, queries.dtype()), keys, values, stages[stage]};
 }
 
+// The state [batch, heads, key size, value size] decays, and gains the outer product of each key and value.
+Results linear_attention(Call& call) {
+  call.ignore({"chunk_size"});  // a hint for speed
+  const std::string_view rule = call.choice("update_rule", {"gated_delta", "gated", "delta", "linear"});
+  const int64_t heads = call.integer("kv_num_heads");
+  const Value queries = split_heads(require_float(call.input(0)), call.integer("q_num_heads"));
+  const Value keys = split_heads(call.input(1), heads);
+  const Value values = split_heads(call.input(2), heads);
+  const Shape shape = {keys.shape()[0], heads, keys.shape()[3], values.shape()[3]};
+  Value state = call.has_input(3) ? call.input(3) : filled(call.graph(), shape, ir::literal(keys.dtype(), 0));
+  require_shape(state, shape);
+
+  constexpr int64_t kNodesPerStep = 16;
+  call.translation().count_unrolled(queries.shape()[2] * kNodesPerStep);
+  std::vector<Value> outputs;
+  for (int64_t step = 0; step < queries.shape()[2]; ++step) {
+    const auto row = [&](const Value& x) { return slice(x, 2, step, 1); };
+    const auto column = [&](const Value& x) { return moved_axis(row(x), 3, 2); };
+    if (rule.starts_with("gated")) {
+      state = each(state, column(split_heads(call.input(4), heads)),
+                   [](const Expr& old, const Expr& decay) { return old * unary(Op::Exp, decay); });
+    }
+    Value value = row(values);
+    if (rule.ends_with("delta")) {
+      require_rank(call.input(5), 3);
+      const Value error = each(Op::Sub, value, matmul(row(keys), state));
+      value = each(Op::Mul, error, row(split_heads(call.input(5), call.input(5).shape()[2])));
+    }
+    state = each(Op::Add, state, each(Op::Mul, column(keys), value));
+    require_shape(state, shape);
+    outputs.push_back(weighted(row(queries), state));
+  }
+  const double given = call.real("scale", 0);
+  const double scale = given != 0 ? given : 1 / std::sqrt(static_cast<double>(shape[2]));
+  return std::vector{each(join_heads(concat(outputs, 2)), [&](const Expr& y) { return y * scale; }), state};
+}
+
 // Either each sequence's length, or a flag for each key, or for each query and key.
 Value with_key_mask(const Value& scores, const Value& mask, double fill) {
   const Shape& shape = scores.shape();
@@ -212,6 +249,7 @@ Results rotary_embedding(Call& call) {
 
 Operators attention_operators() {
   return {{"Attention", attention},
+          {"LinearAttention", linear_attention},
           {"RotaryEmbedding", rotary_embedding},
           {"Attention", packed_attention, kMicrosoft},
           {"MultiHeadAttention", multi_head_attention, kMicrosoft}};

@@ -1,6 +1,7 @@
 // Operators whose results follow from attributes, shapes or positions.
 #include <algorithm>
 #include <cmath>
+#include <numbers>
 
 #include "compiler/onnx/limits.h"
 #include "compiler/onnx/ops/common.h"
@@ -111,14 +112,36 @@ Results one_hot(Call& call) {
   });
 }
 
+// a - b * cos(t) + c * cos(2 * t), over one turn.
+Value cosine_window(Call& call, double a, double b, double c) {
+  const int64_t length = call.known_integer(0);
+  const double period = static_cast<double>(length) - (call.flag("periodic", true) ? 0 : 1);
+  const Value window = ir::map(call.graph(), {length}, DType::F64, [&](const Indices& at) {
+    const Expr angle = cast(position(at[0]), DType::F64) * (2 * std::numbers::pi) / period;
+    return a - unary(Op::Cos, angle) * b + unary(Op::Cos, angle * 2) * c;
+  });
+  return cast(window, element_type(call.integer("output_datatype", 1)));
+}
+
+Results hann_window(Call& call) { return cosine_window(call, 0.5, 0.5, 0); }
+Results hamming_window(Call& call) { return cosine_window(call, 25.0 / 46, 21.0 / 46, 0); }
+Results blackman_window(Call& call) { return cosine_window(call, 0.42, 0.5, 0.08); }
+
 }  // namespace
 
 Operators constant_operators() {
   return {
-      {"Constant", constant}, {"ConstantOfShape", constant_of_shape},
-      {"EyeLike", eye_like},  {"OneHot", one_hot},
-      {"Range", range},       {"Shape", shape_of},
-      {"Size", size},         {"Trilu", trilu},
+      {"BlackmanWindow", blackman_window},
+      {"HammingWindow", hamming_window},
+      {"HannWindow", hann_window},
+      {"Constant", constant},
+      {"ConstantOfShape", constant_of_shape},
+      {"EyeLike", eye_like},
+      {"OneHot", one_hot},
+      {"Range", range},
+      {"Shape", shape_of},
+      {"Size", size},
+      {"Trilu", trilu},
   };
 }
 

@@ -52,9 +52,10 @@ class Unrolling {
   void step(Values before, const Values& after) {
     before.insert(before.end(), carried_.begin(), carried_.end());
     before.insert(before.end(), after.begin(), after.end());
-    const ir::NodeId first = call_.graph().size();
+    Translation& translation = call_.translation();
+    const int64_t lowered = translation.nodes_lowered;
     const Values results = call_.run(body_, before);
-    call_.translation().count_unrolled(1 + std::max<int64_t>(call_.graph().size() - first, std::ssize(body_.nodes)));
+    translation.count_unrolled(std::ssize(results) + 1 + translation.nodes_lowered - lowered);
     std::copy_n(results.begin(), carried_.size(), carried_.begin());
     for (size_t i = 0; i < collected_.size(); ++i) collected_[i].push_back(results[carried_.size() + i]);
   }

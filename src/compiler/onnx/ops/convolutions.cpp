@@ -57,6 +57,24 @@ Results fused_conv(Call& call) {
   return fused_activation(call, call.has_input(3) ? each(Op::Add, y, call.input(3)) : y);
 }
 
+// Depthwise over time, with the last inputs carried from one call to the next.
+Results causal_conv(Call& call) {
+  const Value x = call.input(0);
+  const Value weights = call.input(1);
+  if (x.rank() != 3 || weights.rank() != 3) reject("expected three axes, found the shape {}", to_string(x.shape()));
+  const int64_t length = x.shape()[2];
+  const Shape memory = {x.shape()[0], x.shape()[1], weights.shape()[2] - 1};
+  const Value past = call.has_input(3) ? call.input(3) : filled(call.graph(), memory, ir::literal(x.dtype(), 0));
+  require_shape(past, memory);
+  const Value all = ir::concat({past, x}, 2);
+  const Window window = {{.input = all.shape()[2], .kernel = weights.shape()[2], .output = length}};
+  Value y = with_bias(call, convolve(channels_last(all), weights, window, x.shape()[1]));
+  if (call.choice("activation", {"none", "silu", "swish"}) != "none") {
+    y = each(y, [](const Expr& value) { return value * unary(Op::Sigmoid, value); });
+  }
+  return std::vector{y, slice(all, 2, length, memory[2])};
+}
+
 // Along an axis of stride s, the outputs s * m + r of one phase r are an ordinary convolution over m with every s-th
 // tap, reversed. So a transposed convolution is one convolution with an output channel for each phase, followed by a
 // view that interleaves them; no zeros are inserted into the input.
@@ -146,7 +164,10 @@ Value convolution(Call& call, const Value& x, const Value& weights) {
 }
 
 Operators convolution_operators() {
-  return {{"Conv", conv}, {"ConvTranspose", conv_transpose}, {"FusedConv", fused_conv, kMicrosoft}};
+  return {{"CausalConvWithState", causal_conv},
+          {"Conv", conv},
+          {"ConvTranspose", conv_transpose},
+          {"FusedConv", fused_conv, kMicrosoft}};
 }
 
 }  // namespace camber::onnx

@@ -102,7 +102,13 @@ Value exact_product(Call& call, const Value& x, const Value& weights, const std:
                     const std::function<Value(const Value&, const Value&)>& product) {
   const double gain = largest_gain(call, weights, summed_axes);
   const Value narrow = narrowed(call, weights);
-  if (gain * kLargestCentred <= kLargestExactSum) return product(x, narrow);
+  const auto exactly = [&](const Value& factor) {
+    const ir::NodeId first = call.graph().size();
+    const Value sums = product(factor, narrow);
+    for (ir::NodeId id = first; id < call.graph().size(); ++id) call.graph()[id].sums_exactly = true;
+    return sums;
+  };
+  if (gain * kLargestCentred <= kLargestExactSum) return exactly(x);
   double base = 16;
   while (base >= 2 && gain * base > kLargestExactSum) base /= 2;
   if (base < 2) reject("its sums have too many terms to be exact");
@@ -113,7 +119,7 @@ Value exact_product(Call& call, const Value& x, const Value& weights, const std:
       const auto above = [&](double unit) { return unary(Op::Floor, value * (1 / unit)); };
       return place * base > kLargestCentred ? above(place) : above(place) - above(place * base) * base;
     });
-    const Value term = each(product(digit, narrow), [&](const Expr& sum) { return cast(sum, DType::I32) * place; });
+    const Value term = each(exactly(digit), [&](const Expr& sum) { return cast(sum, DType::I32) * place; });
     total = total ? each(Op::Add, *total, term) : term;
   }
   return total.value();

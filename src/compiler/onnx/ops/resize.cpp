@@ -227,6 +227,17 @@ Results upsample(Call& call) {
   return resize_axes(x, axes, {call.choice("mode", {"nearest", "linear", "bilinear"})});
 }
 
+// Here ONNX's conformance tests align the corners with the fractional length, and its text with the rounded one.
+void check_corners(const std::vector<ResizedAxis>& axes, const Sampling& sampling) {
+  if (sampling.coordinates != "align_corners" || sampling.mode == "nearest") return;
+  for (const ResizedAxis& axis : axes) {
+    const float length = axis.scale * static_cast<float>(axis.input);
+    if (axis.scale >= 1 || length == std::floor(length)) continue;
+    reject("align_corners is not supported with a scale that shrinks {} to {}, where ONNX has two answers; give sizes",
+           axis.input, length);
+  }
+}
+
 Results resize(Call& call) {
   if (call.opset() < 11) return upsample(call);
   const Value x = call.input(0);
@@ -242,6 +253,7 @@ Results resize(Call& call) {
   if (sampling.crops()) apply_crop(axes, numbers_of(call, 1));
   if (sizes.empty()) {
     apply_scales(axes, scales);
+    check_corners(axes, sampling);
   } else {
     apply_sizes(axes, sizes, policy);
   }
