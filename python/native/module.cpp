@@ -32,7 +32,7 @@ void translate(const std::exception_ptr& thrown, void* /*payload*/) {
 }  // namespace
 
 nb::str to_python(std::string_view text) {
-  PyObject* decoded = PyUnicode_DecodeUTF8(text.data(), std::ssize(text), "surrogateescape");
+  PyObject* decoded = PyUnicode_DecodeUTF8(text.data(), static_cast<Py_ssize_t>(text.size()), "surrogateescape");
   if (decoded == nullptr) throw nb::python_error();
   return nb::steal<nb::str>(decoded);
 }
