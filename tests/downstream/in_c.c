@@ -73,8 +73,8 @@ static void step_a_session(const char* path) {
   REQUIRE(camber_model_input_count(model) == 2 && camber_model_output_count(model) == 1);
   REQUIRE(strcmp(image->name, "input_img") == 0 && image->dtype == CAMBER_UINT8 && image->shape[1] == 1440 * 960);
   REQUIRE(camber_model_slice(model, camber_model_slice_count(model) - 1)->stop == 32);
-  REQUIRE(camber_model_metadata_count(model) == 1 &&
-          strcmp(camber_model_metadata(model, 0)->key, "output_slices") == 0);
+  REQUIRE(camber_model_metadata_count(model) == 2 &&
+          strcmp(camber_model_metadata(model, 1)->key, "output_slices") == 0);
   REQUIRE(strcmp(camber_model_device(model), "cpu") == 0 && camber_model_output(model, 1) == NULL);
 
   float heads[32];
