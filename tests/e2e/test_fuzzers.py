@@ -48,7 +48,9 @@ def npy_seeds(_folder):
 
 
 def y4m_seeds(_folder):
-    return [b"YUV4MPEG2 W4 H2 F20:1 Ip A1:1 C420jpeg XYSCSS=420JPEG\n" + (b"FRAME\n" + bytes(12)) * 2]
+    frames = {b"420jpeg": 17, b"422": 21, b"444": 27, b"411": 15, b"mono": 9, b"420p10": 34, b"444p16": 54}
+    header = b"YUV4MPEG2 W3 H3 F20:1 Ip A1:1 C%s XCOLORRANGE=FULL\n"
+    return [header % name + (b"FRAME\n" + bytes(size)) * 2 for name, size in frames.items()]
 
 
 @pytest.mark.parametrize("seeds", [artifact_seeds, npy_seeds, y4m_seeds, slices_seeds, onnx_seeds])
