@@ -20,7 +20,7 @@ Value likelihood_loss(Call& call, const Value& log_probabilities) {
     return ir::map(call.graph(), shape, dtype, [&](Indices at) {
       const Expr label = labels.at(at);
       at.insert(at.begin() + 1, lookup(label, classes));
-      const Expr value = call.has_input(2) ? element(at) * call.input(2).at({at[1]}) : element(at);
+      Expr value = call.has_input(2) ? element(at) * call.input(2).at({at[1]}) : element(at);
       if (!ignored) return value;
       return select(binary(Op::Equal, label, ir::integer_literal(DType::I64, *ignored)), ir::literal(dtype, 0), value);
     });
