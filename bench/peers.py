@@ -85,7 +85,9 @@ def peer_steps(model: Path, threads: int, with_openvino: bool) -> dict[str, Call
 def compare(model: Path, folder: Path, arguments: argparse.Namespace) -> None:
     artifact, cache = folder / f"{model.stem}.camber", folder / f"{model.stem}.cache"
     start = time.perf_counter()
-    camber("compile", model, "-o", artifact, "--target", arguments.target, cache=cache)
+    camber(
+        "compile", model, "-o", artifact, "--target", arguments.target, "--precision", arguments.precision, cache=cache
+    )
     print(f"\n{model.stem}: cold compile {time.perf_counter() - start:.1f} s")
     for threads in arguments.threads:
         compare_steps(model, artifact, threads, arguments)
@@ -119,6 +121,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("models", nargs="*", type=Path)
     parser.add_argument("--target", default="host")
+    parser.add_argument("--precision", default="exact")
     parser.add_argument("--threads", type=int, nargs="+", default=[1, 2])
     parser.add_argument("--rounds", type=int, default=7)
     parser.add_argument("--no-openvino", action="store_true")

@@ -51,6 +51,11 @@ void add_state(Model& model, const StateLink& link) {
            name_of(input.dtype), to_string(input.shape), in_quotes(link.output), name_of(output.dtype),
            to_string(output.shape));
   }
+  const auto twin = std::ranges::find(model.states, link.output, &StateLink::output);
+  if (twin != model.states.end() && twin->input != link.input) {
+    reject("--state cannot feed both {} and {} from {}: an output feeds one state", in_quotes(twin->input),
+           in_quotes(link.input), in_quotes(link.output));
+  }
   const auto earlier = std::ranges::find(model.states, link.input, &StateLink::input);
   if (earlier == model.states.end()) return model.states.push_back(link);
   if (earlier->output != link.output) {

@@ -107,3 +107,10 @@ def test_a_state_starts_at_zero_and_leaves_the_interface(tmp_path):
     nodes = [make_node("Add", ["x", "sum"], ["next_sum"]), make_node("Neg", ["next_sum"], ["y"])]
     model = make_model(nodes, {"x": X, "sum": X}, ["y", "next_sum"])
     assert_matches(outputs_of(model, tmp_path, {"x": X}, "--state", "sum=next_sum"), {"y": -X}, 0)
+
+
+def test_one_output_cannot_feed_two_states(tmp_path):
+    model = make_model([helper.make_node("Add", ["a", "b"], ["y"])], {"a": X, "b": X}, ["y"])
+    path = save_model(model, tmp_path / "m.onnx")
+    done = camber("compile", path, "-o", tmp_path / "m.camber", "--state", "a=y", "--state", "b=y", status=2)
+    assert "an output feeds one state" in done.stderr

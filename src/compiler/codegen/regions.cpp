@@ -77,7 +77,7 @@ struct Read {
 
 std::vector<Read> reads_of(const Node& node) {
   std::vector<Read> reads;
-  const auto add = [&](const Expr& expr, Read how) {
+  const auto add = [&](const Expr& expr, const Read& how) {
     for (const Expr& load : loads_of(expr)) reads.emplace_back(how).load = load;
   };
   const Read same_rows{.axis = row_axis(node), .extent = row_count(node)};

@@ -27,7 +27,7 @@ struct Depthwise {
   long channel_tasks;
 };
 
-// input(x) gives the input that lies x to the right of the tile's first.
+// input(x) gives the input in column x, which must lie inside.
 template <Depthwise D, class Stored, class Input>
 CAMBER_INLINE void add_filter_row(Vec (&sums)[D.tile_pixels], const Stored* weights, long first_x, bool near_edge,
                                   Input input) {
@@ -44,6 +44,21 @@ CAMBER_INLINE void add_filter_row(Vec (&sums)[D.tile_pixels], const Stored* weig
       if (corner >= 0 && corner % D.x.stride == 0 && corner / D.x.stride < D.tile_pixels) {
         sums[corner / D.x.stride] = multiply_add(value, taps[tap], sums[corner / D.x.stride]);
       }
+    }
+  }
+}
+
+// The same for a filter so long, or so spread out, that unrolling its span would stall the compiler.
+template <Depthwise D, class Stored, class Input>
+CAMBER_INLINE void add_long_filter_row(Vec (&sums)[D.tile_pixels], const Stored* weights, long first_x, bool near_edge,
+                                       Input input) {
+  CAMBER_ROLLED
+  for (long tap = 0; tap < D.x.taps; ++tap) {
+    const Vec weight = load(weights + tap * kPanelWidth);
+    CAMBER_UNROLL
+    for (int pixel = 0; pixel < D.tile_pixels; ++pixel) {
+      const long x = first_x + pixel * D.x.stride + tap * D.x.dilation;
+      if (!near_edge || D.x.holds(x)) sums[pixel] = multiply_add(input(x), weight, sums[pixel]);
     }
   }
 }
@@ -67,8 +82,13 @@ CAMBER_INLINE void depthwise(long top, long bottom, long channel_task, const Sto
     for (long tap = 0; tap < D.y.taps; ++tap) {
       const long y = D.y.first_read(row % D.y.output) + tap * D.y.dilation;
       if (!D.y.holds(y)) continue;
-      add_filter_row<D>(sums, weights + tap * D.x.taps * kPanelWidth, D.x.first_read(left), near_edge,
-                        [&](long x) { return input(row / D.y.output, y, x, channel / kLanes, lanes); });
+      const Stored* taps = weights + tap * D.x.taps * kPanelWidth;
+      const auto in_row = [&](long x) { return input(row / D.y.output, y, x, channel / kLanes, lanes); };
+      if constexpr (D.x.span(kPixels) * D.x.taps <= 400) {
+        add_filter_row<D>(sums, taps, D.x.first_read(left), near_edge, in_row);
+      } else {
+        add_long_filter_row<D>(sums, taps, D.x.first_read(left), near_edge, in_row);
+      }
     }
     CAMBER_UNROLL
     for (int x = 0; x < kPixels; ++x) epilogue(sums[x], row * D.x.output + left + x, channel, lanes);

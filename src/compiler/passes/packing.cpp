@@ -61,7 +61,10 @@ Tensor copy_into_panels(const Tensor& source, const Matrices& matrices) {
     for (int64_t lane = 0; lane < kPanelWidth; ++lane) {
       *next++ = source.stored_at<T>(start + std::min(lane, last_lane) * column_stride);
     }
-    for (size_t axis = lane_axis; axis-- > 0 && ++position[axis] == shape[axis];) position[axis] = 0;
+    for (size_t axis = lane_axis; axis-- > 0;) {
+      if (++position[axis] < shape[axis]) break;
+      position[axis] = 0;
+    }
   }
   return Tensor::of(source.dtype(), shape, std::move(packed));
 }

@@ -30,14 +30,13 @@ std::span<const Pass> cpu_passes() {
       {"fuse_prologues", fuse_prologues},
       {"flatten_products", flatten_products},
       {"pack_weights", pack_weights},
-      {"use_winograd", use_winograd},
       {"give_outputs_storage", give_outputs_storage},
   });
   return kPasses;
 }
 
 std::span<const Pass> fast_x86_passes() {
-  static constexpr auto kPasses = std::to_array<Pass>({{"use_int16", use_int16}});
+  static constexpr auto kPasses = std::to_array<Pass>({{"use_winograd", use_winograd}, {"use_int16", use_int16}});
   return kPasses;
 }
 

@@ -113,9 +113,9 @@ int64_t Problem::launches_of(std::string_view family) const {
   });
 }
 
-void Problem::expect_agreement(double tolerance) {
+void Problem::expect_agreement(double tolerance, Precision precision) {
   const std::vector<Tensor> expected = this->expected();
-  for (const auto& [target, actual] : run_everywhere()) {
+  for (const auto& [target, actual] : run_everywhere(precision)) {
     for (size_t i = 0; i < expected.size(); ++i) {
       EXPECT_TRUE(agree(actual[i], expected[i], tolerance)) << target << ", " << graph().outputs[i].name;
     }

@@ -35,7 +35,7 @@ class Problem {
   // The outputs from each target. Also checks that three threads give the same bits as one.
   std::map<std::string, std::vector<Tensor>> run_everywhere(Precision precision = Precision::Exact);
   std::vector<Tensor> expected() const;
-  void expect_agreement(double tolerance = 2e-5);
+  void expect_agreement(double tolerance = 2e-5, Precision precision = Precision::Exact);
 
   // Of the last compilation's kernels, how many have this family.
   int64_t launches_of(std::string_view family) const;

@@ -79,8 +79,33 @@ TEST_P(RandomKernels, WinogradConvolutions) {
     const Value y = convolve(x, w, convolution, {input[1] - problem.between(0, 2), input[2] + problem.between(0, 1)});
     problem.output(with_random_epilogue(problem, y), to_string(input));
   }
-  problem.expect_agreement(1e-4);
+  problem.expect_agreement(1e-4, Precision::Fast);
   EXPECT_EQ(problem.launches_of("winograd"), 4);
+}
+
+TEST_P(RandomKernels, AHugeInputReachesOnlyTheWindowsThatHoldIt) {
+  const Value noise = problem.input({1, 32, 32, 32});
+  const Value x = map(problem.graph(), noise.shape(), DType::F32, [&](const Indices& at) {
+    return select(in_range(at[2], 9), literal(DType::F32, -1e9), noise.at(at));
+  });
+  const Value y = convolve(x, problem.weights({32, 32, 3, 3}, 0.06), {.padding = {1, 1}}, {32, 32});
+  problem.output(slice(y, 2, 10, 22));
+  problem.expect_agreement();
+}
+
+TEST_P(RandomKernels, LongAndSpreadOutDepthwiseFilters) {
+  for (const auto [taps, stride, dilation] : {std::array<int64_t, 3>{256, 1, 1}, {3, 1, 8192}, {4, 1000, 1}}) {
+    const Convolution convolution{{1, stride}, {1, dilation}, {0, taps / 2 * dilation}, 19};
+    const Value x = problem.input({1, 1, 9000, 19});
+    problem.output(convolve(x, problem.weights({19, 1, 1, taps}, 0.1), convolution, {1, 9000 / stride}));
+  }
+  problem.expect_agreement();
+}
+
+TEST_P(RandomKernels, AbsurdScratchIsRefused) {
+  const Convolution convolution{.dilations = {8000, 8000}, .padding = {8000, 8000}};
+  problem.output(convolve(problem.input({1, 8, 8, 8}), problem.weights({8, 8, 3, 3}), convolution, {8, 8}));
+  EXPECT_THROW(problem.run_everywhere(), Error);
 }
 
 TEST_P(RandomKernels, Products) {

@@ -9,10 +9,11 @@ using namespace ir;
 
 int64_t write_task(const Choices& choices, const std::vector<TaskDigit>& digits, SourceWriter& out) {
   int64_t tasks = 1;
-  for (auto digit = digits.rbegin(); digit != digits.rend(); ++digit) {
-    const bool varies = !choices.bands && digit->count > 1;
-    out.line("const long {} = {};", digit->name, varies ? formatted("task / {} % {}", tasks, digit->count) : "0");
-    if (varies) tasks = checked_multiply(tasks, digit->count);
+  for (size_t place = digits.size(); place-- > 0;) {
+    const auto [name, count] = digits[place];
+    const bool varies = !choices.bands && count > 1;
+    out.line("const long {} = {};", name, varies ? formatted("task / {} % {}", tasks, count) : "0");
+    if (varies) tasks = checked_multiply(tasks, count);
   }
   return tasks;
 }

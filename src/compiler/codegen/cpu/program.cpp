@@ -13,9 +13,15 @@ using namespace ir;
 // Enough to make up for starting clang, and few enough to keep several cores busy.
 constexpr size_t kKernelsPerUnit = 8;
 
+constexpr int64_t kMaxScratchFloats = int64_t{1} << 29;
+
 Launch launch_of(const Graph& graph, NodeId id, const CpuKernel& kernel, const MemoryPlan& memory) {
   const Node& node = graph[id];
   if (kernel.schedule.tasks > std::numeric_limits<int32_t>::max()) reject("{} is too large", in_quotes(node.origin));
+  if (kernel.schedule.scratch_floats > kMaxScratchFloats) {
+    reject("{} would need {} MiB of scratch memory for each thread, and the limit is {}", in_quotes(node.origin),
+           kernel.schedule.scratch_floats >> 18, kMaxScratchFloats >> 18);
+  }
   Launch launch{.grid = {static_cast<uint32_t>(kernel.schedule.tasks), 1, 1},
                 .ranges = {memory.places[id]},
                 .label = formatted("{} {} {}", kernel.families, to_string(node.shape), node.origin),
