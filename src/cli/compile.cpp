@@ -92,6 +92,7 @@ class Compile final : public Command {
       const bool is_file = value.ends_with(".npy");
       options_.model.bound[name] = is_file ? read_npy(files_read.emplace_back(value)) : parse_json_tensor(value);
     }
+    check_output_path(output_, files_read);  // before any model is parsed, and again once its data files are known
     for (const Path& model : models_) std::ranges::copy(external_data_files(model), std::back_inserter(files_read));
     check_output_path(output_, files_read);
     const std::string rule = depfile_ ? checked_rule(files_read) : "";

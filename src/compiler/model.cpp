@@ -92,7 +92,8 @@ Model load_model(const std::vector<Path>& files, const ModelOptions& options, co
   if (options.openpilot && std::ranges::any_of(parts, has_bounded_output)) {
     reject("--openpilot takes no output whose length is known only at run time");
   }
-  Model model = options.openpilot ? compose_openpilot(std::move(parts), options.settings) : std::move(parts.front());
+  Model model =
+      options.openpilot ? compose_openpilot(std::move(parts), options.settings, note) : std::move(parts.front());
   for (const auto& [input, output] : options.states) add_state(model, {input, output});
   return model;
 }

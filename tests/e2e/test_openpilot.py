@@ -85,6 +85,12 @@ def test_driver_monitoring_settings(tmp_path):
     assert "takes uint8" in refusal(save_models(GENERATIONS["DM"], tmp_path), tmp_path, "--set=luma=0-1")
 
 
+def test_a_float_cabin_image_gets_a_note_about_its_range(tmp_path):
+    command = ("compile", "--openpilot", *save_models(GENERATIONS["DM-0.9"], tmp_path), "-o", tmp_path / "dm.camber")
+    assert "--set luma=0-1" in camber(*command).stderr
+    assert "luma" not in camber(*command, "--set=luma=0-255").stderr
+
+
 def test_speed_reaches_the_model(tmp_path):
     artifact = compile_openpilot(save_models(GENERATIONS["G2a-img"], tmp_path), tmp_path)
     video = write_y4m(tmp_path / "road.y4m", noise_frames(1, 96, 64))

@@ -74,7 +74,7 @@ void rank_policies(std::vector<Part>& parts) {
   }
 }
 
-Model compose(std::vector<Part> parts, const Properties& properties) {
+Model compose(std::vector<Part> parts, const Properties& properties, const NoteSink& note) {
   if (const auto vision = std::ranges::find_if(parts, sees_road); vision != parts.end())
     std::rotate(parts.begin(), vision, vision + 1);
   const Pipeline pipeline = pipeline_of(parts);
@@ -82,6 +82,12 @@ Model compose(std::vector<Part> parts, const Properties& properties) {
   std::vector<OutputSlice> heads;
   for (const Part& part : parts) std::ranges::copy(part.model.output_slices, std::back_inserter(heads));
   const Settings settings = parse_settings(properties, pipeline, heads);
+  const auto is_float_cabin = [](const PartInput& input) {
+    return input.role == Role::CabinImage && is_float(input.spec.dtype);
+  };
+  if (!properties.contains("luma") && std::ranges::any_of(parts.front().inputs, is_float_cabin)) {
+    note("this model's image is floating-point and gets values from 0 to 255; openpilot 0.9's need --set luma=0-1");
+  }
   return pipeline == Pipeline::Driving ? compose_driving(parts, settings)
                                        : compose_driver_monitor(std::move(parts.front()), settings);
 }
@@ -89,14 +95,14 @@ Model compose(std::vector<Part> parts, const Properties& properties) {
 }  // namespace
 }  // namespace openpilot
 
-Model compose_openpilot(std::vector<Model> parts, const Properties& settings) {
+Model compose_openpilot(std::vector<Model> parts, const Properties& settings, const NoteSink& note) {
   if (parts.empty() || parts.size() > 3) {
     reject("--openpilot expected one file, or a vision file and one or two policy files, but found {}", parts.size());
   }
   std::vector<openpilot::Part> recognised;
   recognised.reserve(parts.size());
   for (Model& part : parts) recognised.emplace_back(std::move(part));
-  return openpilot::compose(std::move(recognised), settings);
+  return openpilot::compose(std::move(recognised), settings, note);
 }
 
 }  // namespace camber
