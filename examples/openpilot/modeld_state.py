@@ -15,6 +15,10 @@ import camber.compat
 MODEL_PATH = Path(__file__).parent / "models" / "driving.camber"
 SEND_RAW_PRED = os.getenv("SEND_RAW_PRED")
 
+# These need the car's speed or the frame's id, which main() keeps to itself. It works them out on its own.
+NOT_KNOWN_HERE = ("desired_curvature_smoothed", "desired_acceleration", "should_stop", "confidence", "dropped_frames")
+FILLED_BY_CAMBER = ("new_img", "desire", "traffic_convention", "action_t", "lateral_control_params")
+
 Arrays = Mapping[str, npt.NDArray[Any]]
 
 
@@ -26,6 +30,8 @@ class ModelState:
         self.vision_input_names = ["img", "big_img"]
         self.load((camber.NV12Layout.comma(cam_w, cam_h),) * 2)
         self.input_shapes = {name: spec.shape for name, spec in self.driving.inputs.items()}
+        _, planes, height, width = self.input_shapes["new_img"]
+        self.input_shapes |= dict.fromkeys(self.vision_input_names, (1, 2 * planes, height, width))
         self.output_slices = self.driving.output_slices
 
     def load(self, layouts: tuple[camber.NV12Layout, camber.NV12Layout]) -> None:
@@ -44,6 +50,11 @@ class ModelState:
 
         desire = inputs["desire_pulse" if "desire_pulse" in inputs else "desire"]
         speed, lateral_delay = np.ravel(inputs.get("lateral_control_params", (0.0, 0.2)))
+        others = {
+            name: np.reshape(inputs[name], spec.shape).astype(spec.dtype)
+            for name, spec in self.driving.inputs.items()
+            if name in inputs and name not in FILLED_BY_CAMBER
+        }
         try:
             result = self.driving.step(
                 road.data,
@@ -54,10 +65,12 @@ class ModelState:
                 transforms=(transforms["img"], transforms["big_img"]),
                 lateral_delay=lateral_delay,
                 action_t=inputs.get("action_t"),
+                inputs=others,
             )
         except camber.NonFiniteError:
             logging.getLogger("modeld").exception("the step was discarded")
             return None
         if prepare_only:
             return None
+        result = {key: value for key, value in result.items() if key not in NOT_KNOWN_HERE}
         return camber.compat.add_raw_pred(result) if SEND_RAW_PRED else result

@@ -22,6 +22,7 @@ DriverMonitor::DriverMonitor(Session session, const NV12Layout& layout, std::opt
 StepStatus DriverMonitor::step(Frame frame, const Calibration& calibration,
                                const std::optional<WarpMatrix>& transform) {
   const WarpMatrix matrix = transform ? *transform : camera_.matrix_for(kCabinView);
+  require_finite(matrix);
   const uint8_t outside = settings_.bilinear_warp ? 0 : kBlack;
   warp_luma(frame, camera_.layout(), warp_under(settings_, matrix, {kCabinWidth, kCabinHeight}), outside, image_);
   std::ranges::copy(std::array{calibration.roll, calibration.pitch, calibration.yaw}, calibration_.begin());

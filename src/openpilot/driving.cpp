@@ -1,7 +1,6 @@
 #include "openpilot/driving.h"
 
 #include <algorithm>
-#include <cmath>
 
 #include "artifact/openpilot/ports.h"
 #include "camera/warp.h"
@@ -24,11 +23,6 @@ Settings settings_of(const Plan& plan, Properties overrides) {
 ImageSize view_of(const TensorSpec* frames) {
   if (frames == nullptr || frames->shape.size() != 4) reject("this artifact takes no frames; compile it again");
   return {2 * frames->shape[3], 2 * frames->shape[2]};
-}
-
-// The model may ignore such a number, but it would stay in the smoothed action for ever.
-void require_finite(double value, const char* name) {
-  if (!std::isfinite(value)) fail(ErrorKind::NonFinite, "{} is {}, so the step was not run", name, value);
 }
 
 }  // namespace
@@ -90,6 +84,7 @@ void Driving::warp_frames(const DrivingStep& step) {
   const size_t half = frames_.size() / 2;
   const auto warp = [&](size_t index, Frame frame, const Camera& camera, const Intrinsics& view) {
     const WarpMatrix matrix = step.transforms ? (*step.transforms)[index] : camera.matrix_for(view, step.calibration);
+    require_finite(matrix);
     warp_yuv420(frame, camera.layout(), warp_under(settings_, matrix, view_), frames_.subspan(index * half, half));
   };
   warp(0, step.road, road_, kNarrowView);

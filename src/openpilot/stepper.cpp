@@ -1,6 +1,7 @@
 #include "openpilot/stepper.h"
 
 #include <algorithm>
+#include <cmath>
 
 namespace camber::openpilot {
 namespace {
@@ -78,6 +79,14 @@ StepStatus Stepper::step(std::span<const NamedInput> others) {
     parser_.parse({static_cast<const float*>(output_buffers_[0].data), output_buffers_[0].size / sizeof(float)});
   }
   return status;
+}
+
+void require_finite(double value, const char* name) {
+  if (!std::isfinite(value)) fail(ErrorKind::NonFinite, "{} is {}, so the step was not run", name, value);
+}
+
+void require_finite(const WarpMatrix& matrix) {
+  for (const float element : matrix) require_finite(element, "an element of a transform, or of the calibration's,");
 }
 
 }  // namespace camber::openpilot

@@ -6,6 +6,7 @@
 #include <string_view>
 #include <vector>
 
+#include "camera/geometry.h"
 #include "openpilot/parser.h"
 #include "runtime/session.h"
 
@@ -55,5 +56,9 @@ class Stepper {
   std::vector<InputBuffer> input_buffers_;
   std::vector<OutputBuffer> output_buffers_;
 };
+
+// The outputs may not show such a number, but it would stay in the smoothed action, or as a false frame in the history.
+void require_finite(double value, const char* name);
+void require_finite(const WarpMatrix& matrix);
 
 }  // namespace camber::openpilot

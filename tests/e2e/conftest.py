@@ -61,7 +61,7 @@ def refusal(tmp_path):
 
 @pytest.fixture(scope="session")
 def small_pipeline(tmp_path_factory):
-    """small_pipeline(name) is the ONNX files and the artifact of a small "G2a", "G4", "G5" or "cabin" model."""
+    """small_pipeline(name) is the ONNX files and the artifact of a small model: a generation, or "cabin"."""
 
     @functools.cache
     def make(name):

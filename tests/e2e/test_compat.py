@@ -126,7 +126,21 @@ def test_modeld_runs_before_calibration_and_publishes_no_nan(small_pipeline):
     zeros = dict.fromkeys(bufs, np.zeros((3, 3), np.float32))
     inputs = {"desire_pulse": np.zeros(8), "traffic_convention": np.eye(2)[0]}
     assert state.run(bufs, zeros, inputs | {"action_t": np.full(2, np.nan)}) is None
-    assert np.isfinite(state.run(bufs, zeros, inputs)["plan"]).all()
+    result = state.run(bufs, zeros, inputs)
+    assert np.isfinite(result["plan"]).all()
+    assert "should_stop" not in result
+    assert state.input_shapes["big_img"] == (1, 12, 128, 256)
+
+
+def test_modeld_passes_on_the_inputs_that_camber_does_not_know(small_pipeline):
+    artifact = small_pipeline("G1-nav")[1]
+    bufs = dict.fromkeys(("img", "big_img"), vision_buf(noise_frames(1, WIDTH, HEIGHT)[0]))
+    plans = []
+    for value in (0, 1):
+        state = runpy.run_path(EXAMPLES / "modeld_state.py")["ModelState"](WIDTH, HEIGHT, path=artifact)
+        inputs = {"desire": np.zeros(8), "traffic_convention": np.eye(2)[0], "nav_features": np.full(256, value)}
+        plans.append(state.run(bufs, dict.fromkeys(bufs, np.eye(3)), inputs)["plan"])
+    assert np.abs(plans[0] - plans[1]).max() > 1e-3
 
 
 @pytest.mark.parametrize("padding", PADDINGS)

@@ -91,6 +91,18 @@ def test_a_float_cabin_image_gets_a_note_about_its_range(tmp_path):
     assert "luma" not in camber(*command, "--set=luma=0-255").stderr
 
 
+def test_an_input_without_a_role_gets_a_note(tmp_path):
+    models = save_models(GENERATIONS["G1-nav"], tmp_path)
+    notes = camber("compile", "--openpilot", *models, "-o", tmp_path / "m.camber").stderr
+    assert "'nav_features'" in notes
+    assert "lateral_control_params" not in notes
+
+
+def test_the_off_policy_model_does_not_steer_alone(tmp_path):
+    models = [path for path in save_models(GENERATIONS["G3"], tmp_path) if "on_policy" not in path.name]
+    assert "driving_on_policy.onnx" in refusal(models, tmp_path)
+
+
 def test_speed_reaches_the_model(tmp_path):
     artifact = compile_openpilot(save_models(GENERATIONS["G2a-img"], tmp_path), tmp_path)
     video = write_y4m(tmp_path / "road.y4m", noise_frames(1, 96, 64))

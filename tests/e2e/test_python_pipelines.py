@@ -107,6 +107,8 @@ def test_a_failed_step_leaves_no_trace_and_gaps_are_counted(small_pipeline):
     driving.step(NV12, desire=3, frame_id=5)
     for change, kind, cause in (
         ({"action_t": (np.nan, 0.3)}, camber.NonFiniteError, "action time"),
+        ({"calib": (0, np.inf, 0)}, camber.NonFiniteError, "calibration"),
+        ({"transforms": np.full((2, 3, 3), np.nan)}, camber.NonFiniteError, "transform"),
         ({"wide": NV12[1:]}, camber.Error, "95999"),
         ({"wide": NV12.view(np.uint16)}, camber.Error, "buffer of bytes"),
         ({"desire": 1.0}, camber.Error, "desire must be a whole number"),

@@ -77,6 +77,11 @@ class SplitRunner:
         self.output_slices = self.policy_runner.output_slices | self.vision_runner.output_slices
         self.vision_input_names = list(self.vision_runner.vision_input_names)
 
+    @property
+    def inputs(self) -> dict[str, Array]:
+        """What `run_model` will read."""
+        return self.policy_runner.inputs | self.vision_runner.inputs
+
     def prepare_inputs(
         self,
         imgs_cl: Mapping[str, Any] | None,
@@ -88,10 +93,13 @@ class SplitRunner:
         arrays = fitted(gathered(imgs_cl, numpy_inputs, frames), specs)
         for runner in (self.vision_runner, self.policy_runner):
             runner.inputs.update({name: array for name, array in arrays.items() if name in runner.input_shapes})
-        return self.policy_runner.inputs | self.vision_runner.inputs
+        return self.inputs
 
     def run_model(self) -> dict[str, Array]:
-        """Run both models, and return the heads of both. `raw` joins their vectors, vision first."""
+        """Run both models, and return the heads of both. `raw` joins their vectors, vision first.
+
+        As in sunnypilot, `output_slices` index each file's own vector, so a policy's do not index `raw`.
+        """
         vision, policy = self.vision_runner.run_model(), self.policy_runner.run_model()
         return policy | vision | {"raw": np.concatenate([vision["raw"], policy["raw"]], axis=1)}
 

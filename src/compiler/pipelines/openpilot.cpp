@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "artifact/openpilot/heads.h"
+#include "artifact/openpilot/ports.h"
 #include "compiler/pipelines/driver_monitor.h"
 #include "compiler/pipelines/driving.h"
 
@@ -74,20 +75,32 @@ void rank_policies(std::vector<Part>& parts) {
   }
 }
 
+// What a model gets here may not be what its author meant, and nothing in its outputs would show that.
+void note_doubtful_inputs(const std::vector<Part>& parts, const Properties& settings, const NoteSink& note) {
+  for (const Part& part : parts) {
+    for (const auto& [spec, role] : part.inputs) {
+      if (role == Role::CabinImage && is_float(spec.dtype) && !settings.contains("luma")) {
+        note("this model's image is floating-point and gets values from 0 to 255; openpilot 0.9's need --set luma=0-1");
+      } else if (role == Role::Other && spec.name != kLateralControlInput) {
+        note(formatted("the input {} of {} has no role in openpilot, so it is zero unless a step gives it",
+                       in_quotes(spec.name), part.name()));
+      }
+    }
+  }
+}
+
 Model compose(std::vector<Part> parts, const Properties& properties, const NoteSink& note) {
   if (const auto vision = std::ranges::find_if(parts, sees_road); vision != parts.end())
     std::rotate(parts.begin(), vision, vision + 1);
   const Pipeline pipeline = pipeline_of(parts);
   if (parts.size() == 3) rank_policies(parts);
+  if (parts.size() == 2 && parts[1].name().find("off_policy") != std::string::npos) {
+    reject("{} does not steer; give driving_on_policy.onnx as well", parts[1].name());
+  }
   std::vector<OutputSlice> heads;
   for (const Part& part : parts) std::ranges::copy(part.model.output_slices, std::back_inserter(heads));
   const Settings settings = parse_settings(properties, pipeline, heads);
-  const auto is_float_cabin = [](const PartInput& input) {
-    return input.role == Role::CabinImage && is_float(input.spec.dtype);
-  };
-  if (!properties.contains("luma") && std::ranges::any_of(parts.front().inputs, is_float_cabin)) {
-    note("this model's image is floating-point and gets values from 0 to 255; openpilot 0.9's need --set luma=0-1");
-  }
+  note_doubtful_inputs(parts, properties, note);
   return pipeline == Pipeline::Driving ? compose_driving(parts, settings)
                                        : compose_driver_monitor(std::move(parts.front()), settings);
 }
