@@ -49,7 +49,8 @@ BENCHMARK_CAPTURE(time, pointwise_int16, Layer{8, 16, 768, 256}, Precision::Fast
 BENCHMARK_CAPTURE(time, matrix_vector, Layer{1, 1, 2048, 512});
 BENCHMARK_CAPTURE(time, stem, Layer{224, 224, 3, 32, 3, 2});
 BENCHMARK_CAPTURE(time, dense_strided, Layer{56, 56, 64, 128, 3, 2});
-BENCHMARK_CAPTURE(time, winograd, Layer{56, 56, 64, 64, 3});
+BENCHMARK_CAPTURE(time, dense, Layer{56, 56, 64, 64, 3});
+BENCHMARK_CAPTURE(time, winograd, Layer{56, 56, 64, 64, 3}, Precision::Fast);
 BENCHMARK_CAPTURE(time, grouped, Layer{28, 28, 256, 256, 3, 1, 8});
 BENCHMARK_CAPTURE(time, depthwise_3x3, Layer{32, 64, 64, 64, 3, 1, 64});
 BENCHMARK_CAPTURE(time, depthwise_7x7, Layer{32, 64, 64, 64, 7, 1, 64});
