@@ -20,7 +20,7 @@ constexpr auto kSignatures = std::to_array<Signature>({
     {0, "\223NUMPY", "a NumPy .npy array"},
     {0, "\37\213\10", "a gzip archive; unpack it first"},
     {0, "\177ELF", "a native program or library"},
-    {4, "TFL3", "a TFLite model; convert it to ONNX first"},
+    {4, "TFL3", "a TFLite file; convert it to ONNX first"},
     {4, "ftyp", "an MP4 video"},
 });
 
@@ -42,13 +42,13 @@ bool is_pickle(std::string_view head) { return head.size() > 2 && head[0] == '\x
 }  // namespace
 
 std::optional<std::string> describe_foreign_file(std::span<const std::byte> bytes) {
-  if (bytes.empty()) return "an empty file";
+  if (bytes.empty()) return "an empty file; fetch or make it again";
   if (resembles_onnx(bytes)) return std::nullopt;
   const std::string_view head = head_of(bytes);
   for (const auto& [offset, magic, description] : kSignatures) {
     if (head.size() > offset && head.substr(offset).starts_with(magic)) return description;
   }
-  if (is_pickle(head)) return "a Python pickle, such as tinygrad compiles to; use the ONNX file that it was made from";
+  if (is_pickle(head)) return "a tinygrad pickle, or another Python one; use the ONNX file that it was made from";
   const std::string text = normalised_text(head);
   if (text.starts_with("version https://git-lfs")) return "a Git LFS pointer; run git lfs pull to fetch the real file";
   if (text.starts_with("<!doctype html") || text.starts_with("<html")) {

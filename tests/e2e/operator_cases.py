@@ -259,6 +259,8 @@ def reductions():
     yield case("ReduceSum", normal(3, 4), noop_with_empty_axes=1)
     yield case("ReduceSum", normal(3, 0), ints(1))
     yield case("ReduceMean", whole(-9, 9, 3, 4, dtype=np.int32), ints(1))
+    yield case("ReduceMean", np.full(2, 2_000_000_000, np.int32), expect=np.array([2_000_000_000], np.int32))
+    yield case("ReduceL2", np.full(2, 60_000, np.int32), expect=np.array([84_852], np.int32))
     yield case("ReduceMax", flags(5, 2), ints(1))
     yield case("ReduceLogSumExp", f32([500, 500]), expect=f32([500 + np.log(2)]))
     for op in ("ArgMax", "ArgMin"):
@@ -424,6 +426,8 @@ def attentions():
         yield case("Einsum", *(normal(*shape) for shape in shapes), equation=equation)
     q, k, v = normal(2, 4, 3, 8), normal(2, 2, 5, 8), normal(2, 2, 5, 6)
     yield case("Attention", q, k, v, normal(3, 5), softcap=2.0, opset=24)
+    blank, values = np.zeros((1, 1, 2, 1), np.float32), f32([[[[1], [3]]]])
+    yield case("Attention", blank, blank, values, blank[0, 0], opset=23, expect=f32([[[[2], [2]]]]))
     yield case("Attention", q, k[:, :, :3], v[:, :, :3], None, k, v, is_causal=1, outputs=3, opset=24)
     yield case("Attention", q, k, v, None, None, None, np.array([5, 3]), is_causal=1, opset=24)
     x, mask = normal(2, 3, 8), np.array([[1, 1, 0], [1, 0, 1]], np.int32)

@@ -118,6 +118,19 @@ def detections(threshold):
     return with_inputs(nodes, inputs, ["y", "top", "rows"], weights | {"scale": rng.random((4, 4), "f4")})
 
 
+def cut_apart_then_joined():
+    """Each column is cut to the first rows on its own, and one is looked up in a table of a single row."""
+    nodes = [
+        node("Compress", ["x", "mask"], ["values"], axis=0),
+        node("Compress", ["image", "mask"], ["images"], axis=0),
+        node("Gather", ["sizes", "images"], ["size"]),
+        *(node("Slice", [name, "zero", "two", "zero"], [f"first_{name}"]) for name in ("values", "size")),
+        node("Concat", ["first_values", "first_size"], ["y"], axis=1),
+    ]
+    inputs = {"x": X.T.copy(), "mask": np.array([False, True, False]), "image": np.zeros(3, np.int64), "sizes": X[:1]}
+    return with_inputs(nodes, inputs, ["y", "size"], {"zero": [0], "two": [2]})
+
+
 def one_mask_twice():
     nodes = [
         node("Compress", ["x", "mask"], ["a"], axis=1),
@@ -139,6 +152,7 @@ MODELS = {
     "functions": functions(),
     "many detections": detections(0.1),
     "few detections": detections(0.93),
+    "cut apart, then joined": cut_apart_then_joined(),
     "one mask twice": one_mask_twice(),
 }
 
@@ -183,7 +197,14 @@ def test_other_uses_of_a_bounded_length_are_refused_by_name(op, weights, attribu
 
 def test_branches_of_different_shapes_ask_for_the_condition(refusal):
     nodes = [node("If", ["c"], ["y"], then_branch=branch("Neg", "x"), else_branch=branch("Transpose", "x"))]
-    assert "--bind c=VALUE" in refusal(make_model(nodes, {"x": X, "c": ("?", [])}, ["y"]))
+    message = refusal(make_model(nodes, {"x": X, "c": ("?", [])}, ["y"]))
+    assert "--bind c=VALUE" in message
+    assert "their shapes differ" in message
+
+
+def test_a_run_time_condition_does_not_hide_an_unsupported_node(refusal):
+    nodes = [node("If", ["c"], ["y"], then_branch=branch("Neg", "x"), else_branch=branch("Det", "x"))]
+    assert "Det" in refusal(make_model(nodes, {"x": X, "c": ("?", [])}, ["y"]))
 
 
 def test_unsupported_nodes_inside_branches_and_functions_are_listed_too(refusal):

@@ -1,6 +1,7 @@
 // The state of one import: the graph so far, and what is known about its values before any run.
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -35,6 +36,8 @@ class Translation {
   std::unordered_map<ir::NodeId, ir::Value> float_twins;
   // The positions that each mask selects, so that all its uses have one length.
   std::unordered_map<ir::NodeId, ir::Value> selections;
+  // Each length as cut to a count, so that values which are cut alike can be joined.
+  std::map<std::pair<ir::NodeId, int64_t>, ir::Value> truncated_lengths;
 
  private:
   bool is_knowable(ir::NodeId id);

@@ -63,11 +63,11 @@ Value with_past(Call& call, size_t i, const Value& x) {
   return call.has_input(i) ? ir::concat({call.input(i), x}, 2) : x;
 }
 
-// A mask may stop short of the last keys, which are then hidden.
-Value with_mask(const Value& scores, const Value& given) {
+// A mask may stop short of the last keys, which are then hidden. Before opset 24 a single column is broadcast instead.
+Value with_mask(const Value& scores, const Value& given, int64_t opset) {
   require_rank(given, 1);
   Shape shape = scores.shape();
-  shape.back() = std::min(shape.back(), given.shape().back());
+  if (opset >= 24 || given.shape().back() > 1) shape.back() = std::min(shape.back(), given.shape().back());
   const Value mask = broadcast_to(given, shape);
   if (mask.dtype() == DType::Bool) {
     return masked(scores, [&](const Indices& at) { return element_or(mask, at, ir::literal(DType::Bool, 0)); });
@@ -106,7 +106,7 @@ Results attention(Call& call) {
 
   const Value raw = scores_of(queries, keys, call.has("scale") ? std::optional(call.real("scale")) : std::nullopt);
   const Value capped = cap > 0 ? each(raw, [&](const Expr& score) { return unary(Op::Tanh, score / cap) * cap; }) : raw;
-  Value scores = call.has_input(3) ? with_mask(capped, call.input(3)) : capped;
+  Value scores = call.has_input(3) ? with_mask(capped, call.input(3), call.opset()) : capped;
   if (call.has_input(6)) {
     scores = within_lengths(scores, call.input(6), is_causal);
   } else if (is_causal) {

@@ -71,8 +71,11 @@ Expr element_or(const Value& x, Indices position, const Expr& fill) {
 Value mean(const Value& x, const std::vector<int>& axes, bool keep_axes) {
   int64_t count = 1;
   for (const int axis : axes) count *= x.shape()[axis];
-  const Expr divisor = ir::integer_literal(x.dtype(), count);
-  return each(reduce(x, Combine::Sum, axes, keep_axes), [&](const Expr& sum) { return sum / divisor; });
+  // The sum of narrow integers can overflow where their mean does not.
+  const Value terms = is_integer(x.dtype()) && size_of(x.dtype()) < 8 ? cast(x, DType::I64) : x;
+  const Expr divisor = ir::integer_literal(terms.dtype(), count);
+  return each(reduce(terms, Combine::Sum, axes, keep_axes),
+              [&](const Expr& sum) { return cast(sum / divisor, x.dtype()); });
 }
 
 Value take(const Value& x, int axis, const Integers& positions) {

@@ -13,29 +13,31 @@ bool is_true(Call& call, const Value& condition) {
   return call.translation().require_known(reshape(condition, {}), "the condition").to_doubles()[0] != 0;
 }
 
-// Nothing has side effects or traps, so both branches may run. Gives nothing if one fails or their shapes differ.
-std::optional<Values> select_between(Call& call, const Value& condition, const Body& then, const Body& otherwise) try {
+// Nothing has side effects or traps, so both branches may run.
+Values select_between(Call& call, const Value& condition, const Body& then, const Body& otherwise) {
   Values results = call.run(then, {});
   const Values others = call.run(otherwise, {});
-  if (!std::ranges::equal(results, others, {}, &Value::shape, &Value::shape)) return std::nullopt;
+  if (!std::ranges::equal(results, others, {}, &Value::shape, &Value::shape)) reject("their shapes differ");
   for (size_t i = 0; i < results.size(); ++i) {
     results[i] = each(results[i], others[i],
                       [&](const Expr& a, const Expr& b) { return select(only_element(condition), a, b); });
   }
   return results;
-} catch (const Error& error) {
-  if (error.kind() != ErrorKind::BadInput) throw;
-  return std::nullopt;
 }
 
 Results branch(Call& call) {
   const Value condition = call.input(0);
   const Body& then = call.body("then_branch");
   const Body& otherwise = call.body("else_branch");
-  if (!call.known(condition)) {
-    if (std::optional<Values> results = select_between(call, condition, then, otherwise)) return *std::move(results);
+  if (call.known(condition)) return call.run(is_true(call, condition) ? then : otherwise, {});
+  try {
+    return select_between(call, condition, then, otherwise);
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::BadInput) throw;
+    call.translation().require_known(condition,
+                                     formatted("it cannot run both branches ({}), so the condition", error.what()));
+    throw;
   }
-  return call.run(is_true(call, condition) ? then : otherwise, {});
 }
 
 // Runs a body again and again. Its first results are fed back, and the others are collected.

@@ -81,9 +81,14 @@ Value gather_axis(Call& call, const Value& x, const Value& indices, int axis) {
   const Shape shape = spliced(x.shape(), axis, 1, indices.shape());
   if (const auto known = known_positions(call, indices, extent)) return reshape(take(x, axis, *known), shape);
   const Value positions = positions_of(call, indices, extent);
+  const bool is_bounded = call.translation().bounds().of(indices).has_value();
   return ir::map(call.graph(), shape, x.dtype(), [&](const Indices& at) {
     const Expr chosen = positions.at({at.begin() + axis, at.begin() + axis + indices.rank()});
-    return x.at(spliced(at, axis, indices.rank(), {lookup(chosen, extent)}));
+    Expr element = x.at(spliced(at, axis, indices.rank(), {lookup(chosen, extent)}));
+    // A lookup among one row folds away, and would take the bound on `indices` with it. This test always holds.
+    return extent == 1 && is_bounded
+               ? select(chosen <= static_cast<double>(INT64_MAX), element, ir::literal(x.dtype(), 0))
+               : element;
   });
 }
 

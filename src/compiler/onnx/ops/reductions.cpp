@@ -9,7 +9,6 @@ namespace {
 Expr absolute(const Expr& x) { return unary(Op::Abs, x); }
 Expr logarithm(const Expr& x) { return unary(Op::Log, x); }
 Expr exponential(const Expr& x) { return unary(Op::Exp, x); }
-Expr root(const Expr& x) { return cast(unary(Op::Sqrt, is_float(x->dtype) ? x : cast(x, DType::F64)), x->dtype); }
 
 // A Reduce node's input and what it says about axes, which were an attribute until opset `moved`.
 struct Reduction {
@@ -40,6 +39,14 @@ Results reduce_sum_of(Call& call) {
 }
 
 Expr itself(const Expr& x) { return x; }
+
+// The squares of integers can overflow where their norm does not.
+Results reduce_l2(Call& call) {
+  const Reduction reduction(call);
+  const DType type = reduction.x.dtype();
+  const Value squares = each(is_float(type) ? reduction.x : cast(reduction.x, DType::F64), square);
+  return each(reduction.of(squares), [&](const Expr& sum) { return cast(unary(Op::Sqrt, sum), type); });
+}
 
 Results reduce_mean(Call& call) {
   const Reduction reduction(call);
@@ -124,7 +131,7 @@ Operators reduction_operators() {
       {"Hardmax", along_axis<hardmax>},
       {"LogSoftmax", along_axis<log_softmax>},
       {"ReduceL1", reduce_sum_of<absolute, itself>},
-      {"ReduceL2", reduce_sum_of<square, root>},
+      {"ReduceL2", reduce_l2},
       {"ReduceLogSum", reduce_sum_of<itself, logarithm>},
       {"ReduceLogSumExp", reduce_log_sum_exp},
       {"ReduceMax", reduce_by<Combine::Max>},

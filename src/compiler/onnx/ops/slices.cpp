@@ -29,8 +29,11 @@ Value slice_axis(const Value& x, int axis, int64_t start, int64_t end, int64_t s
 // The first `count` rows of a value of bounded length.
 Value truncated(Call& call, const Value& x, const Bound& bound, int64_t count) {
   if (count >= x.shape()[bound.axis]) return x;
-  const Value length =
-      each(bound.length, [&](const Expr& all) { return binary(Op::Min, all, ir::integer_literal(DType::I64, count)); });
+  Value& length = call.translation().truncated_lengths[{bound.length.id, count}];
+  if (length.graph == nullptr) {
+    length = each(bound.length,
+                  [&](const Expr& all) { return binary(Op::Min, all, ir::integer_literal(DType::I64, count)); });
+  }
   Shape shape = x.shape();
   shape[bound.axis] = std::max(count, kLeastCapacity);
   const Value rows = ir::map(call.graph(), shape, x.dtype(), [&](const Indices& at) { return x.at(at); });
