@@ -99,7 +99,8 @@ def test_an_input_without_a_role_gets_a_note(tmp_path):
 
 
 def test_the_off_policy_model_does_not_steer_alone(tmp_path):
-    models = [path for path in save_models(GENERATIONS["G3"], tmp_path) if "on_policy" not in path.name]
+    vision, _, off_policy = GENERATIONS["G3"]
+    models = write({"driving_vision": vision, "driving_off_policy": off_policy}, tmp_path)
     assert "driving_on_policy.onnx" in refusal(models, tmp_path)
 
 

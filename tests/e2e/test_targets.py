@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import subprocess
 
 import numpy as np
 import onnx
@@ -77,9 +78,9 @@ def test_aarch64_says_that_it_is_not_fast(tmp_path):
     assert precisions == {"aarch64": "exact", "x86-64-v2": "exact", "x86-64-v3": "fast"}
 
 
-def assert_fast_is_close(model, reference, folder, limit):
+def assert_fast_is_close(model, reference, folder, limit, fit=lambda x: x):
     session = oracle(reference)
-    inputs = random_inputs(session)
+    inputs = {name: fit(x) for name, x in random_inputs(session).items()}
     actual = run_artifact(compile_model(model, folder, "--precision", "fast"), inputs)
     for name, expected in run_oracle(session, inputs).items():
         assert relative_error(actual[name].astype(float), expected.astype(float)) <= limit, name
@@ -99,7 +100,15 @@ SLOW_TRAINED = ["openseeface_landmarks0", "twinlitenet", "ultraface_rfb_320", "y
 )
 def test_fast_keeps_its_promise_on_trained_models(name, data, tmp_path):
     model = data / "models" / f"{name}.onnx"
-    assert_fast_is_close(model, model, tmp_path, 1e-2)
+
+    def road_picture(like):
+        """On noise, a detector's scores are so small that ONNX Runtime's own sigmoid is off by several percent."""
+        command = ["ffmpeg", "-i", data / "media" / "comma2k19_preview.png", "-s", f"{like.shape[3]}x{like.shape[2]}"]
+        done = subprocess.run([*command, "-f", "rawvideo", "-pix_fmt", "bgr24", "-"], capture_output=True, check=True)
+        return np.frombuffer(done.stdout, np.uint8).reshape(1, *like.shape[2:], 3).transpose(0, 3, 1, 2).astype("f4")
+
+    takes_bytes = name.startswith(("yolox", "yunet"))
+    assert_fast_is_close(model, model, tmp_path, 1e-2, road_picture if takes_bytes else lambda x: x)
 
 
 def test_the_trace_holds_the_profile(tmp_path):
