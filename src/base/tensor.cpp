@@ -10,6 +10,7 @@ std::vector<To> converted(const Tensor& tensor) {
   std::vector<To> elements(tensor.size());
   with_storage_type(tensor.dtype(), [&]<class From>(From) {
     if constexpr (std::is_constructible_v<To, From>) {
+      // NOLINTNEXTLINE(bugprone-signed-char-misuse): int8 is a number here
       for (int64_t i = 0; i < std::ssize(elements); ++i) elements[i] = static_cast<To>(tensor.stored_at<From>(i));
     }
   });
