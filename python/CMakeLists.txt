@@ -24,7 +24,7 @@ target_compile_options(nanobind-static PRIVATE -w)
 
 if(SKBUILD)
   install(TARGETS camber_python DESTINATION camber COMPONENT python)
-  if(CAMBER_BUILD_COMPILER)
+  if(CAMBER_BUILD_PROGRAM)
     install(TARGETS camber DESTINATION camber/bin COMPONENT python)
   endif()
 else()

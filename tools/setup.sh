@@ -11,7 +11,7 @@ cd "$(dirname "$0")/.."
 readonly llvm_versions=(19 18 {30..20}) # by preference
 readonly packages=(
   ccache cmake ffmpeg flatbuffers-compiler g++ libbenchmark-dev libcli11-dev libflatbuffers-dev libfmt-dev
-  libgmock-dev libgtest-dev libprotozero-dev libssl-dev libxxhash-dev libzip-dev ninja-build nlohmann-json3-dev
+  libgmock-dev libgtest-dev libprotozero-dev libssl-dev libxxhash-dev ninja-build nlohmann-json3-dev
   pkg-config python3-dev python3-venv qemu-user zlib1g-dev
 )
 

@@ -1,8 +1,8 @@
-# Debian's CMake package for libzip also demands its command-line tools.
-find_path(LIBZIP_INCLUDE_DIR zip.h REQUIRED)
-find_library(LIBZIP_LIBRARY zip REQUIRED)
+# A program without the compiler goes to machines that may have nothing but glibc and libstdc++.
+if(NOT CAMBER_BUILD_COMPILER)
+  find_library(ZLIB_LIBRARY libz.a REQUIRED)
+endif()
 find_package(ZLIB REQUIRED)
 
 camber_library(arrays camber_base)
-target_include_directories(camber_arrays SYSTEM PRIVATE ${LIBZIP_INCLUDE_DIR})
-target_link_libraries(camber_arrays PRIVATE ${LIBZIP_LIBRARY} ZLIB::ZLIB)
+target_link_libraries(camber_arrays PRIVATE ZLIB::ZLIB)

@@ -1,5 +1,5 @@
-// libzip seeks back to mend each header, and so cannot write to a pipe or through an AtomicFile. With no compression
-// every size and CRC is known beforehand, and the archive is a few records of the ZIP specification (APPNOTE 4.3).
+// With no compression every size and CRC is known beforehand, so nothing seeks back and a pipe will do. The archive is
+// a few records of the ZIP specification (APPNOTE 4.3).
 #include <zlib.h>
 
 #include <algorithm>

@@ -46,7 +46,7 @@ class Command {
 struct CommandEntry {
   const char* name;
   const char* summary;
-  std::unique_ptr<Command> (*make)();
+  std::unique_ptr<Command> (*make)();  // gives null if this build lacks the command
 };
 
 // `options`, followed by those of every command that runs a model: --device, --threads and --target.

@@ -54,10 +54,22 @@ void declare(CLI::App& parser, const Option& option, bool* target) {
   parser.add_flag_callback(option.names, [target] { *target = true; }, option.help)->disable_flag_override();
 }
 
-void require_known_command(std::span<const CommandEntry> commands, std::string_view word) {
-  if (word.starts_with('-') || std::ranges::count(commands, word, &CommandEntry::name) > 0) return;
-  reject("unknown command {}; the commands are {}", in_quotes(word),
-         joined(commands, ", ", [](const CommandEntry& entry) { return entry.name; }));
+std::vector<CommandEntry> built_among(std::span<const CommandEntry> commands) {
+  std::vector<CommandEntry> built(commands.begin(), commands.end());
+  std::erase_if(built, [](const CommandEntry& entry) { return entry.make() == nullptr; });
+  return built;
+}
+
+void require_command(std::span<const CommandEntry> commands, std::span<const CommandEntry> built,
+                     std::string_view word) {
+  if (word.starts_with('-') || std::ranges::count(built, word, &CommandEntry::name) > 0) return;
+  const std::string names = joined(built, ", ", [](const CommandEntry& entry) { return entry.name; });
+  if (std::ranges::count(commands, word, &CommandEntry::name) > 0) {
+    fail(ErrorKind::Environment,
+         "this build of camber has only the runtime ({}); use {} on a machine with the whole package", names,
+         in_quotes(word));
+  }
+  reject("unknown command {}; the commands are {}", in_quotes(word), names);
 }
 
 }  // namespace
@@ -70,13 +82,14 @@ std::vector<Option> with_load_options(LoadOptions& load, std::vector<Option> opt
 }
 
 ExitStatus run_command_line(std::span<const CommandEntry> commands, int count, const char* const* words) {
-  if (count > 1) require_known_command(commands, words[1]);
+  const std::vector<CommandEntry> built = built_among(commands);
+  if (count > 1) require_command(commands, built, words[1]);
   CLI::App parser("Compiles camera models ahead of time, and runs them.", "camber");
   parser.set_version_flag("--version", formatted("camber {}", version()));
   parser.require_subcommand(0, 1);
 
   std::map<std::string, std::unique_ptr<Command>> by_name;
-  for (const CommandEntry& entry : commands) {
+  for (const CommandEntry& entry : built) {
     CLI::App& subparser = *parser.add_subcommand(entry.name, entry.summary);
     for (const Option& option : (by_name[entry.name] = entry.make())->options()) {
       std::visit([&](auto* target) { declare(subparser, option, target); }, option.target);

@@ -1,21 +1,10 @@
+#include "cli/inspect.h"
+
 #include "cli/commands.h"
-#include "cli/console.h"
 #include "cli/json.h"
 
 namespace camber::cli {
 namespace {
-
-using Row = std::vector<std::string>;
-
-template <class Items, class ToRow>
-void print_section(std::string_view title, std::string_view alignment, const Items& items, const ToRow& to_row) {
-  if (items.empty()) return;
-  std::vector<Row> rows;
-  rows.reserve(items.size());
-  for (const auto& item : items) rows.push_back(to_row(item));
-  print_line("\n{}", title);
-  print_table(alignment, rows);
-}
 
 void print_tensors(std::string_view title, const std::vector<TensorSpec>& tensors) {
   print_section(title, "<<<<<", tensors, [](const TensorSpec& tensor) {
@@ -24,35 +13,6 @@ void print_tensors(std::string_view title, const std::vector<TensorSpec>& tensor
     if (tensor.bounded_axis) row.push_back(formatted("at most, on axis {}", *tensor.bounded_axis));
     return row;
   });
-}
-
-void print_tensors(std::string_view title, const std::vector<DeclaredTensor>& tensors) {
-  print_section(title, "<<<", tensors, [](const DeclaredTensor& tensor) {
-    return Row{printable(tensor.name), tensor.dtype, tensor.shape ? printable(to_string(*tensor.shape)) : "any shape"};
-  });
-}
-
-void print_properties(std::string_view title, const Properties& properties) {
-  print_section(title, "<<", properties, [](const Properties::value_type& property) {
-    constexpr size_t kLongest = 100;
-    const auto& [key, value] = property;
-    const std::string rest = value.size() > kLongest ? formatted("... ({} bytes)", value.size()) : "";
-    return Row{printable(key), printable(value.substr(0, kLongest)) + rest};
-  });
-}
-
-void print_slices(const std::vector<OutputSlice>& slices) {
-  print_section("output slices", "<<", slices, [](const OutputSlice& slice) {
-    return Row{printable(slice.name), formatted("{}:{}", slice.start, slice.stop)};
-  });
-}
-
-void print_text(const OnnxDescription& model) {
-  print_line("ONNX model, opset {}, {} nodes", model.opset, model.node_count);
-  print_tensors("inputs", model.inputs);
-  print_tensors("outputs", model.outputs);
-  print_slices(model.output_slices);
-  print_properties("metadata", model.metadata);
 }
 
 void print_text(const Artifact& artifact) {
@@ -91,24 +51,34 @@ class Inspect final : public Command {
     if (has_artifact_magic(map_file(file_).span()) || file_.extension() == ".camber") {
       const Artifact artifact(file_);
       artifact.verify_all_sections();
-      print(artifact);
+      json_ ? print_json(artifact) : print_text(artifact);
     } else {
-      print(describe_onnx(file_));
+      inspect_onnx(file_, json_);
     }
     return ExitStatus::Success;
   }
 
  private:
-  template <class Subject>
-  void print(const Subject& subject) const {
-    json_ ? print_json(subject) : print_text(subject);
-  }
-
   Path file_;
   bool json_ = false;
 };
 
 }  // namespace
+
+void print_properties(std::string_view title, const Properties& properties) {
+  print_section(title, "<<", properties, [](const Properties::value_type& property) {
+    constexpr size_t kLongest = 100;
+    const auto& [key, value] = property;
+    const std::string rest = value.size() > kLongest ? formatted("... ({} bytes)", value.size()) : "";
+    return Row{printable(key), printable(value.substr(0, kLongest)) + rest};
+  });
+}
+
+void print_slices(const std::vector<OutputSlice>& slices) {
+  print_section("output slices", "<<", slices, [](const OutputSlice& slice) {
+    return Row{printable(slice.name), formatted("{}:{}", slice.start, slice.stop)};
+  });
+}
 
 std::unique_ptr<Command> inspect_command() { return std::make_unique<Inspect>(); }
 

@@ -107,7 +107,7 @@ def test_pkg_config(prefix, artifacts, expected, tmp_path):
 def test_the_runtime_builds_alone_with_gcc(artifacts, expected, tmp_path):
     build, tools = tmp_path / "build", {"CXX": "g++", "CMAKE_CXX_COMPILER_LAUNCHER": "ccache"}
     run_tool("cmake", "--preset", "runtime", "-B", build, "-DCAMBER_WARNINGS_AS_ERRORS=ON", cwd=ROOT, env=tools)
-    assert not re.search("openssl|protozero|libzip|zlib|cli11|nlohmann", (build / "CMakeCache.txt").read_text().lower())
+    assert not re.search("openssl|protozero|zlib|cli11|nlohmann", (build / "CMakeCache.txt").read_text().lower())
     run_tool("cmake", "--build", build)
     prefix = install(build, tmp_path)
     check_library(library_in(prefix))

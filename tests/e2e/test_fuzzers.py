@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from helpers import ROOT, compile_model, make_model
+from helpers import ROOT, compile_model, make_model, run_artifact
 from onnx.helper import make_node
 
 FUZZERS = Path(os.environ.get("CAMBER_FUZZERS", ROOT / "build-sanitizers" / "tests" / "fuzz")).resolve()
@@ -47,13 +47,21 @@ def npy_seeds(_folder):
     return [saved(array, version) for array in arrays for version in ((1, 0), (2, 0), (3, 0))]
 
 
+def zip_seeds(folder):
+    """As NumPy writes them, and as camber does, with every ZIP64 record."""
+    x = np.arange(24, dtype=np.float32)
+    np.savez_compressed(folder / "deflated.npz", x=x, y=x)
+    run_artifact(compile_model(make_model([make_node("Neg", ["x"], ["y"])], {"x": x}, ["y"]), folder), {"x": x})
+    return [path.read_bytes() for path in sorted(folder.glob("*.npz"))]
+
+
 def y4m_seeds(_folder):
     frames = {b"420jpeg": 17, b"422": 21, b"444": 27, b"411": 15, b"mono": 9, b"420p10": 34, b"444p16": 54}
     header = b"YUV4MPEG2 W3 H3 F20:1 Ip A1:1 C%s XCOLORRANGE=FULL\n"
     return [header % name + (b"FRAME\n" + bytes(size)) * 2 for name, size in frames.items()]
 
 
-@pytest.mark.parametrize("seeds", [artifact_seeds, npy_seeds, y4m_seeds, slices_seeds, onnx_seeds])
+@pytest.mark.parametrize("seeds", [artifact_seeds, npy_seeds, zip_seeds, y4m_seeds, slices_seeds, onnx_seeds])
 def test_fuzzer(seeds, tmp_path):
     program = FUZZERS / seeds.__name__.replace("seeds", "fuzzer")
     if not program.exists():

@@ -1,4 +1,4 @@
-#include "cli/picture_model.h"
+#include "cli/full/picture_model.h"
 
 #include <cstring>
 

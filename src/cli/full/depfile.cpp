@@ -1,4 +1,4 @@
-#include "cli/depfile.h"
+#include "cli/full/depfile.h"
 
 #include <set>
 

@@ -1,4 +1,4 @@
-#include "cli/interrupts.h"
+#include "cli/full/interrupts.h"
 
 #include "base/files.h"
 

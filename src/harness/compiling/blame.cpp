@@ -1,6 +1,6 @@
 // An artifact keeps no node's value, since its kernels are fused. But it has a fingerprint of each node, which shows
 // where another file departs from its own; and its own can be compiled again with those values as outputs.
-#include "harness/blame.h"
+#include "harness/compiling/blame.h"
 
 #include <algorithm>
 #include <set>

@@ -6,12 +6,12 @@
 #include "arrays/npy.h"
 #include "cli/commands.h"
 #include "cli/console.h"
-#include "cli/depfile.h"
-#include "cli/interrupts.h"
+#include "cli/full/depfile.h"
+#include "cli/full/interrupts.h"
 #include "cli/json.h"
 #include "compiler/onnx/data_files.h"
 #include "compiler/retarget.h"
-#include "harness/tune.h"
+#include "harness/compiling/tune.h"
 
 namespace camber::cli {
 namespace {

@@ -1,4 +1,4 @@
-#include "cli/recording.h"
+#include "cli/full/recording.h"
 
 #include <fcntl.h>
 #include <unistd.h>

@@ -3,7 +3,7 @@
 
 #include "compiler/ir/interpreter.h"
 #include "compiler/model.h"
-#include "harness/blame.h"
+#include "harness/compiling/blame.h"
 #include "harness/tensors.h"
 #include "harness/verification.h"
 #include "runtime/finite.h"

@@ -1,4 +1,4 @@
-#include "cli/replay_flags.h"
+#include "cli/full/replay_flags.h"
 
 #include <algorithm>
 #include <array>

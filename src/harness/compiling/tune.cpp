@@ -1,4 +1,4 @@
-#include "harness/tune.h"
+#include "harness/compiling/tune.h"
 
 #include <algorithm>
 #include <limits>

@@ -1,0 +1,27 @@
+// What a build without the compiler has in place of cli/full and harness/compiling.
+#include "cli/commands.h"
+#include "cli/inspect.h"
+#include "harness/verify.h"
+
+namespace camber {
+
+VerifyReport verify_against_onnx(const Path& /*artifact*/, const std::vector<Path>& /*onnx*/,
+                                 const VerifyOptions& /*options*/) {
+  fail(ErrorKind::Environment,
+       "this build of camber has no compiler, which --onnx needs; verify with --inputs and --golden instead");
+}
+
+namespace cli {
+
+void inspect_onnx(const Path& file, bool /*as_json*/) {
+  fail(ErrorKind::Environment, "{} is not an artifact, and this build of camber has no compiler to read ONNX files",
+       in_quotes(file.string()));
+}
+
+std::unique_ptr<Command> compile_command() { return nullptr; }
+std::unique_ptr<Command> demo_command() { return nullptr; }
+std::unique_ptr<Command> replay_command() { return nullptr; }
+std::unique_ptr<Command> retarget_command() { return nullptr; }
+
+}  // namespace cli
+}  // namespace camber
