@@ -80,6 +80,7 @@ struct Range {
 struct Kernel {
   std::string symbol;
   uint64_t scratch_bytes = 0;  // for each thread on a CPU; shared memory for each block on a GPU
+  uint32_t module = 0;         // among the variant's pieces of code in any one format, the one that defines it
 };
 
 struct Launch {

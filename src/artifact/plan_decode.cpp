@@ -77,7 +77,9 @@ struct Decoder {
     return {static_cast<Space>(range.space()), range.index(), range.offset(), range.size(), range.written()};
   }
 
-  static Kernel read(const stored::Kernel& kernel) { return {kernel.symbol()->str(), kernel.scratch_bytes()}; }
+  static Kernel read(const stored::Kernel& kernel) {
+    return {kernel.symbol()->str(), kernel.scratch_bytes(), kernel.module_()};
+  }
 
   static std::array<uint32_t, 3> read(const stored::Extents& extents) {
     return {extents.x(), extents.y(), extents.z()};

@@ -67,7 +67,7 @@ class Encoder {
   }
 
   Offset<stored::Kernel> table(const Kernel& kernel) {
-    return stored::CreateKernel(out_, text(kernel.symbol), kernel.scratch_bytes);
+    return stored::CreateKernel(out_, text(kernel.symbol), kernel.scratch_bytes, kernel.module);
   }
 
   Offset<stored::Code> table(const Code& code) { return stored::CreateCode(out_, code_of(code.format), code.section); }

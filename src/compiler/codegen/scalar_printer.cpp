@@ -134,13 +134,14 @@ std::string ScalarPrinter::print(const Index& index) {
     return std::tuple(-term.coefficient, term.atom->axes, term.atom->fingerprint);
   });
   std::string text = joined(terms, " + ", [&](const Term& term) {
-    return term.coefficient == 1 ? print(*term.atom) : formatted("{} * {}", term.coefficient, print(*term.atom));
+    const std::string atom = print_atom(*term.atom, index);
+    return term.coefficient == 1 ? atom : formatted("{} * {}", term.coefficient, atom);
   });
   if (text.empty()) return std::to_string(index.constant());
   return index.constant() == 0 ? text : formatted("{} + {}", text, index.constant());
 }
 
-std::string ScalarPrinter::print(const Atom& atom) {
+std::string ScalarPrinter::print_atom(const Atom& atom, const Index& /*sum*/) {
   switch (atom.kind) {
     case Atom::Kind::Axis: return axis_name(atom.axis);
     case Atom::Kind::Quotient: return formatted("quotient({}, {})", print(atom.inner), atom.size);

@@ -28,9 +28,10 @@ bool is_host_function(ir::Op op, DType type);
 class ScalarPrinter {
  public:
   ScalarPrinter(const ir::Graph& graph, SourceWriter& out) : graph_(graph), out_(out) {}
+  virtual ~ScalarPrinter() = default;
 
   // Write the statements that they need, and give text that may stand as a function's argument.
-  std::string print(const ir::Expr& expr);
+  virtual std::string print(const ir::Expr& expr);
   std::string print(const ir::Index& index);
 
   // Writes a select on a range test as a branch, so that neither side clamps or loads in vain.
@@ -44,10 +45,13 @@ class ScalarPrinter {
   const ir::Graph& graph() const { return graph_; }
   SourceWriter& out() const { return out_; }
 
- private:
-  std::string print(const ir::Atom& atom);
-  std::string print_load(const ir::Expr& read);
+ protected:
+  // `sum` is the index that the atom is a term of.
+  virtual std::string print_atom(const ir::Atom& atom, const ir::Index& sum);
   std::string print_operation(const ir::Expr& expr);
+
+ private:
+  std::string print_load(const ir::Expr& read);
 
   const ir::Graph& graph_;
   SourceWriter& out_;

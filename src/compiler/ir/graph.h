@@ -69,8 +69,9 @@ struct Suppress {
 
 using Primitive = std::variant<Input, Constant, Map, Reduce, Convolution, MatMul, Scan, Sort, Scatter, Suppress>;
 
-// How a back end has rearranged weights for its kernels; see passes/packing.h. Only the first two can be interpreted.
-enum class WeightForm : uint8_t { Plain, Panels, Winograd, Int16 };
+// How a back end has rearranged weights for its kernels; see passes/packing.h. The last two cannot be interpreted.
+// Under Float16, both operands are rounded to it and multiplied by tensor cores.
+enum class WeightForm : uint8_t { Plain, Panels, Float16, Winograd, Int16 };
 
 // A tensor that is never stored: `value` is its element at each position of `domain`.
 struct Operand {
