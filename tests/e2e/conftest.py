@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 from cameras import cabin_model
+from gpu import gpu  # noqa: F401
 from helpers import ROOT, camber, save_model
 from openpilot_models import GENERATIONS, compile_openpilot, save_models
 
