@@ -9,6 +9,7 @@ option(CAMBER_WARNINGS_AS_ERRORS "Fail the build on a compiler warning" OFF)
 set(CAMBER_SANITIZE "" CACHE STRING "Sanitizers to build with, as -fsanitize= spells them")
 
 include(cmake/Conventions.cmake)
+include(cmake/Ptx.cmake)
 
 add_subdirectory(src/base)
 add_subdirectory(src/artifact)

@@ -1,5 +1,8 @@
 #include "artifact/byte_source.h"
 
+#include <sys/mman.h>
+#include <unistd.h>
+
 #include "base/pages.h"
 
 namespace camber {
@@ -15,6 +18,12 @@ class MappedFile final : public ByteSource {
     SharedBytes part = bytes_.slice(offset, length);
     prefer_huge_pages(part.span());
     return part;
+  }
+
+  void evict(uint64_t offset, uint64_t length) const override {
+    if (length == 0) return;
+    const uint64_t lead = offset % static_cast<uint64_t>(sysconf(_SC_PAGESIZE));
+    madvise(const_cast<std::byte*>(bytes_.data()) + offset - lead, lead + length, MADV_DONTNEED);
   }
 
  private:

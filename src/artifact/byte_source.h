@@ -16,6 +16,9 @@ class ByteSource {
 
   // A range inside the source. Its address is congruent to `offset` modulo abi::kAlignment.
   virtual SharedBytes read(uint64_t offset, uint64_t length) const = 0;
+
+  // Gives back the memory under a range, if that can be done without harm to whoever still reads it.
+  virtual void evict(uint64_t /*offset*/, uint64_t /*length*/) const {}
 };
 
 // A mapped file. Reading it copies nothing.

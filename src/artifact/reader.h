@@ -29,6 +29,9 @@ class Artifact {
   SharedBytes section(uint32_t index) const;
   void verify_all_sections() const;
 
+  // For a section that has been copied elsewhere, so that it does not stay resident twice.
+  void evict_section(uint32_t index) const { source_->evict(sections_.at(index).offset, sections_.at(index).size); }
+
  private:
   void read_header();
   void read_index();

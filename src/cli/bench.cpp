@@ -7,25 +7,31 @@
 namespace camber::cli {
 namespace {
 
-void print_profile(const std::vector<LaunchProfile>& profile, const MachineLimits& limits) {
+void print_profile(const std::vector<LaunchProfile>& profile, const std::optional<MachineLimits>& limits) {
   double total_us = 0;
   double best_us = 0;
   for (const LaunchProfile& launch : profile) {
     total_us += launch.median_us;
-    best_us += launch.median_us * launch.share_of_limit;
+    best_us += launch.median_us * launch.share_of_limit.value_or(0);
   }
   std::vector<std::vector<std::string>> rows = {
       {"launch", "median us", "share", "GFLOP/s", "GB/s", "of limit", "tasks", "label"}};
   for (const LaunchProfile& launch : profile) {
     rows.push_back({std::to_string(rows.size() - 1), formatted("{:.1f}", launch.median_us),
                     formatted("{:.1f}%", 100 * launch.median_us / total_us), formatted("{:.1f}", launch.gflops),
-                    formatted("{:.1f}", launch.gigabytes), formatted("{:.0f}%", 100 * launch.share_of_limit),
-                    std::to_string(launch.tasks), printable(launch.label)});
+                    formatted("{:.1f}", launch.gigabytes),
+                    formatted("{:.0f}%", 100 * launch.share_of_limit.value_or(0)), std::to_string(launch.tasks),
+                    printable(launch.label)});
   }
   rows.push_back({"total", formatted("{:.1f}", total_us), "", "", "", formatted("{:.0f}%", 100 * best_us / total_us)});
-  print_table(">>>>>>><", rows);
+  if (!limits) {
+    constexpr int kLimitColumn = 5;
+    for (std::vector<std::string>& row : rows) row.erase(row.begin() + kLimitColumn);
+  }
+  print_table(limits ? ">>>>>>><" : ">>>>>><", rows);
   print_line("");
-  print_line("limits    {:.1f} GFLOP/s and {:.1f} GB/s from memory, for each core", limits.gflops, limits.gigabytes);
+  if (!limits) return;
+  print_line("limits    {:.1f} GFLOP/s and {:.1f} GB/s from memory, for each core", limits->gflops, limits->gigabytes);
 }
 
 void print_summary(const BenchReport& report, std::optional<double> hz) {
@@ -35,6 +41,7 @@ void print_summary(const BenchReport& report, std::optional<double> hz) {
   print_line("first     {:.3f} ms", report.first_ms);
   print_line("step      median {:.3f} ms, p99 {:.3f} ms, min {:.3f} ms, max {:.3f} ms over {} runs", report.median_ms,
              report.p99_ms, report.min_ms, report.max_ms, report.runs);
+  if (report.device_ms) print_line("on device median {:.3f} ms, with the inputs and outputs there", *report.device_ms);
   if (hz) print_line("missed    {} of {} at {:g} Hz", report.missed, report.runs, *hz);
   print_line("cpu       {:.1f}% of a core", report.cpu_percent);
   print_line("peak rss  {:.1f} MiB", report.peak_rss_mib);

@@ -12,7 +12,11 @@ class Devices final : public Command {
   ExitStatus run() override {
     std::vector<std::shared_ptr<const Device>> devices;
     for (const Backend& backend : built_in_backends()) {
-      for (const auto& device : backend.find_devices()) devices.push_back(device);
+      try {
+        for (const auto& device : backend.find_devices()) devices.push_back(device);
+      } catch (const Error& cause) {
+        if (!json_) note(formatted("no {} device: {}", backend.name, cause.what()));
+      }
     }
     if (json_) {
       print_json(devices);

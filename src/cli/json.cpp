@@ -59,13 +59,10 @@ Json describe_source(const Source& source) {
 }
 
 Json describe_launch(const LaunchProfile& launch) {
-  return {{"label", launch.label},
-          {"kernel", launch.kernel},
-          {"tasks", launch.tasks},
-          {"median_us", launch.median_us},
-          {"gflop_per_s", launch.gflops},
-          {"gb_per_s", launch.gigabytes},
-          {"share_of_limit", launch.share_of_limit}};
+  Json json = {{"label", launch.label},         {"kernel", launch.kernel},      {"tasks", launch.tasks},
+               {"median_us", launch.median_us}, {"gflop_per_s", launch.gflops}, {"gb_per_s", launch.gigabytes}};
+  if (launch.share_of_limit) json["share_of_limit"] = *launch.share_of_limit;
+  return json;
 }
 
 Json describe_device(const std::shared_ptr<const Device>& device) {
@@ -132,10 +129,9 @@ void print_json(const BenchReport& report) {
                {"missed", report.missed},
                {"cpu_percent", report.cpu_percent},
                {"peak_rss_mib", report.peak_rss_mib}};
-  if (!report.profile.empty()) {
-    json["limits"] = {{"gflop_per_s", report.limits.gflops}, {"gb_per_s", report.limits.gigabytes}};
-    json["profile"] = list_of(report.profile, describe_launch);
-  }
+  if (report.device_ms) json["device_ms"] = *report.device_ms;
+  if (report.limits) json["limits"] = {{"gflop_per_s", report.limits->gflops}, {"gb_per_s", report.limits->gigabytes}};
+  if (!report.profile.empty()) json["profile"] = list_of(report.profile, describe_launch);
   print(json);
 }
 

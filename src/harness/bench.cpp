@@ -44,8 +44,9 @@ class Bench {
     report.first_ms = timed_step(report);
     time_runs(report);
     report.peak_rss_mib = peak_rss_mib();
+    report.device_ms = time_on_device();
     if (!options_.profile) return;
-    report.limits = measure_limits(report.target);
+    if (session_.queue() == nullptr) report.limits = measure_limits(report.target);
     report.profile = profile(report.limits);
   }
 
@@ -75,6 +76,16 @@ class Bench {
     report.max_ms = percentile(samples, 100);
   }
 
+  std::optional<double> time_on_device() {
+    std::vector<double> samples;
+    for (int run = 0; run < options_.runs; ++run) {
+      const std::optional<double> seconds = session_.time_on_device();
+      if (!seconds) return std::nullopt;
+      samples.push_back(*seconds * 1e3);
+    }
+    return percentile(samples, 50);
+  }
+
   // Counts a step and waits until the next is due. If that time has passed, the schedule starts again from now, so that
   // one stall is one miss, and the result is false.
   bool advance() {
@@ -89,7 +100,7 @@ class Bench {
   }
 
   // In steps of its own, so that reading the clock at each launch does not touch the other figures.
-  std::vector<LaunchProfile> profile(const MachineLimits& limits) {
+  std::vector<LaunchProfile> profile(const std::optional<MachineLimits>& limits) {
     const std::vector<Launch>& launches = session_.variant().launches;
     std::vector<std::vector<double>> samples(launches.size());
     std::vector<double> seconds(launches.size());
@@ -105,22 +116,27 @@ class Bench {
     return rows;
   }
 
-  LaunchProfile row_for(const Launch& launch, double seconds, const MachineLimits& limits) const {
+  LaunchProfile row_for(const Launch& launch, double seconds, const std::optional<MachineLimits>& limits) const {
     double bytes = 0;
     double weight_bytes = 0;
     for (const Range& range : launch.ranges) {
       bytes += static_cast<double>(range.size);
       if (range.space == Space::Constant) weight_bytes += static_cast<double>(range.size);
     }
-    const double at_best = std::max(static_cast<double>(launch.flops) / limits.gflops, weight_bytes / limits.gigabytes);
     const double nanoseconds = std::max(seconds * 1e9, 1.0);
+    std::optional<double> share_of_limit;
+    if (limits) {
+      const double best =
+          std::max(static_cast<double>(launch.flops) / limits->gflops, weight_bytes / limits->gigabytes);
+      share_of_limit = best / options_.load.threads / nanoseconds;
+    }
     return {.label = launch.label,
             .kernel = session_.variant().kernels[launch.kernel].symbol,
             .tasks = launch.grid[0] * launch.grid[1] * launch.grid[2],
             .median_us = seconds * 1e6,
             .gflops = static_cast<double>(launch.flops) / nanoseconds,
             .gigabytes = bytes / nanoseconds,
-            .share_of_limit = at_best / options_.load.threads / nanoseconds};
+            .share_of_limit = share_of_limit};
   }
 
   Session& session_;

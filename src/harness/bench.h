@@ -26,7 +26,8 @@ struct LaunchProfile {
   double median_us = 0;
   double gflops = 0;  // for each second, as is the next
   double gigabytes = 0;
-  double share_of_limit = 0;  // the time that its arithmetic or its weights need at best, over the time taken
+  std::optional<double>
+      share_of_limit;  // the time that its arithmetic or its weights need at best, over the time taken
 };
 
 struct BenchReport {
@@ -40,11 +41,12 @@ struct BenchReport {
   double median_ms = 0;
   double p99_ms = 0;
   double max_ms = 0;
-  int missed = 0;            // paced steps that ended after the next was due
-  int non_finite_steps = 0;  // those that put NaN into a state
-  double cpu_percent = 0;    // of one core, over the runs
+  std::optional<double> device_ms;  // an accelerator's median, with the inputs and outputs already there
+  int missed = 0;                   // paced steps that ended after the next was due
+  int non_finite_steps = 0;         // those that put NaN into a state
+  double cpu_percent = 0;           // of one core, over the runs
   double peak_rss_mib = 0;
-  MachineLimits limits;  // measured only for a profile
+  std::optional<MachineLimits> limits;  // measured only for a profile on the CPU
   std::vector<LaunchProfile> profile;
 };
 

@@ -9,6 +9,7 @@
 
 #include "artifact/reader.h"
 #include "runtime/deadline.h"
+#include "runtime/queue.h"
 #include "runtime/step.h"
 
 namespace camber {
@@ -32,6 +33,12 @@ class Executable {
   virtual StepStatus run(const StepRequest& request) = 0;
 
   virtual void zero_states() = 0;
+
+  // An accelerator's own time, in seconds, for a step that copies nothing. It runs on the last inputs from the host.
+  virtual std::optional<double> time_launches(unsigned /*parity*/) { return std::nullopt; }
+
+  // Where an accelerator runs the steps. Each comes after all that was queued before it.
+  virtual std::shared_ptr<Queue> queue() const { return nullptr; }
 };
 
 class Device {
@@ -46,9 +53,11 @@ class Device {
   // `artifact` outlives the result; the device need not.
   virtual std::unique_ptr<Executable> load(const Artifact& artifact, const Variant& variant,
                                            const LoadOptions& options) const = 0;
+
+  virtual std::shared_ptr<Queue> make_queue() const { return nullptr; }  // the CPU has none
 };
 
-// A family of devices. Its driver is opened only by find_devices().
+// A family of devices. Its driver is opened only by find_devices(), which throws if that fails.
 struct Backend {
   std::string name;  // "cpu", "cuda" or "opencl"
   std::function<std::vector<std::shared_ptr<const Device>>()> find_devices;

@@ -6,6 +6,7 @@
 
 #include "artifact/plan_check.h"
 #include "runtime/cpu/cpu_device.h"
+#include "runtime/cuda/cuda_device.h"
 
 namespace camber {
 namespace {
@@ -34,8 +35,14 @@ std::vector<std::shared_ptr<const Device>> devices_named(const std::string& text
   for (const Backend& backend : backends) {
     if (wanted.backend != "auto" && wanted.backend != backend.name) continue;
     is_built_in = true;
-    const auto found = backend.find_devices();
-    devices.insert(devices.end(), found.begin(), found.end());
+    try {
+      const auto found = backend.find_devices();
+      devices.insert(devices.end(), found.begin(), found.end());
+    } catch (const Error& cause) {
+      if (wanted.backend == "auto") continue;
+      fail(ErrorKind::Device, "the device {} is not available: {}; camber devices lists those that are",
+           in_quotes(text), cause.what());
+    }
   }
   if (wanted.index.value_or(0) >= devices.size()) {
     fail(ErrorKind::Device, "the device {} is not available: {}; camber devices lists those that are", in_quotes(text),
@@ -72,7 +79,7 @@ std::string describe_device(const std::shared_ptr<const Device>& device) {
 }  // namespace
 
 std::vector<Backend> built_in_backends() {
-  return {{"cpu", [] { return std::vector{cpu_device()}; }}};
+  return {{"cuda", cuda_devices}, {"cpu", [] { return std::vector{cpu_device()}; }}};
 }
 
 DeviceChoice choose_device(const Artifact& artifact, const LoadOptions& options, std::span<const Backend> backends) {

@@ -132,6 +132,13 @@ StepStatus Session::timed_step(std::span<const InputBuffer> inputs, std::span<co
   return parts_->step({.inputs = inputs, .outputs = outputs, .launch_seconds = launch_seconds});
 }
 
+std::optional<double> Session::time_on_device() {
+  const ExclusiveUse use(parts_->busy);
+  return parts_->executable->time_launches(parts_->parity);
+}
+
+std::shared_ptr<Queue> Session::queue() const { return parts_->executable->queue(); }
+
 const Shape& Session::output_shape(size_t index) const { return parts_->shapes[index]; }
 
 void Session::reset() {

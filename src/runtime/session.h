@@ -12,6 +12,7 @@
 namespace camber {
 
 struct Backend;
+class Queue;
 
 // Sessions are independent of each other. Using one from two threads at once is an error.
 class Session {
@@ -36,6 +37,13 @@ class Session {
   // A step that also gives the seconds that each of variant().launches took.
   [[nodiscard]] StepStatus timed_step(std::span<const InputBuffer> inputs, std::span<const OutputBuffer> outputs,
                                       std::span<double> launch_seconds);
+
+  // On an accelerator, runs the launches once more, on the last inputs that came from the host, and gives the seconds
+  // that the device took. Nothing is copied or committed.
+  std::optional<double> time_on_device();
+
+  // Where an accelerator runs the steps, or null on the CPU.
+  std::shared_ptr<Queue> queue() const;
 
   // The shape of an output after the last step. It differs from the interface's only on a bounded axis.
   const Shape& output_shape(size_t index) const;

@@ -185,8 +185,8 @@ TEST_F(Sessions, NeverFallBackFromANamedDevice) {
   const Path both = save(plan);
   const Path cpu_only = save(plain_plan());
   std::vector<Backend> backends = built_in_backends();
-  backends.insert(backends.begin(),
-                  {"cuda", [] { return std::vector<std::shared_ptr<const Device>>{std::make_shared<FakeDevice>()}; }});
+  backends.front() = {"cuda",
+                      [] { return std::vector<std::shared_ptr<const Device>>{std::make_shared<FakeDevice>()}; }};
 
   EXPECT_EQ(Session(cpu_only, {}, backends).device(), "cpu");
   EXPECT_THAT([&] { Session(cpu_only, {"cuda"}, backends); }, fails_with(ErrorKind::Environment, "cuda:sm_75"));

@@ -1,0 +1,42 @@
+// A CUDA stream of camber's own, which never waits for the default one.
+#pragma once
+
+#include "runtime/cuda/context.h"
+#include "runtime/queue.h"
+
+namespace camber::cuda {
+
+// The driver's allocations start on this boundary, and so does each tensor that camber places in one.
+inline constexpr size_t kMemoryAlignment = 256;
+
+std::string name_of(const Gpu& gpu);  // "cuda:0"
+
+class Stream final : public Queue {
+ public:
+  explicit Stream(const Gpu& gpu);
+
+  const Context& context() const { return context_; }
+  StreamHandle get() const { return stream_.get(); }
+
+  DeviceMemory allocate(size_t size) const;
+  DeviceMemory allocate_zeroed(size_t size) const;  // for work that is queued later
+  PinnedMemory allocate_pinned(size_t size) const;
+  Module load_built_in(const BuiltInKernel& kernel) const;
+
+  const std::string& device() const override { return name_; }
+  void* handle() const override { return get(); }
+  void check_memory(const void* data, size_t size, std::string_view role, std::string_view name) const override;
+  std::unique_ptr<Mirror> make_mirror(size_t size) override;
+  std::unique_ptr<QueuedKernel> load(const BuiltInKernel& kernel) override;
+  bool finish(const Deadline& deadline) override;
+  bool is_busy() const noexcept override;
+
+ private:
+  std::string name_;
+  Context context_;
+  Owned<StreamHandle, &Driver::destroy_stream> stream_;
+};
+
+FunctionHandle function_in(const Context& context, const Module& module, const char* symbol);
+
+}  // namespace camber::cuda
