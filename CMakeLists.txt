@@ -25,6 +25,10 @@ if(CAMBER_BUILD_COMPILER)
   add_subdirectory(src/compiler)
 endif()
 
+if(CAMBER_BUILD_PROGRAM OR CAMBER_BUILD_PYTHON)
+  add_subdirectory(src/tinygrad)
+endif()
+
 if(CAMBER_BUILD_PROGRAM)
   add_subdirectory(src/arrays)
   add_subdirectory(src/harness)

@@ -18,7 +18,7 @@ set(package ${CMAKE_CURRENT_BINARY_DIR}/camber)
 file(GLOB sources CONFIGURE_DEPENDS native/*.cpp)
 nanobind_add_module(camber_python NB_SUPPRESS_WARNINGS NOMINSIZE NB_DOMAIN camber ${sources})
 set_target_properties(camber_python PROPERTIES OUTPUT_NAME _native LIBRARY_OUTPUT_DIRECTORY ${package})
-target_link_libraries(camber_python PRIVATE camber_openpilot)
+target_link_libraries(camber_python PRIVATE camber_openpilot camber_tinygrad)
 target_include_directories(camber_python SYSTEM PRIVATE ${Python_NumPy_INCLUDE_DIRS})
 target_compile_options(nanobind-static PRIVATE -w)
 

@@ -13,7 +13,9 @@ import camber
 import camber.compat
 
 MODEL_PATH = Path(__file__).parent / "models" / "driving.camber"
+TINYGRAD_DEVICES: Path | None = None  # a tg_input_devices.json, to follow it and not take the best device
 SEND_RAW_PRED = os.getenv("SEND_RAW_PRED")
+LOG = logging.getLogger("modeld")
 
 # These need the car's speed or the frame's id, which main() keeps to itself. It works them out on its own.
 NOT_KNOWN_HERE = ("desired_curvature_smoothed", "desired_acceleration", "should_stop", "confidence", "dropped_frames")
@@ -24,9 +26,13 @@ Arrays = Mapping[str, npt.NDArray[Any]]
 
 class ModelState:
     def __init__(self, cam_w: int, cam_h: int, usbgpu: bool = False, *, path: camber.PathLike | None = None) -> None:
-        if usbgpu:
-            raise camber.DeviceError("camber has no driver for the USB GPU")
-        self.path = path or MODEL_PATH
+        self.choice = camber.choose_model(path or MODEL_PATH, TINYGRAD_DEVICES, "modeld", usb_gpu=usbgpu)
+        LOG.log(
+            logging.WARNING if usbgpu else logging.INFO,
+            "loading %s because %s",
+            self.choice.path.name,
+            self.choice.reason,
+        )
         self.vision_input_names = ["img", "big_img"]
         self.load((camber.NV12Layout.comma(cam_w, cam_h),) * 2)
         self.input_shapes = {name: spec.shape for name, spec in self.driving.inputs.items()}
@@ -35,7 +41,14 @@ class ModelState:
         self.output_slices = self.driving.output_slices
 
     def load(self, layouts: tuple[camber.NV12Layout, camber.NV12Layout]) -> None:
-        self.driving = camber.Driving(self.path, layouts[0], wide_layout=layouts[1])
+        self.driving = camber.Driving(
+            self.choice.path,
+            layouts[0],
+            wide_layout=layouts[1],
+            device=self.choice.device,
+            warp_device=self.choice.warp_device,
+        )
+        LOG.info("running on %s because %s", self.driving.device, self.driving.device_reason)
         self.layouts = layouts
 
     def run(
@@ -68,7 +81,7 @@ class ModelState:
                 inputs=others,
             )
         except camber.NonFiniteError:
-            logging.getLogger("modeld").exception("the step was discarded")
+            LOG.exception("the step was discarded")
             return None
         if prepare_only:
             return None

@@ -93,6 +93,8 @@ CAMBER_API size_t camber_model_slice_count(const camber_model* model);
 CAMBER_API const camber_slice* camber_model_slice(const camber_model* model, size_t index);
 CAMBER_API const char* camber_model_device(const camber_model* model); /* such as "cpu" */
 CAMBER_API const char* camber_model_target(const camber_model* model); /* such as "x86-64-v3" */
+/* Why it runs on that device, for people: with "auto", what kept it from any better one. */
+CAMBER_API const char* camber_model_device_reason(const camber_model* model);
 
 /* ---- Sessions ---- */
 

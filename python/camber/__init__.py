@@ -7,6 +7,7 @@ outputs = camber.load("model.camber").run({"img": image})
 from camber import _native
 from camber._arguments import ArrayLike, Frame, PathLike
 from camber._compile import compile
+from camber._devices import ModelChoice, choose_model, usb_gpu_present
 from camber._errors import DeadlineError, DeviceError, Error, NonFiniteError
 from camber._layout import NV12Layout
 from camber._model import LoadOptions, Model, load
@@ -26,13 +27,16 @@ __all__ = [
     "Frame",
     "LoadOptions",
     "Model",
+    "ModelChoice",
     "NV12Layout",
     "NonFiniteError",
     "PathLike",
     "PictureOptions",
     "TensorSpec",
+    "choose_model",
     "compile",
     "load",
     "placement",
+    "usb_gpu_present",
     "warp",
 ]

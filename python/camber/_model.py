@@ -20,6 +20,7 @@ class LoadOptions(TypedDict, total=False):
     load_timeout: float | None
     step_timeout: float | None
     target: str | None
+    tinygrad_dev: str | None
 
 
 def open_session(path: PathLike, **given: Unpack[LoadOptions]) -> _native.Session:
@@ -27,6 +28,10 @@ def open_session(path: PathLike, **given: Unpack[LoadOptions]) -> _native.Sessio
         raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
     options = _native.LoadOptions()
     options.device = text(given.get("device", options.device), "device")
+    if (dev := given.get("tinygrad_dev")) is not None:
+        if options.device != "auto":
+            raise Error("device and tinygrad_dev each name the device; give one of them")
+        options.device = _native.tinygrad_device(text(dev, "tinygrad_dev"))
     options.threads = integer(given.get("threads", options.threads), "threads", 1, 2**31 - 1)
     options.target = text(given.get("target") or "", "target")
     options.load_timeout = optional_number(given.get("load_timeout"), "load_timeout")
@@ -47,6 +52,8 @@ class Loaded:
     """The heads of the first output's last axis, if the model names any."""
     device: str
     """Where the model runs, such as "cpu"."""
+    device_reason: str
+    """Why it runs there: with "auto", what kept it from any better device."""
     target: str
     """The variant that runs, such as "x86-64-v3"."""
 
@@ -56,6 +63,7 @@ class Loaded:
         self.metadata = session.metadata
         self.output_slices = session.output_slices
         self.device = session.device
+        self.device_reason = session.device_reason
         self.target = session.target
 
     def __repr__(self) -> str:
@@ -132,6 +140,7 @@ def load(
     step_timeout: float | None = None,
     *,
     target: str | None = None,
+    tinygrad_dev: str | None = None,
 ) -> Model:
     """Verify and load an artifact. It holds native code, so load only what you would also execute.
 
@@ -141,9 +150,16 @@ def load(
         load_timeout: Seconds after which the load raises DeadlineError.
         step_timeout: Seconds after which a step raises DeadlineError and is discarded.
         target: Runs this variant of the artifact instead of the best one.
+        tinygrad_dev: In place of `device`, a value of tinygrad's DEV such as "CPU:LLVM".
     """
     return Model(
         open_session(
-            path, device=device, threads=threads, load_timeout=load_timeout, step_timeout=step_timeout, target=target
+            path,
+            device=device,
+            threads=threads,
+            load_timeout=load_timeout,
+            step_timeout=step_timeout,
+            target=target,
+            tinygrad_dev=tinygrad_dev,
         )
     )

@@ -17,6 +17,7 @@ namespace camber::python {
 
 namespace nb = nanobind;
 
+void bind_tinygrad(nb::module_& module);
 void bind_camera(nb::module_& module);
 void bind_pipelines(nb::module_& module);
 void bind_session(nb::module_& module);

@@ -52,6 +52,7 @@ NB_MODULE(_native, module) {
   module.attr("version") = camber::version();
   import_numpy();
   bind_session(module);
+  bind_tinygrad(module);
   bind_camera(module);
   bind_pipelines(module);
 }

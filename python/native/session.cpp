@@ -150,6 +150,7 @@ void bind_session(nb::module_& module) {
       .def_prop_ro("output_slices", slices_of)
       .def_prop_ro("pipeline", [](const Session& session) { return to_python(name_of(session.interface().pipeline)); })
       .def_prop_ro("device", &Session::device)
+      .def_prop_ro("device_reason", [](const Session& session) { return to_python(session.device_reason()); })
       .def_prop_ro("target", [](const Session& session) { return to_python(session.variant().target); });
 
   nb::class_<Model>(module, "Model")

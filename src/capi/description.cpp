@@ -27,7 +27,9 @@ const Item* item_of(const Owner* owner, std::vector<Item> Owner::* list, size_t 
 }  // namespace
 
 camber_model::camber_model(const camber::Session& session)
-    : device(session.device().c_str()), target(session.variant().target.c_str()) {
+    : device(session.device().c_str()),
+      device_reason(session.device_reason().c_str()),
+      target(session.variant().target.c_str()) {
   const camber::Interface& interface = session.interface();
   for (const auto& spec : interface.inputs) inputs.push_back(tensor_of(spec));
   for (const auto& spec : interface.outputs) outputs.push_back(tensor_of(spec));
@@ -63,6 +65,10 @@ const camber_slice* camber_model_slice(const camber_model* model, size_t index) 
 
 const char* camber_model_device(const camber_model* model) { return model == nullptr ? nullptr : model->device; }
 const char* camber_model_target(const camber_model* model) { return model == nullptr ? nullptr : model->target; }
+
+const char* camber_model_device_reason(const camber_model* model) {
+  return model == nullptr ? nullptr : model->device_reason;
+}
 
 const camber_tensor* camber_result_at(const camber_result* result, size_t index) {
   return item_of(result, &camber_result::fields, index);

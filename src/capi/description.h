@@ -16,6 +16,7 @@ struct camber_model {
   std::vector<camber_property> metadata;
   std::vector<camber_slice> slices;
   const char* device;
+  const char* device_reason;
   const char* target;
 };
 

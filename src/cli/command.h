@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <span>
@@ -30,6 +31,7 @@ struct Option {
   Target target;
   std::string help;
   Use use = Use::Optional;
+  std::function<void()> after_parsing;  // for options that depend on each other
 };
 
 class Command {
@@ -49,7 +51,7 @@ struct CommandEntry {
   std::unique_ptr<Command> (*make)();  // gives null if this build lacks the command
 };
 
-// `options`, followed by those of every command that runs a model: --device, --threads and --target.
+// `options`, followed by those of every command that runs a model, which fill in `load`.
 std::vector<Option> with_load_options(LoadOptions& load, std::vector<Option> options);
 
 // Parses the arguments and runs the command that they name.

@@ -74,13 +74,6 @@ void require_command(std::span<const CommandEntry> commands, std::span<const Com
 
 }  // namespace
 
-std::vector<Option> with_load_options(LoadOptions& load, std::vector<Option> options) {
-  options.push_back({"--device", "DEVICE", &load.device, "auto (the default), cpu, cuda[:N] or opencl[:N]"});
-  options.push_back({"--threads", "N", &load.threads, "Threads for each step on a CPU (default 1)"});
-  options.push_back({"--target", "TARGET", &load.target, "Run this variant of the artifact instead of the best"});
-  return options;
-}
-
 ExitStatus run_command_line(std::span<const CommandEntry> commands, int count, const char* const* words) {
   const std::vector<CommandEntry> built = built_among(commands);
   if (count > 1) require_command(commands, built, words[1]);
@@ -91,9 +84,15 @@ ExitStatus run_command_line(std::span<const CommandEntry> commands, int count, c
   std::map<std::string, std::unique_ptr<Command>> by_name;
   for (const CommandEntry& entry : built) {
     CLI::App& subparser = *parser.add_subcommand(entry.name, entry.summary);
-    for (const Option& option : (by_name[entry.name] = entry.make())->options()) {
+    const std::vector<Option> options = (by_name[entry.name] = entry.make())->options();
+    for (const Option& option : options) {
       std::visit([&](auto* target) { declare(subparser, option, target); }, option.target);
     }
+    subparser.callback([options] {
+      for (const Option& option : options) {
+        if (option.after_parsing) option.after_parsing();
+      }
+    });
   }
 
   try {

@@ -12,44 +12,20 @@ namespace camber {
 namespace {
 
 struct DeviceName {
-  std::string backend;  // or "auto"
+  std::string family;
   std::optional<size_t> index;
 };
 
 DeviceName parse_device_name(const std::string& text) {
-  if (text == "auto" || text == "cpu" || text == "cuda" || text == "opencl") return {text};
-  for (const std::string backend : {"cuda", "opencl"}) {
-    if (!text.starts_with(backend + ":")) continue;
+  if (std::ranges::count(kDeviceFamilies, text) > 0) return {text};
+  for (const std::string family : {"cuda", "opencl"}) {
+    if (!text.starts_with(family + ":")) continue;
     size_t index = 0;
     const char* end = text.data() + text.size();
-    const auto [stop, error] = std::from_chars(text.data() + backend.size() + 1, end, index);
-    if (error == std::errc() && stop == end) return {backend, index};
+    const auto [stop, error] = std::from_chars(text.data() + family.size() + 1, end, index);
+    if (error == std::errc() && stop == end) return {family, index};
   }
   reject("unknown device {}; use auto, cpu, cuda[:N] or opencl[:N]", in_quotes(text));
-}
-
-std::vector<std::shared_ptr<const Device>> devices_named(const std::string& text, std::span<const Backend> backends) {
-  const DeviceName wanted = parse_device_name(text);
-  std::vector<std::shared_ptr<const Device>> devices;
-  bool is_built_in = false;
-  for (const Backend& backend : backends) {
-    if (wanted.backend != "auto" && wanted.backend != backend.name) continue;
-    is_built_in = true;
-    try {
-      const auto found = backend.find_devices();
-      devices.insert(devices.end(), found.begin(), found.end());
-    } catch (const Error& cause) {
-      if (wanted.backend == "auto") continue;
-      fail(ErrorKind::Device, "the device {} is not available: {}; camber devices lists those that are",
-           in_quotes(text), cause.what());
-    }
-  }
-  if (wanted.index.value_or(0) >= devices.size()) {
-    fail(ErrorKind::Device, "the device {} is not available: {}; camber devices lists those that are", in_quotes(text),
-         is_built_in ? "this machine has no such device" : "this build of camber has no back end for it");
-  }
-  if (wanted.index) return {devices[*wanted.index]};
-  return devices;
 }
 
 bool can_load(const Device& device, const Variant& variant) {
@@ -73,7 +49,68 @@ std::string describe_variant(const Variant& variant) {
 
 std::string describe_device(const std::shared_ptr<const Device>& device) {
   const std::vector<std::string> targets = device->targets();
-  return formatted("{} runs {}", device->name(), targets.empty() ? "no target of camber's" : joined(targets));
+  return formatted("the device {} runs {}", device->name(),
+                   targets.empty() ? "no target of camber's" : joined(targets));
+}
+
+[[noreturn]] void fail_for_no_variant(ErrorKind kind, const Artifact& artifact, const std::string& only_target,
+                                      const std::string& machine) {
+  fail(kind, "{} has no {}variant for this machine: it holds {}, and {}; compile it again with such a --target",
+       in_quotes(artifact.name()), only_target.empty() ? "" : printable(only_target) + " ",
+       joined(artifact.plan().variants, ", ", describe_variant), machine);
+}
+
+std::string_view family_of(std::string_view target) {
+  const auto* named = std::ranges::find(kDeviceFamilies, target.substr(0, target.find(':')));
+  return named == kDeviceFamilies.end() ? "cpu" : *named;
+}
+
+bool has_variant_for(std::string_view family, const Plan& plan, const std::string& only_target) {
+  return std::ranges::any_of(plan.variants, [&](const Variant& variant) {
+    return family_of(variant.target) == family && (only_target.empty() || variant.target == only_target);
+  });
+}
+
+DeviceChoice choose_named(const Artifact& artifact, const LoadOptions& options, std::span<const Backend> backends) {
+  const auto devices = devices_named(options.device, backends);
+  for (const auto& device : devices) {
+    const Variant* variant = best_variant(*device, artifact.plan(), options.target);
+    if (variant != nullptr) return {device, variant, formatted("{} was asked for", options.device)};
+  }
+  fail_for_no_variant(ErrorKind::Environment, artifact, options.target, joined(devices, "; ", describe_device));
+}
+
+std::string reason_for(std::string_view family, bool is_only_family, const std::string& only_target,
+                       const std::vector<std::string>& obstacles) {
+  if (!obstacles.empty()) return joined(obstacles, "; ");
+  if (!only_target.empty()) return formatted("it is the first device that runs the target {}", printable(only_target));
+  if (is_only_family) return formatted("the artifact was compiled only for {}", family);
+  return formatted("it is the first of {} that both this machine and the artifact have", joined(kDeviceFamilies));
+}
+
+DeviceChoice choose_first(const Artifact& artifact, const LoadOptions& options, std::span<const Backend> backends) {
+  const auto is_held = [&](std::string_view family) {
+    return has_variant_for(family, artifact.plan(), options.target);
+  };
+  const bool holds_one_family = std::ranges::count_if(kDeviceFamilies, is_held) == 1;
+  std::vector<std::string> obstacles;
+  ErrorKind failure = ErrorKind::Environment;
+  for (const std::string_view family : kDeviceFamilies) {
+    if (family != "cpu" && !is_held(family)) continue;  // the CPU has no driver, and a failure says what it runs
+    const FoundDevices found = find_family(family, backends);
+    if (found.devices.empty()) {
+      obstacles.push_back(formatted("{} is not available ({})", family, found.why_none));
+      failure = ErrorKind::Device;
+    }
+    for (const auto& device : found.devices) {
+      if (const Variant* variant = best_variant(*device, artifact.plan(), options.target)) {
+        return {device, variant, reason_for(family, holds_one_family, options.target, obstacles),
+                !holds_one_family || found.devices.size() > 1};
+      }
+      obstacles.push_back(describe_device(device) + (family == "cpu" ? "" : ", which the artifact lacks"));
+    }
+  }
+  fail_for_no_variant(failure, artifact, options.target, joined(obstacles, "; "));
 }
 
 }  // namespace
@@ -82,16 +119,32 @@ std::vector<Backend> built_in_backends() {
   return {{"cuda", cuda_devices}, {"cpu", [] { return std::vector{cpu_device()}; }}};
 }
 
-DeviceChoice choose_device(const Artifact& artifact, const LoadOptions& options, std::span<const Backend> backends) {
-  const auto devices = devices_named(options.device, backends);
-  for (const auto& device : devices) {
-    if (const Variant* variant = best_variant(*device, artifact.plan(), options.target)) return {device, variant};
+FoundDevices find_family(std::string_view family, std::span<const Backend> backends) {
+  const auto backend = std::ranges::find(backends, family, &Backend::name);
+  if (backend == backends.end()) return {.why_none = "this build of camber has no back end for it"};
+  try {
+    FoundDevices found = {backend->find_devices()};
+    if (found.devices.empty()) found.why_none = "its driver finds no such device";
+    return found;
+  } catch (const Error& cause) {
+    if (cause.kind() != ErrorKind::Device) throw;
+    return {.why_none = cause.what()};
   }
-  const std::string wanted = options.target.empty() ? "" : printable(options.target) + " ";
-  fail(ErrorKind::Environment,
-       "{} has no {}variant for this machine: it holds {}, and the device {}; compile it again with such a --target",
-       in_quotes(artifact.name()), wanted, joined(artifact.plan().variants, ", ", describe_variant),
-       joined(devices, "; ", describe_device));
+}
+
+std::vector<std::shared_ptr<const Device>> devices_named(const std::string& name, std::span<const Backend> backends) {
+  const DeviceName wanted = parse_device_name(name);
+  const auto [devices, why_none] = find_family(wanted.family, backends);
+  if (wanted.index.value_or(0) >= devices.size()) {
+    fail(ErrorKind::Device, "the device {} is not available: {}; camber devices lists those that are", in_quotes(name),
+         devices.empty() ? why_none : "this machine has no such device");
+  }
+  if (wanted.index) return {devices[*wanted.index]};
+  return devices;
+}
+
+DeviceChoice choose_device(const Artifact& artifact, const LoadOptions& options, std::span<const Backend> backends) {
+  return (options.device == "auto" ? choose_first : choose_named)(artifact, options, backends);
 }
 
 }  // namespace camber

@@ -64,6 +64,10 @@ struct Session::Parts {
     const DeviceChoice choice = choose_device(artifact, options, backends);
     variant = choice.variant;
     device = choice.device->name();
+    device_reason = choice.reason;
+    if (choice.had_alternatives && options.note) {
+      options.note(formatted("running on {} ({}) because {}", device, variant->target, device_reason));
+    }
     executable = choice.device->load(artifact, *variant, options);
     step_timeout = options.step_timeout;
   }
@@ -103,6 +107,7 @@ struct Session::Parts {
   OutputShapes shapes;
   const Variant* variant = nullptr;
   std::string device;
+  std::string device_reason;
   std::unique_ptr<Executable> executable;
   std::optional<double> step_timeout;
   unsigned parity = 0;
@@ -121,6 +126,7 @@ Session::~Session() = default;
 const Plan& Session::plan() const { return parts_->artifact.plan(); }
 const Variant& Session::variant() const { return *parts_->variant; }
 const std::string& Session::device() const { return parts_->device; }
+const std::string& Session::device_reason() const { return parts_->device_reason; }
 
 StepStatus Session::step(std::span<const InputBuffer> inputs, std::span<const OutputBuffer> outputs, StepGuard guard) {
   return parts_->step({.inputs = inputs, .outputs = outputs, .guard = guard});

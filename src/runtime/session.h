@@ -28,6 +28,7 @@ class Session {
   const Interface& interface() const { return plan().interface; }
   const Variant& variant() const;
   const std::string& device() const;
+  const std::string& device_reason() const;  // why it is that one
 
   // Runs the model once, with one buffer for each of interface().inputs and .outputs, and allocates nothing. A step
   // that is not committed still writes its outputs, and leaves every state as it was.

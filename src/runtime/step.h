@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <string>
 
@@ -16,6 +17,9 @@ struct LoadOptions {
   // In seconds. A load or a step that takes longer is given up, and fails as ErrorKind::Deadline.
   std::optional<double> load_timeout;
   std::optional<double> step_timeout;
+
+  // Is told, before the load, which device `auto` took and why, if it could have taken another.
+  std::function<void(const std::string&)> note;
 };
 
 enum class Location : uint8_t { Host, Device };

@@ -76,6 +76,7 @@ static void step_a_session(const char* path) {
   REQUIRE(camber_model_metadata_count(model) == 2 &&
           strcmp(camber_model_metadata(model, 1)->key, "output_slices") == 0);
   REQUIRE(strcmp(camber_model_device(model), "cpu") == 0 && camber_model_output(model, 1) == NULL);
+  REQUIRE(strstr(camber_model_device_reason(model), "only for cpu") != NULL);
 
   float heads[32];
   void* black = calloc(image->size, 1);

@@ -178,6 +178,35 @@ TEST_F(Sessions, SkipVariantsThatTheyDoNotKnow) {
   EXPECT_EQ(&session.variant(), &session.plan().variants[3]);
 }
 
+TEST_F(Sessions, SayWhyAutoTookItsDeviceAndOpenNoDriverInVain) {
+  int openings = 0;
+  const auto broken_driver = [&]() -> std::vector<std::shared_ptr<const Device>> {
+    ++openings;
+    fail(ErrorKind::Device, "the kernel module is of another version");
+  };
+  const std::vector<Backend> backends = {{"cuda", broken_driver}, built_in_backends().back()};
+  std::vector<std::string> notes;
+  const LoadOptions options = {.note = [&](const std::string& text) { notes.push_back(text); }};
+
+  Plan plan = plain_plan();
+  EXPECT_EQ(Session(save(plan), options, backends).device_reason(), "the artifact was compiled only for cpu");
+  plan.variants.resize(3, plan.variants[0]);
+  plan.variants[1].target = "opencl";
+  plan.variants[2].target = "cuda:sm_75";
+  EXPECT_EQ(Session(save(plan), {.target = plan.variants[0].target}, backends).device(), "cpu");
+  EXPECT_EQ(openings, 0);
+  EXPECT_TRUE(notes.empty());
+
+  const std::string reason = Session(save(plan), options, backends).device_reason();
+  EXPECT_EQ(reason,
+            "cuda is not available (the kernel module is of another version); "
+            "opencl is not available (this build of camber has no back end for it)");
+  EXPECT_THAT(notes, ElementsAre(testing::EndsWith(" because " + reason)));
+  EXPECT_THAT([&] { Session(save(plan), {"cuda"}, backends); }, fails_with(ErrorKind::Device, "another version"));
+  plan.variants.erase(plan.variants.begin());
+  EXPECT_THAT([&] { Session(save(plan), {}, backends); }, fails_with(ErrorKind::Device, "another version"));
+}
+
 TEST_F(Sessions, NeverFallBackFromANamedDevice) {
   Plan plan = plain_plan();
   plan.variants.push_back(plan.variants[0]);

@@ -1,0 +1,76 @@
+"""Choosing between openpilot's big and small model, and the devices to run it on."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+from camber import _native
+from camber._arguments import PathLike, path_text, text
+from camber._errors import DeviceError
+
+USB_GPU_IDS = ((0xADD1, 0x0001), (0x3801, 0x0001))  # vendor and product
+USB_GPU_DEV = "USB+AMD"
+
+
+def usb_ids(device: Path) -> tuple[int, ...] | None:
+    try:
+        return tuple(int((device / name).read_bytes(), 16) for name in ("idVendor", "idProduct"))
+    except (OSError, ValueError):
+        return None  # an interface, or a device that has just been unplugged
+
+
+def usb_gpu_present(sysfs: PathLike = "/sys") -> bool:
+    """Whether comma's USB GPU is plugged in, going by the sysfs that is mounted at `sysfs`."""
+    devices = Path(path_text(sysfs, "sysfs"), "bus", "usb", "devices").glob("*")
+    return any(usb_ids(device) in USB_GPU_IDS for device in devices)
+
+
+@dataclass(frozen=True)
+class ModelChoice:
+    """What to give `Driving`, `DriverMonitor` or `load`."""
+
+    path: Path
+    device: str
+    warp_device: str | None
+    is_big: bool
+    reason: str
+    """Why it is this artifact and not the other."""
+
+
+def choose_model(
+    path: PathLike,
+    tinygrad_devices: PathLike | None = None,
+    process: str = "modeld",
+    *,
+    usb_gpu: bool | None = None,
+) -> ModelChoice:
+    """Pick the artifact at `path` or its `big_` neighbour, and the devices that go with it.
+
+    The big one needs the USB GPU, its own file, and a device in its profile that camber can use.
+
+    Args:
+        tinygrad_devices: openpilot's tg_input_devices.json. Without it, the small model's device is "auto".
+        process: Whose profiles to take from that file: a key, or its last part.
+        usb_gpu: Whether the USB GPU is there. By default, what `usb_gpu_present` says.
+    """
+    small = Path(path_text(path, "the artifact"))
+    big = small.parent / f"big_{small.name}"
+
+    def profile(*, is_big: bool) -> tuple[str, str | None]:
+        if tinygrad_devices is None:
+            return _native.tinygrad_device(USB_GPU_DEV) if is_big else "auto", None
+        file = os.fsencode(path_text(tinygrad_devices, "tinygrad_devices"))
+        return _native.tinygrad_profile(file, text(process, "process"), is_big)
+
+    if not (usb_gpu_present() if usb_gpu is None else usb_gpu):
+        reason = "there is no USB GPU"
+    else:
+        try:
+            devices = profile(is_big=True)
+        except DeviceError as refusal:
+            reason = str(refusal)
+        else:
+            if big.is_file():
+                return ModelChoice(big, *devices, is_big=True, reason="the USB GPU and the big artifact are both there")
+            reason = f"there is no {big.name}"
+    return ModelChoice(small, *profile(is_big=False), is_big=False, reason=reason)
