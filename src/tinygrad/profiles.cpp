@@ -36,7 +36,8 @@ Profile profile_of(const Json& devices, Hardware hardware) {
   // The file leaves the interface to the environment.
   if (hardware == Hardware::UsbGpu && *model == "AMD") model = "USB+AMD";
   Profile profile = {device_for(*model)};
-  if (const std::optional<std::string> warp = text_at(devices, "WARP_DEV")) profile.warp_device = device_for(*warp);
+  const std::string warp = device_for(text_at(devices, "WARP_DEV").value_or(""));
+  if (warp != "auto") profile.warp_device = warp;
   return profile;
 }
 
