@@ -8,9 +8,8 @@ namespace {
 
 using Json = nlohmann::json;
 
-const Json& as_object(const Json& json, const std::string& what) {
+void require_object(const Json& json, const std::string& what) {
   if (!json.is_object() || json.empty()) reject("{} is not a JSON object with something in it", what);
-  return json;
 }
 
 Json parse(std::string_view text) {
@@ -42,17 +41,20 @@ Profile profile_of(const Json& devices, Hardware hardware) {
 }
 
 // The newest releases call the USB GPU "chestnut".
-const Json& devices_of(const Json& profiles, const std::string& process, Hardware hardware) {
+Profile profile_among(const Json& profiles, const std::string& process, Hardware hardware) {
   const std::string owner = in_quotes(process);
+  require_object(profiles, owner);
   const char* key = hardware == Hardware::Default ? "default" : profiles.contains("chestnut") ? "chestnut" : "usbgpu";
-  if (!as_object(profiles, owner).contains(key)) {
+  if (!profiles.contains(key)) {
     fail(hardware == Hardware::Default ? ErrorKind::BadInput : ErrorKind::Device, "{} has no {} profile", owner, key);
   }
-  return as_object(profiles[key], formatted("the {} profile of {}", key, owner));
+  require_object(profiles[key], formatted("the {} profile of {}", key, owner));
+  return profile_of(profiles[key], hardware);
 }
 
 Profile choose_profile(const Json& file, const std::string& process, Hardware hardware) {
-  if (as_object(file, "it").contains("DEV")) {
+  require_object(file, "it");
+  if (file.contains("DEV")) {
     if (hardware == Hardware::UsbGpu) fail(ErrorKind::Device, "it has no usbgpu profile");
     return profile_of(file, hardware);
   }
@@ -62,7 +64,7 @@ Profile choose_profile(const Json& file, const std::string& process, Hardware ha
   for (const auto& [name, profiles] : file.items()) {
     const bool is_wanted = ("." + name).ends_with(ending) || process == "openpilot." + name;
     if (!process.empty() && !is_wanted) continue;
-    const Profile profile = profile_of(devices_of(profiles, name, hardware), hardware);
+    const Profile profile = profile_among(profiles, name, hardware);
     if (chosen && chosen->device != profile.device) reject("its processes differ; name one of {}", processes);
     if (!chosen || profile.warp_device) chosen = profile;
   }
