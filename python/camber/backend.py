@@ -1,5 +1,6 @@
 """camber as an onnx.backend. A model is compiled when it is first run, since its inputs decide its shapes."""
 
+import json
 import tempfile
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -10,6 +11,7 @@ import onnx
 from onnx.backend.base import Backend, BackendRep, namedtupledict
 
 import camber
+from camber._program import run_program
 
 Arrays = dict[str, np.ndarray[Any, Any]]
 
@@ -17,9 +19,10 @@ Arrays = dict[str, np.ndarray[Any, Any]]
 class PreparedModel(BackendRep):
     """Compiles again whenever the inputs' shapes change, or the value of one that decides a shape."""
 
-    def __init__(self, model: onnx.ModelProto) -> None:
+    def __init__(self, model: onnx.ModelProto, device: str = "cpu") -> None:
         weights = {tensor.name for tensor in model.graph.initializer}
         self._model = model
+        self._device = device
         self._inputs = [port.name for port in model.graph.input if port.name not in weights]
         self._shapes: dict[str, tuple[int, ...]] | None = None
         self._compiled: Any = None
@@ -53,18 +56,19 @@ class PreparedModel(BackendRep):
     def _compile(self, arrays: Arrays) -> None:
         shapes = {name: array.shape for name, array in arrays.items() if array.ndim > 0}
         bound: Arrays = {}
+        target = "host" if self._device == "cpu" else self._device.partition(":")[0]
         with tempfile.TemporaryDirectory() as folder:
             source, artifact = Path(folder, "model.onnx"), Path(folder, "model.camber")
             source.write_bytes(self._model.SerializeToString())
             while not artifact.exists():
                 try:
-                    camber.compile(source, artifact, shapes=shapes, bind=bound)
+                    camber.compile(source, artifact, targets=[target], shapes=shapes, bind=bound)
                 except camber.Error as error:
                     asked = {name for name in arrays if f"--bind {name}=" in str(error)} - set(bound)
                     if not asked:
                         raise
                     bound |= {name: arrays[name].copy() for name in asked}
-            self._compiled, self.bound = camber.load(artifact, device="cpu"), bound
+            self._compiled, self.bound = camber.load(artifact, device=self._device), bound
 
 
 def _as_declared(array: np.ndarray[Any, Any], port: onnx.ValueInfoProto) -> np.ndarray[Any, Any]:
@@ -78,8 +82,8 @@ class CamberBackend(Backend):
     @classmethod
     def prepare(cls, model: onnx.ModelProto, device: str = "CPU", **_: Any) -> PreparedModel:
         if not cls.supports_device(device):
-            raise camber.Error(f"the backend runs on 'CPU', not {device!r}")
-        return PreparedModel(model)
+            raise camber.Error(f"the backend runs on 'CPU', and on 'CUDA' where there is such a GPU; not {device!r}")
+        return PreparedModel(model, device.lower())
 
     @classmethod
     def run_node(
@@ -98,7 +102,10 @@ class CamberBackend(Backend):
 
     @classmethod
     def supports_device(cls, device: str) -> bool:
-        return device.upper() == "CPU"
+        if device.upper() == "CPU":
+            return True
+        names = [found["name"] for found in json.loads(run_program("devices", "--json"))]
+        return any(device.lower() in (name, name.partition(":")[0]) for name in names)
 
 
 is_compatible = CamberBackend.is_compatible

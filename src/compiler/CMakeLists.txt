@@ -3,10 +3,10 @@ find_path(PROTOZERO_INCLUDE_DIR protozero/pbf_reader.hpp REQUIRED)
 
 camber_library(compiler camber_artifact)
 target_include_directories(camber_compiler SYSTEM PRIVATE ${PROTOZERO_INCLUDE_DIR})
-target_link_libraries(camber_compiler PRIVATE OpenSSL::Crypto)
+target_link_libraries(camber_compiler PRIVATE OpenSSL::Crypto ${CMAKE_DL_LIBS})
 
 # Generated code includes these headers, so the compiler carries their text.
-file(GLOB kernel_headers CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/src kernels/*.h)
+file(GLOB_RECURSE kernel_headers CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/src kernels/*.h)
 set(entries "")
 foreach(header IN LISTS kernel_headers ITEMS artifact/kernel_abi.h)
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/${header})

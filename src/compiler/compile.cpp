@@ -7,6 +7,8 @@
 #include "base/version.h"
 #include "compiler/codegen/cpu/program.h"
 #include "compiler/codegen/cpu/toolchain.h"
+#include "compiler/codegen/cuda/nvrtc.h"
+#include "compiler/codegen/gpu/program.h"
 #include "compiler/ir/print.h"
 #include "compiler/onnx/data_files.h"
 #include "compiler/passes/pipeline.h"
@@ -16,6 +18,17 @@ namespace camber {
 namespace {
 
 using namespace codegen;
+
+constexpr std::array kPrecisions = {Precision::Exact, Precision::Fast};
+
+template <class Target>
+std::vector<Target> with_precision(const std::vector<Resolved<Target>>& targets, Precision precision) {
+  std::vector<Target> alike;
+  for (const Resolved<Target>& resolved : targets) {
+    if (resolved.precision == precision) alike.push_back(resolved.target);
+  }
+  return alike;
+}
 
 class Compilation {
  public:
@@ -36,18 +49,20 @@ class Compilation {
     }
   }
 
-  void run(const std::vector<ResolvedTarget>& targets, const Path& artifact) {
+  void run(const Targets& targets, const Path& artifact) {
     ir::Graph graph = model_.graph;
     dump("imported", graph);
     optimise(passes::shared_passes(), graph);
-    optimise(passes::cpu_passes(), graph);
-    for (const Precision precision : {Precision::Exact, Precision::Fast}) {
-      std::vector<ResolvedTarget> alike;
-      std::ranges::copy_if(targets, std::back_inserter(alike),
-                           [&](const ResolvedTarget& target) { return target.precision == precision; });
+    for (const Precision precision : kPrecisions) {
+      const std::vector<CudaTarget> alike = with_precision(targets.cuda, precision);
+      if (!alike.empty()) add_cuda_variants(graph, alike, precision);
+    }
+    if (!targets.cpu.empty()) optimise(passes::cpu_passes(), graph);
+    for (const Precision precision : kPrecisions) {
+      const std::vector<CpuTarget> alike = with_precision(targets.cpu, precision);
       if (alike.empty()) continue;
       if (precision == Precision::Fast) optimise(passes::fast_x86_passes(), graph);
-      add_variants(graph, alike);
+      add_cpu_variants(graph, alike, precision);
     }
     write_artifact(artifact, plan_, sections_);
   }
@@ -59,48 +74,77 @@ class Compilation {
                   std::array{SourceFile{formatted("{:02}_{}.txt", dumps_++, stage), to_string(graph)}});
   }
 
+  void dump(const std::string& target, const std::vector<SourceFile>& sources) const {
+    if (!options_.dump_folder) return;
+    write_sources(*options_.dump_folder / target, sources);
+    write_sources(*options_.dump_folder / target, embedded_headers());
+  }
+
   void optimise(std::span<const passes::Pass> list, ir::Graph& graph) {
     passes::run(list, graph, [&](std::string_view name, const ir::Graph& result) { dump(name, result); });
   }
 
+  uint32_t next_section() const { return static_cast<uint32_t>(sections_.size()); }
+
   uint32_t add_section(SectionPieces pieces) {
     sections_.push_back(std::move(pieces));
-    return static_cast<uint32_t>(sections_.size() - 1);
+    return next_section() - 1;
   }
 
   // Targets of one precision share their regions, their memory plan and their weights.
-  void add_variants(const ir::Graph& graph, const std::vector<ResolvedTarget>& targets) {
+  void add_cpu_variants(const ir::Graph& graph, const std::vector<CpuTarget>& targets, Precision precision) {
+    const Toolchain toolchain;
     const std::vector<Region> regions = find_regions(graph);
     ConstantPool weights;
-    const MemoryPlan memory =
-        plan_memory(graph, regions, model_.states, weights, static_cast<uint32_t>(sections_.size()));
+    const MemoryPlan memory = plan_memory(graph, memory_uses(graph, regions), model_.states, weights, next_section());
     add_section(weights.pieces());
-    for (const ResolvedTarget& target : targets) {
-      const auto tile_rank = [&](const std::string& kernel) {
-        return options_.tile_rank(std::string(target.cpu.name), kernel);
-      };
-      CpuProgram program = emit_program(graph, regions, memory, target.cpu, tile_rank);
-      program.variant.precision = target.precision;
-      program.variant.toolchain = toolchain_.version();
-      program.variant.code = {{CodeFormat::Elf, add_section({build(std::move(program.units), target.cpu)})}};
+    for (const CpuTarget& target : targets) {
+      const std::string name(target.name);
+      const auto tile_rank = [&](const std::string& kernel) { return options_.tile_rank(name, kernel); };
+      CpuProgram program = emit_program(graph, regions, memory, target, tile_rank);
+      dump(name, program.units);
+      const SharedBytes code = toolchain.build(std::move(program.units), target, jobs(), cache_, progress_of(name));
+      program.variant.precision = precision;
+      program.variant.toolchain = toolchain.version();
+      program.variant.code = {{CodeFormat::Elf, add_section({code})}};
       plan_.variants.push_back(std::move(program.variant));
     }
   }
 
-  SharedBytes build(std::vector<SourceFile> units, const CpuTarget& target) {
-    if (options_.dump_folder) {
-      write_sources(*options_.dump_folder / target.name, units);
-      write_sources(*options_.dump_folder / target.name, embedded_headers());
+  // Targets of one precision share their weights. Their waves depend on the size of the chip.
+  void add_cuda_variants(ir::Graph graph, const std::vector<CudaTarget>& targets, Precision precision) {
+    optimise(passes::gpu_passes(), graph);
+    if (precision == Precision::Fast) optimise(passes::fast_gpu_passes(), graph);
+    optimise(passes::last_gpu_passes(), graph);
+    ConstantPool weights;
+    const uint32_t weight_section = add_section({});
+    for (const CudaTarget& target : targets) {
+      const Nvrtc nvrtc(target);
+      const std::vector<Wave> waves = find_waves(graph, target.gpu());
+      const MemoryPlan memory = plan_memory(graph, memory_uses(waves), model_.states, weights, weight_section);
+      GpuProgram program = emit_program(graph, waves, memory, target.gpu());
+      Variant& variant = program.variant;
+      variant.target = target.name();
+      variant.precision = precision;
+      variant.toolchain = nvrtc.version();
+      dump(variant.target, program.modules);
+      for (const CudaModule& module : nvrtc.build(program.modules, jobs(), cache_, progress_of(variant.target))) {
+        variant.code.push_back({CodeFormat::Cubin, add_section({module.cubin})});
+        variant.code.push_back({CodeFormat::Ptx, add_section({module.ptx})});
+      }
+      plan_.variants.push_back(std::move(variant));
     }
-    const std::string stage = formatted("compiling for {}", target.name);
-    const int jobs = options_.jobs > 0 ? options_.jobs : static_cast<int>(usable_cores());
-    return toolchain_.build(std::move(units), target, jobs, cache_,
-                            [&](int done, int total) { options_.progress(stage, done, total); });
+    sections_[weight_section] = weights.pieces();
+  }
+
+  int jobs() const { return options_.jobs > 0 ? options_.jobs : static_cast<int>(usable_cores()); }
+
+  std::function<void(int, int)> progress_of(const std::string& target) const {
+    return [this, stage = "compiling for " + target](int done, int total) { options_.progress(stage, done, total); };
   }
 
   const Model& model_;
   const CompileOptions& options_;
-  Toolchain toolchain_;
   KernelCache cache_;
   Plan plan_;
   std::vector<SectionPieces> sections_;
@@ -110,7 +154,7 @@ class Compilation {
 }  // namespace
 
 void compile(const std::vector<Path>& files, const Path& artifact, const CompileOptions& options) {
-  const std::vector<ResolvedTarget> targets = resolve_targets(options);
+  const Targets targets = resolve_targets(options);
   const Model model = load_model(files, options.model, options.note);
   Compilation compilation(model, options);
   if (options.retargetable) {

@@ -19,6 +19,9 @@ struct CompileOptions {
   std::optional<Path> dump_folder;
   int jobs = 0;  // compilers to run at once; 0 is one for each usable core
 
+  // The target of this machine's best GPU, if it has one. It is asked only for `cuda` and `auto`.
+  std::function<std::optional<std::string>()> present_gpu = [] { return std::nullopt; };
+
   // For tuning. Given a kernel as it is named by default, 0 keeps its tile and a higher number tries another.
   std::function<int(const std::string& target, const std::string& kernel)> tile_rank =
       [](const std::string&, const std::string&) { return 0; };

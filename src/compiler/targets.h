@@ -2,16 +2,23 @@
 #pragma once
 
 #include "compiler/codegen/cpu/target.h"
+#include "compiler/codegen/cuda/target.h"
 #include "compiler/compile.h"
 
 namespace camber {
 
-struct ResolvedTarget {
-  codegen::CpuTarget cpu;
+template <class Target>
+struct Resolved {
+  Target target;
   Precision precision = Precision::Exact;
 };
 
-// Expands `host`, `auto` and `x86-64`, and gives each target once, in a fixed order.
-std::vector<ResolvedTarget> resolve_targets(const CompileOptions& options);
+struct Targets {
+  std::vector<Resolved<codegen::CpuTarget>> cpu;
+  std::vector<Resolved<codegen::CudaTarget>> cuda;
+};
+
+// Expands `host`, `auto`, `x86-64` and `cuda`, and gives each target once, in a fixed order.
+Targets resolve_targets(const CompileOptions& options);
 
 }  // namespace camber

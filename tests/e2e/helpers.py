@@ -13,6 +13,7 @@ from onnx import helper, numpy_helper
 
 ROOT = Path(__file__).resolve().parents[2]
 PROGRAM = Path(os.environ.get("CAMBER_PROGRAM", ROOT / "build" / "camber")).resolve()
+TARGET = os.environ.get("CAMBER_TEST_TARGET")  # for compile_model, in place of the host
 PACKAGE_ON_PATH = {"PYTHONPATH": str(ROOT / "build" / "python")}
 
 
@@ -38,6 +39,8 @@ def compile_model(model, folder, *flags):
     if isinstance(model, onnx.ModelProto):
         model = save_model(model, folder / "model.onnx")
     artifact = folder / f"{model.stem}.camber"
+    if TARGET and "--target" not in flags:
+        flags += ("--target", TARGET)
     camber("compile", model, "-o", artifact, *flags)
     return artifact
 

@@ -12,6 +12,7 @@
 #include "compiler/onnx/data_files.h"
 #include "compiler/retarget.h"
 #include "harness/compiling/tune.h"
+#include "runtime/device_choice.h"
 
 namespace camber::cli {
 namespace {
@@ -48,9 +49,17 @@ Precision parse_precision(const std::string& text) {
   reject("--precision is exact or fast, not {}", in_quotes(text));
 }
 
+std::optional<std::string> present_gpu() {
+  for (const auto& device : find_family("cuda", built_in_backends()).devices) {
+    if (const std::vector<std::string> targets = device->targets(); !targets.empty()) return targets.front();
+  }
+  return std::nullopt;
+}
+
 void compile_showing_progress(const std::vector<Path>& models, const Path& output, CompileOptions options, bool tuned) {
   ProgressBar bar;
   options.note = note;
+  options.present_gpu = present_gpu;
   options.progress = [&](std::string_view stage, int done, int total) { bar.update(stage, done, total); };
   if (tuned) tune(models, options);
   compile(models, output, options);

@@ -53,30 +53,36 @@ void place_ports(const std::vector<Port>& ports, const std::vector<StateLink>& s
 
 }  // namespace
 
-MemoryPlan plan_memory(const Graph& graph, const std::vector<Region>& regions, const std::vector<StateLink>& states,
+std::vector<MemoryUse> memory_uses(const Graph& graph, const std::vector<Region>& regions) {
+  std::vector<MemoryUse> uses;
+  for (const Region& region : regions) uses.push_back({{region.result()}, sources_of(graph, region)});
+  return uses;
+}
+
+MemoryPlan plan_memory(const Graph& graph, const std::vector<MemoryUse>& launches, const std::vector<StateLink>& states,
                        ConstantPool& constants, uint32_t constant_section) {
   std::vector<Range> places(graph.size());
   place_ports(graph.inputs, states, &StateLink::input, Space::Input, Space::State, places);
   place_ports(graph.outputs, states, &StateLink::output, Space::Output, Space::NextState, places);
 
-  std::vector<std::vector<NodeId>> sources;
-  std::vector<NodeId> last_user(graph.size());
+  std::vector<int> readers_left(graph.size());
   for (NodeId id = 0; id < graph.size(); ++id) places[id].size = byte_size(storage_type(graph[id]), graph[id].shape);
-  for (const Region& region : regions) {
-    for (const NodeId source : sources.emplace_back(sources_of(graph, region))) last_user[source] = region.result();
+  for (const MemoryUse& launch : launches) {
+    for (const NodeId source : launch.sources) ++readers_left[source];
   }
 
   Arena arena;
-  for (size_t number = 0; number < regions.size(); ++number) {
-    const NodeId id = regions[number].result();
-    if (places[id].space == Space::Arena) places[id].offset = arena.take(places[id].size);
-    for (const NodeId source : sources[number]) {
+  for (const MemoryUse& launch : launches) {
+    for (const NodeId id : launch.results) {
+      if (places[id].space == Space::Arena) places[id].offset = arena.take(places[id].size);
+    }
+    for (const NodeId source : launch.sources) {
       Range& place = places[source];
       if (place.space != Space::Arena) continue;
       if (graph[source].is<Constant>()) {
         place = {Space::Constant, constant_section, constants.add(graph[source].as<Constant>().data.bytes()),
                  place.size};
-      } else if (last_user[source] == id) {
+      } else if (--readers_left[source] == 0) {
         arena.release(place.offset, place.size);
       }
     }

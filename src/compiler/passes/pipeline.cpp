@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "compiler/passes/float16.h"
 #include "compiler/passes/fusion.h"
 #include "compiler/passes/int16.h"
 #include "compiler/passes/layout.h"
@@ -9,7 +10,9 @@
 #include "compiler/passes/packing.h"
 #include "compiler/passes/products.h"
 #include "compiler/passes/simplify.h"
+#include "compiler/passes/staging.h"
 #include "compiler/passes/tidy.h"
+#include "compiler/passes/weight_order.h"
 #include "compiler/passes/winograd.h"
 
 namespace camber::passes {
@@ -37,6 +40,31 @@ std::span<const Pass> cpu_passes() {
 
 std::span<const Pass> fast_x86_passes() {
   static constexpr auto kPasses = std::to_array<Pass>({{"use_winograd", use_winograd}, {"use_int16", use_int16}});
+  return kPasses;
+}
+
+std::span<const Pass> gpu_passes() {
+  static constexpr auto kPasses = std::to_array<Pass>({
+      {"fuse_elementwise", fuse_elementwise},
+      {"fuse_epilogues", fuse_epilogues},
+      {"fuse_prologues", fuse_prologues},
+      {"flatten_products", flatten_products},
+      {"stage_operands", stage_operands},
+      {"limit_sources", limit_sources},
+      {"split_in_place_epilogues", split_in_place_epilogues},
+      {"give_outputs_storage", give_outputs_storage},
+  });
+  return kPasses;
+}
+
+std::span<const Pass> fast_gpu_passes() {
+  static constexpr auto kPasses =
+      std::to_array<Pass>({{"use_tensor_cores", use_tensor_cores}, {"narrow_operands", narrow_operands}});
+  return kPasses;
+}
+
+std::span<const Pass> last_gpu_passes() {
+  static constexpr auto kPasses = std::to_array<Pass>({{"order_weights", order_weights}});
   return kPasses;
 }
 

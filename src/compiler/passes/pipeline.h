@@ -25,6 +25,13 @@ std::span<const Pass> cpu_passes();
 // Run after those, for the x86 targets whose precision is `fast`.
 std::span<const Pass> fast_x86_passes();
 
+// Run once for all GPU targets of one precision.
+std::span<const Pass> gpu_passes();
+
+// Run after those if that precision is `fast`, and then, whatever it is, the last list.
+std::span<const Pass> fast_gpu_passes();
+std::span<const Pass> last_gpu_passes();
+
 using AfterPass = std::function<void(std::string_view name, const ir::Graph&)>;
 void run(std::span<const Pass> passes, ir::Graph& graph, const AfterPass& after);
 

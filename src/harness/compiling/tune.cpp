@@ -21,9 +21,9 @@ using Ranks = std::map<std::string, int>;  // by kernel
 
 class Tuner {
  public:
-  Tuner(const Model& model, const CompileOptions& options, const ResolvedTarget& target)
+  Tuner(const Model& model, const CompileOptions& options, const Resolved<codegen::CpuTarget>& cpu)
       : model_(model),
-        options_{.targets = {std::string(target.cpu.name)}, .precision = target.precision, .jobs = options.jobs},
+        options_{.targets = {std::string(cpu.target.name)}, .precision = cpu.precision, .jobs = options.jobs},
         progress_(options.progress),
         records_(options.note, "tuning") {}
 
@@ -97,16 +97,16 @@ class Tuner {
 void tune(const std::vector<Path>& files, CompileOptions& options) {
   // The compilation that follows gives its own notes.
   const NoteSink silence = [](const std::string&) {};
-  const std::vector<ResolvedTarget> targets =
-      resolve_targets({.targets = options.targets, .precision = options.precision});
+  const Targets targets = resolve_targets({.targets = options.targets, .precision = options.precision});
+  if (!targets.cuda.empty()) options.note("only CPU kernels are tuned; those for CUDA keep their default tiles");
   const Model model = load_model(files, options.model, silence);
   const std::vector<std::string> runnable = supported_cpu_targets();
 
   std::map<std::string, Ranks> winners;
-  for (const ResolvedTarget& target : targets) {
-    const std::string name(target.cpu.name);
+  for (const auto& cpu : targets.cpu) {
+    const std::string name(cpu.target.name);
     if (std::ranges::find(runnable, name) != runnable.end()) {
-      winners[name] = Tuner(model, options, target).run();
+      winners[name] = Tuner(model, options, cpu).run();
     } else {
       options.note(formatted("this processor does not run {}, which keeps its default tiles", name));
     }

@@ -1,1 +1,11 @@
 camber_test(codegen camber_compiler camber_runtime)
+
+# The problems that assume nothing of a CPU's kernels run again on the CUDA emulator.
+if(NOT CAMBER_SANITIZE)
+  add_dependencies(codegen_test cuda_emulator)
+  file(STRINGS portable_tests.txt patterns REGEX "^[^#]")
+  list(JOIN patterns ":" filter)
+  add_test(NAME codegen_on_cuda COMMAND codegen_test --gtest_filter=${filter})
+  set_tests_properties(codegen_on_cuda PROPERTIES COST 100 ENVIRONMENT
+    "CAMBER_TEST_TARGET=cuda:sm_90;LD_LIBRARY_PATH=${PROJECT_BINARY_DIR}/tests/emulator")
+endif()

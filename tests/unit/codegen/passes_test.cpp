@@ -88,7 +88,8 @@ TEST_F(Passes, AChainNeedsOnlyTwoBuffers) {
   problem.output(x);
   codegen::ConstantPool constants;
   const Graph graph = optimised();
-  EXPECT_EQ(codegen::plan_memory(graph, codegen::find_regions(graph), {}, constants, 0).arena_bytes,
+  EXPECT_EQ(codegen::plan_memory(graph, codegen::memory_uses(graph, codegen::find_regions(graph)), {}, constants, 0)
+                .arena_bytes,
             sizeof(float) * 2 * 10 * 32);
 }
 

@@ -51,6 +51,11 @@ std::vector<Tensor> run(const Path& artifact, const LoadOptions& options, const 
   return ::testing::Range(0, count != nullptr ? std::stoi(count) : 1);
 }
 
+std::optional<std::string> gpu_target() {
+  const char* target = std::getenv("CAMBER_TEST_TARGET");
+  return target != nullptr ? std::optional(target) : std::nullopt;
+}
+
 std::vector<int> Problem::permutation(int rank) {
   std::vector<int> order(rank);
   std::iota(order.begin(), order.end(), 0);
@@ -92,10 +97,11 @@ std::map<std::string, std::vector<Tensor>> Problem::run_everywhere(Precision pre
   const auto tile_rank = [&](const std::string&, const std::string&) {
     return one_in(4) ? static_cast<int>(between(1, 12)) : 0;
   };
-  compile(model_, artifact, {.targets = supported_cpu_targets(), .precision = precision, .tile_rank = tile_rank});
+  const std::vector<std::string> targets = gpu_target() ? std::vector{*gpu_target()} : supported_cpu_targets();
+  compile(model_, artifact, {.targets = targets, .precision = precision, .tile_rank = tile_rank});
   compiled_ = Session(artifact).variant();
   std::map<std::string, std::vector<Tensor>> results;
-  for (const std::string& target : supported_cpu_targets()) {
+  for (const std::string& target : targets) {
     const std::vector<Tensor>& alone = results[target] = run(artifact, {.target = target}, inputs_);
     const std::vector<Tensor> together = run(artifact, {.threads = 3, .target = target}, inputs_);
     for (size_t i = 0; i < alone.size(); ++i) {

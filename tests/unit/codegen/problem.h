@@ -13,6 +13,9 @@ namespace camber::testing {
 // Seeds 0 and up; CAMBER_TEST_SEEDS says how many.
 ::testing::internal::ParamGenerator<int> seeds();
 
+// CAMBER_TEST_TARGET, which then takes the place of the CPU's targets.
+std::optional<std::string> gpu_target();
+
 class Problem {
  public:
   explicit Problem(int seed) : random_(seed) {}
@@ -39,6 +42,7 @@ class Problem {
 
   // Of the last compilation's kernels, how many have this family.
   int64_t launches_of(std::string_view family) const;
+  const std::vector<Launch>& launches() const { return compiled_.launches; }
 
  private:
   Tensor random_tensor(DType type, const Shape& shape, double scale);

@@ -1,11 +1,11 @@
 #include "compiler/codegen/cpu/toolchain.h"
 
-#include <atomic>
 #include <charconv>
 #include <cstdlib>
-#include <future>
+#include <mutex>
 
 #include "base/process.h"
+#include "compiler/codegen/parallel.h"
 
 namespace camber::codegen {
 namespace {
@@ -53,22 +53,6 @@ std::vector<std::string> compile_flags(const CpuTarget& target) {
   if (kSanitizeKernels)
     flags.insert(flags.end(), {"-fsanitize=address", "-mllvm", "-asan-stack=0", "-mllvm", "-asan-globals=0"});
   return flags;
-}
-
-// The first exception stops the remaining work, and is rethrown.
-void in_parallel(size_t count, int jobs, const std::function<void(size_t)>& work) {
-  std::atomic<size_t> next = 0;
-  const auto drain = [&] {
-    try {
-      for (size_t item = next++; item < count; item = next++) work(item);
-    } catch (...) {
-      next = count;
-      throw;
-    }
-  };
-  std::vector<std::future<void>> workers(std::min<size_t>(jobs, count));
-  for (std::future<void>& worker : workers) worker = std::async(std::launch::async, drain);
-  for (std::future<void>& worker : workers) worker.get();
 }
 
 }  // namespace

@@ -1,0 +1,22 @@
+// One chain as the source of one device function.
+#pragma once
+
+#include <string>
+
+#include "compiler/codegen/gpu/waves.h"
+
+namespace camber::codegen {
+
+struct ChainCode {
+  std::string name;  // follows from the source, so equal chains share it
+  std::string source;
+  std::string families;                // of the members, for profiles
+  std::vector<ir::NodeId> parameters;  // after the block's number: the results, then what it reads
+  int64_t blocks = 1;
+  int64_t shared_bytes = 0;
+  int64_t flops = 0;
+};
+
+ChainCode write_chain(const ir::Graph& graph, const Chain& chain, const Gpu& gpu);
+
+}  // namespace camber::codegen

@@ -1,0 +1,22 @@
+// A whole graph for one GPU target, up to the point where a toolchain is needed.
+#pragma once
+
+#include "compiler/codegen/gpu/waves.h"
+#include "compiler/codegen/memory_plan.h"
+#include "compiler/codegen/source_file.h"
+
+namespace camber::codegen {
+
+struct GpuProgram {
+  Variant variant;  // its kernels, launches and arena
+  std::vector<SourceFile> modules;
+};
+
+// What plan_memory() needs to know of the waves.
+std::vector<MemoryUse> memory_uses(const std::vector<Wave>& waves);
+
+// A launch for each wave, in order.
+GpuProgram emit_program(const ir::Graph& graph, const std::vector<Wave>& waves, const MemoryPlan& memory,
+                        const Gpu& gpu);
+
+}  // namespace camber::codegen

@@ -1,0 +1,40 @@
+#include "compiler/codegen/gpu/stage.h"
+
+#include "compiler/ir/rewrite.h"
+
+namespace camber::codegen {
+
+using namespace ir;
+
+void Results::add(const Indices& position, const Expr& live, const Expr& sum) {
+  const Indices axes = contraction_.at(position);
+  const Expr value = replace_reads(substitute(contraction_.result, axes),
+                                   [&](const Expr& read) { return read->op == Op::Accumulator ? sum : read; });
+  values_.push_back(stage_.printer.prepared(value));
+  live_.push_back(live);
+  offsets_.push_back(substitute(contraction_.offset, axes));
+}
+
+void Results::store() const {
+  ThreadPrinter& printer = stage_.printer;
+  // The compiler could not move a load above a store, which might be to the same memory.
+  printer.load_all(values_);
+  for (size_t next = 0; next < values_.size();) {
+    const Expr& live = live_[next];
+    printer.when(live, [&] {
+      std::vector<Assignment> assignments;
+      for (; next < values_.size() && live_[next] == live; ++next) {
+        assignments.push_back({offsets_[next], printer.print(values_[next])});
+      }
+      printer.store(stage_.target, assignments);
+    });
+  }
+}
+
+int64_t declare_partial_sums(ThreadPrinter& printer, DType type, int64_t count) {
+  printer.out().line("{0}* const partials = ({0}*)shared_memory();", element_type(type));
+  printer.place(kPartialSums, {"partials", type, count});
+  return static_cast<int64_t>(byte_size(type, {count}));
+}
+
+}  // namespace camber::codegen

@@ -1,0 +1,48 @@
+// What the writers of all kernel families share.
+#pragma once
+
+#include "compiler/codegen/gpu/contraction.h"
+#include "compiler/codegen/gpu/grid.h"
+#include "compiler/codegen/gpu/thread_printer.h"
+
+namespace camber::codegen {
+
+// One node's code, within a kernel that may have several.
+struct Stage {
+  ThreadPrinter& printer;
+  ir::NodeId target;
+  Gpu gpu;
+
+  // To be called once, by every thread, after the constants that it wants early and before any other access.
+  std::function<void(int64_t blocks)> await_sources;
+};
+
+struct StageNeeds {
+  std::string_view family;
+  int64_t blocks = 1;
+  int64_t partial_bytes = 0;  // of shared memory, at its start
+};
+
+// The results that one thread passes through the epilogue and stores.
+class Results {
+ public:
+  Results(const Contraction& contraction, Stage& stage) : contraction_(contraction), stage_(stage) {}
+
+  // Nothing is stored unless `live` holds, but `position` is always inside the shape.
+  void add(const ir::Indices& position, const ir::Expr& live, const ir::Expr& sum);
+
+  const std::vector<ir::Expr>& values() const { return values_; }
+  void store() const;
+
+ private:
+  const Contraction& contraction_;
+  Stage& stage_;
+  std::vector<ir::Expr> values_;
+  std::vector<ir::Expr> live_;
+  ir::Indices offsets_;
+};
+
+// Declares the shared memory through which a block's threads add up their sums, and gives its size in bytes.
+int64_t declare_partial_sums(ThreadPrinter& printer, DType type, int64_t count);
+
+}  // namespace camber::codegen

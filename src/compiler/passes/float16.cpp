@@ -1,0 +1,85 @@
+#include "compiler/passes/float16.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "compiler/ir/rewrite.h"
+#include "compiler/passes/staging.h"
+
+namespace camber::passes {
+namespace {
+
+using namespace ir;
+
+constexpr double kLargest = 65504;
+constexpr double kLeastTypical = 1e-4;  // much below this, float16 is denormal and loses bits
+
+bool fits_float16(const Tensor& weights) {
+  if (weights.dtype() != DType::F32) return true;
+  double squares = 0;
+  for (int64_t offset = 0, size = weights.size(); offset < size; ++offset) {
+    const double weight = weights.stored_at<float>(offset);
+    if (std::abs(weight) > kLargest) return false;
+    squares += weight * weight;
+  }
+  return std::sqrt(squares / static_cast<double>(weights.size())) >= kLeastTypical;
+}
+
+// As far as can be told before run time.
+bool fits_float16(const Graph& graph, const Expr& operand) {
+  return std::ranges::all_of(parts_of(operand), [&](const Expr& part) {
+    if (part->op == Op::Literal && is_float(part->dtype)) {
+      const double size = std::abs(std::get<double>(part->literal));
+      return size == 0 || (size >= kLeastTypical && size <= kLargest);
+    }
+    if (part->op != Op::Load || !graph[part->source].is<Constant>()) return true;
+    return fits_float16(graph[part->source].as<Constant>().data);
+  });
+}
+
+bool suits_tensor_cores(const Graph& graph, const Node& node) {
+  constexpr int64_t kLeastDepth = 16;
+  constexpr int64_t kLeastTerms = 1 << 20;
+  if (!node.is<MatMul>() && !(node.is<Convolution>() && node.as<Convolution>().groups == 1)) return false;
+  const Shape& right = node.operands[1].domain;
+  const int64_t depth = node.is<MatMul>() ? right[right.size() - 2] : element_count(right) / right[0];
+  if (node.sums_exactly || rows_of(node) <= kFewRows || node.shape.back() < 8 || depth < kLeastDepth) return false;
+  if (element_count(node.shape) < kLeastTerms / depth) return false;
+  return fits_float16(graph, node.operands[0].value) && fits_float16(graph, node.operands[1].value);
+}
+
+// Whether the value is always an element of some source, or a literal, and no element decides which.
+bool only_picks(const Expr& value) {
+  return std::ranges::all_of(parts_of(value), [](const Expr& part) {
+    return part->op == Op::Load || part->op == Op::Select || part->op == Op::InRange || part->op == Op::Literal;
+  });
+}
+
+}  // namespace
+
+void use_tensor_cores(Graph& graph) {
+  for (Node& node : graph.nodes) {
+    if (suits_tensor_cores(graph, node)) node.operands[1].form = WeightForm::Float16;
+  }
+}
+
+void narrow_operands(Graph& graph) {
+  std::vector<bool> is_needed_whole(graph.size());
+  const auto need_whole = [&](const Expr& expr) {
+    for (const Expr& read : loads_of(expr)) is_needed_whole[read->source] = true;
+  };
+  for (const Port& port : graph.outputs) is_needed_whole[port.node] = true;
+  for (const Node& node : graph.nodes) {
+    if (node.result) need_whole(node.result);
+    for (const Operand& operand : node.operands) {
+      if (node.operands.back().form != WeightForm::Float16 || !only_picks(operand.value)) need_whole(operand.value);
+    }
+  }
+  for (NodeId id = 0; id < graph.size(); ++id) {
+    Node& node = graph[id];
+    const bool works_in_place = node.is<Scatter>();
+    if (node.result && node.dtype == DType::F32 && !is_needed_whole[id] && !works_in_place) node.dtype = DType::F16;
+  }
+}
+
+}  // namespace camber::passes
