@@ -149,7 +149,8 @@ CpuKernel emit_kernel(const Graph& graph, const Region& region, const CpuTarget&
 std::string translation_unit(const std::vector<const CpuKernel*>& kernels) {
   std::string includes;
   for (const SourceFile& header : embedded_headers()) {
-    if (header.name != kMemoryFunctionsHeader) includes += formatted("#include \"{}\"\n", header.name);
+    if (header.name == kMemoryFunctionsHeader || header.name.starts_with("compiler/kernels/gpu/")) continue;
+    includes += formatted("#include \"{}\"\n", header.name);
   }
   return formatted("{}\nnamespace camber::kernels {{\n\n{}\n}}\n", includes,
                    joined(kernels, "\n", [](const CpuKernel* kernel) { return kernel->source; }));
