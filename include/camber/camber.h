@@ -96,6 +96,12 @@ CAMBER_API const char* camber_model_target(const camber_model* model); /* such a
 /* Why it runs on that device, for people: with "auto", what kept it from any better one. */
 CAMBER_API const char* camber_model_device_reason(const camber_model* model);
 
+/* The CUstream on which a GPU runs the steps, and the one on which a pipeline reads frames in device memory; otherwise
+ * null. Work that fills such memory must have ended before a step, or these streams must have been made to wait for it.
+ */
+CAMBER_API void* camber_model_stream(const camber_model* model);
+CAMBER_API void* camber_model_warp_stream(const camber_model* model);
+
 /* ---- Sessions ---- */
 
 typedef struct camber_load_options {
@@ -108,6 +114,7 @@ typedef struct camber_load_options {
 } camber_load_options;
 #define CAMBER_LOAD_OPTIONS_INIT {sizeof(camber_load_options), NULL, NULL, 1, 0, 0}
 
+/* Device memory is that of the GPU which reads or writes it, in its primary context. */
 typedef int32_t camber_location;
 enum { CAMBER_IN_HOST_MEMORY = 0, CAMBER_IN_DEVICE_MEMORY = 1 };
 
@@ -189,10 +196,15 @@ typedef struct camber_warp_options {
   camber_planes planes;
   int32_t fill; /* for luma, the value of what lies outside the frame; with -1, the frame's edge repeats */
   int64_t interpolation;
+  const char* device; /* "cpu" or "cuda[:N]"; null is "cpu" */
+  camber_location frame_location;
+  camber_location view_location;
 } camber_warp_options;
-#define CAMBER_WARP_OPTIONS_INIT {sizeof(camber_warp_options), 512, 256, CAMBER_PLANES_YUV420, -1, CAMBER_NEAREST}
+#define CAMBER_WARP_OPTIONS_INIT \
+  {sizeof(camber_warp_options), 512, 256, CAMBER_PLANES_YUV420, -1, CAMBER_NEAREST, NULL, 0, 0}
 
-/* `matrix` takes the view's pixel to the frame's; any matrix is safe. `options` may be null. */
+/* `matrix` takes the view's pixel to the frame's; any matrix is safe, and every device gives the same bytes. `options`
+ * may be null. */
 CAMBER_API camber_status camber_warp(camber_frame frame, const camber_nv12_layout* layout, const float matrix[9],
                                      const camber_warp_options* options, void* view, size_t view_size);
 
@@ -240,7 +252,7 @@ typedef struct camber_driving_options {
   double focal; /* in pixels; 0 is looked up from the frame size */
   double wide_focal;
   const camber_nv12_layout* wide_layout; /* null is the road camera's */
-  const char* warp_device;               /* null is "cpu" */
+  const char* warp_device;               /* "cpu" or "cuda[:N]"; with null, each frame is warped where it lies */
   const camber_property* settings;       /* these replace the artifact's */
   size_t setting_count;
 } camber_driving_options;
@@ -266,9 +278,11 @@ typedef struct camber_driving_inputs {
   int64_t frame_id;                 /* -1 is the one after the last */
   const camber_named_input* inputs; /* the model's other inputs; those left out are zero */
   size_t input_count;
+  camber_location road_location;
+  camber_location wide_location;
 } camber_driving_inputs;
 #define CAMBER_DRIVING_INPUTS_INIT \
-  {sizeof(camber_driving_inputs), {NULL, 0}, {NULL, 0}, NULL, NULL, 0, 0, 0, 0.2, 0.15, NULL, -1, NULL, 0}
+  {sizeof(camber_driving_inputs), {NULL, 0}, {NULL, 0}, NULL, NULL, 0, 0, 0, 0.2, 0.15, NULL, -1, NULL, 0, 0, 0}
 
 typedef struct camber_driving camber_driving;
 
@@ -288,17 +302,19 @@ CAMBER_API camber_status camber_driving_reset(camber_driving* driving);
 
 typedef struct camber_monitor_options {
   size_t struct_size;
-  double focal; /* in pixels; 0 is looked up from the frame size */
+  double focal;            /* in pixels; 0 is looked up from the frame size */
+  const char* warp_device; /* as for driving */
 } camber_monitor_options;
-#define CAMBER_MONITOR_OPTIONS_INIT {sizeof(camber_monitor_options), 0}
+#define CAMBER_MONITOR_OPTIONS_INIT {sizeof(camber_monitor_options), 0, NULL}
 
 typedef struct camber_monitor_inputs {
   size_t struct_size;
   camber_frame frame;
   const float* calibration; /* roll, pitch and yaw, which go to the model and do not turn the picture; null is zeros */
   const float* transform;   /* a 3x3 matrix that replaces the focal length, or null */
+  int64_t frame_location;   /* a camber_location */
 } camber_monitor_inputs;
-#define CAMBER_MONITOR_INPUTS_INIT {sizeof(camber_monitor_inputs), {NULL, 0}, NULL, NULL}
+#define CAMBER_MONITOR_INPUTS_INIT {sizeof(camber_monitor_inputs), {NULL, 0}, NULL, NULL, 0}
 
 typedef struct camber_monitor camber_monitor;
 

@@ -75,7 +75,8 @@ inline Matrix warp_matrix(camber_view view, const NV12Layout& camera, double foc
 }
 
 inline void warp(camber_frame source, const NV12Layout& layout, const Matrix& matrix, camber_output view,
-                 const WarpOptions& options = {}) {
+                 WarpOptions options = {}) {
+  if (view.location != CAMBER_IN_HOST_MEMORY) options.view_location = view.location;
   check(camber_warp(source, &layout, matrix.data(), &options, view.data, view.size));
 }
 

@@ -125,11 +125,3 @@ def frame_bytes(frame: Any, name: str) -> memoryview:
     if view.itemsize != 1:
         raise Error(f"{name} must be a buffer of bytes, but its elements take {view.itemsize} bytes each")
     return view if view.c_contiguous else memoryview(view.tobytes())
-
-
-def require_cpu_warp(device: str | None) -> None:
-    if device is None or text(device, "the warp's device") in ("cpu", "auto"):
-        return
-    if device.partition(":")[0] in ("cuda", "opencl"):
-        raise DeviceError(f"this build of camber warps only on the cpu, not on {device!r}")
-    raise Error(f"unknown device {device!r} for the warp; use 'cpu'")

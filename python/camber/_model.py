@@ -2,14 +2,16 @@
 
 import os
 from collections.abc import Mapping
-from typing import Any, NoReturn, TypedDict, Unpack
+from typing import Any, NoReturn, TypeAlias, TypedDict, Unpack
 
 import numpy as np
 
 from camber import _native
 from camber._arguments import Array, ArrayLike, PathLike, by_name, integer, optional_number, path_text, text
 from camber._errors import Error
-from camber._tensors import TensorSpec, check_known, input_array, output_array, spec_of
+from camber._tensors import TensorSpec, check_known, input_memory, output_memory, spec_of
+
+Memory: TypeAlias = Array | _native.DeviceTensor
 
 
 class LoadOptions(TypedDict, total=False):
@@ -65,6 +67,7 @@ class Loaded:
         self.device = session.device
         self.device_reason = session.device_reason
         self.target = session.target
+        self._queue = session.queue
 
     def __repr__(self) -> str:
         inputs, outputs = (", ".join(specs) for specs in (self.inputs, self.outputs))
@@ -92,9 +95,11 @@ class Model(Loaded):
         """Run one step, with the GIL released, and return each output by name.
 
         An input is a NumPy array, a DLPack tensor or a buffer, of the model's shape and type; float16 also serves for
-        float32. It is read in place unless it is strided or must be widened.
+        float32. It is read in place unless it is strided or must be widened. A tensor on the model's GPU is used
+        there, and must be contiguous and of the exact type.
 
-        `out` holds the caller's own buffers for any of the outputs. The others are new arrays at each call.
+        `out` holds the caller's own buffers for any of the outputs, on the host or on the model's GPU. The others are
+        new NumPy arrays at each call.
 
         Raises NonFiniteError if the step would put NaN into a state, and DeadlineError if it runs out of time. The
         states are then as they were.
@@ -104,32 +109,39 @@ class Model(Loaded):
             if outputs is not None:
                 return outputs
         read = self._input_arrays(by_name(inputs, "inputs"))
-        if out is None:
-            written = [np.empty(spec.shape, spec.dtype) for spec in self._written]
-        else:
-            written = self._output_arrays(by_name(out, "out"))
-            # openpilot binds an output to the input that it feeds.
-            read = [each.copy() if any(np.may_share_memory(each, to) for to in written) else each for each in read]
+        written = self._output_arrays(by_name(out, "out"))
+        if out is not None:
+            read = [apart_from(written, each) for each in read]
         return self._model.run(read, written)
 
     def reset(self) -> None:
         """Zero every state."""
         self._model.reset()
 
-    def _input_arrays(self, given: Mapping[str, ArrayLike]) -> list[Array]:
+    def _input_arrays(self, given: Mapping[str, ArrayLike]) -> list[Memory]:
         if given.keys() != self.inputs.keys():
             check_known(given, self.inputs, "input")
             missing = ", ".join(f"{name!r} ({spec})" for name, spec in self.inputs.items() if name not in given)
             raise Error(f"missing input: {missing}")
-        return [input_array(given[spec.name], spec) for spec in self._read]
+        return [input_memory(given[spec.name], spec, self._queue) for spec in self._read]
 
-    def _output_arrays(self, given: Mapping[str, Any]) -> list[Array]:
+    def _output_arrays(self, given: Mapping[str, Any]) -> list[Memory]:
         check_known(given, self.outputs, "output")
         unused = dict(given)
         return [
-            output_array(unused.pop(spec.name), spec) if spec.name in unused else np.empty(spec.shape, spec.dtype)
+            output_memory(unused.pop(spec.name), spec, self._queue)
+            if spec.name in unused
+            else np.empty(spec.shape, spec.dtype)
             for spec in reversed(self._written)  # the result keeps the last of two namesakes
         ][::-1]
+
+
+def apart_from(outputs: list[Memory], given: Memory) -> Memory:
+    """openpilot binds an output to the input that it feeds."""
+    on_host = (output for output in outputs if isinstance(output, np.ndarray))
+    if isinstance(given, np.ndarray) and any(np.may_share_memory(given, output) for output in on_host):
+        return given.copy()
+    return given
 
 
 def load(

@@ -11,18 +11,18 @@ from camber._arguments import (
     PathLike,
     Settings,
     by_name,
-    frame_bytes,
     integer,
     number,
     numbers,
     optional_number,
-    require_cpu_warp,
     settings_text,
+    text,
 )
+from camber._dlpack import frame_memory
 from camber._errors import Error
 from camber._layout import NV12Layout, native_layout
-from camber._model import Loaded, LoadOptions, open_session
-from camber._tensors import check_known, input_array
+from camber._model import Loaded, LoadOptions, Memory, open_session
+from camber._tensors import check_known, input_memory
 from camber._warp import MATRIX_SHAPES
 
 ANGLE_SHAPES = ((3,), (1, 3))
@@ -34,6 +34,10 @@ def truth(value: Any, name: str) -> bool:
     return bool(value)
 
 
+def warp_device_text(name: str | None) -> str:
+    return "auto" if name is None else text(name, "warp_device")
+
+
 class Driving(Loaded):
     """A driving model of any generation, compiled with `openpilot=True`.
 
@@ -42,7 +46,8 @@ class Driving(Loaded):
         focal: The road camera's focal length in pixels. By default it is looked up from the frame size.
         wide_focal: Likewise for the wide camera.
         wide_layout: Of the wide camera's frames, if it differs.
-        warp_device: Where frames are warped; "cpu" by default.
+        warp_device: "cpu" or "cuda[:N]", which need not be the model's device. By default each frame is warped where
+            it lies: on the CPU, or on the model's GPU.
         settings: These replace the artifact's.
         load_options: As for `load`.
     """
@@ -59,7 +64,6 @@ class Driving(Loaded):
         settings: Settings | None = None,
         **load_options: Unpack[LoadOptions],
     ) -> None:
-        require_cpu_warp(warp_device)
         session = open_session(path, **load_options)
         super().__init__(session)
         self._pipeline = _native.Driving(
@@ -69,6 +73,7 @@ class Driving(Loaded):
             optional_number(wide_focal, "wide_focal"),
             None if wide_layout is None else native_layout(wide_layout, "wide_layout"),
             settings_text(settings),
+            warp_device_text(warp_device),
         )
 
     @property
@@ -98,7 +103,7 @@ class Driving(Loaded):
         error, NonFiniteError included, the next step runs as if this one had never been.
 
         Args:
-            road: Any buffer of NV12 bytes. It is read in place and not kept.
+            road: Any buffer or DLPack tensor of NV12 bytes. It is read in place and not kept.
             wide: Without it, both warps read `road`.
             calib: Roll, pitch and yaw, in radians.
             desire: 1 to 7, or 0 for none. The model sees a pulse when it changes.
@@ -119,8 +124,8 @@ class Driving(Loaded):
         except TypeError:
             pass  # an argument is wrong, or not in a form that the extension reads itself
         return self._pipeline.step(
-            frame_bytes(road, "the road frame"),
-            None if wide is None else frame_bytes(wide, "the wide frame"),
+            frame_memory(road, "the road frame", self._pipeline.warp_queue),
+            None if wide is None else frame_memory(wide, "the wide frame", self._pipeline.warp_queue),
             numbers(calib, "calib", *ANGLE_SHAPES),
             integer(desire, "desire"),
             truth(right_hand_drive, "right_hand_drive"),
@@ -137,9 +142,9 @@ class Driving(Loaded):
         """Forget every earlier step."""
         self._pipeline.reset()
 
-    def _other_inputs(self, given: Mapping[str, ArrayLike]) -> dict[str, Array]:
+    def _other_inputs(self, given: Mapping[str, ArrayLike]) -> dict[str, Memory]:
         check_known(given, self.inputs, "input")
-        return {name: input_array(value, self.inputs[name]) for name, value in given.items()}
+        return {name: input_memory(value, self.inputs[name], self._queue) for name, value in given.items()}
 
 
 class DriverMonitor(Loaded):
@@ -148,15 +153,24 @@ class DriverMonitor(Loaded):
     Args:
         layout: Of the cabin camera's frames.
         focal: Its focal length in pixels. By default it is looked up from the frame size.
+        warp_device: As for `Driving`.
         load_options: As for `load`.
     """
 
     def __init__(
-        self, path: PathLike, layout: NV12Layout, focal: float | None = None, **load_options: Unpack[LoadOptions]
+        self,
+        path: PathLike,
+        layout: NV12Layout,
+        focal: float | None = None,
+        *,
+        warp_device: str | None = None,
+        **load_options: Unpack[LoadOptions],
     ) -> None:
         session = open_session(path, **load_options)
         super().__init__(session)
-        self._pipeline = _native.DriverMonitor(session, native_layout(layout), optional_number(focal, "focal"))
+        self._pipeline = _native.DriverMonitor(
+            session, native_layout(layout), optional_number(focal, "focal"), warp_device_text(warp_device)
+        )
 
     @property
     def step_seconds(self) -> float:
@@ -171,7 +185,7 @@ class DriverMonitor(Loaded):
         Returns the keys of openpilot's parser and `raw`, as new arrays, or raises NonFiniteError.
 
         Args:
-            frame: Any buffer of NV12 bytes. It is read in place and not kept.
+            frame: Any buffer or DLPack tensor of NV12 bytes. It is read in place and not kept.
             calib: Roll, pitch and yaw in radians. They go to the model, and do not turn the picture.
             transform: A 3x3 matrix from model pixel to camera pixel, in place of the focal length.
         """
@@ -180,7 +194,7 @@ class DriverMonitor(Loaded):
         except TypeError:
             pass  # as in Driving.step
         return self._pipeline.step(
-            frame_bytes(frame, "the frame"),
+            frame_memory(frame, "the frame", self._pipeline.warp_queue),
             numbers(calib, "calib", *ANGLE_SHAPES),
             None if transform is None else numbers(transform, "transform", *MATRIX_SHAPES),
         )

@@ -8,6 +8,7 @@ import numpy as np
 
 from camber import _native
 from camber._arguments import Array, as_array
+from camber._dlpack import Queue, device_tensor
 from camber._errors import Error
 
 
@@ -38,6 +39,30 @@ def check_known(names: Iterable[str], specs: Mapping[str, TensorSpec], role: str
     for name in names:
         if name not in specs:
             raise Error(f"the model has no {role} {name!r}; its {role}s are {', '.join(map(repr, specs)) or 'none'}")
+
+
+def input_memory(value: Any, spec: TensorSpec, queue: Queue) -> Array | _native.DeviceTensor:
+    return fitting_tensor(value, f"the input {spec.name!r}", spec, queue) or input_array(value, spec)
+
+
+def output_memory(value: Any, spec: TensorSpec, queue: Queue) -> Array | _native.DeviceTensor:
+    name = f"the buffer for the output {spec.name!r}"
+    tensor = fitting_tensor(value, name, spec, queue)
+    if tensor is None:
+        return output_array(value, name, spec)
+    if not tensor.is_writable:
+        raise Error(f"{name} must be writable")
+    if spec.bounded_axis is not None and not hasattr(value, "reshape"):
+        raise Error(f"{name} is trimmed to each step's length, so it needs reshape() and slicing")
+    return tensor
+
+
+def fitting_tensor(value: Any, name: str, spec: TensorSpec, queue: Queue) -> _native.DeviceTensor | None:
+    """None unless `value` is in a GPU's memory, where nothing is converted."""
+    tensor = device_tensor(value, name, queue)
+    if tensor and (tensor.dtype, tuple(tensor.shape)) != (spec.dtype.name, spec.shape):
+        raise Error(f"{name} is on a GPU, where it must be exactly {spec}, not {tensor.dtype} {tensor.shape}")
+    return tensor
 
 
 def input_array(value: Any, spec: TensorSpec) -> Array:
@@ -79,9 +104,8 @@ def values_as(array: Array, spec: TensorSpec) -> Array:
     return cast
 
 
-def output_array(value: Any, spec: TensorSpec) -> Array:
+def output_array(value: Any, name: str, spec: TensorSpec) -> Array:
     """A view of the caller's buffer for an output. A copy would be of no use, so anything that needs one is refused."""
-    name = f"the buffer for the output {spec.name!r}"
     array = as_array(value, name)
     if array.dtype != spec.dtype or array.shape != spec.shape:
         raise Error(f"{name} must be {spec}, not {array.dtype} {list(array.shape)}")

@@ -6,12 +6,15 @@ import numpy as np
 import numpy.typing as npt
 
 from camber import _native
-from camber._arguments import Array, ArrayLike, Frame, frame_bytes, integer, numbers, require_cpu_warp
+from camber._arguments import Array, ArrayLike, Frame, frame_bytes, integer, numbers, text
+from camber._dlpack import cuda_device_of, frame_memory, tensor_in
 from camber._errors import Error
 from camber._layout import NV12Layout, native_layout
+from camber._tensors import TensorSpec, output_memory
 
 MATRIX_SHAPES = ((3, 3), (9,))
 LETTERBOX_GRAY = 114
+BYTE = np.dtype(np.uint8)
 
 # In the order of the C++ enumerators.
 ORDERS = ("rgb", "bgr")
@@ -48,6 +51,7 @@ def warp(
     device: str = "cpu",
     *,
     interpolation: Literal["nearest", "bilinear"] | None = None,
+    out: Any = None,
     **picture: Unpack[PictureOptions],
 ) -> Array:
     """Warp an NV12 frame to a view of `size`, which is (width, height), with the GIL released.
@@ -59,27 +63,39 @@ def warp(
             gives [1, 3, height, width].
         fill: The value of what lies outside the frame, for luma or a letterbox. By default the frame's edge repeats,
             and a letterbox is 114.
+        device: "cpu", "cuda[:N]", or "auto" for where the frame lies. All give the same bytes. Pictures are made only
+            on the CPU.
         interpolation: "nearest" by default, or "bilinear" for openpilot's older warp. A picture is always bilinear.
+        out: The buffer to fill and return, on the host or on `device`, in place of a new array. Not for pictures.
         picture: See PictureOptions.
     """
-    require_cpu_warp(device)
+    if device is None or (device := text(device, "the warp's device")) == "auto":
+        device = cuda_device_of(tensor_in(frame)) or "cpu"
     choice(planes, ("yuv420", "luma", *ORDERS), "planes")
     if unknown := picture.keys() - PictureOptions.__optional_keys__:
         raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
-    source, (width, height) = frame_bytes(frame, "the frame"), extents(size)
+    width, height = extents(size)
     outside = None if fill is None else integer(fill, "fill", 0, 255)
     if planes in ORDERS:
         if matrix is not None or interpolation not in (None, "bilinear"):
             raise Error(f"an {planes} picture is the whole frame, resized bilinearly, so its matrix must be None")
-        return warp_picture(source, layout, width, height, planes, outside, picture)
+        if device != "cpu" or out is not None:
+            raise Error(f"an {planes} picture is made on the cpu as a new array, so it takes no device and no out")
+        return warp_picture(frame_bytes(frame, "the frame"), layout, width, height, planes, outside, picture)
     if picture:
         raise Error(f"{min(picture)} applies only to planes='rgb' or 'bgr'")
     if outside is not None and planes == "yuv420":
         raise Error("a yuv420 warp takes no fill")
     is_bilinear = choice(interpolation or "nearest", ("nearest", "bilinear"), "interpolation") == 1
     elements = numbers(matrix, "matrix", *MATRIX_SHAPES)
-    view = np.empty((1, width * height) if planes == "luma" else (6, height // 2, width // 2), np.uint8)
-    _native.warp(source, native_layout(layout), elements, width, height, planes == "luma", is_bilinear, outside, view)
+    shape = (1, width * height) if planes == "luma" else (6, height // 2, width // 2)
+    queue = _native.warp_queue(device)
+    source = frame_memory(frame, "the frame", queue)
+    view: Array = np.empty(shape, np.uint8) if out is None else out
+    memory = view if out is None else output_memory(out, TensorSpec("out", shape, BYTE, BYTE), queue)
+    _native.warp(
+        source, native_layout(layout), elements, width, height, planes == "luma", is_bilinear, outside, device, memory
+    )
     return view
 
 

@@ -5,6 +5,8 @@
 
 #include <algorithm>
 
+#include "device_tensor.h"
+
 namespace camber::python {
 namespace {
 
@@ -44,7 +46,11 @@ void import_numpy() {
 
 bool FrameArgument::read(PyObject* value) {
   if (PyArrayObject* array = as_plain_array(value); array != nullptr && PyArray_TYPE(array) == NPY_UINT8) {
-    bytes = {static_cast<const uint8_t*>(PyArray_DATA(array)), static_cast<size_t>(PyArray_SIZE(array))};
+    frame = Frame(static_cast<const uint8_t*>(PyArray_DATA(array)), static_cast<size_t>(PyArray_SIZE(array)));
+    return true;
+  }
+  if (nb::isinstance<DeviceTensor>(value)) {
+    frame = frame_in(nb::inst_ptr<DeviceTensor>(value)->input());
     return true;
   }
   try {
@@ -52,7 +58,7 @@ bool FrameArgument::read(PyObject* value) {
   } catch (const std::exception&) {
     return false;
   }
-  bytes = borrowed->bytes();
+  frame = borrowed->bytes();
   return borrowed->element_size() == 1;
 }
 

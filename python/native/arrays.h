@@ -3,6 +3,7 @@
 #pragma once
 
 #include "bindings.h"
+#include "camera/warp_job.h"
 #include "openpilot/result.h"
 
 namespace camber::python {
@@ -12,11 +13,11 @@ void import_numpy();
 // These two take only the forms that need no thought. Any other makes the call a TypeError, and Python then converts
 // the value or says what is wrong with it.
 
-// A contiguous buffer of bytes.
+// A contiguous buffer of bytes, or a DeviceTensor that Python has checked.
 struct FrameArgument {
   bool read(PyObject* value);
 
-  Frame bytes;
+  LocatedFrame frame;
   std::shared_ptr<BorrowedMemory> borrowed;  // a NumPy array is held by the caller instead
 };
 

@@ -1,6 +1,6 @@
-#include "bindings.h"
 #include "camera/rgb.h"
-#include "camera/warp.h"
+#include "camera/warper.h"
+#include "device_tensor.h"
 
 namespace camber::python {
 namespace {
@@ -9,15 +9,23 @@ using Channels = std::array<float, 3>;
 using Extent = std::optional<int64_t>;
 
 void warp(nb::handle frame, const NV12Layout& layout, const WarpMatrix& matrix, int64_t width, int64_t height,
-          bool luma_only, bool bilinear, std::optional<uint8_t> fill, nb::handle out) {
-  const BorrowedMemory source(frame);
-  const BorrowedMemory destination(out, BorrowedMemory::Access::Write);
+          bool luma_only, bool bilinear, std::optional<uint8_t> fill, const std::string& device, nb::handle out) {
+  HeldMemory held;
   const Warp view = {.matrix = matrix,
                      .size = {width, height},
                      .interpolation = bilinear ? Interpolation::Bilinear : Interpolation::Nearest};
+  const WarpJob job = {frame_in(held.input(frame)), &layout, view, luma_only ? Planes::Luma : Planes::Yuv420, fill};
+  const OutputBuffer destination = held.output(out);
   const nb::gil_scoped_release unlocked;
-  if (luma_only) return warp_luma(source.bytes(), layout, view, fill, destination.bytes());
-  warp_yuv420(source.bytes(), layout, view, destination.bytes());
+  warp_on(device, job, destination);
+}
+
+nb::object warp_queue(const std::string& device) {
+  const Queue* queue = [&] {
+    const nb::gil_scoped_release unlocked;
+    return queue_of_warps_on(device);
+  }();
+  return to_python(queue);
 }
 
 // Python passes each enumerator as its number.
@@ -55,6 +63,7 @@ void bind_camera(nb::module_& module) {
 
   module.attr("max_image_extent") = kMaxImageExtent;
   module.def("warp", warp);
+  module.def("warp_queue", warp_queue);
   module.def("warp_picture", warp_picture);
   module.def("placement", placement);
 }

@@ -51,6 +51,7 @@ NB_MODULE(_native, module) {
   nb::register_exception_translator(translate);
   module.attr("version") = camber::version();
   import_numpy();
+  bind_device_tensor(module);
   bind_session(module);
   bind_tinygrad(module);
   bind_camera(module);

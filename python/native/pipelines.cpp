@@ -3,6 +3,7 @@
 #include <nanobind/stl/tuple.h>
 
 #include "arrays.h"
+#include "device_tensor.h"
 #include "openpilot/driver_monitor.h"
 #include "openpilot/driving.h"
 #include "runtime/exclusive_use.h"
@@ -46,9 +47,9 @@ template <class Stepped>
 class BoundPipeline {
  public:
   // Takes the session over.
-  template <class Options>
-  BoundPipeline(Session& session, const NV12Layout& layout, const Options& options)
-      : pipeline_(std::move(session), layout, options), copier_(pipeline_.result()) {}
+  template <class... Options>
+  BoundPipeline(Session& session, const NV12Layout& layout, const Options&... options)
+      : pipeline_(std::move(session), layout, options...), copier_(pipeline_.result()) {}
 
   template <class... Arguments>
   nb::dict step(const Arguments&... arguments) {
@@ -66,6 +67,7 @@ class BoundPipeline {
   }
 
   double seconds() const { return seconds_; }
+  nb::object warp_queue() const { return to_python(pipeline_.warp_queue()); }
 
  private:
   Stepped pipeline_;
@@ -89,8 +91,8 @@ WarpMatrix matrix_at(std::span<const double> elements, size_t index) {
 }
 
 void make_driving(BoundDriving* self, Session& session, const NV12Layout& layout, Number focal, Number wide_focal,
-                  std::optional<NV12Layout> wide_layout, const Properties& settings) {
-  new (self) BoundDriving(session, layout, DrivingOptions{focal, wide_focal, wide_layout, settings});
+                  std::optional<NV12Layout> wide_layout, const Properties& settings, const std::string& warp_device) {
+  new (self) BoundDriving(session, layout, DrivingOptions{focal, wide_focal, wide_layout, settings, warp_device});
 }
 
 nb::dict step_driving(BoundDriving& driving, const FrameArgument& road, const std::optional<FrameArgument>& wide,
@@ -98,12 +100,12 @@ nb::dict step_driving(BoundDriving& driving, const FrameArgument& road, const st
                       const std::optional<Numbers<2, 3, 3>>& transforms, double lateral_delay,
                       double longitudinal_delay, const std::optional<Numbers<2>>& times,
                       std::optional<uint32_t> frame_id, const nb::dict& inputs) {
-  std::vector<BorrowedMemory> borrowed;
+  HeldMemory held;
   std::vector<NamedInput> others;
   for (const auto [name, array] : inputs) {
-    others.push_back({nb::cast<const char*>(name), borrowed.emplace_back(array).input()});
+    others.push_back({nb::cast<const char*>(name), held.input(array)});
   }
-  DrivingStep step = {.road = road.bytes,
+  DrivingStep step = {.road = road.frame,
                       .calibration = calibration_of(calibration),
                       .desire = desire,
                       .right_hand_drive = right_hand_drive,
@@ -112,7 +114,7 @@ nb::dict step_driving(BoundDriving& driving, const FrameArgument& road, const st
                       .longitudinal_delay = longitudinal_delay,
                       .frame_id = frame_id,
                       .inputs = others};
-  if (wide) step.wide = wide->bytes;
+  if (wide) step.wide = wide->frame;
   if (transforms) step.transforms = {matrix_at(transforms->values, 0), matrix_at(transforms->values, 1)};
   if (times) step.action_times = {times->values[0], times->values[1]};
   return driving.step(step);
@@ -121,7 +123,7 @@ nb::dict step_driving(BoundDriving& driving, const FrameArgument& road, const st
 nb::dict step_monitor(BoundMonitor& monitor, const FrameArgument& frame, const Numbers<3>& calibration,
                       const std::optional<Numbers<3, 3>>& transform) {
   const auto matrix = transform ? std::optional(matrix_at(transform->values, 0)) : std::nullopt;
-  return monitor.step(frame.bytes, calibration_of(calibration), matrix);
+  return monitor.step(frame.frame, calibration_of(calibration), matrix);
 }
 
 }  // namespace
@@ -131,12 +133,14 @@ void bind_pipelines(nb::module_& module) {
       .def("__init__", make_driving)
       .def("step", step_driving)
       .def("reset", &BoundDriving::reset)
+      .def_prop_ro("warp_queue", &BoundDriving::warp_queue)
       .def_prop_ro("seconds", &BoundDriving::seconds);
 
   nb::class_<BoundMonitor>(module, "DriverMonitor")
-      .def(nb::init<Session&, const NV12Layout&, Number>())
+      .def(nb::init<Session&, const NV12Layout&, Number, const std::string&>())
       .def("step", step_monitor)
       .def("reset", &BoundMonitor::reset)
+      .def_prop_ro("warp_queue", &BoundMonitor::warp_queue)
       .def_prop_ro("seconds", &BoundMonitor::seconds);
 
   nb::class_<HeadParser>(module, "HeadParser").def(nb::init<const Heads&, bool>()).def("parse", &HeadParser::parse);

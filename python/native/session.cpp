@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "arrays.h"
+#include "device_tensor.h"
 #include "runtime/exclusive_use.h"
 
 namespace camber::python {
@@ -69,14 +70,15 @@ class Model {
     return taken == out.size() ? nb::object(finish(step)) : nb::none();
   }
 
-  // Takes one array for each input and each output, which Python has checked.
+  // Takes one array or DeviceTensor for each input and each output, which Python has checked.
   nb::dict run(const nb::list& inputs, const nb::list& outputs) {
     Step step;
-    std::vector<BorrowedMemory> borrowed;
-    for (const nb::handle input : inputs) step.read.push_back(borrowed.emplace_back(input).input());
+    HeldMemory held;
+    for (const nb::handle input : inputs) step.read.push_back(held.input(input));
     for (const nb::handle output : outputs) {
-      step.written.push_back(borrowed.emplace_back(output, Access::Write).output());
-      step.arrays.push_back(nb::borrow(output));
+      step.written.push_back(held.output(output));
+      const bool is_on_device = step.written.back().location == Location::Device;
+      step.arrays.push_back(is_on_device ? nb::cast<const DeviceTensor&>(output).exporter : nb::borrow(output));
     }
     return finish(step);
   }
@@ -151,6 +153,7 @@ void bind_session(nb::module_& module) {
       .def_prop_ro("pipeline", [](const Session& session) { return to_python(name_of(session.interface().pipeline)); })
       .def_prop_ro("device", &Session::device)
       .def_prop_ro("device_reason", [](const Session& session) { return to_python(session.device_reason()); })
+      .def_prop_ro("queue", [](const Session& session) { return to_python(session.queue().get()); })
       .def_prop_ro("target", [](const Session& session) { return to_python(session.variant().target); });
 
   nb::class_<Model>(module, "Model")

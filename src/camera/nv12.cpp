@@ -55,7 +55,7 @@ void NV12Layout::check(Frame frame) const {
     reject("a packed {}x{} NV12 frame has {} bytes, not {}; if its rows are padded, give the layout their stride",
            width, height, buffer_bytes_, frame.size());
   }
-  const auto needed = static_cast<size_t>(uv_offset_ + stride_ * (chroma_size().height - 1) + 2 * chroma_size().width);
+  const size_t needed = end_of_pixels();
   if (frame.size() < needed) {
     reject("a {}x{} NV12 frame with a stride of {} and chroma at {} needs at least {} bytes, not {}", width, height,
            stride_, uv_offset_, needed, frame.size());

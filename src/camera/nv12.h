@@ -42,6 +42,7 @@ class NV12Layout {
   int64_t stride() const { return stride_; }
   int64_t uv_offset() const { return uv_offset_; }
   size_t buffer_bytes() const { return buffer_bytes_; }  // what to allocate for one frame
+  size_t end_of_pixels() const { return uv_offset_ + stride_ * (chroma_size().height - 1) + 2 * chroma_size().width; }
 
   // A layout that was given no stride takes only buffer_bytes(), since a longer buffer suggests padding that it does
   // not know of. Others take any length that reaches the last pixel. Anything else is bad input.

@@ -173,22 +173,11 @@ void scale_luma(const Plane& luma, const Warp& warp, std::optional<uint8_t> fill
 }
 
 Plane luma_of(Frame frame, const NV12Layout& layout, const WarpMatrix& matrix) {
-  layout.check(frame);
   const auto [width, height] = layout.size();
   Plane plane = {
       {{}, static_cast<int>(width), static_cast<int>(height)}, frame.data(), static_cast<int32_t>(layout.stride())};
   std::ranges::copy(matrix, plane.geometry.matrix);
   return plane;
-}
-
-void check_view(const Warp& warp, int64_t bytes_per_two_pixels, std::span<uint8_t> out) {
-  const auto [width, height] = warp.size;
-  if (std::min(width, height) < 1 || std::max(width, height) > kMaxImageExtent) {
-    reject("a warp's width and height are from 1 to {}, not {}x{}", kMaxImageExtent, width, height);
-  }
-  const auto bytes = static_cast<size_t>(width * height * bytes_per_two_pixels / 2);
-  if (out.size() != bytes) reject("a warp to {}x{} writes {} bytes, not {}", width, height, bytes, out.size());
-  ensure(warp.instructions <= best_instruction_set(), "this processor has the warp's instruction set");
 }
 
 }  // namespace
@@ -201,11 +190,27 @@ InstructionSet best_instruction_set() {
   return InstructionSet::Portable;
 }
 
-void warp_yuv420(Frame frame, const NV12Layout& layout, const Warp& warp, std::span<uint8_t> planes) {
-  if (warp.size.width % 2 != 0 || warp.size.height % 2 != 0) {
-    reject("a warp to six planes has an even width and height, not {}x{}", warp.size.width, warp.size.height);
+size_t view_bytes(ImageSize size, Planes planes) {
+  const auto [width, height] = size;
+  if (planes == Planes::Yuv420 && (width % 2 != 0 || height % 2 != 0)) {
+    reject("a warp to six planes has an even width and height, not {}x{}", width, height);
   }
-  check_view(warp, 3, planes);
+  if (std::min(width, height) < 1 || std::max(width, height) > kMaxImageExtent) {
+    reject("a warp's width and height are from 1 to {}, not {}x{}", kMaxImageExtent, width, height);
+  }
+  return planes == Planes::Luma ? width * height : width * height * 3 / 2;
+}
+
+void check_warp(Frame frame, const NV12Layout& layout, const Warp& warp, Planes planes, size_t view_size) {
+  if (const size_t bytes = view_bytes(warp.size, planes); view_size != bytes) {
+    reject("a warp to {}x{} writes {} bytes, not {}", warp.size.width, warp.size.height, bytes, view_size);
+  }
+  layout.check(frame);
+  ensure(warp.instructions <= best_instruction_set(), "this processor has the warp's instruction set");
+}
+
+void warp_yuv420(Frame frame, const NV12Layout& layout, const Warp& warp, std::span<uint8_t> planes) {
+  check_warp(frame, layout, warp, Planes::Yuv420, planes.size());
   const Plane luma = luma_of(frame, layout, warp.matrix);
   in_default_float_mode([&] {
     if (warp.interpolation == Interpolation::Bilinear) return bilinear_yuv420(frame, layout, warp, planes.data());
@@ -216,7 +221,7 @@ void warp_yuv420(Frame frame, const NV12Layout& layout, const Warp& warp, std::s
 
 void warp_luma(Frame frame, const NV12Layout& layout, const Warp& warp, std::optional<uint8_t> fill,
                std::span<uint8_t> luma) {
-  check_view(warp, 2, luma);
+  check_warp(frame, layout, warp, Planes::Luma, luma.size());
   const Plane source = luma_of(frame, layout, warp.matrix);
   in_default_float_mode([&] {
     if (warp.interpolation == Interpolation::Bilinear)

@@ -27,6 +27,14 @@ struct Warp {
   Interpolation interpolation = Interpolation::Nearest;
 };
 
+enum class Planes : uint8_t { Yuv420, Luma };
+
+// A size that no such view can have is bad input.
+size_t view_bytes(ImageSize size, Planes planes);
+
+// Fails as the warp itself would, but reads no pixel.
+void check_warp(Frame frame, const NV12Layout& layout, const Warp& warp, Planes planes, size_t view_size);
+
 // Writes [6, height/2, width/2]: luma's (even row, even column), (odd, even), (even, odd) and (odd, odd) pixels, then
 // U and V. With Nearest, what lies outside the frame shows its edge.
 void warp_yuv420(Frame frame, const NV12Layout& layout, const Warp& warp, std::span<uint8_t> planes);

@@ -54,7 +54,7 @@ Session open_session(const char* path, const camber_load_options* options) {
   return Session(required(path, "the artifact's path"), load);
 }
 
-Location location_of(camber_location location) {
+Location location_of(int64_t location) {
   if (location == CAMBER_IN_HOST_MEMORY) return Location::Host;
   if (location == CAMBER_IN_DEVICE_MEMORY) return Location::Device;
   reject("a buffer has the unknown location {}", location);

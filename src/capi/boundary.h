@@ -76,7 +76,7 @@ camber_status create(Handle** handle, const Make& make) {
 }
 
 Session open_session(const char* path, const camber_load_options* options);
-Location location_of(camber_location location);
+Location location_of(int64_t location);
 NV12Layout layout_of(const camber_nv12_layout* layout);
 Frame frame_of(camber_frame frame);
 Calibration calibration_of(const float* angles);  // null is zeros

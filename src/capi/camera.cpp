@@ -1,5 +1,5 @@
 #include "camera/rgb.h"
-#include "camera/warp.h"
+#include "camera/warper.h"
 #include "capi/boundary.h"
 
 using namespace camber;
@@ -83,11 +83,14 @@ camber_status camber_warp(camber_frame frame, const camber_nv12_layout* layout, 
                        .size = {given.width, given.height},
                        .interpolation = enumerator(given.interpolation, Interpolation::Bilinear, "interpolation")};
     const std::span<uint8_t> bytes = elements_of<uint8_t>(view, view_size);
-    switch (given.planes) {
-      case CAMBER_PLANES_YUV420: return warp_yuv420(frame_of(frame), layout_of(layout), warp, bytes);
-      case CAMBER_PLANES_LUMA: return warp_luma(frame_of(frame), layout_of(layout), warp, fill, bytes);
-      default: reject("there are no planes numbered {}", given.planes);
+    if (given.planes != CAMBER_PLANES_YUV420 && given.planes != CAMBER_PLANES_LUMA) {
+      reject("there are no planes numbered {}", given.planes);
     }
+    const NV12Layout nv12 = layout_of(layout);
+    warp_on(
+        given.device == nullptr ? "cpu" : given.device,
+        {{frame_of(frame), location_of(given.frame_location)}, &nv12, warp, static_cast<Planes>(given.planes), fill},
+        {bytes.data(), bytes.size(), location_of(given.view_location)});
   });
 }
 

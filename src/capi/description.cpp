@@ -2,6 +2,8 @@
 
 #include <cstring>
 
+#include "runtime/queue.h"
+
 namespace {
 
 camber_tensor tensor_of(const camber::TensorSpec& spec, const void* data = nullptr) {
@@ -26,10 +28,12 @@ const Item* item_of(const Owner* owner, std::vector<Item> Owner::* list, size_t 
 
 }  // namespace
 
-camber_model::camber_model(const camber::Session& session)
+camber_model::camber_model(const camber::Session& session, const camber::Queue* warp_queue)
     : device(session.device().c_str()),
       device_reason(session.device_reason().c_str()),
       target(session.variant().target.c_str()) {
+  if (session.queue() != nullptr) stream = session.queue()->handle();
+  if (warp_queue != nullptr) warp_stream = warp_queue->handle();
   const camber::Interface& interface = session.interface();
   for (const auto& spec : interface.inputs) inputs.push_back(tensor_of(spec));
   for (const auto& spec : interface.outputs) outputs.push_back(tensor_of(spec));
@@ -65,6 +69,8 @@ const camber_slice* camber_model_slice(const camber_model* model, size_t index) 
 
 const char* camber_model_device(const camber_model* model) { return model == nullptr ? nullptr : model->device; }
 const char* camber_model_target(const camber_model* model) { return model == nullptr ? nullptr : model->target; }
+void* camber_model_stream(const camber_model* model) { return model == nullptr ? nullptr : model->stream; }
+void* camber_model_warp_stream(const camber_model* model) { return model == nullptr ? nullptr : model->warp_stream; }
 
 const char* camber_model_device_reason(const camber_model* model) {
   return model == nullptr ? nullptr : model->device_reason;

@@ -9,7 +9,7 @@
 #include "runtime/session.h"
 
 struct camber_model {
-  explicit camber_model(const camber::Session& session);
+  explicit camber_model(const camber::Session& session, const camber::Queue* warp_queue = nullptr);
 
   std::vector<camber_tensor> inputs;
   std::vector<camber_tensor> outputs;
@@ -18,6 +18,8 @@ struct camber_model {
   const char* device;
   const char* device_reason;
   const char* target;
+  void* stream = nullptr;
+  void* warp_stream = nullptr;
 };
 
 struct camber_result {

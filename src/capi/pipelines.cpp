@@ -12,9 +12,11 @@ namespace {
 
 template <class Stepped>
 struct PipelineHandle {
-  template <class Options>
-  PipelineHandle(Session session, const NV12Layout& layout, const Options& options)
-      : pipeline(std::move(session), layout, options), model(pipeline.session()), result(pipeline.result()) {}
+  template <class... Options>
+  PipelineHandle(Session session, const NV12Layout& layout, const Options&... options)
+      : pipeline(std::move(session), layout, options...),
+        model(pipeline.session(), pipeline.warp_queue()),
+        result(pipeline.result()) {}
 
   Stepped pipeline;
   camber_model model;
@@ -39,12 +41,13 @@ struct camber_monitor : PipelineHandle<DriverMonitor> {
 
 namespace {
 
+std::string warp_device_of(const char* name) { return name == nullptr ? "auto" : name; }
+
 DrivingOptions driving_options(const camber_driving_options* options) {
   const auto given = CAMBER_READ_STRUCT(options, camber_driving_options, CAMBER_DRIVING_OPTIONS_INIT, setting_count);
-  if (given.warp_device != nullptr && std::string_view(given.warp_device) != "cpu") {
-    fail(ErrorKind::Device, "this build of camber warps only on the cpu, not on {}", in_quotes(given.warp_device));
-  }
-  DrivingOptions read = {.focal = unless_zero(given.focal), .wide_focal = unless_zero(given.wide_focal)};
+  DrivingOptions read = {.focal = unless_zero(given.focal),
+                         .wide_focal = unless_zero(given.wide_focal),
+                         .warp_device = warp_device_of(given.warp_device)};
   if (given.wide_layout != nullptr) read.wide_layout = layout_of(given.wide_layout);
   for (const camber_property& setting : span_of(given.settings, given.setting_count, "the list of settings")) {
     read.settings[required(setting.key, "a setting's key")] = required(setting.value, "a setting's value");
@@ -59,7 +62,7 @@ DrivingStep driving_step(const camber_driving_inputs* inputs, std::vector<NamedI
   for (const auto& [name, buffer] : span_of(given.inputs, given.input_count, "the list of inputs")) {
     others.push_back({required(name, "an input's name"), {buffer.data, buffer.size, location_of(buffer.location)}});
   }
-  DrivingStep step = {.road = frame_of(given.road),
+  DrivingStep step = {.road = {frame_of(given.road), location_of(given.road_location)},
                       .calibration = calibration_of(given.calibration),
                       .desire = given.desire,
                       .right_hand_drive = given.right_hand_drive != 0,
@@ -67,7 +70,9 @@ DrivingStep driving_step(const camber_driving_inputs* inputs, std::vector<NamedI
                       .lateral_delay = given.lateral_delay,
                       .longitudinal_delay = given.longitudinal_delay,
                       .inputs = others};
-  if (given.wide.data != nullptr || given.wide.size != 0) step.wide = frame_of(given.wide);
+  if (given.wide.data != nullptr || given.wide.size != 0) {
+    step.wide.emplace(frame_of(given.wide), location_of(given.wide_location));
+  }
   if (given.transforms != nullptr) {
     step.transforms = {matrix_of(given.transforms), matrix_of(given.transforms + std::tuple_size_v<WarpMatrix>)};
   }
@@ -125,7 +130,8 @@ camber_status camber_monitor_create(const char* path, const camber_nv12_layout* 
                                     camber_monitor** monitor) {
   return create(monitor, [&] {
     const auto given = CAMBER_READ_STRUCT(options, camber_monitor_options, CAMBER_MONITOR_OPTIONS_INIT, focal);
-    return new camber_monitor(open_session(path, load), layout_of(layout), unless_zero(given.focal));
+    return new camber_monitor(open_session(path, load), layout_of(layout), unless_zero(given.focal),
+                              warp_device_of(given.warp_device));
   });
 }
 
@@ -144,7 +150,8 @@ camber_status camber_monitor_step(camber_monitor* monitor, const camber_monitor_
     const auto given = CAMBER_READ_STRUCT(required(inputs, "the step's argument"), camber_monitor_inputs,
                                           CAMBER_MONITOR_INPUTS_INIT, transform);
     const auto transform = given.transform == nullptr ? std::nullopt : std::optional(matrix_of(given.transform));
-    require_committed(monitor->pipeline.step(frame_of(given.frame), calibration_of(given.calibration), transform));
+    const LocatedFrame frame(frame_of(given.frame), location_of(given.frame_location));
+    require_committed(monitor->pipeline.step(frame, calibration_of(given.calibration), transform));
   });
 }
 

@@ -12,21 +12,24 @@ constexpr uint8_t kBlack = 16;  // in video's range of luma
 
 }  // namespace
 
-DriverMonitor::DriverMonitor(Session session, const NV12Layout& layout, std::optional<double> focal)
-    : stepper_(std::move(session), Pipeline::DriverMonitor),
+DriverMonitor::DriverMonitor(Session session, const NV12Layout& layout, std::optional<double> focal,
+                             const std::string& warp_device)
+    : stepper_(std::move(session), Pipeline::DriverMonitor, warp_device),
       settings_(parse_settings(stepper_.session().plan().options.settings, Pipeline::DriverMonitor, {})),
       camera_(Lens::Cabin, layout, focal),
-      image_(stepper_.claim<uint8_t>(kCabinInput, DType::U8, kCabinWidth * kCabinHeight)),
-      calibration_(stepper_.claim<float>(kCalibrationInput, DType::F32, 3)) {}
+      calibration_(stepper_.claim<float>(kCalibrationInput, DType::F32, 3)) {
+  stepper_.claim_for_warps(kCabinInput, kCabinWidth * kCabinHeight, {&layout, 1});
+}
 
-StepStatus DriverMonitor::step(Frame frame, const Calibration& calibration,
+StepStatus DriverMonitor::step(LocatedFrame frame, const Calibration& calibration,
                                const std::optional<WarpMatrix>& transform) {
   const WarpMatrix matrix = transform ? *transform : camera_.matrix_for(kCabinView);
   require_finite(matrix);
   const uint8_t outside = settings_.bilinear_warp ? 0 : kBlack;
-  warp_luma(frame, camera_.layout(), warp_under(settings_, matrix, {kCabinWidth, kCabinHeight}), outside, image_);
+  const WarpJob warp = {frame, &camera_.layout(), warp_under(settings_, matrix, {kCabinWidth, kCabinHeight}),
+                        Planes::Luma, outside};
   std::ranges::copy(std::array{calibration.roll, calibration.pitch, calibration.yaw}, calibration_.begin());
-  return stepper_.step();
+  return stepper_.step({&warp, 1});
 }
 
 }  // namespace camber::openpilot

@@ -28,15 +28,15 @@ ImageSize view_of(const TensorSpec* frames) {
 }  // namespace
 
 Driving::Driving(Session session, const NV12Layout& layout, const DrivingOptions& options)
-    : stepper_(std::move(session), Pipeline::Driving),
+    : stepper_(std::move(session), Pipeline::Driving, options.warp_device),
       settings_(settings_of(stepper_.session().plan(), options.settings)),
       road_(Lens::Narrow, layout, options.focal),
       wide_(Lens::Wide, options.wide_layout.value_or(layout), options.wide_focal),
       view_(view_of(stepper_.find_input(kFramesInput))),
-      frames_(stepper_.claim<uint8_t>(kFramesInput, DType::U8, 3 * view_.width * view_.height)),
       pulse_(stepper_.claim<float>(kDesireInput, DType::F32, kDesireCount)),
       traffic_(stepper_.claim<float>(kTrafficInput, DType::F32, 2)),
       action_times_(stepper_.claim<float>(kActionTimesInput, DType::F32, 2)) {
+  stepper_.claim_for_warps(kFramesInput, 3 * view_.width * view_.height, std::array{road_.layout(), wide_.layout()});
   if (stepper_.find_input(kLateralControlInput) != nullptr) {
     lateral_control_ = stepper_.claim<float>(kLateralControlInput, DType::F32, 2);
   }
@@ -54,9 +54,9 @@ StepStatus Driving::step(const DrivingStep& step) {
   require_finite(times.longitudinal, "the longitudinal delay or action time");
   const double speed = std::max(step.speed, 0.0);
 
-  warp_frames(step);
+  const std::array<WarpJob, 2> warps = warps_for(step);
   write_inputs(step, speed, times);
-  if (stepper_.step(step.inputs) != StepStatus::Committed) return StepStatus::NonFinite;
+  if (stepper_.step(warps, step.inputs) != StepStatus::Committed) return StepStatus::NonFinite;
 
   const int64_t expected_id = last_frame_id_.value_or(-1) + 1;
   const int64_t frame_id = step.frame_id ? *step.frame_id : expected_id;
@@ -76,19 +76,18 @@ void Driving::reset() {
   last_desire_ = 0;
 }
 
-void Driving::warp_frames(const DrivingStep& step) {
+std::array<WarpJob, 2> Driving::warps_for(const DrivingStep& step) const {
   if (!step.transforms && view_ != kRoadViewSize) {
     reject("this model sees {}x{} pixels where openpilot's see {}x{}, so its view is unknown; pass transforms",
            view_.width, view_.height, kRoadViewSize.width, kRoadViewSize.height);
   }
-  const size_t half = frames_.size() / 2;
-  const auto warp = [&](size_t index, Frame frame, const Camera& camera, const Intrinsics& view) {
+  const auto warp = [&](size_t index, LocatedFrame frame, const Camera& camera, const Intrinsics& view) {
     const WarpMatrix matrix = step.transforms ? (*step.transforms)[index] : camera.matrix_for(view, step.calibration);
     require_finite(matrix);
-    warp_yuv420(frame, camera.layout(), warp_under(settings_, matrix, view_), frames_.subspan(index * half, half));
+    return WarpJob{frame, &camera.layout(), warp_under(settings_, matrix, view_)};
   };
-  warp(0, step.road, road_, kNarrowView);
-  warp(1, step.wide.value_or(step.road), step.wide ? wide_ : road_, kWideView);
+  return {warp(0, step.road, road_, kNarrowView),
+          warp(1, step.wide.value_or(step.road), step.wide ? wide_ : road_, kWideView)};
 }
 
 void Driving::write_inputs(const DrivingStep& step, double speed, const ActionTimes& times) {

@@ -18,11 +18,12 @@ struct DrivingOptions {
   std::optional<double> wide_focal;
   std::optional<NV12Layout> wide_layout;  // by default, the road camera's
   Properties settings;                    // these replace the artifact's
+  std::string warp_device = "auto";       // by default, each frame is warped where it lies
 };
 
 struct DrivingStep {
-  Frame road;
-  std::optional<Frame> wide;  // without it, both warps read `road`
+  LocatedFrame road;
+  std::optional<LocatedFrame> wide;  // without it, both warps read `road`
   Calibration calibration;
   int64_t desire = 0;  // 1 to 7, and anything else is none; the model sees a pulse when it changes
   bool right_hand_drive = false;
@@ -41,6 +42,7 @@ class Driving {
   Driving(Session session, const NV12Layout& layout, const DrivingOptions& options = {});
 
   const Session& session() const { return stepper_.session(); }
+  const Queue* warp_queue() const { return stepper_.warp_queue(); }  // null if frames must be in host memory
 
   // The fields are there from the start. The next step overwrites their values.
   const Result& result() const { return stepper_.result(); }
@@ -52,7 +54,7 @@ class Driving {
   void reset();
 
  private:
-  void warp_frames(const DrivingStep& step);
+  std::array<WarpJob, 2> warps_for(const DrivingStep& step) const;
   void write_inputs(const DrivingStep& step, double speed, const ActionTimes& times);
 
   Stepper stepper_;
@@ -61,7 +63,6 @@ class Driving {
   Camera wide_;
   ImageSize view_;
 
-  std::span<uint8_t> frames_;
   std::span<float> pulse_;
   std::span<float> traffic_;
   std::span<float> action_times_;

@@ -25,8 +25,10 @@ std::vector<OutputSlice> checked_heads(const Interface& interface, Pipeline pipe
 
 }  // namespace
 
-Stepper::Stepper(Session session, Pipeline pipeline)
-    : session_(std::move(session)), parser_(checked_heads(session_.interface(), pipeline), pipeline, result_) {
+Stepper::Stepper(Session session, Pipeline pipeline, const std::string& warp_device)
+    : session_(std::move(session)),
+      parser_(checked_heads(session_.interface(), pipeline), pipeline, result_),
+      warper_(warp_device, session_.queue()) {
   for (const TensorSpec& input : session_.interface().inputs)
     inputs_.push_back({std::vector<std::byte>(input.bytes())});
   input_buffers_.resize(inputs_.size());
@@ -65,7 +67,14 @@ std::byte* Stepper::claim_bytes(std::string_view name, DType dtype, int64_t coun
   return inputs_[index].bytes.data();
 }
 
-StepStatus Stepper::step(std::span<const NamedInput> others) {
+void Stepper::claim_for_warps(std::string_view name, int64_t count, std::span<const NV12Layout> layouts) {
+  claim_bytes(name, DType::U8, count);
+  warped_input_ = index_of(name);
+  inputs_[warped_input_] = {.claimed = true};  // the warper holds its bytes
+  warper_.reserve(count, layouts);
+}
+
+StepStatus Stepper::step(std::span<const WarpJob> warps, std::span<const NamedInput> others) {
   for (size_t i = 0; i < inputs_.size(); ++i) input_buffers_[i] = {inputs_[i].bytes.data(), inputs_[i].bytes.size()};
   for (const NamedInput& other : others) {
     const size_t index = index_of(other.name);
@@ -74,11 +83,22 @@ StepStatus Stepper::step(std::span<const NamedInput> others) {
     }
     input_buffers_[index] = other.buffer;
   }
-  const StepStatus status = session_.step(input_buffers_, output_buffers_, StepGuard::NanInStateOrNonFiniteOutput);
+  const StepStatus status = warp_and_run(warps);
   if (status == StepStatus::Committed) {
     parser_.parse({static_cast<const float*>(output_buffers_[0].data), output_buffers_[0].size / sizeof(float)});
   }
   return status;
+}
+
+StepStatus Stepper::warp_and_run(std::span<const WarpJob> warps) {
+  const Deadline deadline = session_.start_deadline();
+  input_buffers_[warped_input_] = warper_.run(warps, deadline);
+  try {
+    return session_.step(input_buffers_, output_buffers_, StepGuard::NanInStateOrNonFiniteOutput, deadline);
+  } catch (const Error& error) {
+    if (error.kind() == ErrorKind::BadInput) warper_.settle(deadline);  // the caller may free the frames next
+    throw;
+  }
 }
 
 void require_finite(double value, const char* name) {

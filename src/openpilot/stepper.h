@@ -1,4 +1,4 @@
-// What both pipelines do with their session: hold its buffers, step it under the non-finite guard, and parse.
+// What both pipelines do with their session: hold its buffers, warp, step it under the non-finite guard, and parse.
 #pragma once
 
 #include <cstddef>
@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "camera/geometry.h"
+#include "camera/warper.h"
 #include "openpilot/parser.h"
 #include "runtime/session.h"
 
@@ -20,13 +20,14 @@ struct NamedInput {
 
 class Stepper {
  public:
-  // An artifact that was not compiled for `pipeline` is bad input.
-  Stepper(Session session, Pipeline pipeline);
+  // An artifact that was not compiled for `pipeline` is bad input. `warp_device` is as for Warper.
+  Stepper(Session session, Pipeline pipeline, const std::string& warp_device);
 
   Session& session() { return session_; }
   const Session& session() const { return session_; }
   Result& result() { return result_; }
   const Result& result() const { return result_; }
+  const Queue* warp_queue() const { return warper_.queue(); }
 
   const TensorSpec* find_input(std::string_view name) const;  // null if there is none
 
@@ -36,9 +37,12 @@ class Stepper {
     return {reinterpret_cast<T*>(claim_bytes(name, dtype, count)), static_cast<size_t>(count)};
   }
 
+  // Reserves the input of bytes that the warps fill. There is one layout for each warp of a step.
+  void claim_for_warps(std::string_view name, int64_t count, std::span<const NV12Layout> layouts);
+
   // Inputs that are neither claimed nor among `others` are zero. A step that is not committed changes only `raw` and
   // any further outputs.
-  [[nodiscard]] StepStatus step(std::span<const NamedInput> others = {});
+  [[nodiscard]] StepStatus step(std::span<const WarpJob> warps, std::span<const NamedInput> others = {});
 
  private:
   struct Input {
@@ -48,10 +52,13 @@ class Stepper {
 
   size_t index_of(std::string_view input) const;
   std::byte* claim_bytes(std::string_view name, DType dtype, int64_t count);
+  StepStatus warp_and_run(std::span<const WarpJob> warps);
 
   Session session_;
   Result result_;
   Parser parser_;
+  Warper warper_;
+  size_t warped_input_ = 0;
   std::vector<Input> inputs_;
   std::vector<InputBuffer> input_buffers_;
   std::vector<OutputBuffer> output_buffers_;

@@ -15,8 +15,14 @@ constexpr double kLongestSeconds = 1e9;  // the clock's ticks would overflow at 
 
 Deadline::Deadline(std::optional<double> seconds_from_now) {
   if (!seconds_from_now) return;
+  allowed_seconds_ = *seconds_from_now;
   const std::chrono::duration<double> allowed(std::min(*seconds_from_now, kLongestSeconds));
   time_ = Clock::now() + std::chrono::duration_cast<Clock::duration>(allowed);
+}
+
+void fail_as_late(const Deadline& step_deadline) {
+  fail(ErrorKind::Deadline, "the step took longer than its step_timeout, {} s, so it was discarded",
+       step_deadline.allowed_seconds());
 }
 
 void check_timeout(std::optional<double> seconds, std::string_view name) {

@@ -17,10 +17,14 @@ class Deadline {
 
   bool has_passed() const { return time_ && Clock::now() > *time_; }
   std::optional<Clock::time_point> time() const { return time_; }
+  double allowed_seconds() const { return allowed_seconds_; }
 
  private:
+  double allowed_seconds_ = 0;
   std::optional<Clock::time_point> time_;
 };
+
+[[noreturn]] void fail_as_late(const Deadline& step_deadline);
 
 // Anything but a positive number is bad input.
 void check_timeout(std::optional<double> seconds, std::string_view name);

@@ -93,11 +93,8 @@ struct Session::Parts {
     check_outputs_apart(request, interface);
     request.parity = parity;
     request.outputs = shapes.with_lengths(request.outputs);
-    request.deadline = Deadline(step_timeout);
     const StepStatus status = executable->run(request);
-    if (request.deadline.has_passed()) {
-      fail(ErrorKind::Deadline, "the step took longer than its step_timeout, {} s, so it was discarded", *step_timeout);
-    }
+    if (request.deadline.has_passed()) fail_as_late(request.deadline);
     shapes.read_lengths();
     if (status == StepStatus::Committed) parity ^= 1;
     return status;
@@ -129,13 +126,21 @@ const std::string& Session::device() const { return parts_->device; }
 const std::string& Session::device_reason() const { return parts_->device_reason; }
 
 StepStatus Session::step(std::span<const InputBuffer> inputs, std::span<const OutputBuffer> outputs, StepGuard guard) {
-  return parts_->step({.inputs = inputs, .outputs = outputs, .guard = guard});
+  return step(inputs, outputs, guard, start_deadline());
+}
+
+Deadline Session::start_deadline() const { return Deadline(parts_->step_timeout); }
+
+StepStatus Session::step(std::span<const InputBuffer> inputs, std::span<const OutputBuffer> outputs, StepGuard guard,
+                         const Deadline& deadline) {
+  return parts_->step({.inputs = inputs, .outputs = outputs, .guard = guard, .deadline = deadline});
 }
 
 StepStatus Session::timed_step(std::span<const InputBuffer> inputs, std::span<const OutputBuffer> outputs,
                                std::span<double> launch_seconds) {
   ensure(launch_seconds.size() == variant().launches.size(), "a timed step has room for each launch");
-  return parts_->step({.inputs = inputs, .outputs = outputs, .launch_seconds = launch_seconds});
+  return parts_->step(
+      {.inputs = inputs, .outputs = outputs, .launch_seconds = launch_seconds, .deadline = start_deadline()});
 }
 
 std::optional<double> Session::time_on_device() {

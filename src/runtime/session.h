@@ -7,6 +7,7 @@
 
 #include "artifact/plan.h"
 #include "base/files.h"
+#include "runtime/deadline.h"
 #include "runtime/step.h"
 
 namespace camber {
@@ -34,6 +35,11 @@ class Session {
   // that is not committed still writes its outputs, and leaves every state as it was.
   [[nodiscard]] StepStatus step(std::span<const InputBuffer> inputs, std::span<const OutputBuffer> outputs,
                                 StepGuard guard = StepGuard::NanInState);
+
+  // For a caller whose own work before the step is to count against the step_timeout.
+  Deadline start_deadline() const;
+  [[nodiscard]] StepStatus step(std::span<const InputBuffer> inputs, std::span<const OutputBuffer> outputs,
+                                StepGuard guard, const Deadline& deadline);
 
   // A step that also gives the seconds that each of variant().launches took.
   [[nodiscard]] StepStatus timed_step(std::span<const InputBuffer> inputs, std::span<const OutputBuffer> outputs,

@@ -57,9 +57,8 @@ class LoadedVariant {
   }
 
   StepStatus run(const StepRequest& request) {
-    constexpr StepStatus kLate = StepStatus::NonFinite;  // the session sees the deadline, and reports that instead
     staging_.route(request, bases_);
-    if (has_unfinished_step_ && !stream_->finish(request.deadline)) return kLate;
+    if (has_unfinished_step_ && !stream_->finish(request.deadline)) fail_as_late(request.deadline);
     has_unfinished_step_ = true;
     set_parity(request.parity);
     staging_.send_inputs(request);
@@ -69,7 +68,7 @@ class LoadedVariant {
     graph.launch();
     staging_.fetch_outputs(request);
     states_.fetch_verdict(request.parity ^ 1);
-    if (!stream_->finish(request.deadline)) return kLate;
+    if (!stream_->finish(request.deadline)) fail_as_late(request.deadline);
     has_unfinished_step_ = false;
 
     staging_.deliver_outputs(request);

@@ -1,0 +1,34 @@
+// Tensors in a GPU's memory, which come through DLPack.
+#pragma once
+
+#include <nanobind/ndarray.h>
+
+#include "bindings.h"
+#include "runtime/queue.h"
+
+namespace camber::python {
+
+// Its memory cannot be freed while this lives.
+struct DeviceTensor {
+  InputBuffer input() const { return {array.data(), array.nbytes(), Location::Device}; }
+  OutputBuffer output() const { return {const_cast<void*>(array.data()), array.nbytes(), Location::Device}; }
+
+  nb::ndarray<nb::ro> array;
+  bool is_writable = false;
+  nb::object exporter;
+};
+
+// The memory of DeviceTensors, which the caller holds, and of buffers, which stay borrowed for as long as this lives.
+class HeldMemory {
+ public:
+  InputBuffer input(nb::handle value);
+  OutputBuffer output(nb::handle value);
+
+ private:
+  std::vector<BorrowedMemory> borrowed_;
+};
+
+// What a producer needs to know of a queue: its device's name and its stream. None for null.
+nb::object to_python(const Queue* queue);
+
+}  // namespace camber::python

@@ -1,0 +1,213 @@
+#include "camera/warper.h"
+
+#include <algorithm>
+#include <cstring>
+#include <map>
+#include <mutex>
+
+#include "camera/warp_task.h"
+#include "runtime/device_choice.h"
+
+namespace camber {
+namespace {
+
+BuiltInKernel warp_kernel() {
+  return {"camber_warp_frame",
+          {
+#include "warp_kernel_ptx.inc"
+          }};
+}
+
+CamberWarpTask task_for(const WarpJob& job, size_t view_offset) {
+  const NV12Layout& layout = *job.layout;
+  const bool is_bilinear = job.warp.interpolation == Interpolation::Bilinear;
+  const int divisor = job.planes == Planes::Luma ? 1 : 2;
+  const int without_fill = is_bilinear ? 0 : -1;
+  CamberWarpTask task = {.luma = {{}, static_cast<int>(layout.size().width), static_cast<int>(layout.size().height)},
+                         .row_stride = static_cast<int>(layout.stride()),
+                         .uv_offset = static_cast<int>(layout.uv_offset()),
+                         .view_offset = static_cast<unsigned>(view_offset),
+                         .width = static_cast<unsigned>(job.warp.size.width / divisor),
+                         .height = static_cast<unsigned>(job.warp.size.height / divisor),
+                         .planes = job.planes == Planes::Luma ? 1U : 6U,
+                         .is_bilinear = is_bilinear ? 1 : 0,
+                         .fill = job.planes == Planes::Luma && job.fill ? *job.fill : without_fill};
+  std::ranges::copy(job.warp.matrix, task.luma.matrix);
+  return task;
+}
+
+size_t view_bytes_of(const WarpJob& job) { return view_bytes(job.warp.size, job.planes); }
+
+void warp_on_cpu(const WarpJob& job, void* view, size_t size) {
+  const std::span bytes(static_cast<uint8_t*>(view), size);
+  if (job.planes == Planes::Luma) return warp_luma(job.frame.bytes, *job.layout, job.warp, job.fill, bytes);
+  warp_yuv420(job.frame.bytes, *job.layout, job.warp, bytes);
+}
+
+// "cuda" is any GPU, so it is the reader's if that is one.
+bool is_name_of(const std::string& name, const Queue& queue) {
+  return queue.device() == name || queue.device().starts_with(name + ":");
+}
+
+struct SharedWarper {
+  explicit SharedWarper(const std::string& device) : warper(device, nullptr) {}
+
+  Warper warper;
+  std::mutex turn;
+};
+
+SharedWarper& shared_warper(const std::string& device) {
+  static std::mutex mutex;
+  static auto& warpers = *new std::map<std::string, SharedWarper>;  // at exit, a driver may have gone first
+  const std::scoped_lock lock(mutex);
+  return warpers.try_emplace(device, device).first->second;
+}
+
+bool is_the_host(const std::string& device) { return device == "cpu" || device == "auto"; }
+
+}  // namespace
+
+struct Warper::Accelerator {
+  void grow(std::unique_ptr<Mirror>& mirror, size_t size) const {
+    if (mirror == nullptr || mirror->host().size() < size) mirror = queue->make_mirror(size);
+  }
+
+  std::shared_ptr<Queue> queue;
+  std::unique_ptr<QueuedKernel> kernel;  // null if it only reads the views
+  std::unique_ptr<Mirror> views;
+  std::vector<std::unique_ptr<Mirror>> frames;
+};
+
+Warper::Warper(const std::string& device, const std::shared_ptr<Queue>& reader)
+    : takes_host_frames_(!is_the_host(device)),
+      reads_views_(reader != nullptr && (is_the_host(device) || is_name_of(device, *reader))) {
+  if (!reads_views_ && !takes_host_frames_) return;
+  accelerator_ = std::make_shared<Accelerator>();
+  accelerator_->queue = reads_views_ ? reader : devices_named(device, built_in_backends()).front()->make_queue();
+  if (device == "cpu") return;
+  try {
+    accelerator_->kernel = accelerator_->queue->load(warp_kernel());
+  } catch (const Error&) {
+    if (takes_host_frames_) throw;
+    why_no_kernel_ = std::current_exception();  // no fault, unless a frame comes in the device's memory
+  }
+}
+
+Warper::~Warper() {
+  if (accelerator_ == nullptr) return;
+  const std::shared_ptr<Queue> queue = accelerator_->queue;
+  release_when_idle(queue, std::move(accelerator_));
+}
+
+const Queue* Warper::queue() const {
+  return accelerator_ != nullptr && (accelerator_->kernel || why_no_kernel_) ? accelerator_->queue.get() : nullptr;
+}
+
+void Warper::reserve(size_t view_bytes, std::span<const NV12Layout> layouts) {
+  if (accelerator_ == nullptr) return views_.resize(view_bytes);
+  accelerator_->grow(accelerator_->views, view_bytes);
+  if (!takes_host_frames_) return;
+  accelerator_->frames.resize(std::max(accelerator_->frames.size(), layouts.size()));
+  for (size_t slot = 0; slot < layouts.size(); ++slot) {
+    accelerator_->grow(accelerator_->frames[slot], layouts[slot].end_of_pixels());
+  }
+}
+
+InputBuffer Warper::run(std::span<const WarpJob> jobs, const Deadline& deadline) {
+  size_t total = 0;
+  for (const WarpJob& job : jobs) {
+    check(job, view_bytes_of(job));
+    total += view_bytes_of(job);
+  }
+  Mirror* mirror = accelerator_ == nullptr ? nullptr : accelerator_->views.get();
+  const std::span<std::byte> host = mirror == nullptr ? std::as_writable_bytes(std::span(views_)) : mirror->host();
+  ensure(total <= host.size(), "a warper has room for its views");
+  // Work that was given up may still be there, and must not pile up.
+  if (mirror != nullptr && !accelerator_->queue->finish(deadline)) fail_as_late(deadline);
+
+  size_t offset = 0;
+  const void* frame = nullptr;
+  for (size_t slot = 0; slot < jobs.size(); ++slot) {
+    const WarpJob& job = jobs[slot];
+    const size_t size = view_bytes_of(job);
+    if (is_for_accelerator(job)) {
+      const bool is_there = slot > 0 && job.frame.bytes.data() == jobs[slot - 1].frame.bytes.data() &&
+                            job.frame.location == jobs[slot - 1].frame.location &&
+                            job.planes == jobs[slot - 1].planes && job.layout == jobs[slot - 1].layout;
+      if (!is_there) frame = frame_on_accelerator(job, slot);
+      launch(job, frame, mirror->device(), offset);
+    } else {
+      warp_on_cpu(job, host.data() + offset, size);
+      if (reads_views_) mirror->upload(offset, size);
+    }
+    offset += size;
+  }
+  if (reads_views_) return {mirror->device(), total, Location::Device};
+  if (mirror != nullptr) {
+    mirror->download(0, total);
+    if (!accelerator_->queue->finish(deadline)) fail_as_late(deadline);
+  }
+  return {host.data(), total};
+}
+
+void Warper::run_into(const WarpJob& job, OutputBuffer view) {
+  check(job, view.size);
+  if (!is_for_accelerator(job)) {
+    if (view.location != Location::Host) reject("a warp on the cpu writes only to host memory");
+    return warp_on_cpu(job, view.data, view.size);
+  }
+  const bool is_for_host = view.location == Location::Host;
+  reserve(is_for_host ? view.size : 0, {job.layout, job.frame.location == Location::Host ? 1U : 0U});
+  if (is_for_host) {
+    std::memcpy(view.data, run({&job, 1}, {}).data, view.size);
+    return;
+  }
+  accelerator_->queue->check_memory(view.data, view.size, "warp's output");
+  launch(job, frame_on_accelerator(job, 0), view.data, 0);
+  settle({});
+}
+
+void Warper::settle(const Deadline& deadline) {
+  if (accelerator_ != nullptr) static_cast<void>(accelerator_->queue->finish(deadline));
+}
+
+bool Warper::is_for_accelerator(const WarpJob& job) const {
+  return takes_host_frames_ || job.frame.location == Location::Device;
+}
+
+void Warper::check(const WarpJob& job, size_t view_size) const {
+  check_warp(job.frame.bytes, *job.layout, job.warp, job.planes, view_size);
+  if (job.frame.location == Location::Host) return;
+  if (queue() == nullptr)
+    reject("a frame is in a device's memory, but the warp runs on the cpu; name that device for it");
+  if (why_no_kernel_) std::rethrow_exception(why_no_kernel_);
+  queue()->check_memory(job.frame.bytes.data(), job.layout->end_of_pixels(), "frame");
+}
+
+const void* Warper::frame_on_accelerator(const WarpJob& job, size_t slot) {
+  if (job.frame.location == Location::Device) return job.frame.bytes.data();
+  const size_t size = job.planes == Planes::Luma ? job.layout->uv_offset() : job.layout->end_of_pixels();
+  Mirror& mirror = *accelerator_->frames.at(slot);
+  ensure(size <= mirror.host().size(), "a warper has room for its frames");
+  std::memcpy(mirror.host().data(), job.frame.bytes.data(), size);
+  mirror.upload(0, size);
+  return mirror.device();
+}
+
+void Warper::launch(const WarpJob& job, const void* frame, void* views, size_t offset) {
+  const CamberWarpTask task = task_for(job, offset);
+  accelerator_->kernel->launch(view_bytes_of(job), frame, views, std::as_bytes(std::span(&task, 1)));
+}
+
+void warp_on(const std::string& device, const WarpJob& job, OutputBuffer view) {
+  if (is_the_host(device)) return Warper(device, nullptr).run_into(job, view);
+  SharedWarper& shared = shared_warper(device);
+  const std::scoped_lock lock(shared.turn);
+  shared.warper.run_into(job, view);
+}
+
+const Queue* queue_of_warps_on(const std::string& device) {
+  return is_the_host(device) ? nullptr : shared_warper(device).warper.queue();
+}
+
+}  // namespace camber
