@@ -50,6 +50,9 @@ class Device {
   virtual std::vector<std::string> targets() const = 0;  // those that it runs, best first
   virtual bool accepts(CodeFormat format) const = 0;
 
+  // Why it cannot load a variant although it runs that target and format, as when its driver is too old.
+  virtual std::optional<std::string> objection_to(const Variant& /*variant*/) const { return std::nullopt; }
+
   // `artifact` outlives the result; the device need not.
   virtual std::unique_ptr<Executable> load(const Artifact& artifact, const Variant& variant,
                                            const LoadOptions& options) const = 0;

@@ -33,11 +33,16 @@ bool can_load(const Device& device, const Variant& variant) {
   return is_understood(variant) && (variant.code.empty() || std::ranges::any_of(variant.code, is_accepted));
 }
 
-const Variant* best_variant(const Device& device, const Plan& plan, const std::string& only_target) {
+// `objection` receives the first that the device raises.
+const Variant* best_variant(const Device& device, const Plan& plan, const std::string& only_target,
+                            std::optional<std::string>& objection) {
   for (const std::string& target : device.targets()) {
     if (!only_target.empty() && target != only_target) continue;
     for (const Variant& variant : plan.variants) {
-      if (variant.target == target && can_load(device, variant)) return &variant;
+      if (variant.target != target || !can_load(device, variant)) continue;
+      const std::optional<std::string> raised = device.objection_to(variant);
+      if (!raised) return &variant;
+      if (!objection) objection = raised;
     }
   }
   return nullptr;
@@ -73,10 +78,12 @@ bool has_variant_for(std::string_view family, const Plan& plan, const std::strin
 
 DeviceChoice choose_named(const Artifact& artifact, const LoadOptions& options, std::span<const Backend> backends) {
   const auto devices = devices_named(options.device, backends);
+  std::optional<std::string> objection;
   for (const auto& device : devices) {
-    const Variant* variant = best_variant(*device, artifact.plan(), options.target);
+    const Variant* variant = best_variant(*device, artifact.plan(), options.target, objection);
     if (variant != nullptr) return {device, variant, formatted("{} was asked for", options.device)};
   }
+  if (objection) fail(ErrorKind::Device, "{}", *objection);
   fail_for_no_variant(ErrorKind::Environment, artifact, options.target, joined(devices, "; ", describe_device));
 }
 
@@ -103,11 +110,14 @@ DeviceChoice choose_first(const Artifact& artifact, const LoadOptions& options, 
       failure = ErrorKind::Device;
     }
     for (const auto& device : found.devices) {
-      if (const Variant* variant = best_variant(*device, artifact.plan(), options.target)) {
+      std::optional<std::string> objection;
+      if (const Variant* variant = best_variant(*device, artifact.plan(), options.target, objection)) {
         return {device, variant, reason_for(family, holds_one_family, options.target, obstacles),
                 !holds_one_family || found.devices.size() > 1};
       }
-      obstacles.push_back(describe_device(device) + (family == "cpu" ? "" : ", which the artifact lacks"));
+      if (objection) failure = ErrorKind::Device;
+      obstacles.push_back(
+          objection.value_or(describe_device(device) + (family == "cpu" ? "" : ", which the artifact lacks")));
     }
   }
   fail_for_no_variant(failure, artifact, options.target, joined(obstacles, "; "));

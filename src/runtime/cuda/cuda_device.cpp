@@ -50,9 +50,12 @@ class CudaDevice final : public Device {
 
   bool accepts(CodeFormat format) const override { return format == CodeFormat::Cubin || format == CodeFormat::Ptx; }
 
+  std::optional<std::string> objection_to(const Variant& variant) const override {
+    return driver_objection(gpu_, variant);
+  }
+
   std::unique_ptr<Executable> load(const Artifact& artifact, const Variant& variant,
                                    const LoadOptions& /*options*/) const override {
-    if (const auto objection = driver_objection(gpu_, variant)) fail(ErrorKind::Device, "{}", *objection);
     return load_executable(gpu_, artifact, variant);
   }
 

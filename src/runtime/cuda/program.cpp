@@ -48,7 +48,7 @@ std::optional<std::string> driver_objection(const Gpu& gpu, const Variant& varia
   if (installed >= needed) return std::nullopt;
   return formatted(
       "the variant {} was compiled by {} and needs a driver for CUDA {} on this GPU, but NVIDIA's driver here supports "
-      "CUDA {}; update the driver, or compile with an NVRTC no newer than it",
+      "CUDA {} (update the driver, or compile with an NVRTC no newer than it)",
       printable(variant.target), printable(variant.toolchain), version_text(needed), version_text(installed));
 }
 
