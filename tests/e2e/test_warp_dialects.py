@@ -1,5 +1,6 @@
 """The warp's arithmetic must compile for GPUs as it stands, to true divisions and no fused multiply-add."""
 
+import re
 import shutil
 import subprocess
 
@@ -28,3 +29,11 @@ def test_warp_compiles_to_exact_arithmetic(dialect):
     assembly = subprocess.run(command, input=KERNEL, text=True, stdout=subprocess.PIPE, check=True).stdout
     assert assembly.count("div.rn.f32") == 2
     assert "fma." not in assembly
+
+
+def test_the_embedded_warp_leaves_the_driver_nothing_to_fuse_or_flush():
+    """The driver's compiler may fuse any product or sum that names no rounding."""
+    ptx = (ROOT / "build" / "src" / "camera" / "warp_kernel_ptx.inc").read_text()
+    arithmetic = set(re.findall(r"\b(?:add|sub|mul|div|rcp|fma|mad)\.[a-z.]*f32", ptx))
+    assert arithmetic - {"sub.rn.f32"} == {"add.rn.f32", "mul.rn.f32", "div.rn.f32"}
+    assert ".ftz" not in ptx
