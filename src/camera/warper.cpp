@@ -82,8 +82,8 @@ Warper::Warper(const std::string& device, const std::shared_ptr<Queue>& reader)
     : takes_host_frames_(!is_the_host(device)),
       reads_views_(reader != nullptr && (is_the_host(device) || is_name_of(device, *reader))) {
   if (!reads_views_ && !takes_host_frames_) return;
-  accelerator_ = std::make_shared<Accelerator>();
-  accelerator_->queue = reads_views_ ? reader : devices_named(device, built_in_backends()).front()->make_queue();
+  accelerator_.reset(
+      new Accelerator{reads_views_ ? reader : devices_named(device, built_in_backends()).front()->make_queue()});
   if (device == "cpu") return;
   try {
     accelerator_->kernel = accelerator_->queue->load(warp_kernel());
@@ -93,10 +93,9 @@ Warper::Warper(const std::string& device, const std::shared_ptr<Queue>& reader)
   }
 }
 
-Warper::~Warper() {
-  if (accelerator_ == nullptr) return;
-  const std::shared_ptr<Queue> queue = accelerator_->queue;
-  release_when_idle(queue, std::move(accelerator_));
+void Warper::ReleaseWhenIdle::operator()(Accelerator* accelerator) const {
+  const std::shared_ptr<Queue> queue = accelerator->queue;
+  release_when_idle(queue, std::shared_ptr<Accelerator>(accelerator));
 }
 
 const Queue* Warper::queue() const {

@@ -17,8 +17,6 @@ class Warper {
   // `device` is a device's name, or "auto" to warp each frame where it lies: on the CPU, or on `reader`. That is the
   // queue whose later work reads the views, or null if the host does.
   Warper(const std::string& device, const std::shared_ptr<Queue>& reader);
-  Warper(Warper&&) noexcept = default;
-  ~Warper();
 
   // Where frames in a device's memory are read, or null if there can be none.
   const Queue* queue() const;
@@ -38,14 +36,17 @@ class Warper {
 
  private:
   struct Accelerator;
+  struct ReleaseWhenIdle {
+    void operator()(Accelerator* accelerator) const;
+  };
 
   bool is_for_accelerator(const WarpJob& job) const;
   void check(const WarpJob& job, size_t view_size) const;
   const void* frame_on_accelerator(const WarpJob& job, size_t slot);
   void launch(const WarpJob& job, const void* frame, void* views, size_t offset);
 
-  std::shared_ptr<Accelerator> accelerator_;  // null if it has no part to play
-  bool takes_host_frames_ = false;            // these two are said of the accelerator
+  std::unique_ptr<Accelerator, ReleaseWhenIdle> accelerator_;  // null if it has no part to play
+  bool takes_host_frames_ = false;                             // these two are said of the accelerator
   bool reads_views_ = false;
   std::exception_ptr why_no_kernel_;
   std::vector<uint8_t> views_;  // when there is no accelerator
