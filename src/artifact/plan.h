@@ -69,18 +69,29 @@ enum class Precision : uint8_t { Exact, Fast };
 // A state is read from its current buffer and written to its next one.
 enum class Space : uint8_t { Input, Output, State, NextState, Constant, Arena };
 
+// A range that an OpenCL kernel takes as a two-dimensional RGBA image: its rows of texels, with nothing between them.
+struct Image {
+  uint32_t width = 0;
+  uint32_t height = 0;
+  DType dtype = DType::F32;  // or float16
+
+  auto operator<=>(const Image&) const = default;
+};
+
 struct Range {
   Space space = Space::Arena;
   uint32_t index = 0;  // of the input, output or state; of the section for a constant
   uint64_t offset = 0;
   uint64_t size = 0;
   bool written = false;
+  std::optional<Image> image;
 };
 
 struct Kernel {
   std::string symbol;
   uint64_t scratch_bytes = 0;  // for each thread on a CPU; shared memory for each block on a GPU
   uint32_t module = 0;         // among the variant's pieces of code in any one format, the one that defines it
+  bool uses_float64 = false;   // which an OpenCL device may lack
 };
 
 struct Launch {

@@ -82,12 +82,21 @@ class VariantCheck {
     reject("memory space {} does not exist", static_cast<int>(range.space));
   }
 
+  static void check_image(const Image& image, const Range& range, const Launch& launch) {
+    const bool is_private = range.space == Space::Arena || range.space == Space::Constant;
+    if (!is_private || widened(image.dtype) != DType::F32 || range.size == 0 ||
+        byte_size(image.dtype, {image.height, image.width, 4}) != range.size) {
+      reject("launch {} has an image that does not match its range", in_quotes(launch.label));
+    }
+  }
+
   void check_range(const Range& range, const Launch& launch) const {
     const Memory memory = memory_of(range);
     if (range.offset > memory.size || range.size > memory.size - range.offset) {
       reject("launch {} reaches outside a buffer", in_quotes(launch.label));
     }
     if (range.offset % memory.alignment != 0) reject("launch {} has a misaligned range", in_quotes(launch.label));
+    if (range.image) check_image(*range.image, range, launch);
     if (range.written && !memory.writable) reject("launch {} writes to read-only memory", in_quotes(launch.label));
   }
 

@@ -74,11 +74,13 @@ struct Decoder {
   }
 
   static Range read(const stored::Range& range) {
-    return {static_cast<Space>(range.space()), range.index(), range.offset(), range.size(), range.written()};
+    std::optional<Image> image;
+    if (const stored::Image* found = range.image()) image = {found->width(), found->height(), dtype_of(found->dtype())};
+    return {static_cast<Space>(range.space()), range.index(), range.offset(), range.size(), range.written(), image};
   }
 
   static Kernel read(const stored::Kernel& kernel) {
-    return {kernel.symbol()->str(), kernel.scratch_bytes(), kernel.module_()};
+    return {kernel.symbol()->str(), kernel.scratch_bytes(), kernel.module_(), kernel.uses_float64()};
   }
 
   static std::array<uint32_t, 3> read(const stored::Extents& extents) {

@@ -63,11 +63,14 @@ class Encoder {
   }
 
   Offset<stored::Range> table(const Range& range) {
-    return stored::CreateRange(out_, code_of(range.space), range.index, range.offset, range.size, range.written);
+    const Image image = range.image.value_or(Image());
+    const stored::Image stored_image(image.width, image.height, code_of(image.dtype));
+    return stored::CreateRange(out_, code_of(range.space), range.index, range.offset, range.size, range.written,
+                               range.image ? &stored_image : nullptr);
   }
 
   Offset<stored::Kernel> table(const Kernel& kernel) {
-    return stored::CreateKernel(out_, text(kernel.symbol), kernel.scratch_bytes, kernel.module);
+    return stored::CreateKernel(out_, text(kernel.symbol), kernel.scratch_bytes, kernel.module, kernel.uses_float64);
   }
 
   Offset<stored::Code> table(const Code& code) { return stored::CreateCode(out_, code_of(code.format), code.section); }
