@@ -26,6 +26,18 @@ CAMBER_INLINE T max(T a, T b) {
   return b != b ? b : b > a ? b : a;
 }
 
+#ifdef __aarch64__
+// NEON's own pass NaN on, but clang does not choose them because they also put -0 below +0.
+CAMBER_INLINE Vec min(Vec a, Vec b) {
+  asm("fmin %0.4s, %1.4s, %2.4s" : "=w"(a) : "w"(a), "w"(b));
+  return a;
+}
+CAMBER_INLINE Vec max(Vec a, Vec b) {
+  asm("fmax %0.4s, %1.4s, %2.4s" : "=w"(a) : "w"(a), "w"(b));
+  return a;
+}
+#endif
+
 template <class T>
 CAMBER_INLINE T abs(T x) {
   if constexpr (__is_integral(T)) {

@@ -34,6 +34,23 @@ struct Tiling {
   }
 };
 
+// An activation, for every lane. NEON multiplies by a single lane for nothing, but clang would rather broadcast it as
+// it loads, which takes a multiply-add's turn.
+CAMBER_INLINE Vec factor(f32 activation) {
+#ifdef __aarch64__
+  asm("" : "+w"(activation));
+#endif
+  return activation;
+}
+
+// Of a long loop over the depth. On NEON, clang interleaves the steps, and a large tile has no registers for that.
+constexpr int steps_at_once([[maybe_unused]] int tile_size) {
+#ifdef __aarch64__
+  if (tile_size > 20) return 1;
+#endif
+  return 2;
+}
+
 struct FloatProducts {
   CAMBER_INLINE static Vec add(Vec activations, Vec weights, Vec sums) {
     return multiply_add(activations, weights, sums);
@@ -45,7 +62,7 @@ template <Tiling T, class Products, int Vectors, class Weight>
 CAMBER_INLINE void accumulate(Vec (&sums)[T.tile_rows][Vectors], const f32* const (&rows)[T.tile_rows], Weight weight,
                               const char* upcoming) {
   // Short loops would spend their time on branches.
-  constexpr int kInnerUnroll = T.depth[2].count <= 12 ? T.depth[2].count : 2;
+  constexpr int kInnerUnroll = T.depth[2].count <= 12 ? T.depth[2].count : steps_at_once(T.tile_rows * Vectors);
   constexpr int kMiddleUnroll = T.depth[1].count * T.depth[2].count <= 12 ? T.depth[1].count : 1;
   Vec tile[T.tile_rows][Vectors];
   CAMBER_UNROLL
@@ -69,7 +86,7 @@ CAMBER_INLINE void accumulate(Vec (&sums)[T.tile_rows][Vectors], const f32* cons
         for (int v = 0; v < Vectors; ++v) weights[v] = weight(k, v);
         CAMBER_UNROLL
         for (int r = 0; r < T.tile_rows; ++r) {
-          const Vec activation = rows[r][at];
+          const Vec activation = factor(rows[r][at]);
           CAMBER_UNROLL
           for (int v = 0; v < Vectors; ++v) tile[r][v] = Products::add(activation, weights[v], tile[r][v]);
         }

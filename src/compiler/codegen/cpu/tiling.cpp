@@ -46,7 +46,10 @@ double cycles_for_band(const Tile& tile, const Tiling& tiling, int64_t rows, con
   if (tiles > 1 && block_bytes > kMaxBlockBytes) cycles *= 1 + 1 / static_cast<double>(tile.rows);
   // Rows a multiple of the page size apart share a set of the first-level cache, which may have only eight ways.
   if (tiling.run.stride % 1024 == 0 && tile.rows > 8) cycles *= 1.5;
-  return cycles * static_cast<double>(tiles);
+  // Each of two tiles widens for itself. Of more, the first also stores the weights, which costs as much again.
+  const int64_t widenings = tiling.weight_type == DType::F16 ? std::min<int64_t>(tiles, 2) * all_vectors : 0;
+  return cycles * static_cast<double>(tiles) +
+         target.widening_cycles * static_cast<double>(widenings * tiling.depth_count());
 }
 
 }  // namespace
@@ -70,6 +73,7 @@ void Tiling::choose_tile(const Bands& rows, const CpuTarget& target, int rank) {
   for (int64_t height = 1; height <= std::min(rows.fewest, kMaxTileRows); ++height) {
     const int64_t most_vectors = std::min({all_vectors, widest, free_registers / (height + 1)});
     for (int64_t vectors = 1; vectors <= most_vectors; ++vectors) {
+      if (target.pairs_loads && vectors < all_vectors && !std::has_single_bit(static_cast<uint64_t>(vectors))) continue;
       if (height <= run.count) tiles.push_back({.rows = height, .vectors = vectors});
       if (run.count < rows.most && height <= kMaxScatteredRows) {
         tiles.push_back({.rows = height, .vectors = vectors, .scattered = true});

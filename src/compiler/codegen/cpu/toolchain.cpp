@@ -50,6 +50,8 @@ std::vector<std::string> compile_flags(const CpuTarget& target) {
                                     "-fwrapv",
                                     "-fno-strict-aliasing"};
   if (target.lanes == 16) flags.emplace_back("-mprefer-vector-width=512");
+  // The Cortex-A76's pipelines. The default schedules for an in-order core, and spills tiles to hide its loads.
+  if (target.name == "aarch64") flags.emplace_back("-mtune=neoverse-n1");
   if (kSanitizeKernels)
     flags.insert(flags.end(), {"-fsanitize=address", "-mllvm", "-asan-stack=0", "-mllvm", "-asan-globals=0"});
   return flags;
