@@ -1,6 +1,7 @@
 # The front door. Every target installs what it needs first; docs/development.md says what each one does.
 
 .PHONY: build setup test test-all fuzz demo lint bench packages release sanitizers
+.PHONY: aarch64 test-aarch64 test-all-aarch64 wheel-aarch64 arm-loops
 .NOTPARALLEL:
 
 JOBS ?= $(shell nproc)
@@ -15,6 +16,10 @@ CONFIGURE = cmake --log-level=WARNING -DCMAKE_CXX_COMPILER=clang++$(LLVM_SUFFIX)
 BUILD = cmake --build --parallel $(JOBS) --preset
 CTEST = ctest --parallel $(JOBS) --output-on-failure --no-tests=error --test-dir
 PYTEST = $(PYTHON) -m pytest --numprocesses $(JOBS) --maxprocesses 4 --dist loadfile
+
+# The cross compiler and its libraries come from apt. docs/arm.md says what runs under qemu.
+CROSS_TESTS ?= $(and $(filter x86_64,$(shell uname -m)),$(shell command -v apt-get))
+EMULATED := $(CURDIR)/tools/camber_aarch64.sh
 
 # Clones in other folders share the compiler cache.
 export CCACHE_BASEDIR := $(CURDIR)
@@ -31,6 +36,7 @@ test: setup release sanitizers
 	$(CTEST) build
 	$(BUILD) sanitizers --target fuzzers $(SANITIZED_SUITES:%=%_test)
 	for suite in $(SANITIZED_SUITES); do $(CTEST) build-sanitizers/tests/unit/$$suite || exit; done
+	$(if $(CROSS_TESTS),$(MAKE) test-aarch64)
 	$(PYTEST) -m "not slow"
 
 test-all: setup release sanitizers
@@ -38,6 +44,7 @@ test-all: setup release sanitizers
 	$(CTEST) build
 	$(BUILD) sanitizers
 	$(CTEST) build-sanitizers
+	$(if $(CROSS_TESTS),$(MAKE) test-all-aarch64)
 	$(PYTEST)
 
 fuzz: build
@@ -59,6 +66,33 @@ bench: build
 	build/bench/warp_bench
 	build/bench/kernel_bench
 	PYTHONPATH=build/python $(PYTHON) bench/python_overhead.py
+
+test-aarch64: build aarch64
+	$(BUILD) release --target codegen_test
+	$(BUILD) aarch64 --target camber camera_test runtime_test
+	$(CTEST) build-aarch64 -R 'Warp\.|^Sessions\.'
+	CAMBER_TEST_AARCH64=$(EMULATED) $(CTEST) build/tests/unit/codegen -R 'Operations|Dense|\.Depthwise|\.Products|Chains'
+
+# qemu does not tell posix_spawn's caller that a program is missing, and `fast` has no kernels of its own on Arm.
+test-all-aarch64: build wheel-aarch64
+	@tools/setup.sh llvm-tools
+	$(BUILD) release --target codegen_test
+	$(BUILD) aarch64
+	$(CTEST) build-aarch64 -E NamesAMissingProgram
+	CAMBER_TEST_AARCH64=$(EMULATED) $(CTEST) build/tests/unit/codegen -E 'Int16|Winograd|Gpu|cuda'
+	CAMBER_PROGRAM=$(EMULATED) $(PYTEST) $(patsubst %,tests/e2e/test_%.py,operators operator_sweeps random_graphs models)
+
+wheel-aarch64: setup aarch64
+	CMAKE_BUILD_PARALLEL_LEVEL=$(JOBS) CMAKE_CXX_COMPILER_LAUNCHER=ccache tools/wheel_aarch64.sh $(WHEEL_PYTHON)
+
+arm-loops: build aarch64
+	@tools/setup.sh llvm-tools
+	$(BUILD) aarch64 --target camber_camera
+	$(PYTHON) tools/arm_loops.py
+
+aarch64: packages
+	@tools/setup.sh aarch64
+	@cmake --log-level=WARNING -DCMAKE_CXX_COMPILER_LAUNCHER=ccache --preset $@ >/dev/null
 
 packages:
 	@tools/setup.sh packages

@@ -4,6 +4,8 @@
 #   setup.sh packages      the system's packages
 #   setup.sh python        .venv
 #   setup.sh peers         OpenVINO, into .venv
+#   setup.sh aarch64       the cross compiler, and arm64 libraries in build-aarch64/sysroot
+#   setup.sh llvm-tools    llvm-mca and llvm-objdump
 #   setup.sh llvm-suffix   prints what follows "clang++" in the name of the compiler to use, such as "-19"
 set -euo pipefail
 cd "$(dirname "$0")/.."
@@ -62,6 +64,17 @@ set_up_packages() {
   apt_get install --yes --no-install-recommends "${packages[@]}" $(llvm_packages "$llvm")
 }
 
+# For what only some targets need.
+install_extra() {
+  installed "$@" && return
+  apt_get install --yes --no-install-recommends "$@" || { apt_get update && apt_get install --yes --no-install-recommends "$@"; }
+}
+
+set_up_aarch64() {
+  install_extra g++-aarch64-linux-gnu
+  tools/arm64_packages.sh build-aarch64/sysroot libgmock-dev libgtest-dev zlib1g-dev
+}
+
 # Installs a requirements file, unless the copy left by the last install is the same.
 pip_install() {
   local record=.venv/installed-${1//\//-}
@@ -79,9 +92,11 @@ case ${1-} in
   packages) set_up_packages ;;
   python) set_up_python ;;
   peers) pip_install bench/requirements.txt ;;
+  aarch64) set_up_aarch64 ;;
+  llvm-tools) install_extra "llvm-$(first_llvm installed)" ;;
   llvm-suffix) if version=$(first_llvm installed); then echo "-$version"; fi ;;
   *)
-    echo "usage: setup.sh packages|python|peers|llvm-suffix" >&2
+    echo "usage: setup.sh packages|python|peers|aarch64|llvm-tools|llvm-suffix" >&2
     exit 2
     ;;
 esac

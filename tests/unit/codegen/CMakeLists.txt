@@ -1,4 +1,4 @@
-camber_test(codegen camber_compiler camber_runtime)
+camber_test(codegen camber_arrays camber_compiler camber_runtime)
 
 # The problems that assume nothing of a CPU's kernels run again on the CUDA emulator.
 if(NOT CAMBER_SANITIZE)

@@ -5,7 +5,10 @@
 #include <cstdlib>
 #include <numeric>
 
+#include "arrays/npz.h"
 #include "artifact/cpu_targets.h"
+#include "artifact/reader.h"
+#include "base/process.h"
 #include "compiler/compile.h"
 #include "compiler/ir/interpreter.h"
 #include "runtime/session.h"
@@ -16,7 +19,25 @@ using namespace ir;
 
 namespace {
 
+// If this names a camber program that runs AArch64 artifacts, that is the one target.
+const char* aarch64_program() { return std::getenv("CAMBER_TEST_AARCH64"); }
+
+std::vector<Tensor> run_on_aarch64(const Path& artifact, int threads, const std::vector<Tensor>& inputs) {
+  const Path given = artifact.parent_path() / "inputs.npz";
+  const Path taken = artifact.parent_path() / "outputs.npz";
+  std::vector<NamedTensor> arrays;
+  for (const Tensor& input : inputs) arrays.push_back({formatted("arr_{}", arrays.size()), input});
+  write_npz(given, arrays);
+  const ProcessResult result = run_process({aarch64_program(), "run", artifact, "--inputs", given, "--outputs", taken,
+                                            "--threads", std::to_string(threads)});
+  if (!result.succeeded) throw std::runtime_error(result.output);
+  std::vector<Tensor> outputs;
+  for (const NamedTensor& array : read_npz(taken)) outputs.push_back(array.tensor);
+  return outputs;
+}
+
 std::vector<Tensor> run(const Path& artifact, const LoadOptions& options, const std::vector<Tensor>& inputs) {
+  if (aarch64_program() != nullptr) return run_on_aarch64(artifact, options.threads, inputs);
   Session session(artifact, options);
   std::vector<InputBuffer> input_buffers;
   for (const Tensor& input : inputs) input_buffers.push_back({input.bytes().data(), input.bytes().size()});
@@ -97,9 +118,10 @@ std::map<std::string, std::vector<Tensor>> Problem::run_everywhere(Precision pre
   const auto tile_rank = [&](const std::string&, const std::string&) {
     return one_in(4) ? static_cast<int>(between(1, 12)) : 0;
   };
-  const std::vector<std::string> targets = gpu_target() ? std::vector{*gpu_target()} : supported_cpu_targets();
+  std::vector<std::string> targets = gpu_target() ? std::vector{*gpu_target()} : supported_cpu_targets();
+  if (aarch64_program() != nullptr) targets = {"aarch64"};
   compile(model_, artifact, {.targets = targets, .precision = precision, .tile_rank = tile_rank});
-  compiled_ = Session(artifact).variant();
+  compiled_ = aarch64_program() != nullptr ? Artifact(artifact).plan().variants.front() : Session(artifact).variant();
   std::map<std::string, std::vector<Tensor>> results;
   for (const std::string& target : targets) {
     const std::vector<Tensor>& alone = results[target] = run(artifact, {.target = target}, inputs_);

@@ -1,0 +1,117 @@
+"""The cross-built program and wheel under qemu. The Makefile also runs other files' tests there; see docs/arm.md."""
+
+import json
+import re
+import shutil
+import sys
+from pathlib import Path
+
+import arm_loops
+import numpy as np
+import pytest
+from helpers import PACKAGE_ON_PATH, ROOT, assert_matches, compile_model, run_artifact, run_tool
+from test_targets import X, two_layers
+
+BUILD = ROOT / "build-aarch64"
+EMULATOR = ["qemu-aarch64", "-cpu", "cortex-a53", "-L", "/usr/aarch64-linux-gnu"]
+BOTH_TARGETS = ("--target", "host", "--target", "aarch64")
+
+pytestmark = pytest.mark.skipif(not (BUILD / "camber").exists(), reason="`make test-aarch64` has not built the program")
+
+
+def emulated(*arguments, program=BUILD / "camber", **options):
+    return run_tool(*EMULATOR, program, *arguments, **options)
+
+
+def check_needs_only_the_c_and_cpp_libraries(binary):
+    needed = set(re.findall(r"NEEDED.*\[(\S+?)\.so", run_tool("readelf", "--dynamic", binary).stdout))
+    assert {"libc"} <= needed <= {"ld-linux-aarch64", "libc", "libm", "libstdc++", "libgcc_s"}
+
+
+@pytest.fixture(scope="module")
+def artifact(tmp_path_factory):
+    """Beside it lie its inputs and this machine's outputs."""
+    path = compile_model(two_layers(), tmp_path_factory.mktemp("aarch64"), *BOTH_TARGETS)
+    run_artifact(path, {"x": X})
+    return path
+
+
+def check_commands(program, artifact):
+    check_needs_only_the_c_and_cpp_libraries(program)
+    np.savez_compressed(given := artifact.with_name("deflated.npz"), x=X)
+    verdict = emulated(
+        "verify", artifact, "--inputs", given, "--golden", artifact.with_suffix(".out.npz"), program=program
+    )
+    assert verdict.stdout.endswith("verified on cpu (aarch64)\n")
+    report = json.loads(emulated("bench", artifact, "--runs", 2, "--threads", 2, "--json", program=program).stdout)
+    assert (report["target"], report["threads"], report["runs"]) == ("aarch64", 2, 2)
+    assert "aarch64" in json.loads(emulated("inspect", artifact, "--json", program=program).stdout)["targets"]
+    assert json.loads(emulated("devices", "--json", program=program).stdout)[-1]["targets"] == ["aarch64"]
+
+
+def test_the_program_verifies_times_and_inspects(artifact):
+    check_commands(BUILD / "camber", artifact)
+
+
+def test_the_program_says_what_it_lacks(artifact):
+    model = artifact.with_suffix(".onnx")
+    for command in ("compile", "demo", "replay", "retarget"):
+        assert "has only the runtime" in emulated(command, model, "-o", "never", status=3).stderr
+    assert "has no compiler" in emulated("verify", artifact, "--onnx", model, status=3).stderr
+    assert "has no compiler" in emulated("inspect", model, status=3).stderr
+    assert "retarget" not in emulated("--help").stdout
+
+
+def test_fast_gives_the_bits_of_exact_on_any_number_of_threads(artifact, tmp_path):
+    fast = compile_model(artifact.with_suffix(".onnx"), tmp_path, "--target", "aarch64", "--precision", "fast")
+    for name, path, threads in (("exact", artifact, 1), ("fast", fast, 3)):
+        given, taken = artifact.with_suffix(".in.npz"), tmp_path / f"{name}.npz"
+        emulated("run", path, "--inputs", given, "--outputs", taken, "--threads", threads)
+    assert (tmp_path / "exact.npz").read_bytes() == (tmp_path / "fast.npz").read_bytes()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", arm_loops.LAYERS)
+def test_inner_loops_keep_their_tiles_in_registers(name, tmp_path):
+    loops = arm_loops.hot_loops(arm_loops.compile_layer(arm_loops.LAYERS[name], tmp_path))
+    assert {loop.spills for loop in loops if not loop.divisions} == {0}
+
+
+@pytest.fixture(scope="module")
+def installation(tmp_path_factory):
+    """The folder that holds the newest wheel's package, and its Python."""
+    wheel = max(BUILD.glob("dist/*.whl"), key=lambda path: path.stat().st_mtime, default=None)
+    if wheel is None:
+        pytest.skip("`make wheel-aarch64` has not built a wheel")
+    minor, platform, glibc = re.search(r"-cp3(\d+)-(manylinux_2_(\d+)_aarch64)\.whl", wheel.name).groups()
+    folder = tmp_path_factory.mktemp("site")
+    device = ["--python-version", f"3.{minor}", "--platform", platform]
+    run_tool(sys.executable, "-m", "pip", "install", "--no-index", "--no-deps", "--target", folder, *device, wheel)
+    for binary in (folder / "camber/bin/camber", folder / f"camber/_native.cpython-3{minor}-aarch64-linux-gnu.so"):
+        check_needs_only_the_c_and_cpp_libraries(binary)
+        versions = re.findall(r"GLIBC_2\.(\d+)", run_tool("readelf", "--version-info", binary).stdout)
+        assert max(map(int, versions)) <= int(glibc)
+    return folder, BUILD / f"python-3.{minor}/usr/bin/emulated-python"
+
+
+@pytest.mark.slow
+def test_the_wheels_program(installation, artifact):
+    check_commands(installation[0] / "camber/bin/camber", artifact)
+
+
+@pytest.mark.slow
+def test_the_wheel_steps_both_pipelines_as_this_machine_does(installation, standin, tmp_path):
+    site, python = installation
+    artifacts = [
+        compile_model(standin("driving_supercombo"), tmp_path, "--openpilot", *BOTH_TARGETS),
+        compile_model(standin("dmonitoring_model"), tmp_path, "--openpilot", *BOTH_TARGETS),
+        compile_model(standin("driving_policy"), tmp_path, *BOTH_TARGETS),
+    ]
+    script = Path(__file__).with_name("step_pipelines.py")
+    run_tool(sys.executable, script, tmp_path / "here.npz", *artifacts, env=PACKAGE_ON_PATH)
+
+    (home := tmp_path / "home").mkdir(mode=0o555)
+    bare = [shutil.which("env"), "-i", f"HOME={home}", f"PATH={home}", f"PYTHONPATH={site}"]
+    assert run_tool(*bare, python, "-B", script, tmp_path / "there.npz", *artifacts, cwd=home).stdout == "aarch64\n"
+    assert not list(home.iterdir())  # root could have written there all the same
+    assert_matches(dict(np.load(tmp_path / "there.npz")), dict(np.load(tmp_path / "here.npz")))

@@ -1,0 +1,6 @@
+#!/usr/bin/env bash
+# Stands in for the camber program, so that any test that compiles and runs a model can do so for AArch64: it compiles
+# here, and runs everything else under qemu. The Cortex-A53 has no extension, so it would trap any that a kernel used.
+readonly root=$(dirname "$(realpath "$0")")/..
+[[ ${1-} == compile ]] && exec "$root/build/camber" "$@" --target aarch64
+exec qemu-aarch64 -cpu cortex-a53 -L /usr/aarch64-linux-gnu "$root/build-aarch64/camber" "$@"
