@@ -13,6 +13,8 @@ using Result = int;
 inline constexpr Result kSuccess = 0;
 inline constexpr Result kNoDevice = 100;
 inline constexpr Result kNoBinaryForGpu = 209;
+inline constexpr Result kPtxCompilerNotFound = 221;
+inline constexpr Result kPtxCompilerDisabled = 223;
 inline constexpr Result kNotReady = 600;
 
 using Address = unsigned long long;  // of device memory, or of pinned host memory, which kernels reach where it is

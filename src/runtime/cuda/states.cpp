@@ -15,9 +15,10 @@ BuiltInKernel guard_kernel() {
 }
 
 std::optional<Module> load_guard(const Stream& stream, uint64_t guarded_bytes) {
-  const BuiltInKernel kernel = guard_kernel();
-  if (guarded_bytes == 0 || kernel.ptx.empty()) return std::nullopt;
-  return stream.load_built_in(kernel);
+  if (guarded_bytes == 0) return std::nullopt;
+  Module module = stream.load_built_in(guard_kernel(), Need::Optional);
+  if (module.get() == nullptr) return std::nullopt;
+  return module;
 }
 
 }  // namespace

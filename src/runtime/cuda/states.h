@@ -40,7 +40,7 @@ class States {
   Layout layout_;
   DeviceMemory memory_;
   std::optional<Module> module_;
-  PinnedMemory verdict_;  // the kernel's flag or, in a build without the kernel, a copy of the floats and doubles
+  PinnedMemory verdict_;  // the kernel's flag or, without the kernel, a copy of the floats and doubles
 };
 
 }  // namespace camber::cuda

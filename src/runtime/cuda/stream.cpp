@@ -46,7 +46,7 @@ class StreamKernel final : public QueuedKernel {
  public:
   StreamKernel(const Stream& stream, const BuiltInKernel& kernel)
       : stream_(stream),
-        module_(stream.load_built_in(kernel)),
+        module_(stream.load_built_in(kernel, Need::Required)),
         function_(function_in(stream.context(), module_, kernel.symbol)) {}
 
   void launch(size_t threads, const void* source, void* destination, std::span<const std::byte> parameters) override {
@@ -86,16 +86,22 @@ PinnedMemory Stream::allocate_pinned(size_t size) const {
   return memory;
 }
 
-Module Stream::load_built_in(const BuiltInKernel& kernel) const {
-  if (kernel.ptx.empty()) {
+Module Stream::load_built_in(const BuiltInKernel& kernel, Need need) const {
+  const char* text = nullptr;
+  for (const Ptx& ptx : kernel.ptx) {
+    if (text == nullptr || ptx.architecture <= context_.gpu().architecture) text = ptx.text;
+  }
+  if (text == nullptr && need == Need::Required) {
     fail(ErrorKind::Device, "this build of camber lacks the kernel {}; build it again with clang 18 or newer installed",
          kernel.symbol);
   }
-  const char* text = kernel.ptx.front().text;
-  for (const Ptx& ptx : kernel.ptx) {
-    if (ptx.architecture <= context_.gpu().architecture) text = ptx.text;
-  }
-  return {context_, driver().load_module, text};
+  const auto load = [&](ModuleHandle* module) {
+    if (text == nullptr) return;
+    const Result result = driver().load_module.unchecked(module, text);
+    if (need == Need::Optional && (result == kPtxCompilerNotFound || result == kPtxCompilerDisabled)) return;
+    driver().load_module.check(result);
+  };
+  return {context_, load};
 }
 
 void Stream::check_memory(const void* data, size_t size, std::string_view role, std::string_view name) const {

@@ -21,7 +21,9 @@ class Stream final : public Queue {
   DeviceMemory allocate(size_t size) const;
   DeviceMemory allocate_zeroed(size_t size) const;  // for work that is queued later
   PinnedMemory allocate_pinned(size_t size) const;
-  Module load_built_in(const BuiltInKernel& kernel) const;
+
+  // An optional kernel gives a null module if this build lacks it, or the driver compiles no PTX.
+  Module load_built_in(const BuiltInKernel& kernel, Need need) const;
 
   const std::string& device() const override { return name_; }
   void* handle() const override { return get(); }
