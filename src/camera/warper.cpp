@@ -4,6 +4,7 @@
 #include <cstring>
 #include <map>
 #include <mutex>
+#include <utility>
 
 #include "camera/warp_task.h"
 #include "runtime/device_choice.h"
@@ -38,8 +39,13 @@ CamberWarpTask task_for(const WarpJob& job, size_t view_offset) {
 
 size_t view_bytes_of(const WarpJob& job) { return view_bytes(job.warp.size, job.planes); }
 
-void warp_on_cpu(const WarpJob& job, void* view, size_t size) {
-  const std::span bytes(static_cast<uint8_t*>(view), size);
+bool read_the_same(const WarpJob& a, const WarpJob& b) {
+  return a.frame.bytes.data() == b.frame.bytes.data() && a.frame.location == b.frame.location && a.layout == b.layout &&
+         a.planes == b.planes;
+}
+
+void warp_on_cpu(const WarpJob& job, void* view) {
+  const std::span bytes(static_cast<uint8_t*>(view), view_bytes_of(job));
   if (job.planes == Planes::Luma) return warp_luma(job.frame.bytes, *job.layout, job.warp, job.fill, bytes);
   warp_yuv420(job.frame.bytes, *job.layout, job.warp, bytes);
 }
@@ -118,42 +124,43 @@ InputBuffer Warper::run(std::span<const WarpJob> jobs, const Deadline& deadline)
     check(job, view_bytes_of(job));
     total += view_bytes_of(job);
   }
-  Mirror* mirror = accelerator_ == nullptr ? nullptr : accelerator_->views.get();
-  const std::span<std::byte> host = mirror == nullptr ? std::as_writable_bytes(std::span(views_)) : mirror->host();
-  ensure(total <= host.size(), "a warper has room for its views");
+  if (accelerator_ != nullptr) return run_with_accelerator(jobs, total, deadline);
+  ensure(total <= views_.size(), "a warper has room for its views");
+  uint8_t* view = views_.data();
+  for (const WarpJob& job : jobs) warp_on_cpu(job, std::exchange(view, view + view_bytes_of(job)));
+  return {views_.data(), total};
+}
+
+InputBuffer Warper::run_with_accelerator(std::span<const WarpJob> jobs, size_t total, const Deadline& deadline) {
+  Mirror& views = *accelerator_->views;
+  ensure(total <= views.host().size(), "a warper has room for its views");
   // Work that was given up may still be there, and must not pile up.
-  if (mirror != nullptr && !accelerator_->queue->finish(deadline)) fail_as_late(deadline);
+  if (!accelerator_->queue->finish(deadline)) fail_as_late(deadline);
 
   size_t offset = 0;
   const void* frame = nullptr;
   for (size_t slot = 0; slot < jobs.size(); ++slot) {
     const WarpJob& job = jobs[slot];
-    const size_t size = view_bytes_of(job);
     if (is_for_accelerator(job)) {
-      const bool is_there = slot > 0 && job.frame.bytes.data() == jobs[slot - 1].frame.bytes.data() &&
-                            job.frame.location == jobs[slot - 1].frame.location &&
-                            job.planes == jobs[slot - 1].planes && job.layout == jobs[slot - 1].layout;
-      if (!is_there) frame = frame_on_accelerator(job, slot);
-      launch(job, frame, mirror->device(), offset);
+      if (slot == 0 || !read_the_same(job, jobs[slot - 1])) frame = frame_on_accelerator(job, slot);
+      launch(job, frame, views.device(), offset);
     } else {
-      warp_on_cpu(job, host.data() + offset, size);
-      if (reads_views_) mirror->upload(offset, size);
+      warp_on_cpu(job, views.host().data() + offset);
+      views.upload(offset, view_bytes_of(job));
     }
-    offset += size;
+    offset += view_bytes_of(job);
   }
-  if (reads_views_) return {mirror->device(), total, Location::Device};
-  if (mirror != nullptr) {
-    mirror->download(0, total);
-    if (!accelerator_->queue->finish(deadline)) fail_as_late(deadline);
-  }
-  return {host.data(), total};
+  if (reads_views_) return {views.device(), total, Location::Device};
+  views.download(0, total);
+  if (!accelerator_->queue->finish(deadline)) fail_as_late(deadline);
+  return {views.host().data(), total};
 }
 
 void Warper::run_into(const WarpJob& job, OutputBuffer view) {
   check(job, view.size);
   if (!is_for_accelerator(job)) {
     if (view.location != Location::Host) reject("a warp on the cpu writes only to host memory");
-    return warp_on_cpu(job, view.data, view.size);
+    return warp_on_cpu(job, view.data);
   }
   const bool is_for_host = view.location == Location::Host;
   reserve(is_for_host ? view.size : 0, {job.layout, job.frame.location == Location::Host ? 1U : 0U});

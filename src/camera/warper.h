@@ -40,6 +40,7 @@ class Warper {
     void operator()(Accelerator* accelerator) const;
   };
 
+  InputBuffer run_with_accelerator(std::span<const WarpJob> jobs, size_t total, const Deadline& deadline);
   bool is_for_accelerator(const WarpJob& job) const;
   void check(const WarpJob& job, size_t view_size) const;
   const void* frame_on_accelerator(const WarpJob& job, size_t slot);
