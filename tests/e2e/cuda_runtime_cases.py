@@ -78,7 +78,10 @@ def after(steps):
     return {"y": steps * X, "z": steps * np.float64([1, 2, 3]), "steps": np.int32([steps])}
 
 
-def test_states_commit_together_unless_one_gets_nan(summing):
+@pytest.mark.parametrize("checker", ["gpu", pytest.param("host", marks=emulated)])
+def test_states_commit_together_unless_one_gets_nan(summing, monkeypatch, checker):
+    if checker == "host":  # the second module is the check, and the driver has no compiler for it
+        monkeypatch.setenv("CAMBER_EMULATOR_FAIL", "cuModuleLoadData=221@2")
     model = camber.load(summing, "cuda")
     assert model.device == "cuda:0"
     last_is_nan = np.where(X.max() == X, -np.nan, X).astype(f32)
