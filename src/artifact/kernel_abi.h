@@ -4,7 +4,8 @@
 
 namespace camber::abi {
 
-inline constexpr unsigned kVersion = 1;
+inline constexpr unsigned kVersion = 2;
+inline constexpr unsigned kOldestVersion = 1;  // that the runtime still runs; its kernels never read `follows`
 
 // Constants, arena ranges and scratch start on this boundary. Inputs, outputs and states need only their element's.
 inline constexpr unsigned kAlignment = 64;
@@ -31,10 +32,11 @@ struct Host {
 struct KernelArguments {
   void* const* buffers;  // the start of each of the launch's ranges, in order
   const Host* host;
+  bool follows;  // this thread has just run the task before this one, in this very launch
 };
 
 // Runs one task of a launch. Tasks write disjoint elements and may run in any order, on any thread. `scratch` is the
-// calling thread's own and holds nothing from one task to the next.
+// calling thread's own. It is as the last task left it if this one `follows`, and otherwise holds anything.
 using CpuKernel = void (*)(const KernelArguments* arguments, unsigned task, void* scratch);
 
 }  // namespace camber::abi

@@ -126,7 +126,8 @@ class VariantCheck {
 
 bool is_understood(const Variant& variant) {
   const auto is_known = [](const Code& code) { return code.format <= CodeFormat::OpenClC; };
-  return variant.abi_version == abi::kVersion && (variant.code.empty() || std::ranges::any_of(variant.code, is_known));
+  if (variant.abi_version < abi::kOldestVersion || variant.abi_version > abi::kVersion) return false;
+  return variant.code.empty() || std::ranges::any_of(variant.code, is_known);
 }
 
 void check_plan(const Plan& plan, std::span<const uint64_t> section_sizes) {

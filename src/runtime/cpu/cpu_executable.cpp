@@ -36,6 +36,7 @@ class CpuExecutable final : public Executable, private LaunchList {
       : interface_(artifact.plan().interface),
         variant_(variant),
         workspace_(interface_, variant, threads),
+        next_tasks_(threads),
         team_(threads) {
     // Every checksum comes before any of the artifact's code can run.
     verify_constants(artifact);
@@ -65,6 +66,14 @@ class CpuExecutable final : public Executable, private LaunchList {
   struct Rebound {
     void** pointer;
     const Range* range;
+  };
+
+  // The task that would follow a thread's last one. Each has cache lines of its own.
+  struct alignas(128) NextTask {
+    uint64_t opening = 0;
+    uint32_t task = 0;
+
+    bool operator==(const NextTask&) const = default;
   };
 
   void verify_constants(const Artifact& artifact) {
@@ -121,6 +130,7 @@ class CpuExecutable final : public Executable, private LaunchList {
     if (launch == calls_.size() || deadline_.has_passed()) return std::nullopt;
     const Launch& planned = variant_.launches[launch];
     workspace_.confine_to(planned, variant_.kernels[planned.kernel]);
+    ++openings_;
     return planned.grid[0];
   }
 
@@ -131,7 +141,9 @@ class CpuExecutable final : public Executable, private LaunchList {
   void
   run(size_t launch, uint32_t task, unsigned thread) noexcept override {
     const Call& call = calls_[launch];
-    const abi::KernelArguments arguments = {call.buffers.data(), &host_};
+    const bool follows = next_tasks_[thread] == NextTask{openings_, task};
+    next_tasks_[thread] = {openings_, task + 1};
+    const abi::KernelArguments arguments = {call.buffers.data(), &host_, follows};
     call.kernel(&arguments, task, workspace_.scratch(thread));
   }
 
@@ -160,6 +172,8 @@ class CpuExecutable final : public Executable, private LaunchList {
   std::span<double> launch_seconds_;
   Deadline deadline_;
   Clock::time_point opened_at_;
+  uint64_t openings_ = 0;             // of launches, through all steps
+  std::vector<NextTask> next_tasks_;  // by thread
   ThreadTeam team_;
 };
 

@@ -22,6 +22,13 @@ KERNEL(power) {
   at(arguments, 2, task) = static_cast<float>(*static_cast<volatile double*>(scratch));
 }
 
+// Counts the tasks that its thread has run in a row.
+KERNEL(count) {
+  auto& streak = *static_cast<float*>(scratch);
+  streak = arguments->follows ? streak + 1 : 1;
+  at(arguments, 2, task) = streak;
+}
+
 // Sets its input to 1, and returns once another thread has changed that.
 KERNEL(stall) {
   auto* flag = static_cast<int32_t*>(arguments->buffers[0]);

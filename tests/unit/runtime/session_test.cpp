@@ -27,7 +27,7 @@ Launch launch_of(uint32_t kernel, Range a, Range b, Range result) {
   return {.kernel = kernel, .grid = {4, 1, 1}, .ranges = {a, b, result}};
 }
 
-enum KernelNumber : uint8_t { kAdd, kPower, kStall };
+enum KernelNumber : uint8_t { kAdd, kPower, kStall, kCount };
 
 // y = kernel(x, the constant)
 Plan plain_plan(KernelNumber kernel = kAdd) {
@@ -36,7 +36,7 @@ Plan plain_plan(KernelNumber kernel = kAdd) {
               {.target = supported_cpu_targets().back(),
                .abi_version = abi::kVersion,
                .code = {{CodeFormat::Elf, 0}},
-               .kernels = {{"add"}, {"power", 8}, {"stall"}},
+               .kernels = {{"add"}, {"power", 8}, {"stall"}, {"count", 4}},
                .launches = {launch_of(kernel, whole(Space::Input), whole(Space::Constant, 1), whole(Space::Output))},
                .arena_bytes = 256}}};
 }
@@ -99,6 +99,18 @@ TEST_F(Sessions, RunKernelsWithConstantsScratchAndLibm) {
     Session session(save(plain_plan(kPower), {2, 2, 3, 0.5}), {.threads = threads});
     EXPECT_THAT(step(session, {1, 2, 3, 4}), ElementsAre(1, 4, 27, 2));
   }
+}
+
+TEST_F(Sessions, TellATaskWhenItFollowsItsNeighbour) {
+  Session session(save(plain_plan(kCount)));
+  for (int run = 0; run < 2; ++run) EXPECT_THAT(step(session, {}), ElementsAre(1, 2, 3, 4));
+}
+
+TEST_F(Sessions, RunKernelsOfTheOldestInterface) {
+  Plan plan = plain_plan();
+  plan.variants[0].abi_version = 1;
+  Session session(save(plan, {1, 1, 1, 1}));
+  EXPECT_THAT(step(session, {1, 2, 3, 4}), ElementsAre(2, 3, 4, 5));
 }
 
 TEST_F(Sessions, DiscardAStepThatPutsNanIntoAState) {
