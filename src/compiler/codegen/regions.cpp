@@ -13,7 +13,9 @@ namespace {
 
 using namespace ir;
 
-constexpr size_t kMaxMembers = 8;
+constexpr size_t kMaxMembers = 16;
+constexpr int64_t kFewestTasks = 4;
+constexpr int64_t kMostTasks = 16;
 constexpr int64_t kMaxSteps = 1024;
 constexpr int64_t kFewestProductRows = 16;  // more than any tile has
 
@@ -26,7 +28,12 @@ constexpr double kSpilledByteCost = 3;  // to write it past the cache and read i
 constexpr double kRefetchedByteCost = 1;
 constexpr double kElementCost = 10;  // to load, finish and store it
 
+// Of the tasks, the share that is expected to start afresh: none on one thread, and nearly all on many.
+constexpr double kFreshShare = 0.25;
+
 double bytes_of(const Node& node) { return static_cast<double>(byte_size(storage_type(node), node.shape)); }
+
+bool would_spill(const Node& node) { return bytes_of(node) > kCachedBytes; }
 
 int64_t row_count(const Node& node) { return node.shape[row_axis(node)]; }
 
@@ -122,92 +129,114 @@ class Candidate {
     return true;
   }
 
-  // The best way to run it, and what that saves over running each member whole.
-  std::pair<Region, double> best_schedule() const {
+  // Nothing if it has too few rows for that many tasks.
+  std::optional<Region> scheduled(int64_t tasks) const {
     double inner_bytes = 0;
-    double saving = 0;
     int64_t most_steps = kMaxSteps;
     for (const NodeId id : members_) {
       const Node& node = graph_[id];
       most_steps = std::min(most_steps, row_count(node) / (node.is<MatMul>() ? 2 * kFewestProductRows : 1));
       inner_bytes += bytes_of(node);
-      if (id != members_.back() && bytes_of(node) > kCachedBytes) saving += bytes_of(node) * kSpilledByteCost;
     }
-    std::pair<Region, double> best;
-    for (int64_t tasks = 16; tasks >= 4 && saving > 0; tasks /= 2) {
-      const int64_t steps_per_task =
-          std::min(static_cast<int64_t>(inner_bytes / kStepBytes) / tasks + 1, most_steps / tasks);
-      if (steps_per_task == 0) continue;
-      Region region = scheduled(tasks, steps_per_task);
-      // Fewer tasks overlap less, but must be clearly better to give up threads for.
-      const double gain = saving - overhead(region);
-      if (gain > 1.1 * best.second) best = {std::move(region), gain};
-    }
-    return best;
-  }
+    const int64_t steps_per_task =
+        std::min(static_cast<int64_t>(inner_bytes / kStepBytes) / tasks + 1, most_steps / tasks);
+    if (steps_per_task == 0) return std::nullopt;
 
- private:
-  Region scheduled(int64_t tasks, int64_t steps_per_task) const {
     Region region{.members = members_, .tasks = tasks};
     const int64_t rows = row_count(graph_[members_.back()]);
     const int64_t steps = tasks * steps_per_task;
     for (int64_t step = 0; step < steps; ++step) {
-      std::vector<Rows> now(size());
+      const bool opens_task = step % steps_per_task == 0;
+      Step now(size());
       now.back() = {0, rows * step / steps, rows * (step + 1) / steps};
       for (size_t member = size() - 1; member-- > 0;) {
-        now[member] = rows_to_compute(member, now, step % steps_per_task == 0 ? Rows() : region.steps.back()[member]);
+        const Rows before = step == 0 ? Rows() : region.steps.back()[member];
+        const Rows wanted = rows_wanted(member, now);
+        // An opening computes all that is held, so a task begins with nothing that is idle.
+        if (wanted.first < wanted.end || !opens_task) now[member] = rows_to_compute(member, wanted, before);
       }
+      if (opens_task) region.openings.push_back(afresh(now));
       region.steps.push_back(std::move(now));
     }
     return region;
   }
 
-  // `now` is filled in for the members after this one.
-  Rows rows_to_compute(size_t member, const std::vector<Rows>& now, const Rows& before) const {
+  // What running it so saves over running each member whole.
+  double gain(const Region& region) const {
+    const auto steps = static_cast<double>(region.steps.size());
+    double saving = 0;
+    double cached_bytes = 0;
+    double passing_bytes = 0;  // windows that keep nothing take turns in the same memory
+    for (size_t member = 0; member < size(); ++member) {
+      const Node& node = graph_[members_[member]];
+      const bool is_inner = member + 1 < size();
+      const auto rows = static_cast<double>(row_count(node));
+      double computed = 0;
+      double kept = 0;
+      for (const Step& step : region.steps) {
+        computed += static_cast<double>(step[member].count());
+        if (is_inner) kept += static_cast<double>(step[member].first - step[member].held);
+      }
+      const double window_bytes = (computed + kept) / rows * bytes_of(node) / steps;
+      if (kept > 0) cached_bytes += window_bytes;
+      if (kept == 0) passing_bytes = std::max(passing_bytes, window_bytes);
+      if (node.operands.size() == 2) cached_bytes += bytes_of(graph_[node.operands[1].value->source]);
+
+      for (size_t task = 0; task < region.openings.size(); ++task) {
+        const Rows& usual = region.steps[task * region.steps.size() / region.tasks][member];
+        computed += kFreshShare * static_cast<double>(region.openings[task][member].count() - usual.count());
+      }
+      // A product's last tile repeats some rows at every step.
+      if (node.is<MatMul>()) computed += 3 * steps;
+      if (is_inner && would_spill(node)) saving += bytes_of(node) * kSpilledByteCost;
+      saving -= (computed / rows - 1) * work_of(node) + kept / rows * bytes_of(node);
+      saving -= steps * restaged_elements(node) * kElementCost;
+    }
+    return saving - std::max(cached_bytes + 2 * passing_bytes - kCachedBytes, 0.0) * steps * kRefetchedByteCost;
+  }
+
+ private:
+  // The rows that the members after this one read at a step, for which `now` is filled in.
+  Rows rows_wanted(size_t member, const Step& now) const {
     const Node& node = graph_[members_[member]];
-    int64_t low = row_count(node);
-    int64_t high = 0;
+    Rows wanted{.first = row_count(node)};
     for (size_t user = member + 1; user < size(); ++user) {
       for (const Read& read : reads_[user]) {
-        if (read.load->source != members_[member] || now[user].first == now[user].end) continue;
+        if (read.load->source != members_[member] || now[user].count() == 0) continue;
         const Interval elements = read.elements(now[user]);
-        low = std::min(low, std::max<int64_t>(elements.min, 0) / row_size(node));
-        high = std::max(high, std::min(elements.max / row_size(node) + 1, row_count(node)));
+        wanted.first = std::min(wanted.first, std::max<int64_t>(elements.min, 0) / row_size(node));
+        wanted.end = std::max(wanted.end, std::min(elements.max / row_size(node) + 1, row_count(node)));
       }
     }
-    if (low >= high) return {before.held, before.end, before.end};
-    const bool overlaps = before.held <= low && low < before.end;
-    if (overlaps && high <= before.end) return {low, before.end, before.end};
+    return wanted;
+  }
 
-    Rows rows{low, overlaps ? before.end : low, high};
-    rows.end = std::clamp(rows.first + fewest_rows(node), high, row_count(node));
+  Rows rows_to_compute(size_t member, const Rows& wanted, const Rows& before) const {
+    const Node& node = graph_[members_[member]];
+    if (wanted.first >= wanted.end) return {before.held, before.end, before.end};
+    const bool overlaps = before.held <= wanted.first && wanted.first < before.end;
+    if (overlaps && wanted.end <= before.end) return {wanted.first, before.end, before.end};
+
+    Rows rows{wanted.first, overlaps ? before.end : wanted.first, wanted.end};
+    rows.end = std::clamp(rows.first + fewest_rows(node), wanted.end, row_count(node));
     rows.first = std::min(rows.first, rows.end - fewest_rows(node));
     rows.held = std::min(rows.held, rows.first);
     return rows;
   }
 
-  double overhead(const Region& region) const {
-    const auto steps = static_cast<double>(region.steps.size());
-    double cost = 0;
-    double weight_bytes = 0;
-    double window_bytes = 0;
-    for (size_t member = 0; member < size(); ++member) {
-      const Node& node = graph_[members_[member]];
-      const auto rows = static_cast<double>(row_count(node));
-      double computed = 0;
-      double kept = 0;
-      for (const std::vector<Rows>& step : region.steps) {
-        computed += static_cast<double>(step[member].end - step[member].first);
-        if (member + 1 < size()) kept += static_cast<double>(step[member].first - step[member].held);
+  // A step that starts from nothing, and leaves at least the rows that `usual` does.
+  Step afresh(const Step& usual) const {
+    Step now(size());
+    now.back() = usual.back();
+    for (size_t member = size() - 1; member-- > 0;) {
+      Rows wanted = rows_wanted(member, now);
+      if (usual[member].held < usual[member].end) {
+        wanted.first = std::min(wanted.first, usual[member].held);
+        wanted.end = std::max(wanted.end, usual[member].end);
       }
-      // A product's last tile repeats some rows at every step.
-      if (node.is<MatMul>()) computed += 3 * steps;
-      cost += (computed / rows - 1) * work_of(node) + kept / rows * bytes_of(node);
-      cost += steps * restaged_elements(node) * kElementCost;
-      window_bytes += (computed + kept) / rows * bytes_of(node) / steps;
-      if (node.operands.size() == 2) weight_bytes += bytes_of(graph_[node.operands[1].value->source]);
+      now[member] = rows_to_compute(member, wanted, {});
     }
-    return cost + std::max(weight_bytes + window_bytes - kCachedBytes, 0.0) * steps * kRefetchedByteCost;
+    return now;
   }
 
   const Graph& graph_;
@@ -217,9 +246,18 @@ class Candidate {
 
 constexpr NodeId kCaller = -1;
 
-Region best_region_ending_at(const Graph& graph, NodeId last, const std::vector<std::vector<NodeId>>& users) {
-  std::pair<Region, double> best = {{.members = {last}}, 0};
-  if (!is_bandable(graph[last])) return best.first;
+// The region that ends at a node, and what it and the regions before it save.
+struct Choice {
+  std::vector<NodeId> members;
+  double saving = 0;
+};
+
+// Weighs each region with the best that is left for the nodes before it, so a long chain is cut at its small tensors.
+Choice best_ending_at(const Graph& graph, NodeId last, const std::vector<std::vector<NodeId>>& users,
+                      const std::vector<Choice>& earlier) {
+  const auto saving_before = [&](NodeId id) { return id == 0 ? 0 : earlier[id - 1].saving; };
+  Choice best = {{last}, saving_before(last)};
+  if (!graph[last].result || !is_bandable(graph[last])) return best;
   Candidate candidate(graph, last);
   // Latest first, so that all of a node's users have had their turn before it.
   std::set<NodeId> waiting;
@@ -230,9 +268,25 @@ Region best_region_ending_at(const Graph& graph, NodeId last, const std::vector<
     if (!is_private || !is_bandable(graph[id]) || !candidate.reads_in_bands(id)) continue;
     candidate.add(id);
     std::ranges::copy(ir::sources_of(graph[id]), std::inserter(waiting, waiting.end()));
-    if (auto grown = candidate.best_schedule(); grown.second > best.second) best = std::move(grown);
+    const std::optional<Region> region = would_spill(graph[id]) ? candidate.scheduled(kFewestTasks) : std::nullopt;
+    if (!region) continue;
+    const double saving = candidate.gain(*region) + saving_before(id);
+    if (saving > best.saving) best = {region->members, saving};
   }
-  return best.first;
+  return best;
+}
+
+// As many tasks as cost little: they suit more threads, but more of them start afresh.
+Region scheduled(const Graph& graph, const std::vector<NodeId>& members) {
+  if (members.size() == 1) return {.members = members};
+  Candidate candidate(graph, members.back());
+  for (size_t member = members.size() - 1; member-- > 0;) candidate.add(members[member]);
+  Region fewest = candidate.scheduled(kFewestTasks).value();
+  for (int64_t tasks = kMostTasks; tasks > kFewestTasks; tasks /= 2) {
+    std::optional<Region> region = candidate.scheduled(tasks);
+    if (region && 1.1 * candidate.gain(*region) > candidate.gain(fewest)) return *std::move(region);
+  }
+  return fewest;
 }
 
 }  // namespace
@@ -244,6 +298,10 @@ int row_axis(const Node& node) {
 
 int64_t row_size(const Node& node) { return element_count(node.shape) / row_count(node); }
 
+bool keeps_rows(const Region& region, size_t member) {
+  return std::ranges::any_of(region.steps, [&](const Step& step) { return step[member].held < step[member].first; });
+}
+
 std::vector<Region> find_regions(const Graph& graph) {
   std::vector<std::vector<NodeId>> users(graph.size());
   for (NodeId id = 0; id < graph.size(); ++id) {
@@ -251,12 +309,16 @@ std::vector<Region> find_regions(const Graph& graph) {
   }
   for (const Port& port : graph.outputs) users[port.node].push_back(kCaller);
 
+  std::vector<Choice> choices;
+  choices.reserve(graph.size());
+  for (NodeId id = 0; id < graph.size(); ++id) choices.push_back(best_ending_at(graph, id, users, choices));
+
   std::vector<Region> regions;
   std::vector<bool> placed(graph.size());
   for (NodeId id = graph.size() - 1; id >= 0; --id) {
     if (placed[id] || !graph[id].result) continue;
-    for (const NodeId member : regions.emplace_back(best_region_ending_at(graph, id, users)).members)
-      placed[member] = true;
+    regions.push_back(scheduled(graph, choices[id].members));
+    for (const NodeId member : choices[id].members) placed[member] = true;
   }
   std::ranges::reverse(regions);
   return regions;

@@ -3,7 +3,9 @@
 // A node's rows are the positions along its first axis that has several. A task walks down a share of the last node's
 // rows in a few steps. At each step, every other member computes just the rows that its users are about to read, and
 // keeps those that they will read again. Which rows those are follows from the loads' indices, so windows, strides,
-// pools, resizes and softmax need no rules of their own. Only where two tasks meet is anything computed twice.
+// pools, resizes and softmax need no rules of their own.
+//
+// A thread that runs neighbouring tasks just keeps walking. Only a task that starts afresh computes anything twice.
 #pragma once
 
 #include <vector>
@@ -17,18 +19,26 @@ struct Rows {
   int64_t held = 0;
   int64_t first = 0;
   int64_t end = 0;
+
+  int64_t count() const { return end - first; }  // that are computed
 };
+
+using Step = std::vector<Rows>;  // by member
 
 struct Region {
   std::vector<ir::NodeId> members;  // in order; nothing outside reads any but the last
   int64_t tasks = 1;
-  std::vector<std::vector<Rows>> steps;  // by step, then by member; empty for a node on its own
+  std::vector<Step> steps;     // empty for a node on its own
+  std::vector<Step> openings;  // by task: in place of its first step, if it starts afresh
 
   ir::NodeId result() const { return members.back(); }
 };
 
 int row_axis(const ir::Node& node);
 int64_t row_size(const ir::Node& node);  // in elements
+
+// Whether a member holds rows from one step to the next.
+bool keeps_rows(const Region& region, size_t member);
 
 // Every computed node in exactly one region, in an order in which they can run. Weights must be packed.
 std::vector<Region> find_regions(const ir::Graph& graph);

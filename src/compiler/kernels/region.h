@@ -25,4 +25,18 @@ CAMBER_INLINE T* slide(T* window, const Rows& before, const Rows& now) {
   return window - now.held * RowSize;
 }
 
+// Calls step(before, now) for each of a task's steps, with the rows of every member. `last` lies in scratch, and tells
+// a task that follows another what the windows hold.
+template <long StepsPerTask, long Members, class Step>
+CAMBER_INLINE void walk(const Rows (*steps)[Members], const Rows (*openings)[Members], long task, bool follows,
+                        const Rows*& last, Step step) {
+  if (!follows) last = openings[task];
+  CAMBER_ROLLED
+  for (long number = 0; number < StepsPerTask; ++number) {
+    const Rows* now = number == 0 && !follows ? openings[task] : steps[task * StepsPerTask + number];
+    step(last, now);
+    last = now;
+  }
+}
+
 }  // namespace camber::kernels

@@ -54,7 +54,7 @@ class Regions : public ::testing::TestWithParam<int> {
 TEST_P(Regions, ChainsOfLayersAgreeWithTheInterpreter) {
   for (int chain = 0; chain < 3; ++chain) {
     Value x = problem.input({1, problem.between(300, 450), problem.between(40, 60), problem.between(17, 30)});
-    for (int layer = 0; layer < 7; ++layer) x = grown_from(x);
+    for (int layer = 0; layer < (chain == 0 ? 14 : 7); ++layer) x = grown_from(x);
     problem.output(x);
   }
   problem.expect_agreement(1e-4);

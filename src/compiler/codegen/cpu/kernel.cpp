@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <map>
 
-#include "artifact/kernel_abi.h"
 #include "compiler/codegen/cpu/families.h"
 #include "compiler/codegen/cpu/sequential.h"
+#include "compiler/codegen/cpu/walk.h"
 #include "compiler/codegen/source_file.h"
 #include "compiler/ir/access.h"
 #include "compiler/passes/packing.h"
@@ -22,16 +22,6 @@ Schedule write_body(const Node& node, const CpuTarget& target, const Choices& ch
   if (node.operands[1].form == WeightForm::Winograd) return write_winograd(node, target, choices, printer);
   if (passes::is_depthwise(node)) return write_depthwise(node, target, choices, printer);
   return write_convolution(node, target, choices, printer);
-}
-
-Bands bands_of(const Region& region, size_t member) {
-  std::vector<int64_t> counts;
-  for (const std::vector<Rows>& step : region.steps) {
-    if (step[member].end > step[member].first) counts.push_back(step[member].end - step[member].first);
-  }
-  ensure(!counts.empty(), "every member of a region computes something");
-  std::ranges::sort(counts);
-  return {counts.front(), counts[counts.size() / 2], counts.back()};
 }
 
 // Writes a function for each member, and an entry point that calls them. clang heeds __restrict only on parameters.
@@ -52,7 +42,7 @@ class KernelWriter {
     if (region_.steps.empty()) {
       entry.line("{}, task, (f32*)scratch, arguments->host);", calls_[0]);
     } else {
-      write_steps(entry);
+      kernel_.schedule.scratch_floats = write_walk(graph_, region_, calls_, kernel_.schedule.scratch_floats, entry);
       kernel_.schedule.family = "region";
       kernel_.schedule.tasks = region_.tasks;
     }
@@ -93,43 +83,6 @@ class KernelWriter {
         formatted("[[gnu::noinline]] void member{}({}, {}, f32* __restrict scratch, const abi::Host* host) {{\n{}}}\n",
                   member, parameters, choices.bands ? "long first, long end" : "long task", body.text());
     calls_.push_back(std::move(call));
-  }
-
-  // Takes scratch for a member's window, after that of the members themselves, and gives its offset in floats.
-  int64_t reserve_window(size_t member) {
-    int64_t rows = 0;
-    for (const std::vector<Rows>& step : region_.steps) rows = std::max(rows, step[member].end - step[member].held);
-    const Node& node = graph_[region_.members[member]];
-    const auto start = round_up<int64_t>(kernel_.schedule.scratch_floats, abi::kAlignment / sizeof(float));
-    kernel_.schedule.scratch_floats =
-        start + static_cast<int64_t>(divide_up(byte_size(node.dtype, {rows, row_size(node)}), sizeof(float)));
-    return start;
-  }
-
-  void write_steps(SourceWriter& out) {
-    const size_t members = region_.members.size();
-    const auto spell = [](const Rows& rows) { return formatted("{{{}, {}, {}}}", rows.held, rows.first, rows.end); };
-    const auto write_table = [&] {
-      out.line("{{}},");
-      for (const std::vector<Rows>& step : region_.steps) out.line("{{{}}},", joined(step, ", ", spell));
-    };
-    out.block(formatted("static constexpr Rows kSteps[][{}] =", members), write_table, ";");
-
-    const auto write_step = [&] {
-      for (size_t member = 0; member < members; ++member) {
-        const Node& node = graph_[region_.members[member]];
-        const std::string rows = formatted("kSteps[step + 1][{}]", member);
-        if (member + 1 < members) {
-          out.line("auto* window{0} = slide<{1}>(({2}*)((f32*)scratch + {3}), kSteps[step][{0}], {4});", member,
-                   row_size(node), element_type(node.dtype), reserve_window(member), rows);
-        }
-        out.line("if ({0}.first < {0}.end) {1}, {0}.first, {0}.end, (f32*)scratch, arguments->host);", rows,
-                 calls_[member]);
-      }
-    };
-    const int64_t steps = std::ssize(region_.steps) / region_.tasks;
-    out.block(formatted("CAMBER_ROLLED for (long step = task * {0}; step < (task + 1) * {0}; ++step)", steps),
-              write_step);
   }
 
   const Graph& graph_;
