@@ -14,22 +14,43 @@ CAMBER_INLINE Vec polynomial(Vec x, f32 lowest, auto... higher) {
 
 CAMBER_INLINE Vec limited(Vec x, f32 least, f32 most) { return min(max(x, splat(least)), splat(most)); }
 
+inline constexpr f32 kLog2E = 1.44269504F;
+
+// x - n ln 2, with ln 2 in two parts, the first so short that its product with n is exact.
+CAMBER_INLINE Vec less_octaves(Vec x, Vec n) {
+  return multiply_add(n, 2.12194440e-4F, multiply_add(n, -0.693359375F, x));
+}
+
 // e^x = 2^n e^r, where n is the integer nearest to x / ln 2.
 CAMBER_INLINE Vec exp(Vec x) {
   constexpr f32 kRounder = 0x1.8p23F;  // adding it leaves the nearest integer in the low bits
   x = limited(x, -104.0F, 89.0F);
-  const Vec shifted = multiply_add(x, 1.44269504F, kRounder);
+  const Vec shifted = multiply_add(x, kLog2E, kRounder);
   const Vec n = shifted - kRounder;
-  // ln 2 in two parts, the first so short that its product with n is exact.
-  const Vec r = multiply_add(n, 2.12194440e-4F, multiply_add(n, -0.693359375F, x));
-  const Vec power = polynomial(r, 1.0F, 1.0F, 0.49999994F, 0.166665211F, 0.041668389F, 0.00836871564F, 0.00138146023F);
+  const Vec power = polynomial(less_octaves(x, n), 1.0F, 1.0F, 0.49999994F, 0.166665211F, 0.041668389F, 0.00836871564F,
+                               0.00138146023F);
+#ifdef __AVX512F__
+  constexpr int kCurrentRounding = 4;
+  return __builtin_ia32_scalefps512_mask(power, n, power, 0xffff, kCurrentRounding);
+#else
   // 2^n in two factors, so that each is a normal number and their product overflows when it should.
   const Mask exponent = __builtin_bit_cast(Mask, shifted) - __builtin_bit_cast(i32, kRounder);
   const Mask half = exponent >> 1;
   return power * __builtin_bit_cast(Vec, (half + 127) << 23) * __builtin_bit_cast(Vec, (exponent - half + 127) << 23);
+#endif
 }
 
-CAMBER_INLINE Vec sigmoid(Vec x) { return 1.0F / (1.0F + exp(-x)); }
+// e^x / (e^x + 1). Since it divides anyway, e^r can be the ratio P(r) / P(-r) of Pade's cubics, whose error is 6e-9.
+CAMBER_INLINE Vec sigmoid(Vec x) {
+  constexpr f32 kRounder = 0x1.8p23F + 127;  // leaves the biased exponent of 2^n, which at the lower limit is that of 0
+  x = limited(x, -88.0F, 20.0F);
+  const Vec shifted = multiply_add(x, kLog2E, kRounder);
+  const Vec r = less_octaves(x, shifted - kRounder);
+  const Vec even = multiply_add(r, r, 10.0F);
+  const Vec odd = multiply_add(even, 1.0F / 12, 25.0F / 6);  // 5 + r^2 / 12
+  const Vec above = multiply_add(odd, r, even) * __builtin_bit_cast(Vec, __builtin_bit_cast(Mask, shifted) << 23);
+  return above / (above + multiply_add(odd, -r, even));
+}
 
 // Both are x P(x^2) / Q(x^2). Past the fitted range the ratio stops changing, so the result grows until it is limited
 // to exactly 1. GELU multiplies 1 + tanh by x, and would magnify anything less.
