@@ -58,6 +58,8 @@ class Compilation {
       if (!alike.empty()) add_cuda_variants(graph, alike, precision);
     }
     if (!targets.cpu.empty()) optimise(passes::cpu_passes(), graph);
+    const auto is_x86 = [](const auto& resolved) { return resolved.target.has_int16_products; };
+    if (!targets.cpu.empty() && std::ranges::all_of(targets.cpu, is_x86)) optimise(passes::x86_passes(), graph);
     for (const Precision precision : kPrecisions) {
       const std::vector<CpuTarget> alike = with_precision(targets.cpu, precision);
       if (alike.empty()) continue;

@@ -1,4 +1,4 @@
-// Products of int16 pairs with int32 sums, for `fast` on x86. Pairs and sums travel as the bits of floats.
+// Products of int16 pairs with int32 sums, on x86. Pairs and sums travel as the bits of floats.
 #pragma once
 
 #include "compiler/kernels/operations.h"
@@ -25,6 +25,24 @@ struct PairProducts {
 };
 #endif
 
+// Stores the integer nearest to each value times `scale`. Adding 1.5 * 2^23 leaves it in the low bits.
+CAMBER_INLINE void store_steps(i16* to, Vec values, Vec scale) {
+  const auto steps =
+      __builtin_convertvector(__builtin_bit_cast(Mask, multiply_add(values, scale, 0x1.8p23F)), VectorOf<i16>);
+  __builtin_memcpy(to, &steps, sizeof steps);
+}
+
+// Writes a row of small whole numbers as int16, padded with zeros to whole vectors.
+template <long Count>
+CAMBER_INLINE void narrow_row(i16* to, const f32* row) {
+  constexpr long kWhole = Count / kLanes * kLanes;
+  CAMBER_UNROLL_BY(4)
+  for (long i = 0; i < kWhole; i += kLanes) store_steps(to + i, load(row + i), 1.0F);
+  if constexpr (kWhole < Count)
+    store_steps(to + kWhole, fill_unused(load(row + kWhole, Lanes<Count - kWhole>()), Lanes<Count - kWhole>(), 0),
+                1.0F);
+}
+
 // Writes a row as int16, scaled to a length of at most `longest`, and gives the value of one step. The row is padded
 // with zeros to whole vectors. If it is not finite, neither is the step.
 template <long Count>
@@ -48,15 +66,9 @@ CAMBER_INLINE f32 quantise_row(i16* to, const f32* row, f32 longest) {
   const f32 length = sqrt(sum * (1 + (Count + 16) * 0x1p-23F) + Count * 0x1p-125F);
 
   const Vec scale = longest / length;
-  const auto write = [&](long i, Vec x) {
-    // Adding 1.5 * 2^23 leaves the nearest integer in the low bits.
-    const auto steps =
-        __builtin_convertvector(__builtin_bit_cast(Mask, multiply_add(x, scale, 0x1.8p23F)), VectorOf<i16>);
-    __builtin_memcpy(to + i, &steps, sizeof steps);
-  };
   CAMBER_UNROLL_BY(4)
-  for (long i = 0; i < kWhole; i += kLanes) write(i, load(row + i));
-  if constexpr (kWhole < Count) write(kWhole, rest);
+  for (long i = 0; i < kWhole; i += kLanes) store_steps(to + i, load(row + i), scale);
+  if constexpr (kWhole < Count) store_steps(to + kWhole, rest, scale);
   return length * (1 / longest);
 }
 

@@ -20,7 +20,23 @@ CAMBER_INLINE void product(long first, long end, long column_task, f32* staged, 
 }
 
 #ifdef __x86_64__
-// The same in int16. Each row is scaled to the length `longest`, and each column of the weights to a length whose
+// The same for rows that are in `pairs` already.
+template <Tiling T, class Epilogue>
+CAMBER_INLINE void multiply_pairs(long row_count, const f32* pairs, const i32* panels, long column_task, bool has_vnni,
+                                  Epilogue epilogue) {
+  const auto with = [&]<bool Vnni>() __attribute__((always_inline)) {
+    multiply<T, PairProducts<Vnni>>(
+        row_count, [&](long row) { return pairs + row * T.run.stride; }, reinterpret_cast<const f32*>(panels),
+        column_task, nullptr,
+        [&](Vec sums, long row, long column, auto lanes) {
+          epilogue(to_floats<i32>(__builtin_bit_cast(Mask, sums)), row, column, lanes);
+        });
+  };
+  if (kLanes >= 8 && has_vnni) return with.template operator()<true>();
+  with.template operator()<false>();
+}
+
+// A product in int16. Each row is scaled to the length `longest`, and each column of the weights to a length whose
 // product with that is under 2^31. No sum can then overflow, by the Cauchy-Schwarz inequality.
 template <Tiling T, long Depth, class Left, class Epilogue>
 CAMBER_INLINE void int16_product(long first, long end, long column_task, f32* scratch, bool has_vnni, f32 longest,
@@ -33,16 +49,22 @@ CAMBER_INLINE void int16_product(long first, long end, long column_task, f32* sc
     steps[row] =
         quantise_row<Depth>(reinterpret_cast<i16*>(pairs + row * T.run.stride), left(one_row, first + row), longest);
   }
-  const auto with = [&]<bool Vnni>() __attribute__((always_inline)) {
-    multiply<T, PairProducts<Vnni>>(
-        end - first, [&](long row) { return pairs + row * T.run.stride; }, reinterpret_cast<const f32*>(panels),
-        column_task, nullptr,
-        [&](Vec sums, long row, long column, auto lanes) {
-          epilogue(to_floats<i32>(__builtin_bit_cast(Mask, sums)) * steps[row], first + row, column, lanes);
-        });
-  };
-  if (kLanes >= 8 && has_vnni) return with.template operator()<true>();
-  with.template operator()<false>();
+  multiply_pairs<T>(
+      end - first, pairs, panels, column_task, has_vnni,
+      [&](Vec sums, long row, long column, auto lanes) { epilogue(sums * steps[row], first + row, column, lanes); });
+}
+
+// A product of whole numbers that fit int16, whose sums fit float32. It gives the bits that product() would.
+template <Tiling T, long Depth, class Left, class Epilogue>
+CAMBER_INLINE void whole_product(long first, long end, long column_task, f32* scratch, bool has_vnni, Left left,
+                                 const i32* panels, Epilogue epilogue) {
+  f32* const one_row = scratch;
+  f32* const pairs = one_row + 2 * T.run.stride;
+  CAMBER_ROLLED
+  for (long row = 0; row < end - first; ++row)
+    narrow_row<Depth>(reinterpret_cast<i16*>(pairs + row * T.run.stride), left(one_row, first + row));
+  multiply_pairs<T>(end - first, pairs, panels, column_task, has_vnni,
+                    [&](Vec sums, long row, long column, auto lanes) { epilogue(sums, first + row, column, lanes); });
 }
 #endif
 

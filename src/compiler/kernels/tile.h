@@ -22,10 +22,13 @@ struct Tiling {
   int tile_rows;
   int tile_vectors;
   long column_tasks;
-  bool widen_once;     // the first tile of a block keeps its float16 weights, widened, for the others
-  long prefetch_step;  // bytes of the next block's weights to ask for at each step of depth
+  bool widen_once;           // the first tile of a block keeps its float16 weights, widened, for the others
+  long prefetch_step;        // bytes of the next block's weights to ask for at each step of depth
+  bool finish_in_registers;  // the epilogue is unrolled over the whole tile
 
   constexpr long depth_count() const { return depth[0].count * depth[1].count * depth[2].count; }
+  // A few lines are asked for before a tile, which leaves the load ports of its loop to the activations.
+  constexpr bool prefetches_at_once() const { return prefetch_step * depth_count() <= 8 * 64; }
   constexpr long panel_size() const { return depth_count() * kPanelWidth; }
   constexpr long matrix_size() const { return (columns + kPanelWidth - 1) / kPanelWidth * panel_size(); }
   constexpr long block_width() const { return tile_vectors * kLanes; }
@@ -57,6 +60,21 @@ struct FloatProducts {
   }
 };
 
+// Hides where a pointer came from. clang would otherwise keep the activations that neighbouring windows share, and
+// spill sums to do so, and would index each load, which costs Intel's cores a second micro-operation.
+CAMBER_INLINE const f32* opaque(const f32* pointer) {
+#ifdef __x86_64__
+  asm("" : "+r"(pointer));
+#endif
+  return pointer;
+}
+
+template <long Bytes>
+CAMBER_INLINE void prefetch(const char* start) {
+  CAMBER_UNROLL
+  for (long line = 0; line < Bytes; line += 64) __builtin_prefetch(start + line, 0, 2);
+}
+
 // `weight(k, v)` gives vector v of the weights at depth k.
 template <Tiling T, class Products, int Vectors, class Weight>
 CAMBER_INLINE void accumulate(Vec (&sums)[T.tile_rows][Vectors], const f32* const (&rows)[T.tile_rows], Weight weight,
@@ -70,6 +88,7 @@ CAMBER_INLINE void accumulate(Vec (&sums)[T.tile_rows][Vectors], const f32* cons
     CAMBER_UNROLL
     for (int v = 0; v < Vectors; ++v) tile[r][v] = 0;
   }
+  if constexpr (T.prefetches_at_once()) prefetch<T.prefetch_step * T.depth_count()>(upcoming);
   long k = 0;
   CAMBER_ROLLED
   for (long outer = 0; outer < T.depth[0].count; ++outer) {
@@ -78,15 +97,14 @@ CAMBER_INLINE void accumulate(Vec (&sums)[T.tile_rows][Vectors], const f32* cons
       CAMBER_UNROLL_BY(kInnerUnroll)
       for (long inner = 0; inner < T.depth[2].count; ++inner, ++k) {
         const long at = outer * T.depth[0].stride + middle * T.depth[1].stride + inner * T.depth[2].stride;
-        CAMBER_UNROLL
-        for (long line = 0; line < T.prefetch_step; line += 64)
-          __builtin_prefetch(upcoming + k * T.prefetch_step + line, 0, 2);
+        if constexpr (!T.prefetches_at_once()) prefetch<T.prefetch_step>(upcoming + k * T.prefetch_step);
         Vec weights[Vectors];
         CAMBER_UNROLL
         for (int v = 0; v < Vectors; ++v) weights[v] = weight(k, v);
+        const f32* const in_first_row = opaque(rows[0] + at);
         CAMBER_UNROLL
         for (int r = 0; r < T.tile_rows; ++r) {
-          const Vec activation = factor(rows[r][at]);
+          const Vec activation = factor(T.run.count > 0 ? in_first_row[r * T.run.stride] : rows[r][at]);
           CAMBER_UNROLL
           for (int v = 0; v < Vectors; ++v) tile[r][v] = Products::add(activation, weights[v], tile[r][v]);
         }
@@ -136,7 +154,7 @@ CAMBER_INLINE void multiply_block(long row_count, RowStart row_start, const Stor
     upcoming += T.depth_count() * T.prefetch_step;
 
     // A few vectors at a time, to overlap the latencies of an activation.
-    constexpr int kRowsAtOnce = kVectors < 3 ? 4 / kVectors : 1;
+    constexpr int kRowsAtOnce = T.finish_in_registers ? T.tile_rows : kVectors < 3 ? 4 / kVectors : 1;
     CAMBER_UNROLL_BY(kRowsAtOnce)
     for (long r = 0; r < T.tile_rows; ++r) {
       if constexpr (kWhole > 0) {

@@ -15,6 +15,9 @@ using namespace ir;
 // Below these, scaling the rows costs what the narrower products save.
 constexpr int64_t kFewestColumns = 48;
 constexpr int64_t kLeastDepth = 32;
+// Whole numbers are only narrowed, which costs less.
+constexpr int64_t kFewestWholeColumns = 32;
+constexpr int64_t kLeastWholeDepth = 16;
 // The rounding error grows with the root of the depth, and would pass 1e-3 here.
 constexpr int64_t kGreatestDepth = 8192;
 
@@ -27,6 +30,7 @@ bool is_worthwhile(const Graph& graph, const Node& node) {
   if (!panels.is<Constant>() || node.shape.size() != 2) return false;
   // With few rows the time goes into fetching the weights, and float16 ones are as small already.
   if (node.shape[0] < 4 && storage_type(panels) == DType::F16) return false;
+  if (node.sums_exactly) return node.shape[1] >= kFewestWholeColumns && depth >= kLeastWholeDepth;
   return node.shape[1] >= kFewestColumns && depth >= kLeastDepth && depth <= kGreatestDepth;
 }
 
@@ -35,8 +39,22 @@ struct Quantised {
   Tensor steps;
 };
 
-// From [panel, K, 16]. Weights that are not finite have no int16 form.
-std::optional<Quantised> quantised(const Tensor& panels) {
+// The step that scales one column of a panel to its length. Weights that are not finite have none.
+std::optional<double> step_of(const std::vector<double>& panel, int64_t lane) {
+  const int64_t depth = std::ssize(panel) / kPanelWidth;
+  double squares = 0;
+  double largest = 0;
+  for (int64_t k = 0; k < depth; ++k) {
+    const double weight = panel[k * kPanelWidth + lane];
+    squares += weight * weight;
+    largest = std::max(largest, std::abs(weight));
+  }
+  if (!std::isfinite(squares)) return std::nullopt;
+  return std::max({std::sqrt(squares) / (65535 - rounding_allowance(depth)), largest / 32767, 0x1p-126});
+}
+
+std::optional<Quantised> quantised(const Graph& graph, const Node& product) {
+  const Tensor& panels = graph[product.operands[1].value->source].as<Constant>().data;  // [panel, K, 16]
   const int64_t depth = panels.shape()[1];
   const Shape shape = {panels.shape()[0], divide_up(depth, 2), kPanelWidth};
   const size_t panel_bytes = panels.bytes().size() / shape[0];
@@ -47,20 +65,12 @@ std::optional<Quantised> quantised(const Tensor& panels) {
         Tensor(panels.dtype(), {depth, kPanelWidth}, panels.bytes().slice(panel * panel_bytes, panel_bytes))
             .to_doubles();
     for (int64_t lane = 0; lane < kPanelWidth; ++lane) {
-      double squares = 0;
-      double largest = 0;
-      for (int64_t k = 0; k < depth; ++k) {
-        const double weight = weights[k * kPanelWidth + lane];
-        squares += weight * weight;
-        largest = std::max(largest, std::abs(weight));
-      }
-      if (!std::isfinite(squares)) return std::nullopt;
-      const double step =
-          std::max({std::sqrt(squares) / (65535 - rounding_allowance(depth)), largest / 32767, 0x1p-126});
-      steps.push_back(static_cast<float>(step));
+      const std::optional<double> step = product.sums_exactly ? 1 : step_of(weights, lane);
+      if (!step) return std::nullopt;
+      steps.push_back(static_cast<float>(*step));
       for (int64_t k = 0; k < depth; ++k) {
         const int64_t pair = (panel * shape[1] + k / 2) * kPanelWidth + lane;
-        pairs[2 * pair + k % 2] = static_cast<int16_t>(std::lrint(weights[k * kPanelWidth + lane] / step));
+        pairs[2 * pair + k % 2] = static_cast<int16_t>(std::lrint(weights[k * kPanelWidth + lane] / *step));
       }
     }
   }
@@ -68,22 +78,34 @@ std::optional<Quantised> quantised(const Tensor& panels) {
                    Tensor::of(DType::F32, {shape[0] * kPanelWidth}, std::move(steps))};
 }
 
-}  // namespace
-
-float int16_row_length(int64_t depth) { return static_cast<float>(32767 - rounding_allowance(depth)); }
-
-void use_int16(Graph& graph) {
+// Frees each product's old panels as soon as nothing reads them, so that a large model is never held in both forms.
+void convert_products(Graph& graph, bool whole) {
+  std::vector<int> readers(graph.size());
+  for (const Node& node : graph.nodes) {
+    for (const NodeId source : sources_of(node)) ++readers[source];
+  }
   for (NodeId id = 0, count = graph.size(); id < count; ++id) {
     Node& node = graph[id];
-    if (!node.is<MatMul>() || node.sums_exactly || !is_worthwhile(graph, node)) continue;
-    const std::optional<Quantised> weights = quantised(graph[node.operands[1].value->source].as<Constant>().data);
+    if (!node.is<MatMul>() || node.sums_exactly != whole || !is_worthwhile(graph, node)) continue;
+    const std::optional<Quantised> weights = quantised(graph, node);
     if (!weights) continue;
+    const NodeId panels = node.operands[1].value->source;
     replace_weights(graph, node, weights->pairs, WeightForm::Int16);
+    if (--readers[panels] == 0) graph[panels].primitive = Constant{};
+    if (whole) continue;
     const NodeId steps = graph.add({.primitive = Constant{weights->steps}, .shape = weights->steps.shape()});
     const Expr step = load(steps, DType::F32, Index::axis(1, node.shape[1]));
     node.result =
         replace_reads(node.result, [&](const Expr& read) { return read->op == Op::Accumulator ? read * step : read; });
   }
 }
+
+}  // namespace
+
+float int16_row_length(int64_t depth) { return static_cast<float>(32767 - rounding_allowance(depth)); }
+
+void use_int16(Graph& graph) { convert_products(graph, false); }
+
+void use_whole_int16(Graph& graph) { convert_products(graph, true); }
 
 }  // namespace camber::passes

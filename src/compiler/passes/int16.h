@@ -11,4 +11,8 @@ float int16_row_length(int64_t depth);
 // rounding included, is under 2^16; its step joins the epilogue. Panels become [panel, ceil(K / 2), 16] pairs.
 void use_int16(ir::Graph& graph);
 
+// Does the same for the products that sum exactly. Their factors are whole numbers of 9 bits, so nothing is scaled or
+// rounded, and the results keep their bits.
+void use_whole_int16(ir::Graph& graph);
+
 }  // namespace camber::passes

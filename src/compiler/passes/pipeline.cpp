@@ -9,6 +9,7 @@
 #include "compiler/passes/outputs.h"
 #include "compiler/passes/packing.h"
 #include "compiler/passes/products.h"
+#include "compiler/passes/siblings.h"
 #include "compiler/passes/simplify.h"
 #include "compiler/passes/staging.h"
 #include "compiler/passes/tidy.h"
@@ -32,9 +33,15 @@ std::span<const Pass> cpu_passes() {
       {"fuse_epilogues", fuse_epilogues},  // before prologues: an epilogue finds its operand in a register
       {"fuse_prologues", fuse_prologues},
       {"flatten_products", flatten_products},
+      {"merge_siblings", merge_siblings},
       {"pack_weights", pack_weights},
       {"give_outputs_storage", give_outputs_storage},
   });
+  return kPasses;
+}
+
+std::span<const Pass> x86_passes() {
+  static constexpr auto kPasses = std::to_array<Pass>({{"use_whole_int16", use_whole_int16}});
   return kPasses;
 }
 

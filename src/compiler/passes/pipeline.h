@@ -22,6 +22,9 @@ std::span<const Pass> shared_passes();
 // Run once for all CPU targets, which therefore share their weights.
 std::span<const Pass> cpu_passes();
 
+// Run after those if every CPU target is an x86 one, so that they still share their weights.
+std::span<const Pass> x86_passes();
+
 // Run after those, for the x86 targets whose precision is `fast`.
 std::span<const Pass> fast_x86_passes();
 

@@ -1,4 +1,4 @@
-// Products at the precision `fast`.
+// Products in int16: at the precision `fast`, and of whole numbers.
 
 #include <algorithm>
 #include <cmath>
@@ -92,6 +92,24 @@ TEST_P(Int16, ANonFiniteRowSpoilsOnlyItself) {
     const std::vector<double> found = actual[0].to_doubles();
     for (int i = 0; i < 4 * 48; ++i) ASSERT_EQ(std::isfinite(found[i]), i >= 2 * 48) << target << ", element " << i;
     EXPECT_EQ(std::count(found.begin(), found.end(), 0), 48) << target;
+  }
+}
+
+TEST_P(Int16, WholeNumbersKeepTheirBits) {
+  for (int i = 0; i < 4; ++i) {
+    const int64_t depth = problem.one_of<int64_t>({16, 17, 47, 257});
+    const auto whole = [&](int64_t row, int64_t column) {
+      return static_cast<double>(row == 0 || column == 0 ? -255 : problem.between(-255, 255));
+    };
+    const Value a = problem.input(filled({problem.one_of<int64_t>({4, 9, 31, 250}), depth}, whole));
+    const Value b = constant(problem.graph(), filled({depth, problem.one_of<int64_t>({32, 55, 130})}, whole));
+    const Value y = matmul(i == 0 ? elementwise({a}, [](const auto& v) { return -v[0]; }) : a, b);
+    problem.graph()[y.id].sums_exactly = true;
+    problem.output(y);
+  }
+  for (const Precision precision : {Precision::Exact, Precision::Fast}) {
+    problem.expect_agreement(0, precision);
+    EXPECT_EQ(problem.launches_of("whole_product"), 4);
   }
 }
 

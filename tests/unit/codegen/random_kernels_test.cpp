@@ -68,6 +68,28 @@ TEST_P(RandomKernels, PointwiseConvolutions) {
   problem.expect_agreement();
 }
 
+TEST_P(RandomKernels, NarrowHeadsShareTheirKernels) {
+  const Shape input = {1, problem.between(4, 30), problem.between(4, 30), channel_count() + 1};
+  const Value x = problem.input(input);
+  const auto finished = [&](const Value& y) {
+    const int64_t form = problem.between(0, 3);
+    return elementwise({y, problem.weights({y.shape()[3]})}, [&](const auto& v) {
+      if (form == 0) return v[0];
+      const Expr sum = v[0] + v[1];
+      return form == 1 ? sum : form == 2 ? sum * apply(Op::Sigmoid, {sum}) : select(sum < 0, sum * v[1], sum);
+    });
+  };
+  for (const int64_t columns : {int64_t{1}, problem.between(2, 4), int64_t{1}, problem.between(5, 10)}) {
+    const Value y = finished(convolve(x, problem.weights({columns, input[3], 1, 1}, 0.2), {}, {input[1], input[2]}));
+    const Value w = problem.weights({columns, 1, 3, 3});
+    problem.output(finished(convolve(y, w, {.padding = {1, 1}, .groups = columns}, {input[1], input[2]})));
+    if (problem.one_in(2)) problem.output(transpose(y, {0, 3, 1, 2}));
+  }
+  problem.expect_agreement();
+  EXPECT_EQ(problem.launches_of("product"), 1);
+  EXPECT_EQ(problem.launches_of("depthwise") + problem.launches_of("convolution"), 1);
+}
+
 TEST_P(RandomKernels, WinogradConvolutions) {
   for (int i = 0; i < 4; ++i) {
     const Shape input = {problem.between(1, 2), problem.between(27, 50), problem.between(27, 50),

@@ -35,7 +35,8 @@ Schedule write_convolution(const Node& node, const CpuTarget& target, const Choi
   Tiling tiling{.columns = node.shape[3] / convolution.groups,
                 .depth = row.window_loops(),
                 .run = {width, convolution.strides[1] * row.pixel_stride()},
-                .weight_type = storage_type(printer.graph()[weights])};
+                .weight_type = storage_type(printer.graph()[weights]),
+                .light_epilogue = is_light(node.result)};
   const int64_t work = checked_multiply(element_count(node.shape), tiling.depth_count());
   const int64_t tasks = choices.bands ? 1 : divide_up(tasks_for(work), node.shape[0] * convolution.groups);
   const int64_t bands = band_count(node, row, tasks);

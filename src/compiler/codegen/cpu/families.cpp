@@ -1,5 +1,7 @@
 #include "compiler/codegen/cpu/families.h"
 
+#include <algorithm>
+
 #include "compiler/codegen/cpu/vector_printer.h"
 #include "compiler/ir/rewrite.h"
 
@@ -22,6 +24,17 @@ void write_band(int64_t rows, int64_t bands, SourceWriter& out, int64_t multiple
   out.line("const long first = share({}, band, {}) * {};", rows / multiple, bands, multiple);
   out.line("const long end = band == {} ? {} : share({}, band + 1, {}) * {};", bands - 1, rows, rows / multiple, bands,
            multiple);
+}
+
+bool is_light(const Expr& epilogue) {
+  constexpr size_t kMostParts = 20;
+  const auto is_quick = [](const Expr& part) {
+    if (part->op == Op::Load) return part->index.is_affine();
+    return part->dtype == DType::F32 && (part->op <= Op::Round || (part->op >= Op::Add && part->op <= Op::Mul) ||
+                                         part->op == Op::Min || part->op == Op::Max);
+  };
+  const std::vector<Expr> parts = parts_of(epilogue);
+  return epilogue->dtype == DType::F32 && parts.size() <= kMostParts && std::ranges::all_of(parts, is_quick);
 }
 
 void write_epilogue(const Node& node, const CpuTarget& target, ScalarPrinter& printer) {

@@ -32,6 +32,9 @@ int64_t write_task(const Choices& choices, const std::vector<TaskDigit>& digits,
 // Defines `first` and `end` from the digit `band`. All bands but the last have a multiple of `multiple` rows.
 void write_band(int64_t rows, int64_t bands, SourceWriter& out, int64_t multiple = 1);
 
+// Whether an epilogue is a few quick instructions, which a tile can afford to repeat for each of its vectors.
+bool is_light(const ir::Expr& epilogue);
+
 // Defines `epilogue(acc, row, column, lanes)`, which finishes and stores a vector of the node's last axis. A row
 // is a pixel of a convolution, or a row of a product's matrix number `i0`.
 void write_epilogue(const ir::Node& node, const CpuTarget& target, ScalarPrinter& printer);

@@ -34,7 +34,8 @@ class ProductWriter {
     const Expr right = over_matrices(node_.operands[1]);
     Tiling tiling{.columns = node_.shape.back(),
                   .run = {rows_, staged_ ? round_up(depth_, kPanelWidth) : *left_->index.stride(1)},
-                  .weight_type = storage_type(printer_.graph()[right->source])};
+                  .weight_type = storage_type(printer_.graph()[right->source]),
+                  .light_epilogue = is_light(node_.result)};
     tiling.depth[2] = {depth_, staged_ ? 1 : *left_->index.stride(2)};
     if (int16_) {
       tiling.run.stride = round_up(divide_up(depth_, 2), kPanelWidth);
@@ -56,11 +57,11 @@ class ProductWriter {
     Schedule schedule{
         .family = "product", .tasks = tasks, .flops = checked_multiply(element_count(node_.shape), 2 * depth_)};
     if (int16_) {
-      out_.line("int16_product<kTiling, {}>(first, end, column_task, scratch, host->{}, {}, left, {}, epilogue);",
-                depth_, target_.lanes == 16 ? "has_avx512_vnni" : "has_avx_vnni", passes::int16_row_length(depth_),
-                panels);
-      schedule.family = "int16_product";
+      const std::string scaling = node_.sums_exactly ? "" : formatted("{}, ", passes::int16_row_length(depth_));
+      schedule.family = node_.sums_exactly ? "whole_product" : "int16_product";
       schedule.scratch_floats = (tallest + 2) * tiling.run.stride + tallest;
+      out_.line("{}<kTiling, {}>(first, end, column_task, scratch, host->{}, {}left, {}, epilogue);", schedule.family,
+                depth_, target_.lanes == 16 ? "has_avx512_vnni" : "has_avx_vnni", scaling, panels);
     } else {
       const int64_t staged_floats = staged_ ? tallest * tiling.run.stride : 0;
       out_.line("product<kTiling>(first, end, column_task, scratch, scratch + {}, left, {}, epilogue);", staged_floats,

@@ -13,6 +13,7 @@ constexpr int64_t kMaxTileRows = 16;
 constexpr int64_t kMaxScatteredRows = 10;      // each takes a general register
 constexpr int64_t kMaxTileVectors = 8;         // each panel is a stream for the prefetcher to follow
 constexpr int64_t kMaxBlockBytes = 256 << 10;  // of weights, for them to stay in the second-level cache
+constexpr int64_t kShallowDepth = 64;          // past which a trip of the sums through memory is lost in the rest
 
 struct Tile {
   double cycles = 0;
@@ -105,9 +106,9 @@ std::string Tiling::initializer() const {
   const auto spell = [](const Loop& loop) { return formatted("{{{}, {}}}", loop.count, loop.stride); };
   return formatted(
       "Tiling{{.columns = {}, .depth = {{{}}}, .run = {}, .tile_rows = {}, .tile_vectors = {}, .column_tasks = {}, "
-      ".widen_once = {}, .prefetch_step = {}}}",
+      ".widen_once = {}, .prefetch_step = {}, .finish_in_registers = {}}}",
       columns, joined(depth, ", ", spell), spell(run), tile_rows, tile_vectors, column_tasks, widened_floats > 0,
-      prefetch_step);
+      prefetch_step, light_epilogue && depth_count() <= kShallowDepth);
 }
 
 }  // namespace camber::codegen

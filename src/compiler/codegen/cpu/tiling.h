@@ -22,7 +22,7 @@ struct Bands {
   Bands operator*(int64_t factor) const { return {fewest * factor, usual * factor, most * factor}; }
 };
 
-// The compiler's side of kernels::Tiling. Callers fill in the first four fields.
+// The compiler's side of kernels::Tiling. Callers fill in the first five fields.
 struct Tiling {
   struct Loop {
     int64_t count = 1;
@@ -33,6 +33,7 @@ struct Tiling {
   std::array<Loop, 3> depth;
   Loop run;
   DType weight_type = DType::F32;  // int32 for pairs of int16
+  bool light_epilogue = false;
 
   int64_t tile_rows = 1;
   int64_t tile_vectors = 1;
