@@ -31,8 +31,11 @@ def relative_error(actual, expected):
     return np.linalg.norm(actual - expected) / np.linalg.norm(expected)
 
 
-def test_four_targets_share_one_copy_of_the_weights(standin, tmp_path):
-    model = standin("driving_policy")
+@pytest.mark.parametrize(
+    "which", [("driving_policy",), pytest.param(("driving_supercombo", 1), marks=pytest.mark.slow)], ids=str
+)
+def test_four_targets_share_one_copy_of_the_weights(which, standin, tmp_path):
+    model = standin(*which)
     artifact = compile_model(model, tmp_path, "--target", "x86-64", "--target", "aarch64")
     assert described(artifact)["targets"] == ["x86-64-v2", "x86-64-v3", "x86-64-v4", "aarch64"]
     assert artifact.stat().st_size < 1.1 * model.stat().st_size
