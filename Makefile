@@ -62,7 +62,7 @@ lint: build
 bench: build
 	@tools/setup.sh peers
 	$(BUILD) release --target warp_bench kernel_bench
-	$(PYTHON) bench/peers.py
+	PYTHONPATH=build/python $(PYTHON) bench/figures.py
 	build/bench/warp_bench
 	build/bench/kernel_bench
 	PYTHONPATH=build/python $(PYTHON) bench/python_overhead.py
