@@ -9,6 +9,7 @@
 #include "compiler/codegen/cpu/toolchain.h"
 #include "compiler/codegen/cuda/nvrtc.h"
 #include "compiler/codegen/gpu/program.h"
+#include "compiler/codegen/opencl/forms.h"
 #include "compiler/ir/print.h"
 #include "compiler/onnx/data_files.h"
 #include "compiler/passes/pipeline.h"
@@ -29,6 +30,11 @@ std::vector<Target> with_precision(const std::vector<Resolved<Target>>& targets,
   }
   return alike;
 }
+
+struct GpuWeights {
+  uint32_t section = 0;
+  ConstantPool pool;
+};
 
 class Compilation {
  public:
@@ -57,6 +63,7 @@ class Compilation {
       const std::vector<CudaTarget> alike = with_precision(targets.cuda, precision);
       if (!alike.empty()) add_cuda_variants(graph, alike, precision);
     }
+    if (targets.opencl) add_opencl_variants(graph, *targets.opencl);
     if (!targets.cpu.empty()) optimise(passes::cpu_passes(), graph);
     const auto is_x86 = [](const auto& resolved) { return resolved.target.has_int16_products; };
     if (!targets.cpu.empty() && std::ranges::all_of(targets.cpu, is_x86)) optimise(passes::x86_passes(), graph);
@@ -113,30 +120,52 @@ class Compilation {
     }
   }
 
-  // Targets of one precision share their weights. Their waves depend on the size of the chip.
   void add_cuda_variants(ir::Graph graph, const std::vector<CudaTarget>& targets, Precision precision) {
     optimise(passes::gpu_passes(), graph);
-    if (precision == Precision::Fast) optimise(passes::fast_gpu_passes(), graph);
-    optimise(passes::last_gpu_passes(), graph);
-    ConstantPool weights;
-    const uint32_t weight_section = add_section({});
+    optimise(passes::cuda_passes(precision), graph);
+    GpuWeights weights{add_section({})};
     for (const CudaTarget& target : targets) {
       const Nvrtc nvrtc(target);
-      const std::vector<Wave> waves = find_waves(graph, target.gpu());
-      const MemoryPlan memory = plan_memory(graph, memory_uses(waves), model_.states, weights, weight_section);
-      GpuProgram program = emit_program(graph, waves, memory, target.gpu());
-      Variant& variant = program.variant;
-      variant.target = target.name();
+      const auto default_tiles = [](const std::string&) { return 0; };
+      auto [variant, modules] = emit_for_gpu(graph, target.name(), target.gpu(), weights, default_tiles);
       variant.precision = precision;
       variant.toolchain = nvrtc.version();
-      dump(variant.target, program.modules);
-      for (const CudaModule& module : nvrtc.build(program.modules, jobs(), cache_, progress_of(variant.target))) {
+      for (const CudaModule& module : nvrtc.build(modules, jobs(), cache_, progress_of(variant.target))) {
         variant.code.push_back({CodeFormat::Cubin, add_section({module.cubin})});
         variant.code.push_back({CodeFormat::Ptx, add_section({module.ptx})});
       }
       plan_.variants.push_back(std::move(variant));
     }
-    sections_[weight_section] = weights.pieces();
+  }
+
+  // The driver builds these, so the artifact holds their source.
+  void add_opencl_variants(ir::Graph graph, Precision precision) {
+    optimise(passes::gpu_passes(), graph);
+    optimise(passes::opencl_passes(precision), graph);
+    GpuWeights weights{add_section({})};
+    for (const OpenClForm& form : opencl_forms()) {
+      const std::string name(form.target);
+      const auto tile_rank = [&](const std::string& kernel) { return options_.tile_rank(name, kernel); };
+      auto [variant, modules] = emit_for_gpu(graph, name, form.gpu, weights, tile_rank);
+      variant.precision = precision;
+      variant.toolchain = "OpenCL C 1.2";
+      for (SourceFile& module : modules) {
+        variant.code.push_back({CodeFormat::OpenClC, add_section({SharedBytes::adopt(std::move(module.text))})});
+      }
+      plan_.variants.push_back(std::move(variant));
+    }
+  }
+
+  // Variants that come from one graph share their weights, but their waves depend on the chip.
+  GpuProgram emit_for_gpu(const ir::Graph& graph, const std::string& target, const Gpu& gpu, GpuWeights& weights,
+                          const TileRank& tile_rank) {
+    const std::vector<Wave> waves = find_waves(graph, gpu);
+    const MemoryPlan memory = plan_memory(graph, memory_uses(waves), model_.states, weights.pool, weights.section);
+    sections_[weights.section] = weights.pool.pieces();
+    GpuProgram program = emit_program(graph, waves, memory, gpu, tile_rank);
+    program.variant.target = target;
+    dump(target, program.modules);
+    return program;
   }
 
   int jobs() const { return options_.jobs > 0 ? options_.jobs : static_cast<int>(usable_cores()); }

@@ -35,7 +35,11 @@ std::optional<std::string> present_cuda_target(const CompileOptions& options) {
 std::vector<std::string> automatic_targets(const CompileOptions& options) {
   std::vector<std::string> names = {host_target()};
   try {
-    if (const std::optional<std::string> gpu = present_cuda_target(options)) names.push_back(*gpu);
+    if (const std::optional<std::string> cuda = present_cuda_target(options)) {
+      names.push_back(*cuda);
+    } else if (options.present_gpu() == "opencl") {
+      names.emplace_back("opencl");
+    }
     options.note(
         formatted("auto is {}{}", joined(names, " and "), names.size() == 1 ? ": no usable GPU was found" : ""));
   } catch (const Error& error) {
@@ -47,6 +51,7 @@ std::vector<std::string> automatic_targets(const CompileOptions& options) {
 
 std::vector<std::string> expand(const std::string& name, const CompileOptions& options) {
   if (name == "x86-64") return {"x86-64-v2", "x86-64-v3", "x86-64-v4"};
+  if (name == "opencl") return {name};
   if (name == "host") return {host_target()};
   if (name == "auto") return automatic_targets(options);
   if (name == "cuda") return {present_cuda_target(options).value_or(CudaTarget().name())};
@@ -56,8 +61,7 @@ std::vector<std::string> expand(const std::string& name, const CompileOptions& o
       reject("{} is too old: camber needs {} or newer", name, CudaTarget().name());
     return {name};
   }
-  reject("{} {}; the targets are host, auto, x86-64, {}, cuda, cuda:sm_XX",
-         name == "opencl" ? "this version cannot compile for" : "unknown target", in_quotes(name),
+  reject("unknown target {}; the targets are host, auto, x86-64, {}, cuda, cuda:sm_XX, opencl", in_quotes(name),
          joined(kCpuTargets, ", ", [](const CpuTarget& target) { return target.name; }));
 }
 
@@ -91,6 +95,7 @@ Targets resolve_targets(const CompileOptions& options) {
   }
   for (const auto& [name, precision] : wanted) {
     if (const std::optional<CudaTarget> cuda = CudaTarget::named(name)) targets.cuda.push_back({*cuda, precision});
+    if (name == "opencl") targets.opencl = precision;
   }
   return targets;
 }

@@ -16,6 +16,7 @@ struct Resolved {
 struct Targets {
   std::vector<Resolved<codegen::CpuTarget>> cpu;
   std::vector<Resolved<codegen::CudaTarget>> cuda;
+  std::optional<Precision> opencl;
 };
 
 // Expands `host`, `auto`, `x86-64` and `cuda`, and gives each target once, in a fixed order.

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "compiler/ir/access.h"
 #include "compiler/ir/rewrite.h"
 #include "compiler/passes/staging.h"
 
@@ -37,15 +38,16 @@ bool fits_float16(const Graph& graph, const Expr& operand) {
   });
 }
 
+bool can_round_operands(const Graph& graph, const Node& node, int64_t least_terms) {
+  if ((!node.is<MatMul>() && !node.is<Convolution>()) || node.sums_exactly) return false;
+  return element_count(node.shape) >= least_terms / depth_of(node) && fits_float16(graph, node.operands[0].value) &&
+         fits_float16(graph, node.operands[1].value);
+}
+
 bool suits_tensor_cores(const Graph& graph, const Node& node) {
-  constexpr int64_t kLeastDepth = 16;
-  constexpr int64_t kLeastTerms = 1 << 20;
   if (!node.is<MatMul>() && !(node.is<Convolution>() && node.as<Convolution>().groups == 1)) return false;
-  const Shape& right = node.operands[1].domain;
-  const int64_t depth = node.is<MatMul>() ? right[right.size() - 2] : element_count(right) / right[0];
-  if (node.sums_exactly || rows_of(node) <= kFewRows || node.shape.back() < 8 || depth < kLeastDepth) return false;
-  if (element_count(node.shape) < kLeastTerms / depth) return false;
-  return fits_float16(graph, node.operands[0].value) && fits_float16(graph, node.operands[1].value);
+  return rows_of(node) > kFewRows && node.shape.back() >= 8 && depth_of(node) >= 16 &&
+         can_round_operands(graph, node, 1 << 20);
 }
 
 // Whether the value is always an element of some source, or a literal, and no element decides which.
@@ -53,6 +55,38 @@ bool only_picks(const Expr& value) {
   return std::ranges::all_of(parts_of(value), [](const Expr& part) {
     return part->op == Op::Load || part->op == Op::Select || part->op == Op::InRange || part->op == Op::Literal;
   });
+}
+
+Tensor narrowed(const Tensor& weights) {
+  std::vector<Half> halves(weights.size());
+  for (int64_t offset = 0; offset < std::ssize(halves); ++offset)
+    halves[offset] = Half(weights.stored_at<float>(offset));
+  return Tensor::of(DType::F16, weights.shape(), std::move(halves));
+}
+
+void narrow_operands(Graph& graph, const std::function<bool(const Node&)>& rounds_operands) {
+  std::vector<bool> is_needed_whole(graph.size());
+  const auto need_whole = [&](const Expr& expr) {
+    for (const Expr& read : loads_of(expr)) is_needed_whole[read->source] = true;
+  };
+  for (const Port& port : graph.outputs) is_needed_whole[port.node] = true;
+  for (const Node& node : graph.nodes) {
+    if (node.result) need_whole(node.result);
+    const bool rounds = rounds_operands(node);
+    for (const Operand& operand : node.operands) {
+      if (!rounds || !only_picks(operand.value)) need_whole(operand.value);
+    }
+  }
+  for (NodeId id = 0; id < graph.size(); ++id) {
+    Node& node = graph[id];
+    // A scatter reads back what it has stored.
+    if (is_needed_whole[id] || storage_type(node) != DType::F32 || node.is<Input>() || node.is<Scatter>()) continue;
+    if (node.is<Constant>()) {
+      node.primitive = Constant{narrowed(node.as<Constant>().data)};
+    } else {
+      node.dtype = DType::F16;
+    }
+  }
 }
 
 }  // namespace
@@ -63,23 +97,14 @@ void use_tensor_cores(Graph& graph) {
   }
 }
 
-void narrow_operands(Graph& graph) {
-  std::vector<bool> is_needed_whole(graph.size());
-  const auto need_whole = [&](const Expr& expr) {
-    for (const Expr& read : loads_of(expr)) is_needed_whole[read->source] = true;
-  };
-  for (const Port& port : graph.outputs) is_needed_whole[port.node] = true;
-  for (const Node& node : graph.nodes) {
-    if (node.result) need_whole(node.result);
-    for (const Operand& operand : node.operands) {
-      if (node.operands.back().form != WeightForm::Float16 || !only_picks(operand.value)) need_whole(operand.value);
-    }
-  }
-  for (NodeId id = 0; id < graph.size(); ++id) {
-    Node& node = graph[id];
-    const bool works_in_place = node.is<Scatter>();
-    if (node.result && node.dtype == DType::F32 && !is_needed_whole[id] && !works_in_place) node.dtype = DType::F16;
-  }
+void narrow_tensor_core_operands(Graph& graph) {
+  narrow_operands(graph, [](const Node& node) {
+    return node.operands.size() == 2 && node.operands[1].form == WeightForm::Float16;
+  });
+}
+
+void narrow_product_operands(Graph& graph) {
+  narrow_operands(graph, [&](const Node& node) { return can_round_operands(graph, node, 1 << 16); });
 }
 
 }  // namespace camber::passes

@@ -9,7 +9,10 @@ namespace camber::passes {
 // sum exactly or its weights lie outside the range of float16.
 void use_tensor_cores(ir::Graph& graph);
 
-// Stores as float16 each result that all its users would round anyway. No value changes.
-void narrow_operands(ir::Graph& graph);
+// Stores as float16 each weight and result that all its users would round anyway. No value changes.
+void narrow_tensor_core_operands(ir::Graph& graph);
+
+// Stores as float16 each weight and result that only sizeable products and convolutions read, under the same limits.
+void narrow_product_operands(ir::Graph& graph);
 
 }  // namespace camber::passes

@@ -64,15 +64,23 @@ std::span<const Pass> gpu_passes() {
   return kPasses;
 }
 
-std::span<const Pass> fast_gpu_passes() {
-  static constexpr auto kPasses =
-      std::to_array<Pass>({{"use_tensor_cores", use_tensor_cores}, {"narrow_operands", narrow_operands}});
-  return kPasses;
+std::span<const Pass> cuda_passes(Precision precision) {
+  static constexpr auto kExact = std::to_array<Pass>({{"order_weights", order_weights}});
+  static constexpr auto kFast = std::to_array<Pass>({
+      {"use_tensor_cores", use_tensor_cores},
+      {"order_weights", order_weights},
+      {"narrow_tensor_core_operands", narrow_tensor_core_operands},
+  });
+  if (precision == Precision::Fast) return kFast;
+  return kExact;
 }
 
-std::span<const Pass> last_gpu_passes() {
-  static constexpr auto kPasses = std::to_array<Pass>({{"order_weights", order_weights}});
-  return kPasses;
+std::span<const Pass> opencl_passes(Precision precision) {
+  static constexpr auto kPasses = std::to_array<Pass>({
+      {"order_weights_in_blocks", order_weights_in_blocks},
+      {"narrow_product_operands", narrow_product_operands},  // for `fast` only
+  });
+  return std::span(kPasses).first(precision == Precision::Fast ? 2 : 1);
 }
 
 void run(std::span<const Pass> passes, ir::Graph& graph, const AfterPass& after) {

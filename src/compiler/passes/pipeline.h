@@ -6,6 +6,7 @@
 #include <span>
 #include <string_view>
 
+#include "artifact/plan.h"
 #include "compiler/ir/graph.h"
 
 namespace camber::passes {
@@ -31,9 +32,9 @@ std::span<const Pass> fast_x86_passes();
 // Run once for all GPU targets of one precision.
 std::span<const Pass> gpu_passes();
 
-// Run after those if that precision is `fast`, and then, whatever it is, the last list.
-std::span<const Pass> fast_gpu_passes();
-std::span<const Pass> last_gpu_passes();
+// Run after those.
+std::span<const Pass> cuda_passes(Precision precision);
+std::span<const Pass> opencl_passes(Precision precision);
 
 using AfterPass = std::function<void(std::string_view name, const ir::Graph&)>;
 void run(std::span<const Pass> passes, ir::Graph& graph, const AfterPass& after);

@@ -82,6 +82,11 @@ int64_t rows_of(const Node& product) {
   return product.is<MatMul>() ? shape[shape.size() - 2] : element_count(shape) / shape.back();
 }
 
+int64_t depth_of(const Node& product) {
+  const Shape& right = product.operands[1].domain;
+  return product.is<MatMul>() ? right[right.size() - 2] : element_count(right) / right[0];
+}
+
 void stage_operands(Graph& graph) {
   constexpr int kCheap = 2;
   for (NodeId id = 0, count = graph.size(); id < count; ++id) {

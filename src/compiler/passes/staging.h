@@ -12,8 +12,9 @@ inline constexpr size_t kMaxKernelTensors = 120;
 // Products with no more rows than this read each weight once, as a matrix-vector product does.
 inline constexpr int64_t kFewRows = 4;
 
-// Of a product or a convolution: how many results use each weight.
+// Of a product or a convolution: how many results use each weight, and how many terms each result has.
 int64_t rows_of(const ir::Node& product);
+int64_t depth_of(const ir::Node& product);
 
 // Stores an operand of a product or convolution first, if it is costly to evaluate or is not read along its depth.
 void stage_operands(ir::Graph& graph);

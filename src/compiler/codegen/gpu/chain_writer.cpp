@@ -16,24 +16,25 @@ constexpr size_t kMaxPrefetchBytes = 16 << 20;
 
 class ChainWriter {
  public:
-  ChainWriter(const Graph& graph, const Chain& chain, const Gpu& gpu)
-      : graph_(graph), chain_(chain), gpu_(gpu), printer_(graph, out_) {}
+  ChainWriter(const Graph& graph, const Chain& chain, const Images& images, const Gpu& gpu)
+      : graph_(graph), chain_(chain), gpu_(gpu), dialect_(*gpu.dialect), printer_(graph, out_, dialect_, images) {}
 
   ChainCode write() {
     for (const NodeId id : chain_.members) place(id);
-    int64_t partial_bytes = 0;
+    int64_t scratch_bytes = 0;
     std::vector<std::string_view> families;
     for (const NodeId id : chain_.members) {
       if (id != chain_.members.front()) out_.line("sync_block();");
       out_.block("", [&] {
         const StageNeeds needs = write_member(id);
         code_.blocks = needs.blocks;
-        partial_bytes = std::max(partial_bytes, needs.partial_bytes);
+        scratch_bytes = std::max(scratch_bytes, needs.scratch_bytes);
         families.push_back(needs.family);
       });
     }
     code_.families = joined(families, "+");
-    wrap_in_function(families.front(), partial_bytes);
+    code_.uses_float64 = printer_.has_printed_float64();
+    wrap_in_function(families.front(), scratch_bytes);
     return std::move(code_);
   }
 
@@ -48,14 +49,14 @@ class ChainWriter {
     const std::string name =
         is_shared(id) ? formatted("kept{}", kept_.size()) : formatted("out{}", code_.parameters.size());
     (is_shared(id) ? kept_ : code_.parameters).push_back(id);
-    printer_.place(id, {name, node.dtype, size});
+    printer_.place(id, {name, node.dtype, size, is_shared(id)});
   }
 
   StageNeeds write_member(NodeId id) {
     const Node& node = graph_[id];
     const bool is_first = id == chain_.members.front();
     Stage stage{printer_, id, gpu_, [this, is_first](int64_t blocks) {
-                  if (is_first) await_sources(blocks);
+                  if (is_first && dialect_.starts_early()) await_sources(blocks);
                 }};
     if (!is_contraction(node)) return write_ordered(node, stage);
     const Contraction whole = squeezed(contraction_of(node));
@@ -63,7 +64,9 @@ class ChainWriter {
     if (whole.factors.size() == 2 && node.operands[1].form == WeightForm::Float16) {
       return write_tensor_cores(node, stage);
     }
-    return write_register_tiles(chain_.bands > 0 ? localised(*band_of(whole, chain_.bands), id) : whole, stage);
+    if (chain_.bands > 0) return write_register_tiles(localised(*band_of(whole, chain_.bands), id), stage);
+    const std::optional<StageNeeds> tiled = gpu_.is_mobile ? std::nullopt : write_shared_tiles(node, stage);
+    return tiled ? *tiled : write_register_tiles(whole, stage);
   }
 
   // Shared memory holds only the block's own band.
@@ -92,23 +95,26 @@ class ChainWriter {
     out_.line("start_next_kernel();");
   }
 
-  void wrap_in_function(std::string_view family, int64_t partial_bytes) {
-    std::vector<std::string> parameters = {"int block"};
+  void wrap_in_function(std::string_view family, int64_t scratch_bytes) {
+    SourceWriter head(1);
+    code_.shared_bytes = scratch_bytes;
+    for (const NodeId id : kept_) {
+      const Storage storage = printer_.storage_of(id);
+      const int64_t start = round_up(code_.shared_bytes, kVectorBytes);
+      head.line("{0} const {1} = ({0})(shared + {2});", dialect_.type_of(storage, true), storage.name, start);
+      code_.shared_bytes = start + static_cast<int64_t>(byte_size(storage.type, {storage.size}));
+    }
+    std::vector<std::string> parameters = {"int block", "int thread"};
+    if (code_.shared_bytes > 0)
+      parameters.push_back(dialect_.type_of({.type = DType::U8, .is_shared = true}, true) + " shared");
     for (const NodeId id : code_.parameters) {
-      parameters.push_back(formatted("{}* out{}", element_type(graph_[id].dtype), parameters.size() - 1));
+      const Storage storage = printer_.storage_of(id);
+      parameters.push_back(formatted("{} {}", dialect_.type_of(storage, true), storage.name));
     }
     for (const NodeId id : printer_.sources()) {
-      parameters.push_back(formatted("const {}* {}", element_type(storage_type(graph_[id])), printer_.pointer_to(id)));
+      parameters.push_back(
+          formatted("{} {}", dialect_.type_of(printer_.storage_of(id), false), printer_.pointer_to(id)));
       code_.parameters.push_back(id);
-    }
-    SourceWriter head(1);
-    head.line("const int thread = thread_number();");
-    code_.shared_bytes = partial_bytes;
-    for (size_t number = 0; number < kept_.size(); ++number) {
-      const Node& node = graph_[kept_[number]];
-      const int64_t start = round_up(code_.shared_bytes, kVectorBytes);
-      head.line("{0}* const kept{1} = ({0}*)(shared_memory() + {2});", element_type(node.dtype), number, start);
-      code_.shared_bytes = start + static_cast<int64_t>(byte_size(node.dtype, node.shape)) / chain_.bands;
     }
     ensure(code_.shared_bytes <= kMaxSharedBytes, "a block's shared memory suffices");
     const std::string rest = formatted("({}) {{\n{}{}}}\n", joined(parameters), head.text(), out_.text());
@@ -119,6 +125,7 @@ class ChainWriter {
   const Graph& graph_;
   const Chain& chain_;
   const Gpu& gpu_;
+  const Dialect& dialect_;
   SourceWriter out_{1};
   ThreadPrinter printer_;
   std::vector<NodeId> kept_;  // in shared memory
@@ -127,8 +134,8 @@ class ChainWriter {
 
 }  // namespace
 
-ChainCode write_chain(const Graph& graph, const Chain& chain, const Gpu& gpu) {
-  return ChainWriter(graph, chain, gpu).write();
+ChainCode write_chain(const Graph& graph, const Chain& chain, const Images& images, const Gpu& gpu) {
+  return ChainWriter(graph, chain, images, gpu).write();
 }
 
 }  // namespace camber::codegen

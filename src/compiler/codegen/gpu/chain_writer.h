@@ -3,6 +3,7 @@
 
 #include <string>
 
+#include "compiler/codegen/gpu/images.h"
 #include "compiler/codegen/gpu/waves.h"
 
 namespace camber::codegen {
@@ -11,12 +12,13 @@ struct ChainCode {
   std::string name;  // follows from the source, so equal chains share it
   std::string source;
   std::string families;                // of the members, for profiles
-  std::vector<ir::NodeId> parameters;  // after the block's number: the results, then what it reads
+  std::vector<ir::NodeId> parameters;  // after the block, the thread and any shared memory: results, then sources
   int64_t blocks = 1;
   int64_t shared_bytes = 0;
   int64_t flops = 0;
+  bool uses_float64 = false;
 };
 
-ChainCode write_chain(const ir::Graph& graph, const Chain& chain, const Gpu& gpu);
+ChainCode write_chain(const ir::Graph& graph, const Chain& chain, const Images& images, const Gpu& gpu);
 
 }  // namespace camber::codegen

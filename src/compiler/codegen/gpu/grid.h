@@ -1,4 +1,4 @@
-// What all GPU kernels have in common: the size of a block, and the variables that say where a thread is.
+// What all GPU kernels have in common: the chip that they are sized for, and the variables that say where a thread is.
 #pragma once
 
 #include <cstdint>
@@ -7,8 +7,9 @@
 
 namespace camber::codegen {
 
-// One size for all, so that any kernels can share a launch.
-inline constexpr int64_t kBlockThreads = 256;
+class Dialect;
+
+inline constexpr int64_t kMaxBlockThreads = 256;
 inline constexpr int64_t kWarpThreads = 32;
 
 // What a block may use on every GPU without asking.
@@ -23,10 +24,13 @@ inline constexpr int kThreadAxis = 60;
 inline constexpr int kOuterAxis = 61;
 inline constexpr int kInnerAxis = 62;
 
-inline ir::Index thread_index() { return ir::Index::axis(kThreadAxis, kBlockThreads); }
-
 struct Gpu {
-  int64_t multiprocessors = 1;  // a typical count for the target: it steers tile sizes, and any count runs them
+  const Dialect* dialect = nullptr;
+  int64_t blocks = 1;  // that keep a typical chip of this kind busy; it steers the tiles, and any chip runs them
+  int64_t threads = kMaxBlockThreads;  // in a block, the same for all that shares a launch
+  bool is_mobile = false;              // has slow shared memory, few registers, and a cache for images
+
+  ir::Index thread() const { return ir::Index::axis(kThreadAxis, threads); }
 };
 
 // The largest power of two up to `most` that divides `extent`.

@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "compiler/codegen/gpu/families.h"
+#include "compiler/codegen/gpu/spelling.h"
 #include "compiler/ir/rewrite.h"
 
 namespace camber::codegen {
@@ -17,7 +18,9 @@ class OrderedWriter {
         printer_(stage.printer),
         out_(printer_.out()),
         first_(node.operands[0]),
-        type_(first_.value->dtype) {}
+        type_(first_.value->dtype),
+        threads_(stage.gpu.threads),
+        thread_(stage.gpu.thread()) {}
 
   // A thread for each row.
   StageNeeds scan() {
@@ -27,8 +30,7 @@ class OrderedWriter {
       out_.line("{} acc = {};", value_type(type_), printer_.print(identity_of(kind, type_)));
       position.push_back(Index::axis(kInnerAxis, node_.shape.back()));
       printer_.loop(kInnerAxis, node_.shape.back(), [&] {
-        out_.line("acc = {};",
-                  printer_.spell_operation(combiner_of(kind), type_, {"acc", print(first_.value, position)}));
+        out_.line("acc = {};", spell_for_gpu(combiner_of(kind), type_, {"acc", print(first_.value, position)}));
         store(position, print(node_.result, position));
       });
     });
@@ -46,8 +48,8 @@ class OrderedWriter {
       const auto count_one = [&] {
         std::array keys = {print(first_.value, position), own};
         if (node_.as<Sort>().descending) std::swap(keys[0], keys[1]);
-        out_.line("outer += sorts_lower({0}, {1}) || (!sorts_lower({1}, {0}) && {2} < acc);", keys[0], keys[1],
-                  printer_.print(position.back()));
+        out_.line("outer += {} || (!{} && {} < acc);", spell_sorts_lower(keys[0], keys[1]),
+                  spell_sorts_lower(keys[1], keys[0]), printer_.print(position.back()));
       };
       printer_.loop(kInnerAxis, length, count_one, formatted("outer < {}", wanted));
       position.back() = Index::axis(kOuterAxis, wanted);
@@ -58,9 +60,9 @@ class OrderedWriter {
   // Each thread owns some elements and goes through all the updates in order, so none needs an atomic operation.
   StageNeeds scatter() {
     const int64_t size = element_count(node_.shape);
-    const int64_t blocks = std::min(divide_up(size, kBlockThreads), stage_.gpu.multiprocessors);
-    const int64_t threads = blocks * kBlockThreads;
-    const Index own = Index::axis(kBlockAxis, blocks) * kBlockThreads + thread_index();
+    const int64_t blocks = std::min(divide_up(size, threads_), stage_.gpu.blocks);
+    const int64_t threads = blocks * threads_;
+    const Index own = Index::axis(kBlockAxis, blocks) * threads_ + thread_;
     stage_.await_sources(blocks);
     share_out(size, own, threads, [&](const Index& offset) {
       const Indices position = unflatten(offset, node_.shape);
@@ -71,24 +73,25 @@ class OrderedWriter {
       const Indices position = unflatten(Index::axis(kInnerAxis, element_count(updates)), updates);
       const std::string offset = print(node_.operands[1].value, position);
       const std::string is_own =
-          formatted("in_range({0}, {1}) && remainder({0}, {2}) == {3}", offset, size, threads, printer_.print(own));
+          formatted("(u64){0} < {1} && (u64){0} % {2} == {3}", offset, size, threads, printer_.print(own));
       out_.block(formatted("if ({})", is_own), [&] { write_update(offset, print(node_.operands[2].value, position)); });
     });
     return {.family = "scatter", .blocks = blocks};
   }
 
-  // A block for each row. Each candidate that is kept strikes out the later ones that it conflicts with.
+  // A block for each row, or on a mobile GPU its first thread. Each candidate that is kept strikes out the later ones
+  // that it conflicts with.
   StageNeeds suppress() {
     const int64_t rows = node_.shape[0];
     const int64_t length = node_.shape[1];
     const int64_t limit = std::clamp<int64_t>(node_.as<Suppress>().limit, 0, length);
     const Index row = Index::axis(kBlockAxis, rows);
     const Index kept = Index::axis(kInnerAxis, length);
-    stage_.await_sources(rows);
-    share_out(length, thread_index(), kBlockThreads,
-              [&](const Index& column) { store({row, column}, limit > 0 ? print(first_.value, {row, column}) : "0"); });
-    out_.line("sync_block();");
-    out_.line("long count = 0;");
+    const bool is_alone = stage_.gpu.is_mobile;
+    const auto for_each_column = [&](const std::function<void(const Index&)>& body) {
+      share_out(length, is_alone ? 0 : thread_, is_alone ? 1 : threads_, body);
+      if (!is_alone) out_.line("sync_block();");
+    };
     const auto strike_out = [&](const Index& later) {
       const std::string conflicts = print(node_.operands[1].value, {row, kept, later});
       out_.block(formatted("if ({} > {} && (count == {} || {}))", printer_.print(later), printer_.print(kept), limit,
@@ -98,11 +101,16 @@ class OrderedWriter {
     const auto consider = [&] {
       out_.block(formatted("if (out0[{}])", printer_.print(row * length + kept)), [&] {
         out_.line("++count;");
-        share_out(length, thread_index(), kBlockThreads, strike_out);
-        out_.line("sync_block();");
+        for_each_column(strike_out);
       });
     };
-    printer_.loop(kInnerAxis, length, consider, formatted("count < {}", limit));
+    stage_.await_sources(rows);
+    printer_.when(in_range(thread_, is_alone ? 1 : threads_), [&] {
+      for_each_column(
+          [&](const Index& column) { store({row, column}, limit > 0 ? print(first_.value, {row, column}) : "0"); });
+      out_.line("long count = 0;");
+      printer_.loop(kInnerAxis, length, consider, formatted("count < {}", limit));
+    });
     return {.family = "suppress", .blocks = rows};
   }
 
@@ -117,8 +125,7 @@ class OrderedWriter {
 
   void write_update(const std::string& offset, std::string update) {
     if (const std::optional<Reduce::Kind> kind = node_.as<Scatter>().kind) {
-      update = printer_.spell_operation(combiner_of(*kind), type_,
-                                        {formatted("({})out0[{}]", value_type(type_), offset), update});
+      update = spell_for_gpu(combiner_of(*kind), type_, {formatted("({})out0[{}]", value_type(type_), offset), update});
     }
     out_.line("out0[{}] = {};", offset, update);
   }
@@ -126,8 +133,8 @@ class OrderedWriter {
   // Gives each position of `shape` to a thread.
   StageNeeds for_each_of(std::string_view family, const Shape& shape, const std::function<void(Indices)>& body) {
     const int64_t count = element_count(shape);
-    const int64_t blocks = divide_up(count, kBlockThreads);
-    const Index number = Index::axis(kBlockAxis, blocks) * kBlockThreads + thread_index();
+    const int64_t blocks = divide_up(count, threads_);
+    const Index number = Index::axis(kBlockAxis, blocks) * threads_ + thread_;
     stage_.await_sources(blocks);
     printer_.when(in_range(number, count), [&] { body(unflatten(clamp(number, count), shape)); });
     return {.family = family, .blocks = blocks};
@@ -147,6 +154,8 @@ class OrderedWriter {
   SourceWriter& out_;
   const Operand& first_;
   DType type_;  // of the first operand
+  int64_t threads_;
+  Index thread_;
 };
 
 }  // namespace

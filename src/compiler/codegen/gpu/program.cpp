@@ -6,7 +6,8 @@
 
 #include "artifact/kernel_abi.h"
 #include "compiler/codegen/gpu/chain_writer.h"
-#include "compiler/codegen/scalar_printer.h"
+#include "compiler/codegen/gpu/dialect.h"
+#include "compiler/codegen/source_writer.h"
 #include "compiler/ir/access.h"
 
 namespace camber::codegen {
@@ -22,68 +23,91 @@ struct WaveKernel {
   std::vector<ChainCode> chains;
   std::vector<NodeId> parameters;
   int64_t blocks = 0;
-  int64_t shared_bytes = 0;
+  KernelText text;
   std::string symbol;
-  std::string source;
 };
 
 bool is_result(const Wave& wave, NodeId id) {
   return std::ranges::any_of(wave, [&](const Chain& chain) { return std::ranges::count(chain.results, id) > 0; });
 }
 
-WaveKernel write_wave(const Graph& graph, const Wave& wave, const Gpu& gpu) {
-  WaveKernel kernel;
+// More blocks give smaller tiles, and fewer give larger ones.
+Gpu ranked(Gpu gpu, int rank) {
+  constexpr std::array<std::pair<int64_t, double>, 7> kSizes = {
+      {{256, 4}, {256, 0.25}, {128, 1}, {128, 4}, {128, 0.25}, {64, 4}, {64, 0.25}}};
+  if (rank == 0) return gpu;
+  const auto [threads, crowding] = kSizes[(rank - 1) % kSizes.size()];
+  gpu.blocks = static_cast<int64_t>(static_cast<double>(gpu.blocks * gpu.threads) * crowding) / threads;
+  gpu.threads = threads;
+  return gpu;
+}
+
+std::optional<Image> image_of(const Images& images, NodeId id) {
+  return images.contains(id) ? std::optional(images.at(id)) : std::nullopt;
+}
+
+WaveKernel write_wave(const Graph& graph, const Wave& wave, const Images& images, const Gpu& gpu) {
+  WaveKernel kernel{.text = {.threads = gpu.threads}};
   const auto parameter = [&](NodeId id) {
     const auto number = std::ranges::find(kernel.parameters, id) - kernel.parameters.begin();
     if (number == std::ssize(kernel.parameters)) kernel.parameters.push_back(id);
     return formatted("p{}", number);
   };
   SourceWriter out(1);
-  out.line("const int block = block_number();");
   for (const Chain& chain : wave) {
-    const ChainCode& code = kernel.chains.emplace_back(write_chain(graph, chain, gpu));
+    const ChainCode& code = kernel.chains.emplace_back(write_chain(graph, chain, images, gpu));
     const std::string call =
-        formatted("{}(block - {}, {});", code.name, kernel.blocks, joined(code.parameters, ", ", parameter));
+        formatted("{}(block - {}, thread, {}{});", code.name, kernel.blocks, code.shared_bytes > 0 ? "shared, " : "",
+                  joined(code.parameters, ", ", parameter));
     kernel.blocks += code.blocks;
-    kernel.shared_bytes = std::max(kernel.shared_bytes, code.shared_bytes);
+    kernel.text.shared_bytes = std::max(kernel.text.shared_bytes, code.shared_bytes);
     if (kernel.blocks > std::numeric_limits<int32_t>::max()) {
       reject("{} is too large for a GPU", in_quotes(graph[chain.members.back()].origin));
     }
-    out.line("{}{}", &chain == &wave.back() ? "" : formatted("if (block < {}) return ", kernel.blocks), call);
+    out.line("{}{}{}", &chain == &wave.front() ? "" : "else ",
+             &chain == &wave.back() ? "" : formatted("if (block < {}) ", kernel.blocks), call);
   }
-  const std::string parameters = joined(kernel.parameters, ", ", [&](NodeId id) {
-    return formatted("{}* {}", element_type(storage_type(graph[id])), parameter(id));
+  kernel.text.body = out.text();
+  kernel.text.parameters = joined(kernel.parameters, ", ", [&](NodeId id) {
+    const Storage storage{.type = storage_type(graph[id]), .image = image_of(images, id)};
+    return formatted("{} {}", gpu.dialect->type_of(storage, is_result(wave, id)), parameter(id));
   });
-  const std::string rest = formatted("({}) {{\n{}}}\n", parameters, out.text());
   const std::string& first = kernel.chains.front().name;
-  kernel.symbol =
-      formatted("{}_wave_{}", first.substr(0, first.find('_')), Fingerprint::of(bytes_of(rest)).hex().substr(0, 16));
-  kernel.source = formatted("KERNEL {}{}", kernel.symbol, rest);
+  const Fingerprint content = Fingerprint::of(bytes_of(gpu.dialect->kernel("", kernel.text)));
+  kernel.symbol = formatted("{}_wave_{}", first.substr(0, first.find('_')), content.hex().substr(0, 16));
   return kernel;
 }
 
-Launch launch_of(const Graph& graph, const Wave& wave, const WaveKernel& kernel, const MemoryPlan& memory) {
-  Launch launch{.grid = {static_cast<uint32_t>(kernel.blocks), 1, 1}, .block = {kBlockThreads, 1, 1}};
-  for (const NodeId id : kernel.parameters) launch.ranges.emplace_back(memory.places[id]).written = is_result(wave, id);
+Launch launch_of(const Graph& graph, const Wave& wave, const WaveKernel& kernel, const MemoryPlan& memory,
+                 const Images& images) {
+  Launch launch{.grid = {static_cast<uint32_t>(kernel.blocks), 1, 1},
+                .block = {static_cast<uint32_t>(kernel.text.threads), 1, 1}};
+  for (const NodeId id : kernel.parameters) {
+    Range& range = launch.ranges.emplace_back(memory.places[id]);
+    range.written = is_result(wave, id);
+    range.image = image_of(images, id);
+  }
   for (const ChainCode& code : kernel.chains) launch.flops += code.flops;
-  const auto largest = std::ranges::max_element(kernel.chains, {}, &ChainCode::flops);
+  // It is named for its largest chain, or for one that a device may have to refuse.
+  const auto largest = std::ranges::max_element(
+      kernel.chains, {}, [](const ChainCode& code) { return std::pair(code.uses_float64, code.flops); });
   const Node& node = graph[wave[largest - kernel.chains.begin()].members.back()];
   launch.label = formatted("{} {} {}", largest->families, to_string(node.shape), node.origin);
   if (wave.size() > 1) launch.label += formatted(" and {} more", wave.size() - 1);
   return launch;
 }
 
-std::string module_source(std::span<const WaveKernel> kernels) {
-  std::string text = "#include \"compiler/kernels/gpu/prelude.h\"\n\nnamespace camber::kernels {\n";
+std::string module_source(std::span<const WaveKernel> kernels, const Dialect& dialect) {
+  std::string functions;
+  std::string entries;
   std::set<std::string> defined;
   for (const WaveKernel& kernel : kernels) {
     for (const ChainCode& code : kernel.chains) {
-      if (defined.insert(code.name).second) text += "\n" + code.source;
+      if (defined.insert(code.name).second) functions += "\n" + code.source;
     }
+    entries += "\n" + dialect.kernel(kernel.symbol, kernel.text);
   }
-  text += "\n}  // namespace camber::kernels\n\nusing namespace camber::kernels;\n";
-  for (const WaveKernel& kernel : kernels) text += "\n" + kernel.source;
-  return text;
+  return dialect.module(functions, entries);
 }
 
 }  // namespace
@@ -100,23 +124,28 @@ std::vector<MemoryUse> memory_uses(const std::vector<Wave>& waves) {
   return uses;
 }
 
-GpuProgram emit_program(const Graph& graph, const std::vector<Wave>& waves, const MemoryPlan& memory, const Gpu& gpu) {
+GpuProgram emit_program(const Graph& graph, const std::vector<Wave>& waves, const MemoryPlan& memory, const Gpu& gpu,
+                        const std::function<int(const std::string& symbol)>& rank_of) {
+  const Images images = gpu.is_mobile ? choose_images(graph) : Images();
   GpuProgram program{.variant = {.abi_version = abi::kVersion, .arena_bytes = memory.arena_bytes}};
   Variant& variant = program.variant;
   std::vector<WaveKernel> distinct;
   std::map<std::string, uint32_t> numbers;
   for (const Wave& wave : waves) {
-    WaveKernel kernel = write_wave(graph, wave, gpu);
+    WaveKernel kernel = write_wave(graph, wave, images, gpu);
+    if (const int rank = rank_of(kernel.symbol); rank > 0) kernel = write_wave(graph, wave, images, ranked(gpu, rank));
     const auto [entry, is_new] = numbers.emplace(kernel.symbol, distinct.size());
-    variant.launches.emplace_back(launch_of(graph, wave, kernel, memory)).kernel = entry->second;
+    variant.launches.emplace_back(launch_of(graph, wave, kernel, memory, images)).kernel = entry->second;
     if (!is_new) continue;
-    variant.kernels.push_back({kernel.symbol, static_cast<uint64_t>(kernel.shared_bytes),
-                               static_cast<uint32_t>(distinct.size() / kKernelsPerModule)});
+    variant.kernels.push_back({kernel.symbol, static_cast<uint64_t>(kernel.text.shared_bytes),
+                               static_cast<uint32_t>(distinct.size() / kKernelsPerModule),
+                               std::ranges::any_of(kernel.chains, &ChainCode::uses_float64)});
     distinct.push_back(std::move(kernel));
   }
   for (size_t first = 0; first < distinct.size(); first += kKernelsPerModule) {
     const auto kernels = std::span(distinct).subspan(first, std::min(kKernelsPerModule, distinct.size() - first));
-    program.modules.push_back({formatted("kernels_{}.cu", program.modules.size()), module_source(kernels)});
+    program.modules.push_back({formatted("kernels_{}.{}", program.modules.size(), gpu.dialect->file_extension()),
+                               module_source(kernels, *gpu.dialect)});
   }
   return program;
 }

@@ -15,8 +15,8 @@ struct GpuProgram {
 // What plan_memory() needs to know of the waves.
 std::vector<MemoryUse> memory_uses(const std::vector<Wave>& waves);
 
-// A launch for each wave, in order.
+// A launch for each wave, in order. A rank above 0 tries other sizes of block and tile, which tensor cores cannot.
 GpuProgram emit_program(const ir::Graph& graph, const std::vector<Wave>& waves, const MemoryPlan& memory,
-                        const Gpu& gpu);
+                        const Gpu& gpu, const std::function<int(const std::string& symbol)>& rank_of);
 
 }  // namespace camber::codegen

@@ -1,4 +1,5 @@
 #include "compiler/codegen/gpu/families.h"
+#include "compiler/codegen/gpu/spelling.h"
 #include "compiler/codegen/gpu/tiling.h"
 #include "compiler/ir/access.h"
 #include "compiler/ir/rewrite.h"
@@ -20,20 +21,20 @@ class TileWriter {
         stage_(stage),
         printer_(stage.printer),
         out_(printer_.out()),
-        tiling_(choose_tiling(printer_.graph(), contraction, storage_type(printer_.graph()[stage.target]), stage.gpu)),
+        tiling_(choose_tiling(printer_.graph(), contraction, printer_.storage_of(stage.target), stage.gpu)),
         tiles_(count_pieces(contraction.shape, tiling_.tile)),
         chunks_(count_pieces(contraction.depth, tiling_.chunk)),
         tile_size_(element_count(tiling_.tile)),
-        slots_(kBlockThreads / tiling_.splits),
+        slots_(stage_.gpu.threads / tiling_.splits),
         batches_(divide_up(element_count(tiles_), slots_)),
         steps_(divide_up(element_count(chunks_), tiling_.splits * tiling_.unroll)),
-        slot_(tiling_.splits_are_neighbours ? thread_index() / tiling_.splits : thread_index() % slots_),
-        split_(tiling_.splits_are_neighbours ? thread_index() % tiling_.splits : thread_index() / slots_) {}
+        slot_(tiling_.splits_are_neighbours ? stage_.gpu.thread() / tiling_.splits : stage_.gpu.thread() % slots_),
+        split_(tiling_.splits_are_neighbours ? stage_.gpu.thread() % tiling_.splits : stage_.gpu.thread() / slots_) {}
 
   StageNeeds write() {
     StageNeeds needs{.family = tiling_.family, .blocks = is_band() ? contraction_.bands : batches_};
     if (tiling_.splits > 1) {
-      needs.partial_bytes = declare_partial_sums(printer_, sum_type(), tile_size_ * partials_pitch());
+      needs.scratch_bytes = printer_.declare_scratch(sum_type(), tile_size_ * partials_pitch());
     }
     const int64_t rounds = is_band() ? batches_ : 1;
     ensure(rounds == 1 || tiling_.splits == 1, "partial sums are used once");
@@ -116,8 +117,7 @@ class TileWriter {
     out_.line("{} acc[] = {{{}}};", value_type(sum_type()), joined(std::vector(tile_size_, identity)));
     if (steps_ == 1) printer_.load_all(factors);
     printer_.load_all(results.values());
-    if (steps_ > 1) out_.line("#pragma unroll 1");
-    printer_.loop(kInnerAxis, steps_, [&] {
+    printer_.rolled_loop(kInnerAxis, steps_, [&] {
       printer_.load_all(factors);
       const size_t arity = contraction_.factors.size();
       for (size_t term = 0; term < factors.size() / arity; ++term) {
@@ -125,7 +125,7 @@ class TileWriter {
         const std::string first = printer_.print(factors[term * arity]);
         out_.line("{} = {};", sum,
                   arity == 2 ? formatted("multiply_add({}, {}, {})", first, printer_.print(factors[2 * term + 1]), sum)
-                             : printer_.spell_operation(combiner_of(contraction_.kind), sum_type(), {sum, first}));
+                             : spell_for_gpu(combiner_of(contraction_.kind), sum_type(), {sum, first}));
       }
     });
   }
@@ -140,7 +140,7 @@ class TileWriter {
   }
 
   // The padding keeps the threads that write or read together in different banks.
-  int64_t partials_pitch() const { return kBlockThreads + (tiling_.splits_are_neighbours ? slots_ : 8); }
+  int64_t partials_pitch() const { return stage_.gpu.threads + (tiling_.splits_are_neighbours ? slots_ : 8); }
   Index partial_offset(const Index& slot, const Index& within, const Index& split) const {
     const Index place = tiling_.splits_are_neighbours ? slot * (tiling_.splits + 1) + split : split * slots_ + slot;
     return within * partials_pitch() + place;
@@ -150,7 +150,7 @@ class TileWriter {
 
   // As a tree, which is both quicker and more accurate than in order.
   Expr total(const Index& slot, const Index& within, const Index& first, int64_t count, int64_t stride) const {
-    if (count == 1) return load(kPartialSums, sum_type(), partial_offset(slot, within, first));
+    if (count == 1) return load(kScratch, sum_type(), partial_offset(slot, within, first));
     return apply(combiner_of(contraction_.kind), {total(slot, within, first, count / 2, stride),
                                                   total(slot, within, first + count / 2 * stride, count / 2, stride)});
   }
@@ -161,7 +161,7 @@ class TileWriter {
       for (int64_t within = 0; within < tile_size_; ++within) {
         sums.push_back({partial_offset(slot_, within, split_), value(within)});
       }
-      printer_.store(kPartialSums, sums);
+      printer_.store(kScratch, sums);
     };
     write_partials([](int64_t within) { return formatted("acc[{}]", within); });
     out_.line("sync_block();");
@@ -179,8 +179,8 @@ class TileWriter {
     Results results(contraction_, stage_);
     const int64_t count = slots_ * tile_size_;
     const int64_t width = tiling_.tile.back();
-    for (int64_t first = 0; first < count; first += kBlockThreads) {
-      const Index number = thread_index() + first;
+    for (int64_t first = 0; first < count; first += stage_.gpu.threads) {
+      const Index number = stage_.gpu.thread() + first;
       const Indices digits = unflatten(clamp(number, count), {tile_size_ / width, slots_, width});
       const Index within = digits[0] * width + digits[2];
       const Element shared = element(digits[1], within);

@@ -31,10 +31,4 @@ void Results::store() const {
   }
 }
 
-int64_t declare_partial_sums(ThreadPrinter& printer, DType type, int64_t count) {
-  printer.out().line("{0}* const partials = ({0}*)shared_memory();", element_type(type));
-  printer.place(kPartialSums, {"partials", type, count});
-  return static_cast<int64_t>(byte_size(type, {count}));
-}
-
 }  // namespace camber::codegen

@@ -20,7 +20,7 @@ struct Stage {
 struct StageNeeds {
   std::string_view family;
   int64_t blocks = 1;
-  int64_t partial_bytes = 0;  // of shared memory, at its start
+  int64_t scratch_bytes = 0;  // at the start of shared memory
 };
 
 // The results that one thread passes through the epilogue and stores.
@@ -41,8 +41,5 @@ class Results {
   std::vector<ir::Expr> live_;
   ir::Indices offsets_;
 };
-
-// Declares the shared memory through which a block's threads add up their sums, and gives its size in bytes.
-int64_t declare_partial_sums(ThreadPrinter& printer, DType type, int64_t count);
 
 }  // namespace camber::codegen

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "compiler/codegen/gpu/contraction.h"
+#include "compiler/codegen/gpu/dialect.h"
 #include "compiler/codegen/gpu/grid.h"
 
 namespace camber::codegen {
@@ -22,7 +23,7 @@ struct Tiling {
 // How many pieces of this size cover each extent.
 Shape count_pieces(const Shape& extents, const Shape& piece);
 
-// `contraction` must be squeezed. `stored` is the type of its results.
-Tiling choose_tiling(const ir::Graph& graph, const Contraction& contraction, DType stored, const Gpu& gpu);
+// `contraction` must be squeezed. `stored` is where its results go.
+Tiling choose_tiling(const ir::Graph& graph, const Contraction& contraction, const Storage& stored, const Gpu& gpu);
 
 }  // namespace camber::codegen

@@ -15,14 +15,15 @@ using namespace ir;
 
 constexpr size_t kMaxMembers = 8;
 constexpr size_t kMaxChainsInWave = 32;
+constexpr size_t kMaxWrittenImages = 8;  // what OpenCL promises
 
 // Past these, a node would be quicker alone: with the whole chip, or with its weights shared between rows.
 constexpr int64_t kMaxBandTerms = 8 << 10;
 constexpr int64_t kMaxBandProductTerms = 36 << 10;
 constexpr int64_t kMaxProductTerms = 4 << 20;
 
-// The rest of shared memory is for partial sums.
-constexpr int64_t kMaxKeptBytes = 24 << 10;
+// With partial sums, within the 32 KiB that OpenCL promises.
+constexpr int64_t kMaxKeptBytes = 12 << 10;
 
 bool contains(const std::vector<NodeId>& nodes, NodeId id) { return std::ranges::find(nodes, id) != nodes.end(); }
 
@@ -33,8 +34,8 @@ bool can_be_member(const Node& node) {
 // Best first: the most that the chip runs at once, or else the fewest more. Those must have work for all their threads.
 std::vector<int64_t> band_counts(const Node& first, const Gpu& gpu) {
   const int64_t size = element_count(first.shape);
-  const int64_t at_once = 4 * gpu.multiprocessors;
-  const int64_t most = std::max(at_once, contraction_of(first).terms() / kBlockThreads);
+  const int64_t at_once = 4 * gpu.blocks;
+  const int64_t most = std::max(at_once, contraction_of(first).terms() / gpu.threads);
   std::vector<int64_t> counts;
   for (int64_t divisor = 1; divisor * divisor <= size; ++divisor) {
     if (size % divisor != 0) continue;
@@ -99,7 +100,7 @@ class WaveFinder {
 
   bool join(Growing& chain, NodeId id) const {
     const NodeId last = chain.members.back();
-    if (chain.members.size() == kMaxMembers || !contains(users_[last], id)) return false;
+    if (gpu_.is_mobile || chain.members.size() == kMaxMembers || !contains(users_[last], id)) return false;
     if (!can_be_member(graph_[last]) || !can_be_member(graph_[id])) return false;
     // Sibling heads are better side by side than one behind the other.
     if (graph_[id].operands.size() == 2 && users_[last].size() > 1) return false;
@@ -161,10 +162,11 @@ class WaveFinder {
     return chain;
   }
 
-  static bool has_room(const Wave& wave, const Chain& chain) {
+  bool has_room(const Wave& wave, const Chain& chain) const {
     size_t parameters = chain.results.size() + chain.sources.size();
     for (const Chain& other : wave) parameters += other.results.size() + other.sources.size();
-    return wave.size() < kMaxChainsInWave && parameters <= passes::kMaxKernelTensors;
+    return wave.size() < (gpu_.is_mobile ? kMaxWrittenImages : kMaxChainsInWave) &&
+           parameters <= passes::kMaxKernelTensors;
   }
 
   const Graph& graph_;
