@@ -2,11 +2,11 @@
 
 import json
 import shutil
-import subprocess
 
 import numpy as np
 import onnx
 import pytest
+from cameras import road_picture
 from helpers import assert_matches, camber, compile_model, make_model, oracle, random_inputs, run_artifact, run_oracle
 from onnx import helper
 
@@ -103,15 +103,8 @@ SLOW_TRAINED = ["openseeface_landmarks0", "twinlitenet", "ultraface_rfb_320", "y
 )
 def test_fast_keeps_its_promise_on_trained_models(name, data, tmp_path):
     model = data / "models" / f"{name}.onnx"
-
-    def road_picture(like):
-        """On noise, a detector's scores are so small that ONNX Runtime's own sigmoid is off by several percent."""
-        command = ["ffmpeg", "-i", data / "media" / "comma2k19_preview.png", "-s", f"{like.shape[3]}x{like.shape[2]}"]
-        done = subprocess.run([*command, "-f", "rawvideo", "-pix_fmt", "bgr24", "-"], capture_output=True, check=True)
-        return np.frombuffer(done.stdout, np.uint8).reshape(1, *like.shape[2:], 3).transpose(0, 3, 1, 2).astype("f4")
-
     takes_bytes = name.startswith(("yolox", "yunet"))
-    assert_fast_is_close(model, model, tmp_path, 1e-2, road_picture if takes_bytes else lambda x: x)
+    assert_fast_is_close(model, model, tmp_path, 1e-2, lambda x: road_picture(data, x.shape) if takes_bytes else x)
 
 
 def test_the_trace_holds_the_profile(tmp_path):

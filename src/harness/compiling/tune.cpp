@@ -9,6 +9,7 @@
 #include "compiler/targets.h"
 #include "harness/tensors.h"
 #include "runtime/cpu/system.h"
+#include "runtime/device_choice.h"
 
 namespace camber {
 namespace {
@@ -19,16 +20,30 @@ constexpr double kClearWin = 0.97;  // of the default's time; anything closer ma
 
 using Ranks = std::map<std::string, int>;  // by kernel
 
+struct Subject {
+  std::string target;
+  Precision precision = Precision::Exact;
+  std::string device;
+  std::string hardware;  // with its driver, if it has one
+};
+
 class Tuner {
  public:
-  Tuner(const Model& model, const CompileOptions& options, const Resolved<codegen::CpuTarget>& cpu)
+  Tuner(const Model& model, const CompileOptions& options, const Subject& subject)
       : model_(model),
-        options_{.targets = {std::string(cpu.target.name)}, .precision = cpu.precision, .jobs = options.jobs},
+        options_{.targets = {subject.target}, .precision = subject.precision, .jobs = options.jobs},
+        load_options_{.device = subject.device},
+        hardware_(subject.hardware),
         progress_(options.progress),
-        records_(options.note, "tuning") {}
+        records_(options.note, "tuning") {
+    trials_.push_back(trial(0));
+    load_options_.target = trials_[0].variant().target;
+  }
+
+  // Of the target's variants, the one that the device takes.
+  const std::string& variant() const { return load_options_.target; }
 
   Ranks run() {
-    add_trial();
     Ranks ranks;
     for (const Kernel& kernel : trials_[0].variant().kernels) {
       const std::optional<SharedBytes> record = records_.find(key_of(kernel.symbol));
@@ -36,10 +51,13 @@ class Tuner {
     }
     if (ranks.size() == trials_[0].variant().kernels.size()) return ranks;
 
-    while (trials_.size() < kRanks) add_trial();
+    std::vector<char> tried = {0};
+    for (char rank = 1; rank < kRanks; ++rank) {
+      if (add_trial(rank)) tried.push_back(rank);
+    }
     for (const auto& [kernel, seconds] : measure()) {
       const auto best = std::ranges::min_element(seconds);
-      const auto rank = static_cast<char>(*best < kClearWin * seconds[0] ? best - seconds.begin() : 0);
+      const char rank = tried[*best < kClearWin * seconds[0] ? best - seconds.begin() : 0];
       if (ranks.emplace(kernel, rank).second) records_.keep(key_of(kernel), SharedBytes::adopt(std::string(1, rank)));
     }
     return ranks;
@@ -47,50 +65,84 @@ class Tuner {
 
  private:
   Fingerprint key_of(const std::string& kernel) const {
-    return Fingerprint::of(bytes_of(formatted("{} {} {} {}", version(), processor_, options_.targets[0], kernel)));
+    return Fingerprint::of(bytes_of(formatted("{} {} {} {}", version(), hardware_, variant(), kernel)));
   }
 
-  // The whole model, with every kernel at the next rank. All trials have the same launches.
-  void add_trial() {
-    const auto rank = static_cast<int>(trials_.size());
+  // The whole model, with every kernel at this rank. All trials have the same launches.
+  Session trial(int rank) {
     progress_("building candidates", rank, kRanks);
     options_.tile_rank = [rank](const std::string&, const std::string&) { return rank; };
     const Path artifact = folder_.path() / std::to_string(rank);
     compile(model_, artifact, options_);
-    trials_.emplace_back(artifact, LoadOptions{.device = "cpu"});
+    return Session(artifact, load_options_);
   }
 
-  // For each kernel and rank, the least time of each of its launches, summed.
-  std::map<std::string, std::array<double, kRanks>> measure() {
+  // A GPU may refuse a rank, whose work-groups are too large for it.
+  bool add_trial(int rank) {
+    try {
+      trials_.push_back(trial(rank));
+      return true;
+    } catch (const Error& error) {
+      if (error.kind() != ErrorKind::Device) throw;
+      return false;
+    }
+  }
+
+  // For each kernel and trial, the least time of each of its launches, summed.
+  std::map<std::string, std::vector<double>> measure() {
     const Variant& variant = trials_[0].variant();
     const StepBuffers buffers(trials_[0].interface(), random_inputs(trials_[0].interface(), 0));
     std::vector<double> seconds(variant.launches.size());
-    std::vector least(kRanks, std::vector(seconds.size(), std::numeric_limits<double>::infinity()));
+    std::vector least(trials_.size(), std::vector(seconds.size(), std::numeric_limits<double>::infinity()));
     for (int round = 0; round < kRounds; ++round) {
-      for (int rank = 0; rank < kRanks; ++rank) {
+      for (size_t number = 0; number < trials_.size(); ++number) {
         // The first step brings this trial's weights back from wherever the others pushed them.
         for (int step = 0; step < 2; ++step)
-          static_cast<void>(trials_[rank].timed_step(buffers.inputs(), buffers.outputs(), seconds));
-        std::ranges::transform(least[rank], seconds, least[rank].begin(), std::ranges::min);
+          static_cast<void>(trials_[number].timed_step(buffers.inputs(), buffers.outputs(), seconds));
+        std::ranges::transform(least[number], seconds, least[number].begin(), std::ranges::min);
       }
       progress_("timing candidates", round + 1, kRounds);
     }
-    std::map<std::string, std::array<double, kRanks>> totals;
+    std::map<std::string, std::vector<double>> totals;
     for (size_t launch = 0; launch < seconds.size(); ++launch) {
-      for (int rank = 0; rank < kRanks; ++rank)
-        totals[variant.kernels[variant.launches[launch].kernel].symbol][rank] += least[rank][launch];
+      std::vector<double>& total = totals[variant.kernels[variant.launches[launch].kernel].symbol];
+      total.resize(trials_.size());
+      for (size_t number = 0; number < trials_.size(); ++number) total[number] += least[number][launch];
     }
     return totals;
   }
 
   const Model& model_;
   CompileOptions options_;
+  LoadOptions load_options_;
+  std::string hardware_;
   decltype(CompileOptions::progress) progress_;
   codegen::KernelCache records_;
-  std::string processor_ = cpu::processor_name();
   TemporaryFolder folder_;
   std::vector<Session> trials_;
 };
+
+std::vector<Subject> subjects_here(const Targets& targets, const NoteSink& note) {
+  if (!targets.cuda.empty()) note("CUDA kernels are not tuned, and keep their default tiles");
+  std::vector<Subject> subjects;
+  const std::vector<std::string> runnable = supported_cpu_targets();
+  for (const auto& cpu : targets.cpu) {
+    const std::string name(cpu.target.name);
+    if (std::ranges::find(runnable, name) != runnable.end()) {
+      subjects.push_back({name, cpu.precision, "cpu", cpu::processor_name()});
+    } else {
+      note(formatted("this processor does not run {}, which keeps its default tiles", name));
+    }
+  }
+  if (!targets.opencl) return subjects;
+  const FoundDevices found = find_family("opencl", built_in_backends());
+  if (found.devices.empty()) {
+    note(formatted("opencl keeps its default tiles: {}", found.why_none));
+  } else {
+    subjects.push_back({"opencl", *targets.opencl, found.devices[0]->name(), found.devices[0]->description()});
+  }
+  return subjects;
+}
 
 }  // namespace
 
@@ -98,18 +150,11 @@ void tune(const std::vector<Path>& files, CompileOptions& options) {
   // The compilation that follows gives its own notes.
   const NoteSink silence = [](const std::string&) {};
   const Targets targets = resolve_targets({.targets = options.targets, .precision = options.precision});
-  if (!targets.cuda.empty()) options.note("only CPU kernels are tuned; those for CUDA keep their default tiles");
   const Model model = load_model(files, options.model, silence);
-  const std::vector<std::string> runnable = supported_cpu_targets();
-
   std::map<std::string, Ranks> winners;
-  for (const auto& cpu : targets.cpu) {
-    const std::string name(cpu.target.name);
-    if (std::ranges::find(runnable, name) != runnable.end()) {
-      winners[name] = Tuner(model, options, cpu).run();
-    } else {
-      options.note(formatted("this processor does not run {}, which keeps its default tiles", name));
-    }
+  for (const Subject& subject : subjects_here(targets, options.note)) {
+    Tuner tuner(model, options, subject);
+    winners[tuner.variant()] = tuner.run();
   }
   options.tile_rank = [winners](const std::string& target, const std::string& kernel) mutable {
     return winners[target][kernel];

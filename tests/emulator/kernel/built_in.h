@@ -7,10 +7,12 @@ static camber::emulator::Machine* emulated_machine;
 
 #define UNARY(name)     \
   float name##f(float); \
-  double name(double);
+  double name(double);  \
+  extern "C++" inline float name(float x) { return name##f(x); }
 #define BINARY(name)           \
   float name##f(float, float); \
-  double name(double, double);
+  double name(double, double); \
+  extern "C++" inline float name(float x, float y) { return name##f(x, y); }
 
 extern "C" {
 // clang-format off

@@ -29,9 +29,10 @@ class GpuKernels : public ::testing::TestWithParam<int> {
                        [](const auto& v) { return v[0] / v[1]; });
   }
 
-  bool has_launch(std::string_view family) const {
-    return std::ranges::any_of(problem.launches(),
-                               [&](const Launch& launch) { return launch.label.starts_with(family); });
+  void expect_fast_agreement() {
+    problem.expect_agreement(1e-2, Precision::Fast);
+    const auto uses_tensor_cores = [](const Launch& launch) { return launch.label.starts_with("tensor"); };
+    EXPECT_EQ(std::ranges::any_of(problem.launches(), uses_tensor_cores), gpu_target() != "opencl");
   }
 };
 
@@ -50,8 +51,7 @@ TEST_P(GpuKernels, FastProducts) {
     const Value y = with_random_epilogue(problem, matmul(a, b));
     problem.output(problem.one_in(2) ? y : dense(y, 200), to_string(left) + to_string(right));
   }
-  problem.expect_agreement(1e-2, Precision::Fast);
-  EXPECT_TRUE(has_launch("tensor"));
+  expect_fast_agreement();
 }
 
 TEST_P(GpuKernels, FastConvolutions) {
@@ -66,8 +66,20 @@ TEST_P(GpuKernels, FastConvolutions) {
                              {input[1], input[2] / convolution.strides[1]});
     problem.output(with_random_epilogue(problem, y), to_string(input) + to_string(weights));
   }
-  problem.expect_agreement(1e-2, Precision::Fast);
-  EXPECT_TRUE(has_launch("tensor"));
+  expect_fast_agreement();
+}
+
+TEST_P(GpuKernels, LargeProductsGoThroughSharedMemory) {
+  for (int i = 0; i < 3; ++i) {
+    const int64_t columns = problem.one_of<int64_t>({16, 30, 96, 264});
+    const Shape shape = {300'000 / columns + problem.between(0, 40), problem.one_of<int64_t>({16, 27, 100})};
+    problem.output(with_random_epilogue(problem, dense(random_operand(problem, shape), columns)), to_string(shape));
+  }
+  const Value image = random_operand(problem, {1, 90, problem.between(80, 90), problem.one_of<int64_t>({3, 12})});
+  const Value weights = problem.weights({40, image.shape()[3], 3, 3}, 0.1);
+  problem.output(convolve(image, weights, {{1, 1}, {1, 1}, {1, 1}}, {90, image.shape()[2]}));
+  problem.expect_agreement();
+  EXPECT_GT(problem.launches_of("tiles"), 0);
 }
 
 TEST_P(GpuKernels, WeightsOutsideFloat16KeepFloat32) {

@@ -121,11 +121,14 @@ std::map<std::string, std::vector<Tensor>> Problem::run_everywhere(Precision pre
   std::vector<std::string> targets = gpu_target() ? std::vector{*gpu_target()} : supported_cpu_targets();
   if (aarch64_program() != nullptr) targets = {"aarch64"};
   compile(model_, artifact, {.targets = targets, .precision = precision, .tile_rank = tile_rank});
-  compiled_ = aarch64_program() != nullptr ? Artifact(artifact).plan().variants.front() : Session(artifact).variant();
+  const bool is_native = aarch64_program() == nullptr && !gpu_target();
+  compiled_ = is_native ? Session(artifact).variant() : Artifact(artifact).plan().variants.front();
+  const std::string device = gpu_target() == "opencl" ? "opencl" : "auto";
+  if (device == "opencl") targets.emplace_back("opencl:images");
   std::map<std::string, std::vector<Tensor>> results;
   for (const std::string& target : targets) {
-    const std::vector<Tensor>& alone = results[target] = run(artifact, {.target = target}, inputs_);
-    const std::vector<Tensor> together = run(artifact, {.threads = 3, .target = target}, inputs_);
+    const std::vector<Tensor>& alone = results[target] = run(artifact, {.device = device, .target = target}, inputs_);
+    const std::vector<Tensor> together = run(artifact, {.device = device, .threads = 3, .target = target}, inputs_);
     for (size_t i = 0; i < alone.size(); ++i) {
       EXPECT_TRUE(alone[i].bytes().text() == together[i].bytes().text()) << target << ", " << graph().outputs[i].name;
     }

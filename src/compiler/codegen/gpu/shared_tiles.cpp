@@ -98,8 +98,9 @@ class SharedTileWriter {
   Slices slices(const Index& step) const {
     Slices found;
     const auto share_out = [&](int64_t lines, int64_t length, const auto& add) {
-      for (int64_t first = 0; first < lines * length / kSide; first += stage_.gpu.threads) {
-        const Indices at = unflatten(stage_.gpu.thread() + first, {lines, length / kSide});
+      const int64_t vectors = lines * length / kSide;
+      for (int64_t first = 0; first < vectors; first += stage_.gpu.threads) {
+        const Indices at = unflatten((stage_.gpu.thread() + first) % vectors, {lines, length / kSide});
         for (int64_t lane = 0; lane < kSide; ++lane) {
           found.copies.push_back({add(at[0], at[1], lane), formatted("next[{}]", found.copies.size())});
         }

@@ -100,9 +100,10 @@ class ImageDialect final : public OpenClDialect {
   std::string kernel(const std::string& symbol, const KernelText& text) const override {
     ensure(text.shared_bytes == 0, "the image form has no local memory");
     return formatted(
-        "__kernel void {0}({1}) {{\n  const int block = get_global_id(0) / {2};\n  const int thread = get_global_id(0) "
-        "% "
-        "{2};\n{3}}}\n",
+        "__kernel void {0}({1}) {{\n"
+        "  const int block = get_global_id(0) / {2};\n"
+        "  const int thread = get_global_id(0) % {2};\n"
+        "{3}}}\n",
         symbol, text.parameters, text.threads, text.body);
   }
 

@@ -1,0 +1,151 @@
+"""Whole models and drives on CUDA and on both forms of OpenCL, at both precisions' promises.
+
+With CAMBER_TEST_GPU=1 they run on the machine's own GPU, at their full size. bench/gpu.py prints the recorded errors.
+"""
+
+import shutil
+
+import numpy as np
+import pytest
+from cameras import road_picture
+from gpu import USES_REAL_GPU
+from helpers import PROGRAM, assert_matches, camber, oracle, random_inputs, run_module, run_oracle, run_tool
+from openpilot_models import GENERATIONS, noise_frames, save_models, write_y4m
+
+FORMS = {
+    "cuda": {"cuda": ["--device=cuda"]},
+    "opencl": {form: ["--device=opencl", f"--opencl-form={form}"] for form in ("buffers", "images")},
+}
+WIDTH = 1.0 if USES_REAL_GPU else 0.25
+STANDINS = ["driving_vision", "driving_policy", "driving_supercombo", "driving_stateful", "dmonitoring_model"]
+PIPELINES = {
+    "G2": ["driving_vision", "driving_policy"],
+    "G4": ["driving_supercombo"],
+    "G5": ["driving_stateful"],
+    "DM": ["dmonitoring_model"],
+}
+# What each trained model takes a pixel of 255 as, if it takes pictures.
+TRAINED = {
+    "dmonitoring_model_0.8.9": None,
+    "openseeface_landmarks0": 1,
+    "silero_vad": None,
+    "twinlitenet": 1,
+    "ultraface_rfb_320": 1,
+    "yolox_nano": 255,
+    "yunet_2023mar": 255,
+    "yunet_2023mar_int8": 255,
+}
+VOICE_FLAGS = ["--shape=input=1x576", "--shape=state=2x1x128", "--bind=sr=16000"]
+
+families = pytest.mark.parametrize("family", FORMS)
+precisions = pytest.mark.parametrize("precision", ["exact", "fast"])
+
+
+def slow_but(quick, names):
+    return [name if name == quick else pytest.param(name, marks=pytest.mark.slow) for name in names]
+
+
+@pytest.fixture
+def compile_for(gpu, tmp_path):
+    def compile_files(*arguments):
+        camber("compile", *arguments, "-o", tmp_path / "m.camber", env=gpu)
+        return tmp_path / "m.camber"
+
+    return compile_files
+
+
+def error_of(actual, expected, precision):
+    """As each promise measures it."""
+    difference, expected = actual.astype(float) - expected, expected.astype(float)
+    if precision == "fast":
+        return np.linalg.norm(difference) / np.linalg.norm(expected)
+    return np.max(np.abs(difference) / (1 + np.abs(expected)))
+
+
+@pytest.fixture
+def check(family, precision, compile_for, gpu, tmp_path, record_property):
+    def check_model(model, inputs, expected, limit, *flags):
+        artifact = compile_for(model, f"--target={family}={precision}", *flags)
+        np.savez(tmp_path / "in.npz", **inputs)
+        for form, where in FORMS[family].items():
+            camber("run", artifact, *where, "--inputs", tmp_path / "in.npz", "--outputs", tmp_path / "out.npz", env=gpu)
+            with np.load(tmp_path / "out.npz") as actual:
+                error = np.max([error_of(actual[name], wanted, precision) for name, wanted in expected.items()])
+            record_property(f"{form}, {precision}", error)
+            assert error <= limit, form
+
+    return check_model
+
+
+@families
+@precisions
+@pytest.mark.parametrize("name", slow_but("driving_policy", STANDINS))
+def test_standin(name, precision, standin, check):
+    model = standin(name, WIDTH)
+    session = oracle(model.with_suffix(".fp32.onnx"))
+    inputs = random_inputs(session)
+    check(model, inputs, run_oracle(session, inputs), 1e-4 if precision == "exact" else 2e-3)
+
+
+@pytest.mark.slow
+@families
+@precisions
+@pytest.mark.parametrize("name", TRAINED)
+def test_trained_model(name, precision, data, check):
+    model = data / "models" / f"{name}.onnx"
+    session, bound = oracle(model), {}
+    if name == "silero_vad":
+        sound = np.random.default_rng(0).normal(0, 0.3, (1, 576))
+        inputs, bound = {"input": sound.astype("f4"), "state": np.zeros((2, 1, 128), "f4")}, {"sr": np.array(16000)}
+    elif white := TRAINED[name]:
+        inputs = {key: road_picture(data, like.shape) * (white / 255) for key, like in random_inputs(session).items()}
+    else:
+        inputs = {key: noise.clip(-2.5, 2.5) * 0.4 for key, noise in random_inputs(session).items()}
+    limit = 1e-2 if precision == "fast" else 1e-4 if name.startswith("dmonitoring") else 1e-3
+    check(model, inputs, run_oracle(session, inputs | bound), limit, *(VOICE_FLAGS if bound else []))
+
+
+def replay_command(artifact, folder, steps):
+    video = write_y4m(folder / "drive.y4m", noise_frames(steps, 320, 200))
+    return ("replay", artifact, video, "--focal=440", "--calib=-0.01,0.03,-0.02", "-o", folder / "out.npz")
+
+
+def check_drive(artifact, family, folder, gpu):
+    def drive(*where):
+        camber(*replay_command(artifact, folder, 110), *where, env=gpu)
+        with np.load(folder / "out.npz") as results:
+            return dict(results)
+
+    expected = drive("--device=cpu")
+    for where in FORMS[family].values():
+        assert_matches(drive(*where), expected)
+
+
+@families
+@pytest.mark.parametrize("generation", slow_but(None, ["G1", "G2", "G3", "G4", "G5", "DM"]))
+def test_drive_that_reads_all_its_history_equals_the_cpus(generation, family, compile_for, gpu, tmp_path):
+    models = save_models(GENERATIONS[generation], tmp_path)
+    check_drive(compile_for("--openpilot", *models, "--target=host", f"--target={family}"), family, tmp_path, gpu)
+
+
+@pytest.mark.skipif(not USES_REAL_GPU, reason="110 steps of a stand-in need a real GPU")
+@families
+@pytest.mark.parametrize("generation", PIPELINES)
+def test_drive_of_a_standin_equals_the_cpus(generation, family, standin, compile_for, gpu, tmp_path):
+    models = [standin(name, WIDTH) for name in PIPELINES[generation]]
+    check_drive(compile_for("--openpilot", *models, "--target=host", f"--target={family}"), family, tmp_path, gpu)
+
+
+@pytest.mark.skipif(not (USES_REAL_GPU and shutil.which("compute-sanitizer")), reason="it needs NVIDIA's GPU and tools")
+@precisions
+@pytest.mark.parametrize("generation", ["G4", "DM"])
+def test_cuda_is_clean_under_compute_sanitizer(generation, precision, standin, compile_for, tmp_path):
+    artifact = compile_for("--openpilot", standin(*PIPELINES[generation], WIDTH), f"--target=cuda={precision}")
+    for tool in ("memcheck", "initcheck", "synccheck", "racecheck"):
+        sanitizer = ("compute-sanitizer", "--error-exitcode=9", f"--tool={tool}", PROGRAM)
+        assert "SUMMARY: 0 " in run_tool(*sanitizer, *replay_command(artifact, tmp_path, 2), "--device=cuda").stdout
+
+
+def test_an_owners_report_checks_both_opencl_forms(standin):
+    report = run_module("camber.report", standin("driving_policy", WIDTH), "--runs=2").stdout
+    assert all(part in report for part in ("--opencl-form=images", "20 of 20 warps", "Every check passed"))

@@ -1,0 +1,46 @@
+"""Every kernel family through NVIDIA's own compiler, where that is installed. It needs no GPU."""
+
+import re
+
+import numpy as np
+import pytest
+from helpers import camber, make_model, save_model
+from onnx.helper import make_node
+
+EXACT_FAMILIES = {"map", "window", "dot", "reduce", "product", "tiles", "scan", "sort", "scatter", "suppress"}
+
+
+def model_of_every_family():
+    shapes = {"image": (1, 32, 96, 96), "rows": (40, 64), "boxes": (1, 30, 4), "scores": (1, 2, 30)}
+    sizes = {"dense": (64, 32, 3, 3), "depthwise": (32, 1, 3, 3), "matrix": (64, 48), "head": (2560, 100)}
+    weights = {name: np.random.default_rng(0).standard_normal(size, np.float32) for name, size in sizes.items()}
+    weights |= {"one": np.int64([1]), "axis": np.int64(1), "places": np.zeros((40, 64), np.int64)}
+    nodes = [
+        make_node("Conv", ["image", "dense"], ["convolved"]),
+        make_node("Conv", ["image", "depthwise"], ["blurred"], group=32),
+        make_node("MatMul", ["rows", "matrix"], ["product"]),
+        make_node("Flatten", ["rows"], ["flat"], axis=0),
+        make_node("MatMul", ["flat", "head"], ["logits"]),
+        make_node("Softmax", ["rows"], ["chances"]),
+        make_node("Erf", ["boxes"], ["mapped"]),
+        make_node("CumSum", ["rows", "axis"], ["sums"]),
+        make_node("TopK", ["rows", "one"], ["best", "where"]),
+        make_node("ScatterElements", ["rows", "places", "rows"], ["scattered"], reduction="add"),
+        make_node("NonMaxSuppression", ["boxes", "scores", "one"], ["kept"]),
+    ]
+    outputs = [name for node in nodes for name in node.output if name != "flat"]
+    return make_model(nodes, {name: (np.float32, shape) for name, shape in shapes.items()}, outputs, weights)
+
+
+@pytest.mark.parametrize("precision", ["exact", "fast"])
+@pytest.mark.parametrize("chip", ["sm_75", "sm_87", "sm_90"])
+def test_every_family_compiles(chip, precision, tmp_path):
+    model = save_model(model_of_every_family(), tmp_path / "m.onnx")
+    try:
+        camber("compile", model, "-o", tmp_path / "m.camber", f"--target=cuda:{chip}={precision}", "--dump", tmp_path)
+    except AssertionError as failure:
+        if "needs NVRTC" not in str(failure):
+            raise
+        pytest.skip("NVRTC is not installed")
+    families = {name for file in tmp_path.rglob("*.cu") for name in re.findall(r"void ([a-z]+)_", file.read_text())}
+    assert families >= (EXACT_FAMILIES if precision == "exact" else {"tensor"})
