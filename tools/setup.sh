@@ -14,7 +14,7 @@ readonly llvm_versions=(19 18 {30..20}) # by preference
 readonly packages=(
   ccache cmake ffmpeg flatbuffers-compiler g++ libbenchmark-dev libcli11-dev libflatbuffers-dev libfmt-dev
   libgmock-dev libgtest-dev libprotozero-dev libssl-dev libxxhash-dev ninja-build nlohmann-json3-dev
-  pkg-config python3-dev python3-venv qemu-user zlib1g-dev
+  oclgrind pkg-config pocl-opencl-icd python3-dev python3-venv qemu-user zlib1g-dev
 )
 
 llvm_packages() { echo {clang,clang-format,clang-tidy,lld}-"$1" "libclang-rt-$1-dev"; }

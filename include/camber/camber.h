@@ -96,8 +96,9 @@ CAMBER_API const char* camber_model_target(const camber_model* model); /* such a
 /* Why it runs on that device, for people: with "auto", what kept it from any better one. */
 CAMBER_API const char* camber_model_device_reason(const camber_model* model);
 
-/* The CUstream on which a GPU runs the steps, and the one on which a pipeline reads frames in device memory; otherwise
- * null. Work that fills such memory must have ended before a step, or these streams must have been made to wait for it.
+/* The CUstream or cl_command_queue on which a GPU runs the steps, and the one on which a pipeline reads frames in
+ * device memory; otherwise null. Work that fills such memory must have ended before a step, or these streams must have
+ * been made to wait for it.
  */
 CAMBER_API void* camber_model_stream(const camber_model* model);
 CAMBER_API void* camber_model_warp_stream(const camber_model* model);
@@ -111,10 +112,13 @@ typedef struct camber_load_options {
   int64_t threads;     /* that share a step on a CPU, the caller's included */
   double load_timeout; /* in seconds; 0 is none */
   double step_timeout;
+  const char* opencl_form; /* "buffers" or "images"; null is the one that suits the device */
+  void* opencl_queue;      /* an in-order cl_command_queue to run on, in its context; null is one of camber's own */
 } camber_load_options;
-#define CAMBER_LOAD_OPTIONS_INIT {sizeof(camber_load_options), NULL, NULL, 1, 0, 0}
+#define CAMBER_LOAD_OPTIONS_INIT {sizeof(camber_load_options), NULL, NULL, 1, 0, 0, NULL, NULL}
 
-/* Device memory is that of the GPU which reads or writes it, in its primary context. */
+/* Device memory is that of the GPU which reads or writes it: an address in CUDA's primary context, or a cl_mem buffer
+ * in the context of the OpenCL queue. */
 typedef int32_t camber_location;
 enum { CAMBER_IN_HOST_MEMORY = 0, CAMBER_IN_DEVICE_MEMORY = 1 };
 

@@ -9,6 +9,7 @@ import numpy as np
 from camber import _native
 from camber._arguments import Array, ArrayLike, PathLike, by_name, integer, optional_number, path_text, text
 from camber._errors import Error
+from camber._opencl import queue_handle
 from camber._tensors import TensorSpec, check_known, input_memory, output_memory, spec_of
 
 Memory: TypeAlias = Array | _native.DeviceTensor
@@ -23,6 +24,8 @@ class LoadOptions(TypedDict, total=False):
     step_timeout: float | None
     target: str | None
     tinygrad_dev: str | None
+    opencl_form: str | None
+    opencl_queue: Any
 
 
 def open_session(path: PathLike, **given: Unpack[LoadOptions]) -> _native.Session:
@@ -38,6 +41,8 @@ def open_session(path: PathLike, **given: Unpack[LoadOptions]) -> _native.Sessio
     options.target = text(given.get("target") or "", "target")
     options.load_timeout = optional_number(given.get("load_timeout"), "load_timeout")
     options.step_timeout = optional_number(given.get("step_timeout"), "step_timeout")
+    options.opencl_form = text(given.get("opencl_form") or "", "opencl_form")
+    options.use_opencl_queue(queue_handle(given.get("opencl_queue")))
     return _native.load(os.fsencode(path_text(path, "the artifact")), options)
 
 
@@ -153,6 +158,8 @@ def load(
     *,
     target: str | None = None,
     tinygrad_dev: str | None = None,
+    opencl_form: str | None = None,
+    opencl_queue: Any = None,
 ) -> Model:
     """Verify and load an artifact. It holds native code, so load only what you would also execute.
 
@@ -163,6 +170,9 @@ def load(
         step_timeout: Seconds after which a step raises DeadlineError and is discarded.
         target: Runs this variant of the artifact instead of the best one.
         tinygrad_dev: In place of `device`, a value of tinygrad's DEV such as "CPU:LLVM".
+        opencl_form: "buffers" or "images", instead of the one that suits the OpenCL device.
+        opencl_queue: Your in-order OpenCL queue, as an object with `int_ptr` or that number. The model runs there, and
+            takes buffers of its context.
     """
     return Model(
         open_session(
@@ -173,5 +183,7 @@ def load(
             step_timeout=step_timeout,
             target=target,
             tinygrad_dev=tinygrad_dev,
+            opencl_form=opencl_form,
+            opencl_queue=opencl_queue,
         )
     )

@@ -33,6 +33,8 @@ class LoadOptions:
     target: str
     load_timeout: float | None
     step_timeout: float | None
+    opencl_form: str
+    def use_opencl_queue(self, queue: int, /) -> None: ...
 
 class Session:
     @property

@@ -8,6 +8,8 @@
 
 namespace camber::python {
 
+inline void* handle_at(uintptr_t value) { return reinterpret_cast<void*>(value); }  // NOLINT(performance-no-int-to-ptr)
+
 // Its memory cannot be freed while this lives.
 struct DeviceTensor {
   InputBuffer input() const { return {array.data(), array.nbytes(), Location::Device}; }

@@ -143,7 +143,9 @@ void bind_session(nb::module_& module) {
       .def_rw("threads", &LoadOptions::threads)
       .def_rw("target", &LoadOptions::target)
       .def_rw("load_timeout", &LoadOptions::load_timeout)
-      .def_rw("step_timeout", &LoadOptions::step_timeout);
+      .def_rw("step_timeout", &LoadOptions::step_timeout)
+      .def_rw("opencl_form", &LoadOptions::opencl_form)
+      .def("use_opencl_queue", [](LoadOptions& options, uintptr_t queue) { options.opencl_queue = handle_at(queue); });
 
   nb::class_<Session>(module, "Session")
       .def_prop_ro("inputs", [](const Session& session) { return to_list(session.interface().inputs); })

@@ -51,6 +51,8 @@ Session open_session(const char* path, const camber_load_options* options) {
                       .step_timeout = unless_zero(given.step_timeout)};
   if (given.device != nullptr) load.device = given.device;
   if (given.target != nullptr) load.target = given.target;
+  if (given.opencl_form != nullptr) load.opencl_form = given.opencl_form;
+  load.opencl_queue = given.opencl_queue;
   return Session(required(path, "the artifact's path"), load);
 }
 

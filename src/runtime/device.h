@@ -1,6 +1,7 @@
 // All that a session asks of a device. A back end implements these two classes and joins built_in_backends().
 #pragma once
 
+#include <algorithm>
 #include <functional>
 #include <memory>
 #include <span>
@@ -13,6 +14,15 @@
 #include "runtime/step.h"
 
 namespace camber {
+
+// A GPU's driver refuses an empty grid.
+inline bool has_work(const Launch& launch) { return std::ranges::count(launch.grid, 0U) == 0; }
+
+// From Device::load, for an objection that shows only then. The session tries the device's next variant.
+class UnfitVariant : public Error {
+ public:
+  explicit UnfitVariant(const std::string& objection) : Error(ErrorKind::Device, objection) {}
+};
 
 // The session has already checked the buffers against the interface.
 struct StepRequest {
@@ -49,6 +59,9 @@ class Device {
   virtual std::string description() const = 0;           // the hardware, for people
   virtual std::vector<std::string> targets() const = 0;  // those that it runs, best first
   virtual bool accepts(CodeFormat format) const = 0;
+
+  // Why it is not to be taken under these options, whatever the artifact.
+  virtual std::optional<std::string> objection_under(const LoadOptions& /*options*/) const { return std::nullopt; }
 
   // Why it cannot load a variant although it runs that target and format, as when its driver is too old.
   virtual std::optional<std::string> objection_to(const Variant& /*variant*/) const { return std::nullopt; }

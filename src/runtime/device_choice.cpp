@@ -7,6 +7,7 @@
 #include "artifact/plan_check.h"
 #include "runtime/cpu/cpu_device.h"
 #include "runtime/cuda/cuda_device.h"
+#include "runtime/opencl/opencl_device.h"
 
 namespace camber {
 namespace {
@@ -33,19 +34,42 @@ bool can_load(const Device& device, const Variant& variant) {
   return is_understood(variant) && (variant.code.empty() || std::ranges::any_of(variant.code, is_accepted));
 }
 
-// `objection` receives the first that the device raises.
-const Variant* best_variant(const Device& device, const Plan& plan, const std::string& only_target,
-                            std::optional<std::string>& objection) {
+std::string_view family_of(std::string_view target) {
+  const auto* named = std::ranges::find(kDeviceFamilies, target.substr(0, target.find(':')));
+  return named == kDeviceFamilies.end() ? "cpu" : *named;
+}
+
+bool is_wanted(const std::string& target, const LoadOptions& options) {
+  if (!options.target.empty() && target != options.target) return false;
+  return options.opencl_form.empty() || family_of(target) != "opencl" || target == opencl_target(options.opencl_form);
+}
+
+struct Offer {
+  std::vector<const Variant*> variants;  // best first
+  std::optional<std::string> objection;  // the first that the device raised before it took any
+};
+
+Offer offer_of(const Device& device, const Plan& plan, const LoadOptions& options) {
+  Offer offer = {.objection = device.objection_under(options)};
+  if (offer.objection) return offer;
   for (const std::string& target : device.targets()) {
-    if (!only_target.empty() && target != only_target) continue;
+    if (!is_wanted(target, options)) continue;
     for (const Variant& variant : plan.variants) {
       if (variant.target != target || !can_load(device, variant)) continue;
       const std::optional<std::string> raised = device.objection_to(variant);
-      if (!raised) return &variant;
-      if (!objection) objection = raised;
+      if (!raised) offer.variants.push_back(&variant);
+      if (!offer.objection && offer.variants.empty()) offer.objection = raised;
     }
   }
-  return nullptr;
+  return offer;
+}
+
+DeviceChoice accept(const Offer& offer, std::shared_ptr<const Device> device, std::string reason,
+                    bool had_alternatives = false) {
+  DeviceChoice choice = {std::move(device), offer.variants.front(), std::move(reason), had_alternatives};
+  if (offer.variants.size() > 1) choice.spare = offer.variants[1];
+  if (offer.objection) choice.passed_over(*offer.objection);
+  return choice;
 }
 
 std::string describe_variant(const Variant& variant) {
@@ -65,23 +89,19 @@ std::string describe_device(const std::shared_ptr<const Device>& device) {
        joined(artifact.plan().variants, ", ", describe_variant), machine);
 }
 
-std::string_view family_of(std::string_view target) {
-  const auto* named = std::ranges::find(kDeviceFamilies, target.substr(0, target.find(':')));
-  return named == kDeviceFamilies.end() ? "cpu" : *named;
-}
-
 bool has_variant_for(std::string_view family, const Plan& plan, const std::string& only_target) {
   return std::ranges::any_of(plan.variants, [&](const Variant& variant) {
     return family_of(variant.target) == family && (only_target.empty() || variant.target == only_target);
   });
 }
 
-DeviceChoice choose_named(const Artifact& artifact, const LoadOptions& options, std::span<const Backend> backends) {
-  const auto devices = devices_named(options.device, backends);
+DeviceChoice choose_among(const std::vector<std::shared_ptr<const Device>>& devices, const std::string& reason,
+                          const Artifact& artifact, const LoadOptions& options) {
   std::optional<std::string> objection;
   for (const auto& device : devices) {
-    const Variant* variant = best_variant(*device, artifact.plan(), options.target, objection);
-    if (variant != nullptr) return {device, variant, formatted("{} was asked for", options.device)};
+    const Offer offer = offer_of(*device, artifact.plan(), options);
+    if (!offer.variants.empty()) return accept(offer, device, reason);
+    if (!objection) objection = offer.objection;
   }
   if (objection) fail(ErrorKind::Device, "{}", *objection);
   fail_for_no_variant(ErrorKind::Environment, artifact, options.target, joined(devices, "; ", describe_device));
@@ -110,14 +130,14 @@ DeviceChoice choose_first(const Artifact& artifact, const LoadOptions& options, 
       failure = ErrorKind::Device;
     }
     for (const auto& device : found.devices) {
-      std::optional<std::string> objection;
-      if (const Variant* variant = best_variant(*device, artifact.plan(), options.target, objection)) {
-        return {device, variant, reason_for(family, holds_one_family, options.target, obstacles),
-                !holds_one_family || found.devices.size() > 1};
+      const Offer offer = offer_of(*device, artifact.plan(), options);
+      if (!offer.variants.empty()) {
+        return accept(offer, device, reason_for(family, holds_one_family, options.target, obstacles),
+                      !holds_one_family || found.devices.size() > 1);
       }
-      if (objection) failure = ErrorKind::Device;
+      if (offer.objection) failure = ErrorKind::Device;
       obstacles.push_back(
-          objection.value_or(describe_device(device) + (family == "cpu" ? "" : ", which the artifact lacks")));
+          offer.objection.value_or(describe_device(device) + (family == "cpu" ? "" : ", which the artifact lacks")));
     }
   }
   fail_for_no_variant(failure, artifact, options.target, joined(obstacles, "; "));
@@ -125,8 +145,13 @@ DeviceChoice choose_first(const Artifact& artifact, const LoadOptions& options, 
 
 }  // namespace
 
+void DeviceChoice::passed_over(const std::string& objection) {
+  reason += ", and " + objection;
+  had_alternatives = true;
+}
+
 std::vector<Backend> built_in_backends() {
-  return {{"cuda", cuda_devices}, {"cpu", [] { return std::vector{cpu_device()}; }}};
+  return {{"cuda", cuda_devices}, {"opencl", opencl_devices}, {"cpu", [] { return std::vector{cpu_device()}; }}};
 }
 
 FoundDevices find_family(std::string_view family, std::span<const Backend> backends) {
@@ -154,7 +179,19 @@ std::vector<std::shared_ptr<const Device>> devices_named(const std::string& name
 }
 
 DeviceChoice choose_device(const Artifact& artifact, const LoadOptions& options, std::span<const Backend> backends) {
-  return (options.device == "auto" ? choose_first : choose_named)(artifact, options, backends);
+  if (!options.opencl_form.empty()) {
+    const std::string_view target = opencl_target(options.opencl_form);
+    if (family_of(options.target) == "opencl" && options.target != target) {
+      reject("the target {} is not of the form {}", in_quotes(options.target), options.opencl_form);
+    }
+  }
+  if (options.opencl_queue != nullptr) {
+    return choose_among({opencl_device_behind(options.opencl_queue, options.device)}, "its queue was given", artifact,
+                        options);
+  }
+  if (options.device == "auto") return choose_first(artifact, options, backends);
+  return choose_among(devices_named(options.device, backends), formatted("{} was asked for", options.device), artifact,
+                      options);
 }
 
 }  // namespace camber

@@ -27,6 +27,10 @@ struct DeviceChoice {
   const Variant* variant = nullptr;
   std::string reason;  // reads on from "because"
   bool had_alternatives = false;
+  const Variant* spare = nullptr;  // the device's next best
+
+  // Records why a better variant of this device was not taken.
+  void passed_over(const std::string& objection);
 };
 
 // The first device that runs some variant, and its best one. A named device is never replaced by another, and `auto`

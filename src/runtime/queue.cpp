@@ -1,8 +1,28 @@
 #include "runtime/queue.h"
 
+#include "base/format.h"
 #include "runtime/cpu/system.h"
 
 namespace camber {
+
+bool addresses_overlap(const InputBuffer& a, const InputBuffer& b) {
+  const auto start_of = [](const InputBuffer& buffer) { return reinterpret_cast<uintptr_t>(buffer.data); };
+  return start_of(a) < start_of(b) + b.size && start_of(b) < start_of(a) + a.size;
+}
+
+std::string describe_buffer(std::string_view role, std::string_view name) {
+  return name.empty() ? std::string(role) : formatted("{} {}", role, in_quotes(name));
+}
+
+// Without a pause at first, and then with one.
+bool poll_until(const Deadline& deadline, const std::function<bool()>& has_ended) {
+  const auto spin_end = Deadline::Clock::now() + std::chrono::milliseconds(2);
+  while (!has_ended()) {
+    if (deadline.has_passed()) return false;
+    if (Deadline::Clock::now() > spin_end) std::this_thread::sleep_for(std::chrono::microseconds(50));
+  }
+  return true;
+}
 
 void release_when_idle(const std::shared_ptr<Queue>& queue, std::shared_ptr<void> resources) noexcept {
   if (!queue->is_busy()) return;

@@ -1,6 +1,7 @@
 // An accelerator's ordered queue of work, for what runs beside a model's launches: the warp, and copies.
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <span>
 #include <string>
@@ -20,6 +21,7 @@ struct Ptx {
 struct BuiltInKernel {
   const char* symbol;
   std::vector<Ptx> ptx;  // oldest architecture first
+  const char* opencl_c = nullptr;
 };
 inline constexpr unsigned kBuiltInBlock = 256;  // threads
 
@@ -43,6 +45,8 @@ class Mirror {
   virtual void download(size_t offset, size_t size) = 0;
 };
 
+bool addresses_overlap(const InputBuffer& a, const InputBuffer& b);
+
 // It is used by one thread at a time, and must outlive all that it makes. A failure is ErrorKind::Device.
 class Queue {
  public:
@@ -54,14 +58,38 @@ class Queue {
   // Anything but this device's own memory, over the whole size, is bad input. `role` and `name` are for the message.
   virtual void check_memory(const void* data, size_t size, std::string_view role, std::string_view name = {}) const = 0;
 
+  // Whether its memory is named by address, so that any part of it is a buffer too. Otherwise it is named by handle.
+  virtual bool has_addresses() const = 0;
+  virtual bool overlap(const InputBuffer& a, const InputBuffer& b) const { return addresses_overlap(a, b); }
+
+  // Whether a model's kernels can use this memory of the device as it is.
+  virtual bool can_use_in_place(const void* data, bool is_written) const = 0;
+
+  // Lets kernels read host memory where it lies, until finish() has succeeded. Null if a copy is needed, or quicker.
+  virtual const void* borrow(const void* /*data*/, size_t /*size*/) { return nullptr; }
+
+  virtual void copy(void* destination, const void* source, size_t size) = 0;  // within the device; only queued
+
   virtual std::unique_ptr<Mirror> make_mirror(size_t size) = 0;
   virtual std::unique_ptr<QueuedKernel> load(const BuiltInKernel& kernel) = 0;
+
+  // Whether its float division rounds as the host's does.
+  virtual bool divides_exactly() const { return true; }
 
   // Waits for all that is queued, and says whether it ended before the deadline.
   [[nodiscard]] virtual bool finish(const Deadline& deadline) = 0;
 
   virtual bool is_busy() const noexcept = 0;
 };
+
+inline constexpr size_t kMemoryAlignment = 256;  // of each tensor that camber places in a device's allocation
+inline constexpr size_t kVectorAlignment = 16;   // which a model's kernels assume of each buffer
+
+// "input 'img'", or just "frame", for the messages of check_memory().
+std::string describe_buffer(std::string_view role, std::string_view name);
+
+// No driver waits with a timeout, so a deadline is met by asking. The result says whether the work ended in time.
+bool poll_until(const Deadline& deadline, const std::function<bool()>& has_ended);
 
 // Destroys `resources` once `queue` no longer uses them. That wait could be endless, so a busy queue gets a thread.
 void release_when_idle(const std::shared_ptr<Queue>& queue, std::shared_ptr<void> resources) noexcept;

@@ -33,17 +33,18 @@ void check_buffers(std::string_view role, std::span<const Buffer<Pointer>> buffe
 }
 
 template <class Pointer>
-bool overlap(const OutputBuffer& a, const Buffer<Pointer>& b) {
-  return a.location == b.location && a.size > 0 && b.size > 0 && address_of(a.data) < address_of(b.data) + b.size &&
-         address_of(b.data) < address_of(a.data) + a.size;
+bool overlap(const OutputBuffer& a, const Buffer<Pointer>& b, const Queue* queue) {
+  if (a.location != b.location || a.size == 0 || b.size == 0) return false;
+  if (a.location == Location::Device && queue != nullptr) return queue->overlap({a.data, a.size}, {b.data, b.size});
+  return addresses_overlap({a.data, a.size}, {b.data, b.size});
 }
 
 // Kernels assume that what they write is not also something else.
-void check_outputs_apart(const StepRequest& request, const Interface& interface) {
+void check_outputs_apart(const StepRequest& request, const Interface& interface, const Queue* queue) {
   for (size_t index = 0; index < request.outputs.size(); ++index) {
     const auto check_against = [&](std::string_view role, auto others, const std::vector<TensorSpec>& specs) {
       for (size_t other = 0; other < others.size(); ++other) {
-        if (!overlap(request.outputs[index], others[other])) continue;
+        if (!overlap(request.outputs[index], others[other], queue)) continue;
         reject("the buffer of the output {} overlaps that of the {} {}", in_quotes(interface.outputs[index].name), role,
                in_quotes(specs[other].name));
       }
@@ -61,7 +62,19 @@ struct Session::Parts {
     if (options.threads < 1 || options.threads > kMostThreads) {
       reject("the number of threads must be from 1 to {}, not {}", kMostThreads, options.threads);
     }
-    const DeviceChoice choice = choose_device(artifact, options, backends);
+    DeviceChoice choice = choose_device(artifact, options, backends);
+    try {
+      take(choice, options);
+    } catch (const UnfitVariant& objection) {
+      if (choice.spare == nullptr) throw;
+      choice.variant = choice.spare;
+      choice.passed_over(objection.what());
+      take(choice, options);
+    }
+    step_timeout = options.step_timeout;
+  }
+
+  void take(const DeviceChoice& choice, const LoadOptions& options) {
     variant = choice.variant;
     device = choice.device->name();
     device_reason = choice.reason;
@@ -69,7 +82,6 @@ struct Session::Parts {
       options.note(formatted("running on {} ({}) because {}", device, variant->target, device_reason));
     }
     executable = choice.device->load(artifact, *variant, options);
-    step_timeout = options.step_timeout;
   }
 
   static std::unique_ptr<Parts> load(const Path& path, const LoadOptions& options, std::span<const Backend> backends) {
@@ -90,7 +102,7 @@ struct Session::Parts {
     const Interface& interface = artifact.plan().interface;
     check_buffers("input", request.inputs, interface.inputs);
     check_buffers("output", request.outputs, interface.outputs);
-    check_outputs_apart(request, interface);
+    check_outputs_apart(request, interface, executable->queue().get());
     request.parity = parity;
     request.outputs = shapes.with_lengths(request.outputs);
     const StepStatus status = executable->run(request);

@@ -20,11 +20,14 @@ struct LoadOptions {
 
   // Is told, before the load, which device `auto` took and why, if it could have taken another.
   std::function<void(const std::string&)> note;
+
+  std::string opencl_form;       // "buffers" or "images", in place of the one that suits the device
+  void* opencl_queue = nullptr;  // the caller's in-order cl_command_queue, which also gives the device and the context
 };
 
 enum class Location : uint8_t { Host, Device };
 
-// The caller's memory, used in place for one step.
+// The caller's memory, used in place for one step. In an OpenCL device's memory, `data` is a cl_mem.
 template <class Pointer>
 struct Buffer {
   Pointer data = nullptr;

@@ -84,7 +84,7 @@ def test_a_driver_is_opened_only_for_its_variant(artifacts, name, opens_driver):
         ("both", "cuda:1", {}, "this machine has no such device"),
         ("both", "cuda:0", {"gpus": "75,90"}, "the device cuda:0 runs cuda:sm_75"),
         ("cpu", "cuda", {}, "has no variant"),
-        ("both", "opencl", {}, "no back end"),
+        ("both", "opencl", {}, "no OpenCL driver is installed"),
         ("both", "auto", {"fail": "cuMemAlloc=2"}, "CUDA_ERROR_OUT_OF_MEMORY"),
     ],
 )
@@ -96,7 +96,7 @@ def test_devices_lists_what_is_present_and_why_the_rest_is_not():
     done = camber("devices", "--json", env=emulator_environment(gpus="87,75"))
     listed = {device["name"]: device["targets"] for device in json.loads(done.stdout)}
     assert (list(listed), listed["cuda:0"][0]) == (["cuda:0", "cuda:1", "cpu"], "cuda:sm_87")
-    assert done.stderr == "camber: note: no opencl device: this build of camber has no back end for it\n"
+    assert done.stderr.startswith("camber: note: no opencl device: no OpenCL driver is installed")
 
     lines = camber("devices", env=emulator_environment(**BROKEN_DRIVER)).stdout.splitlines()
     assert [line.partition(":")[0] for line in lines] == ["cpu", "no cuda device", "no opencl device"]

@@ -3,16 +3,13 @@
 #include <algorithm>
 
 #include "runtime/cuda/program.h"
-#include "runtime/cuda/staging.h"
 #include "runtime/cuda/states.h"
+#include "runtime/staging.h"
 
 namespace camber::cuda {
 namespace {
 
 constexpr int kFirstProgrammaticArchitecture = 90;
-
-// The driver refuses an empty grid.
-bool has_work(const Launch& launch) { return std::ranges::count(launch.grid, 0U) == 0; }
 
 // Comes after every launch that has any effect. Beside them it would be a branch, and a graph that is one chain
 // launches quickest.
@@ -42,10 +39,9 @@ class LoadedVariant {
         arena_(stream_->allocate(variant.arena_bytes)),
         states_(*stream_, artifact.plan().interface.states),
         staging_(*stream_, artifact.plan().interface),
-        slots_(staging_.slots()),
         first_output_(artifact.plan().interface.inputs.size()),
-        bases_(slots_) {
-    bases_.resize(slots_.size() + kOtherBases);
+        bases_(staging_.slots().size() + kOtherBases) {
+    set_tensors(staging_.slots());
     const Dependencies dependencies = prepare_calls(variant);
     const Edges edges = architecture_of(variant) >= kFirstProgrammaticArchitecture ? Edges::Programmatic : Edges::Plain;
     graphs_.reserve(2);
@@ -57,11 +53,11 @@ class LoadedVariant {
   }
 
   StepStatus run(const StepRequest& request) {
-    staging_.route(request, bases_);
+    staging_.check(request);
     if (has_unfinished_step_ && !stream_->finish(request.deadline)) fail_as_late(request.deadline);
     has_unfinished_step_ = true;
     set_parity(request.parity);
-    staging_.send_inputs(request);
+    set_tensors(staging_.send_inputs(request));
     states_.arm_guard();
     Graph& graph = request.launch_seconds.empty() ? graph_for(request.parity) : timed_graph();
     graph.bind(bases_);
@@ -73,12 +69,12 @@ class LoadedVariant {
 
     staging_.deliver_outputs(request);
     if (!request.launch_seconds.empty()) read_times(request.launch_seconds);
-    const bool passes = !states_.has_nan() && (request.guard == StepGuard::NanInState || staging_.outputs_are_finite());
+    const bool passes = !states_.has_nan() && staging_.outputs_pass(request.guard);
     return passes ? StepStatus::Committed : StepStatus::NonFinite;
   }
 
   double time_launches(unsigned parity) {
-    std::ranges::copy(slots_, bases_.begin());
+    set_tensors(staging_.slots());
     set_parity(parity);
     Graph& graph = graph_for(parity);
     graph.bind(bases_);
@@ -97,7 +93,9 @@ class LoadedVariant {
   enum OtherBase : uint8_t { CurrentStates, NextStates, Zero };
   static constexpr size_t kOtherBases = 3;
 
-  size_t index_of(OtherBase base) const { return slots_.size() + base; }
+  size_t index_of(OtherBase base) const { return staging_.slots().size() + base; }
+
+  void set_tensors(Places places) { std::ranges::transform(places, bases_.begin(), address_of); }
 
   void set_parity(unsigned parity) {
     bases_[index_of(CurrentStates)] = states_.start_of_copy(parity);
@@ -158,7 +156,6 @@ class LoadedVariant {
   DeviceMemory arena_;
   States states_;
   Staging staging_;
-  std::vector<Address> slots_;
   size_t first_output_;
   std::vector<Address> bases_;
   std::vector<Call> calls_;

@@ -7,6 +7,8 @@
 #include <cstdint>
 #include <string>
 
+#include "runtime/driver_function.h"
+
 namespace camber::cuda {
 
 using Result = int;
@@ -68,30 +70,16 @@ void* find_symbol(void* library, const char* symbol, Need need);
 
 // One function of the driver. Calling it throws unless it succeeds.
 template <class... Arguments>
-class Entry {
+class Entry : public DriverFunction<Result, Arguments...> {
  public:
   Entry(void* library, const char* symbol, Need need = Need::Required)
-      : symbol_(symbol), function_(reinterpret_cast<Result (*)(Arguments...)>(find_symbol(library, symbol, need))) {}
+      : DriverFunction<Result, Arguments...>(symbol, find_symbol(library, symbol, need)) {}
 
-  bool exists() const { return function_ != nullptr; }
-  void operator()(Arguments... arguments) const { check(unchecked(arguments...)); }
-
-  // UBSan would compare the names of our handle types with those of the driver's.
-#ifdef __clang__
-  __attribute__((no_sanitize("function")))
-#endif
-  Result
-  unchecked(Arguments... arguments) const noexcept {
-    return function_(arguments...);
-  }
+  void operator()(Arguments... arguments) const { check(this->unchecked(arguments...)); }
 
   void check(Result result) const {
-    if (result != kSuccess) fail_call(symbol_, result);
+    if (result != kSuccess) fail_call(this->symbol(), result);
   }
-
- private:
-  const char* symbol_;
-  Result (*function_)(Arguments...);
 };
 
 struct Driver {

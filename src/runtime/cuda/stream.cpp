@@ -1,18 +1,11 @@
 #include "runtime/cuda/stream.h"
 
 #include <algorithm>
-#include <thread>
 
 #include "base/shape.h"
 
 namespace camber::cuda {
 namespace {
-
-using namespace std::chrono_literals;
-
-// The driver cannot wait with a timeout, so a deadline is met by asking: without a pause at first, and then with one.
-constexpr auto kLongestSpin = 2ms;
-constexpr auto kPause = 50us;
 
 class PinnedMirror final : public Mirror {
  public:
@@ -115,7 +108,7 @@ void Stream::check_memory(const void* data, size_t size, std::string_view role, 
   const Current current(context_);
   driver().pointer_attributes(kAsked.size(), kAsked.data(), answers.data(), address_of(data));
 
-  const auto subject = [&] { return name.empty() ? std::string(role) : formatted("{} {}", role, in_quotes(name)); };
+  const auto subject = [&] { return describe_buffer(role, name); };
   if (type != kMemoryTypeDevice) reject("the {} is said to be in the memory of {}, but is not", subject(), name_);
   if (ordinal != context_.gpu().ordinal) {
     reject("the {} is in the memory of cuda:{}, not of {}", subject(), ordinal, name_);
@@ -123,6 +116,15 @@ void Stream::check_memory(const void* data, size_t size, std::string_view role, 
   if (const size_t room = start + length - address_of(data); size > room) {
     reject("the {} takes {} bytes, but its allocation on {} ends after {}", subject(), size, name_, room);
   }
+}
+
+bool Stream::can_use_in_place(const void* data, bool /*is_written*/) const {
+  return address_of(data) % kVectorAlignment == 0;
+}
+
+void Stream::copy(void* destination, const void* source, size_t size) {
+  const Current current(context_);
+  driver().copy(address_of(destination), address_of(source), size, get());
 }
 
 std::unique_ptr<Mirror> Stream::make_mirror(size_t size) { return std::make_unique<PinnedMirror>(*this, size); }
@@ -137,14 +139,11 @@ bool Stream::finish(const Deadline& deadline) {
     driver().wait_for_stream(get());
     return true;
   }
-  const auto spin_end = Deadline::Clock::now() + kLongestSpin;
-  Result result = kNotReady;
-  while ((result = driver().query_stream.unchecked(get())) == kNotReady) {
-    if (deadline.has_passed()) return false;
-    if (Deadline::Clock::now() > spin_end) std::this_thread::sleep_for(kPause);
-  }
-  driver().query_stream.check(result);
-  return true;
+  return poll_until(deadline, [this] {
+    const Result result = driver().query_stream.unchecked(get());
+    if (result != kNotReady) driver().query_stream.check(result);
+    return result == kSuccess;
+  });
 }
 
 bool Stream::is_busy() const noexcept {

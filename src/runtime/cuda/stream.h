@@ -6,9 +6,6 @@
 
 namespace camber::cuda {
 
-// The driver's allocations start on this boundary, and so does each tensor that camber places in one.
-inline constexpr size_t kMemoryAlignment = 256;
-
 std::string name_of(const Gpu& gpu);  // "cuda:0"
 
 class Stream final : public Queue {
@@ -28,6 +25,9 @@ class Stream final : public Queue {
   const std::string& device() const override { return name_; }
   void* handle() const override { return get(); }
   void check_memory(const void* data, size_t size, std::string_view role, std::string_view name) const override;
+  bool has_addresses() const override { return true; }
+  bool can_use_in_place(const void* data, bool is_written) const override;
+  void copy(void* destination, const void* source, size_t size) override;
   std::unique_ptr<Mirror> make_mirror(size_t size) override;
   std::unique_ptr<QueuedKernel> load(const BuiltInKernel& kernel) override;
   bool finish(const Deadline& deadline) override;

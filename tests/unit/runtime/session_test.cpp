@@ -226,6 +226,7 @@ TEST_F(Sessions, NeverFallBackFromANamedDevice) {
   const Path both = save(plan);
   const Path cpu_only = save(plain_plan());
   std::vector<Backend> backends = built_in_backends();
+  std::erase_if(backends, [](const Backend& backend) { return backend.name == "opencl"; });
   backends.front() = {"cuda",
                       [] { return std::vector<std::shared_ptr<const Device>>{std::make_shared<FakeDevice>()}; }};
 

@@ -1,0 +1,235 @@
+#include "runtime/opencl/command_queue.h"
+
+#include <algorithm>
+#include <array>
+#include <map>
+#include <mutex>
+
+#include "runtime/opencl/program.h"
+
+namespace camber::opencl {
+namespace {
+
+// A mobile driver starts nothing until it is flushed, and the device should work while the host queues the rest.
+constexpr unsigned kCommandsPerFlush = 24;
+
+constexpr size_t kLeastBorrowedBytes = size_t{64} << 10;  // less is copied sooner than a buffer is made for it
+constexpr size_t kMostBorrowed = 16;
+
+// So that one cl_mem serves every session and warp on a device.
+std::shared_ptr<const Context> common_context(const Hardware& hardware) {
+  static std::mutex mutex;
+  static auto& contexts = *new std::map<DeviceHandle, std::weak_ptr<const Context>>;  // a late load may outlive main
+  const std::scoped_lock lock(mutex);
+  if (auto context = contexts[hardware.handle].lock()) return context;
+  const std::array<intptr_t, 3> properties = {kContextPlatform, reinterpret_cast<intptr_t>(hardware.platform), 0};
+  auto context = std::make_shared<const Context>(
+      driver().create_context(properties.data(), 1, &hardware.handle, nullptr, nullptr));
+  contexts[hardware.handle] = context;
+  return context;
+}
+
+bool is_aligned(const void* data) { return reinterpret_cast<uintptr_t>(data) % kVectorAlignment == 0; }
+
+template <class Answer>
+Answer ask(const void* data, Question<Answer> question) {
+  return driver().memory_info.ask(memory_named(data), question);
+}
+
+// Its host half is a second buffer that stays mapped, which is how OpenCL gives pinned memory.
+class MappedMirror final : public Mirror {
+ public:
+  MappedMirror(CommandQueue& queue, size_t size)
+      : queue_(queue), device_(queue.allocate(size)), pinned_(queue.allocate(size, kReadWrite | kAllocateHostPointer)) {
+    if (size == 0) return;
+    queue.zero(device_, size);
+    void* mapped = driver().map(queue.get(), pinned_.get(), true, kMapToReadAndWrite, 0, size, 0, nullptr, nullptr);
+    host_ = {static_cast<std::byte*>(mapped), size};
+    std::ranges::fill(host_, std::byte{0});
+  }
+  MappedMirror(const MappedMirror&) = delete;
+  MappedMirror& operator=(const MappedMirror&) = delete;
+
+  ~MappedMirror() override {
+    if (host_.empty()) return;
+    driver().unmap.unchecked(queue_.get(), pinned_.get(), host_.data(), 0, nullptr, nullptr);
+    driver().flush.unchecked(queue_.get());
+  }
+
+  std::span<std::byte> host() const override { return host_; }
+  void* device() const override { return device_.get(); }
+
+  void upload(size_t offset, size_t size) override { transfer(driver().upload, offset, size); }
+  void download(size_t offset, size_t size) override { transfer(driver().download, offset, size); }
+
+ private:
+  template <class Function>
+  void transfer(const Function& command, size_t offset, size_t size) {
+    if (size > 0) queue_.submit(command, nullptr, device_.get(), false, offset, size, host_.data() + offset);
+  }
+
+  CommandQueue& queue_;
+  Memory device_;
+  Memory pinned_;
+  std::span<std::byte> host_;
+};
+
+class BuiltInCall final : public QueuedKernel {
+ public:
+  BuiltInCall(CommandQueue& queue, const BuiltInKernel& kernel)
+      : queue_(queue), call_(queue.hardware(), build_program(queue, kernel.opencl_c), kernel.symbol) {}
+
+  void launch(size_t threads, const void* source, void* destination, std::span<const std::byte> parameters) override {
+    if ((ask(source, kMemoryFlags) & kWriteOnly) != 0) reject("a cl_mem that is to be read is CL_MEM_WRITE_ONLY");
+    if ((ask(destination, kMemoryFlags) & kReadOnly) != 0) reject("a cl_mem that is to be written is CL_MEM_READ_ONLY");
+    call_.set(0, memory_named(source));
+    call_.set(1, memory_named(destination));
+    call_.set(2, parameters);
+    call_.cover(threads);
+    call_.launch(queue_);
+  }
+
+ private:
+  CommandQueue& queue_;
+  Call call_;
+};
+
+}  // namespace
+
+CommandQueue::CommandQueue(Hardware hardware, QueueHandle given) : hardware_(std::move(hardware)) {
+  borrowed_.reserve(kMostBorrowed);
+  if (given == nullptr) {
+    context_ = common_context(hardware_);
+    queue_ = OwnedQueue(driver().create_queue(context(), hardware_.handle, 0));
+    return;
+  }
+  if ((driver().queue_info.ask(given, kQueueProperties) & kOutOfOrder) != 0) {
+    reject("the OpenCL queue that was given runs its commands out of order; camber needs an in-order one");
+  }
+  ContextHandle context = driver().queue_info.ask(given, kQueueContext);
+  driver().retain_context(context);
+  context_ = std::make_shared<const Context>(context);
+  driver().retain_queue(given);
+  queue_ = OwnedQueue(given);
+}
+
+std::unique_ptr<CommandQueue> CommandQueue::profiling_twin() const {
+  const OwnedQueue twin(driver().create_queue(context(), hardware_.handle, kProfiling));
+  return std::make_unique<CommandQueue>(hardware_, twin.get());
+}
+
+// The driver refuses to allocate nothing.
+Memory CommandQueue::allocate(size_t size, Bits flags) const {
+  if (size > hardware_.limits.allocation_bytes) {
+    fail(ErrorKind::Device, "{} bytes are needed in one allocation, but the limit of {} is {}", size, device(),
+         hardware_.limits.allocation_bytes);
+  }
+  return Memory(driver().create_buffer(context(), flags, std::max<size_t>(size, 1), nullptr));
+}
+
+Memory CommandQueue::allocate(const Image& image, Bits flags) const {
+  const ImageFormat format = {.type = image.dtype == DType::F16 ? kHalfChannels : kFloatChannels};
+  const ImageDescription description = {.width = image.width, .height = image.height};
+  return Memory(driver().create_image(context(), flags, &format, &description, nullptr));
+}
+
+void CommandQueue::zero(const Memory& buffer, size_t size) {
+  static constexpr uint32_t kZero = 0;
+  const size_t pattern_bytes = size % sizeof kZero == 0 ? sizeof kZero : 1;
+  if (size > 0) submit(driver().fill, nullptr, buffer.get(), &kZero, pattern_bytes, size_t{0}, size);
+}
+
+void CommandQueue::note_submission(const char* symbol, Result result) {
+  if (result == kSuccess) {
+    if (++unmarked_ % kCommandsPerFlush == 0) driver().flush.unchecked(get());  // a failure shows at the marker
+    return;
+  }
+  if (!borrowed_.empty()) driver().finish.unchecked(get());  // the caller may free that memory next
+  borrowed_.clear();
+  fail_call(symbol, result);
+}
+
+void CommandQueue::check_memory(const void* data, size_t size, std::string_view role, std::string_view name) const {
+  const auto subject = [&] { return describe_buffer(role, name); };
+  uint32_t type = 0;
+  const Result result =
+      driver().memory_info.unchecked(memory_named(data), kMemoryType.code, sizeof type, &type, nullptr);
+  if (result != kSuccess || type != kBufferType) {
+    reject("the {} is said to be in the memory of {}, but is no OpenCL buffer", subject(), device());
+  }
+  if (ask(data, kMemoryContext) != context()) {
+    reject("the {} is in another OpenCL context than camber uses on {}; pass a queue of that context as opencl_queue",
+           subject(), device());
+  }
+  if (const size_t room = ask(data, kMemorySize); size > room) {
+    reject("the {} takes {} bytes, but its allocation on {} ends after {}", subject(), size, device(), room);
+  }
+}
+
+bool CommandQueue::overlap(const InputBuffer& a, const InputBuffer& b) const {
+  const auto whole_of = [](const InputBuffer& buffer) {
+    MemoryHandle parent = ask(buffer.data, kMemoryParent);
+    return parent != nullptr ? parent : memory_named(buffer.data);
+  };
+  if (whole_of(a) != whole_of(b)) return false;
+  const size_t a_start = ask(a.data, kMemoryOffset);
+  const size_t b_start = ask(b.data, kMemoryOffset);
+  return a_start < b_start + b.size && b_start < a_start + a.size;
+}
+
+// Later launches may read an output, so that must be readable too.
+bool CommandQueue::can_use_in_place(const void* data, bool is_written) const {
+  const Bits flags = ask(data, kMemoryFlags);
+  if ((flags & (is_written ? kWriteOnly | kReadOnly : kWriteOnly)) != 0) return false;
+  return (flags & kUseHostPointer) == 0 || is_aligned(ask(data, kMemoryHostPointer));
+}
+
+// A buffer cannot be kept for the next step: the memory may be freed by then, and a driver may cache its contents.
+const void* CommandQueue::borrow(const void* data, size_t size) {
+  if (!hardware_.shares_host_memory || size < kLeastBorrowedBytes || !is_aligned(data) ||
+      borrowed_.size() == kMostBorrowed) {
+    return nullptr;
+  }
+  Result result = kSuccess;
+  MemoryHandle buffer =
+      driver().create_buffer.unchecked(context(), kReadOnly | kUseHostPointer, size, const_cast<void*>(data), &result);
+  return result == kSuccess ? borrowed_.emplace_back(buffer).get() : nullptr;
+}
+
+void CommandQueue::copy(void* destination, const void* source, size_t size) {
+  submit(driver().copy, nullptr, memory_named(source), memory_named(destination), size_t{0}, size_t{0}, size);
+}
+
+std::unique_ptr<Mirror> CommandQueue::make_mirror(size_t size) { return std::make_unique<MappedMirror>(*this, size); }
+
+std::unique_ptr<QueuedKernel> CommandQueue::load(const BuiltInKernel& kernel) {
+  return std::make_unique<BuiltInCall>(*this, kernel);
+}
+
+// clFinish alone would not do: it need not report a command that failed as it ran.
+bool CommandQueue::finish(const Deadline& deadline) {
+  if (unmarked_ > 0) {
+    EventHandle marker = nullptr;
+    submit(driver().mark, &marker);
+    marker_ = Event(marker);
+    unmarked_ = 0;
+  }
+  if (marker_.get() == nullptr) return true;
+  (deadline.time() ? driver().flush : driver().finish)(get());
+  if (!poll_until(deadline, [this] { return has_passed_marker(); })) return false;
+  const Event ended = std::move(marker_);
+  borrowed_.clear();
+  const Result result = driver().event_info.ask(ended.get(), kEventStatus);
+  if (result != kSuccess) fail_call("a queued OpenCL command", result);
+  return true;
+}
+
+bool CommandQueue::has_passed_marker() const {
+  Result status = kSuccess;
+  driver().event_info.unchecked(marker_.get(), kEventStatus.code, sizeof status, &status, nullptr);
+  return status <= kSuccess;
+}
+
+bool CommandQueue::is_busy() const noexcept { return marker_.get() != nullptr && !has_passed_marker(); }
+
+}  // namespace camber::opencl

@@ -1,0 +1,78 @@
+#include "runtime/opencl/hardware.h"
+
+#include <algorithm>
+#include <exception>
+
+#include "base/error.h"
+
+namespace camber::opencl {
+namespace {
+
+bool contains(std::string_view text, std::string_view part) { return text.find(part) != std::string_view::npos; }
+
+// `list` is clGetPlatformIDs or clGetDeviceIDs, and `none` its result when there are none.
+template <class Handle, class List, class... Leading>
+std::vector<Handle> listed(const List& list, Result none, Leading... leading) {
+  uint32_t count = 0;
+  const Result result = list.unchecked(leading..., 0, nullptr, &count);
+  if (result == none) return {};
+  if (result != kSuccess) fail_call(list.symbol(), result);
+  std::vector<Handle> handles(count);
+  if (count > 0) list(leading..., count, handles.data(), nullptr);
+  return handles;
+}
+
+}  // namespace
+
+Hardware::Hardware(DeviceHandle device) : handle(device), platform(driver().device_info.ask(device, kDevicePlatform)) {
+  const auto ask = [&](auto question) { return driver().device_info.ask(device, question); };
+  const std::string version = ask(kDeviceVersion);  // "OpenCL 1.2 ..."
+  model = ask(kDeviceName);
+  is_gpu = (ask(kDeviceType) & kGpu) != 0;
+  description = formatted("{}, {}, {} compute units, {} MiB, {}, driver {} of {}", model, is_gpu ? "a GPU" : "no GPU",
+                          ask(kDeviceComputeUnits), ask(kDeviceGlobalMemory) >> 20, version, ask(kDeviceDriverVersion),
+                          driver().platform_info.ask(platform, kPlatformName));
+  is_usable = !version.starts_with("OpenCL 1.0") && !version.starts_with("OpenCL 1.1") &&
+              ask(kDeviceHasCompiler) != 0 && ask(kDeviceIsLittleEndian) != 0;
+  if (!is_usable) return;
+  has_images = ask(kDeviceHasImages) != 0;
+  has_float64 = contains(ask(kDeviceExtensions), "cl_khr_fp64");
+  has_local_memory = ask(kDeviceLocalMemoryType) == kDedicatedLocalMemory;
+  divides_exactly = (ask(kDeviceFloatAbilities) & kCorrectlyRoundedDivision) != 0;
+  shares_host_memory = ask(kDeviceSharesHostMemory) != 0;
+  limits = {.work_group = std::min(ask(kDeviceMaxWorkGroup), ask(kDeviceMaxWorkItems).at(0)),
+            .local_bytes = ask(kDeviceLocalMemory),
+            .allocation_bytes = ask(kDeviceMaxAllocation),
+            .parameters = ask(kDeviceMaxParameterBytes) / (ask(kDeviceAddressBits) > 32 ? 8 : 4),
+            .read_images = ask(kDeviceMaxReadImages),
+            .written_images = ask(kDeviceMaxWrittenImages),
+            .image_width = ask(kDeviceMaxImageWidth),
+            .image_height = ask(kDeviceMaxImageHeight)};
+}
+
+// Some of Qualcomm's drivers say "Adreno" only in the version.
+bool Hardware::prefers_images() const {
+  return has_images && (contains(description, "Adreno") || contains(model, "Mali") || (is_gpu && !has_local_memory));
+}
+
+std::vector<Hardware> find_hardware() {
+  const auto platforms = listed<PlatformHandle>(driver().platforms, kPlatformNotFound);
+  if (platforms.empty()) fail(ErrorKind::Device, "no OpenCL driver is installed, or none that the loader can start");
+  std::vector<Hardware> found;
+  std::exception_ptr failure;
+  for (PlatformHandle platform : platforms) {
+    try {
+      for (DeviceHandle device : listed<DeviceHandle>(driver().devices, kDeviceNotFound, platform, kAnyDevice)) {
+        found.emplace_back(device);
+      }
+    } catch (const Error&) {
+      failure = std::current_exception();
+    }
+  }
+  if (found.empty() && failure) std::rethrow_exception(failure);
+  std::ranges::stable_partition(found, &Hardware::is_gpu);
+  for (size_t index = 0; index < found.size(); ++index) found[index].name = formatted("opencl:{}", index);
+  return found;
+}
+
+}  // namespace camber::opencl

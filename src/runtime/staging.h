@@ -1,0 +1,57 @@
+// How a step's inputs reach an accelerator, and its outputs the caller.
+#pragma once
+
+#include <vector>
+
+#include "runtime/device.h"
+
+namespace camber {
+
+// Where kernels find each input and then each output.
+using Places = std::span<const void* const>;
+
+// Every tensor has a slot, on the host and on the device, for when the caller's buffer cannot serve in place.
+class Staging {
+ public:
+  Staging(Queue& queue, const Interface& interface);
+
+  Places slots() const { return slots_; }
+
+  void check(const StepRequest& request) const;  // the caller's device memory
+
+  // These go before the launches, after them, and after their end. Until the last, no staged output is written.
+  Places send_inputs(const StepRequest& request);
+  void fetch_outputs(const StepRequest& request);
+  void deliver_outputs(const StepRequest& request);
+
+  bool outputs_pass(StepGuard guard) const;  // after a step with that guard
+
+ private:
+  struct Slot {
+    void* on_device() const { return static_cast<std::byte*>(mirror->device()) + offset; }
+    std::span<std::byte> on_host() const { return mirror->host().subspan(offset, size); }
+
+    TensorSpec spec;
+    size_t size = 0;
+    std::shared_ptr<Mirror> mirror;
+    size_t offset = 0;
+  };
+
+  static std::vector<Slot> make_slots(Queue& queue, const std::vector<TensorSpec>& specs);
+
+  // Copies the wanted slots, adjacent ones as one.
+  template <class IsWanted>
+  static void copy(const std::vector<Slot>& slots, void (Mirror::*direction)(size_t, size_t),
+                   const IsWanted& is_wanted);
+
+  const void* place_input(const InputBuffer& input, const Slot& slot, const StepRequest& request);
+  bool is_written_in_place(const OutputBuffer& output, const StepRequest& request) const;
+
+  Queue& queue_;
+  std::vector<Slot> inputs_;
+  std::vector<Slot> outputs_;
+  std::vector<const void*> slots_;
+  std::vector<const void*> places_;
+};
+
+}  // namespace camber
