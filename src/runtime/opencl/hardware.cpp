@@ -63,14 +63,14 @@ std::vector<Hardware> find_hardware() {
   for (PlatformHandle platform : platforms) {
     try {
       for (DeviceHandle device : listed<DeviceHandle>(driver().devices, kDeviceNotFound, platform, kAnyDevice)) {
-        found.emplace_back(device);
+        const Hardware hardware(device);
+        found.insert(hardware.is_gpu ? std::ranges::partition_point(found, &Hardware::is_gpu) : found.end(), hardware);
       }
     } catch (const Error&) {
       failure = std::current_exception();
     }
   }
   if (found.empty() && failure) std::rethrow_exception(failure);
-  std::ranges::stable_partition(found, &Hardware::is_gpu);
   for (size_t index = 0; index < found.size(); ++index) found[index].name = formatted("opencl:{}", index);
   return found;
 }

@@ -9,8 +9,9 @@ namespace {
 
 constexpr size_t kMostLogBytes = 1500;
 
+// Some drivers print their warnings.
 const char* options_for(const Hardware& hardware) {
-  return hardware.divides_exactly ? "-cl-std=CL1.2 -cl-fp32-correctly-rounded-divide-sqrt" : "-cl-std=CL1.2";
+  return hardware.divides_exactly ? "-w -cl-std=CL1.2 -cl-fp32-correctly-rounded-divide-sqrt" : "-w -cl-std=CL1.2";
 }
 
 Result build(const Program& program, const Hardware& hardware) {
