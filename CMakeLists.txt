@@ -23,6 +23,7 @@ if(CAMBER_BUILD_COMPILER)
   add_subdirectory(src/overlay)
   add_subdirectory(src/demo)
   add_subdirectory(src/compiler)
+  add_subdirectory(src/tank)
 endif()
 
 if(CAMBER_BUILD_PROGRAM OR CAMBER_BUILD_PYTHON)

@@ -2,7 +2,7 @@
 # Installs what camber's build and tests need on Debian or Ubuntu. Each step returns at once if it is already done.
 #
 #   setup.sh packages      the system's packages
-#   setup.sh python        .venv
+#   setup.sh python        .venv, with the nginx that the tests start
 #   setup.sh peers         OpenVINO, into .venv
 #   setup.sh aarch64       the cross compiler, and arm64 libraries in build-aarch64/sysroot
 #   setup.sh llvm-tools    llvm-mca and llvm-objdump
@@ -14,7 +14,7 @@ readonly llvm_versions=(19 18 {30..20}) # by preference
 readonly packages=(
   ccache cmake ffmpeg flatbuffers-compiler g++ libbenchmark-dev libcli11-dev libflatbuffers-dev libfmt-dev
   libgmock-dev libgtest-dev libprotozero-dev libssl-dev libxxhash-dev ninja-build nlohmann-json3-dev
-  oclgrind pkg-config pocl-opencl-icd python3-dev python3-venv qemu-user zlib1g-dev
+  libcurl4-openssl-dev oclgrind openssl pkg-config pocl-opencl-icd python3-dev python3-venv qemu-user zlib1g-dev
 )
 
 llvm_packages() { echo {clang,clang-format,clang-tidy,lld}-"$1" "libclang-rt-$1-dev"; }
@@ -86,7 +86,20 @@ pip_install() {
 set_up_python() {
   [[ -x .venv/bin/python && -x .venv/bin/pip ]] || python3 -m venv --clear .venv
   pip_install tools/requirements.txt
+  set_up_nginx
 }
+
+# Unpacked, not installed: installing it would start a web server on port 80.
+set_up_nginx() (
+  [[ ! -x .venv/bin/nginx ]] && command -v apt-get >/dev/null || return 0
+  local destination=$PWD/.venv/bin
+  work=$(mktemp --directory)
+  trap 'rm -rf "$work"' EXIT
+  cd "$work"
+  apt-get -qq download nginx 2>/dev/null || { apt_get update && apt-get -q download nginx; }
+  dpkg-deb --extract nginx_*.deb .
+  install usr/sbin/nginx "$destination"
+)
 
 case ${1-} in
   packages) set_up_packages ;;

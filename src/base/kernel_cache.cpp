@@ -1,17 +1,9 @@
 #include "base/kernel_cache.h"
 
-#include <cstdlib>
+#include "base/cache_folder.h"
 
 namespace camber {
 namespace {
-
-std::optional<Path> cache_folder() {
-  const auto from = [](const char* variable) { return Path(std::getenv(variable) ? std::getenv(variable) : ""); };
-  if (Path chosen = from("CAMBER_CACHE_DIR"); !chosen.empty()) return chosen;
-  if (const Path base = from("XDG_CACHE_HOME"); base.is_absolute()) return base / "camber";
-  if (const Path home = from("HOME"); !home.empty()) return home / ".cache" / "camber";
-  return std::nullopt;
-}
 
 // An entry is this seal, then the code.
 std::string seal_of(const Fingerprint& key, const SharedBytes& code) {

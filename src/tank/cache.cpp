@@ -1,0 +1,88 @@
+#include "tank/cache.h"
+
+#include <algorithm>
+
+#include "base/cache_folder.h"
+
+namespace camber::tank {
+
+Cache::Cache(const std::optional<Path>& folder, Observer observer) : observer_(std::move(observer)) {
+  const std::optional<Path> chosen = folder ? folder : cache_folder();
+  if (!chosen) fail(ErrorKind::Environment, "there is no home folder for the cache; give --cache or CAMBER_CACHE_DIR");
+  if (chosen->empty()) reject("the cache's path is empty");
+  root_ = absolute(*chosen) / "tank";
+}
+
+Records Cache::read_records(const Path& folder) {
+  Records records;
+  for (const Path& path : children_of(folder)) {
+    if (path.extension() != ".json") continue;
+    const std::optional<std::string> text = read_small_file(path);
+    if (!text && errno == ENOENT) continue;  // removed since the folder was read
+    try {
+      records.readable.push_back(parse_record(text.value_or("")));
+    } catch (const NewerFormat&) {
+      records.newer.push_back(path);
+    } catch (const Error&) {
+      records.damaged.push_back(path);
+    }
+  }
+  return records;
+}
+
+Path Cache::folder_of(const std::vector<Member>& members) const {
+  const auto describe = [](const Member& member) { return member.digest.sha256 + " " + member.name; };
+  return root_ / "files" / sha256_of(joined(members, "\n", describe)).substr(0, 32);
+}
+
+Path Cache::path_of(const Record& record) const {
+  return folder_of(record.contents.members) / record.contents.members.at(0).name;
+}
+
+Path Cache::object_path(const std::string& sha256) const {
+  if (!is_sha256(sha256)) reject("{} is not a SHA-256 hash", in_quotes(sha256));
+  return root_ / "objects" / sha256;
+}
+
+std::vector<std::string> Cache::damaged_members(const Record& record) const {
+  const Path folder = folder_of(record.contents.members);
+  std::vector<std::string> names;
+  for (const Member& member : record.contents.members) {
+    if (digest_of_file(folder / member.name) != member.digest) names.push_back(member.name);
+  }
+  return names;
+}
+
+uint64_t Cache::held_of(const std::string& sha256) const {
+  std::error_code absent;
+  const uint64_t size = file_size(object_path(sha256), absent);
+  return absent ? PartialFile::held_at(root_ / "partial" / sha256) : size;
+}
+
+void Cache::remember(const std::string& location, std::string_view listing) const try {
+  if (recall(location) == listing) return;
+  make_folders(root_ / "listings");
+  write_file(root_ / "listings" / sha256_of(location), bytes_of(listing));
+} catch (const Error&) {
+  return;
+}
+
+std::optional<std::string> Cache::recall(const std::string& location) const {
+  return read_small_file(root_ / "listings" / sha256_of(location));
+}
+
+Path Cache::pin_path(const Selector& pin) const { return root_ / "pins" / Query{.wanted = pin}.key(); }
+
+bool Cache::is_pinned(const Selector& entry) const {
+  const auto& [name, version, variant] = entry;
+  const std::array<Selector, 4> pins = {{{name}, {name, version}, {name, "", variant}, entry}};
+  return std::ranges::any_of(pins, [&](const Selector& pin) { return exists(pin_path(pin)); });
+}
+
+FileLock Cache::lock(const Path& name, FileLock::Mode mode) const {
+  return {root_ / name, mode, [&] { observer_.note("waiting for another process that is using the cache"); }};
+}
+
+FileLock Cache::lock_alone() const { return lock("lock", FileLock::Mode::Exclusive); }
+
+}  // namespace camber::tank

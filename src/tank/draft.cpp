@@ -1,0 +1,169 @@
+#include "tank/draft.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "base/foreign_files.h"
+
+namespace camber::tank {
+namespace {
+
+namespace fs = std::filesystem;
+
+// Where a download waits until it is whole. Without a hash, only its origin tells it from another.
+std::string partial_key(const Source& source, const RemoteFile& file) {
+  return file.sha256.empty() ? sha256_of(source.location_of(file.path)) : file.sha256;
+}
+
+std::optional<std::string> objection_to(const RemoteFile& file, const Digest& digest, const Path& path) {
+  const auto differs = [](std::string_view what, const auto& found, const auto& expected) {
+    return formatted("its {} is {} where {} was expected", what, found, expected);
+  };
+  if (digest.size != file.size.value_or(digest.size)) return differs("size", digest.size, *file.size);
+  if (!file.sha256.empty()) {
+    return digest.sha256 == file.sha256 ? std::nullopt : std::optional(differs("SHA-256", digest.sha256, file.sha256));
+  }
+  if (!file.md5.empty()) {
+    const std::string md5 = hash_of_file(path, "MD5").value_or("unknown");
+    return md5 == file.md5 ? std::nullopt : std::optional(differs("MD5", md5, file.md5));
+  }
+  if (file.size) return std::nullopt;
+  // With nothing to check it against, at least it must not be what a failing server sends.
+  const std::string kind = describe_foreign_file(map_file(path).span()).value_or("");
+  if (digest.size == 0 || kind.starts_with("an HTML page")) return "it is " + kind.substr(0, kind.find(';'));
+  return std::nullopt;
+}
+
+void require_distinct_names(const std::vector<Member>& members) {
+  std::set<Path> names;
+  for (const Member& member : members) {
+    if (!is_safe_name(member.name))
+      reject("{} is not a name that a file in the cache may have", in_quotes(member.name));
+    if (!names.insert(member.name).second) reject("two files are named {}", in_quotes(member.name));
+  }
+  for (const Path& name : names) {
+    for (Path folder = name.parent_path(); !folder.empty(); folder = folder.parent_path()) {
+      if (names.contains(folder)) reject("{} names both a file and a folder", in_quotes(folder.string()));
+    }
+  }
+}
+
+}  // namespace
+
+Draft::Draft(const Cache& cache, Query query)
+    : cache_(cache),
+      query_(std::move(query)),
+      shared_lock_(cache.lock("lock", FileLock::Mode::Shared)),
+      name_lock_(cache.lock(Path("locks") / ("name-" + sha256_of(query_.wanted.name)), FileLock::Mode::Exclusive)),
+      scratch_(cache.root() / "work" / sha256_of(query_.wanted.name)) {
+  remove_tree(scratch_);
+}
+
+Draft::~Draft() {
+  std::error_code ignored;
+  fs::remove_all(scratch_, ignored);
+}
+
+void Draft::begin(const Offer& offer, bool afresh) {
+  started_ = {query_, offer};
+  afresh_ = afresh;
+}
+
+std::vector<Member> Draft::fetch(Source& source, const std::vector<RemoteFile>& files) {
+  std::vector<Member> members;
+  for (const RemoteFile& file : files)
+    members.push_back({file.name, {file.size.value_or(0), partial_key(source, file)}});
+  require_distinct_names(members);
+  uint64_t total = 0;
+  for (const Member& member : members) {
+    cache_.object_path(member.digest.sha256);  // rejects what is not a hash
+    started_.contents.members.push_back(member);
+    total += member.digest.size;
+  }
+  write_record("started", started_);
+
+  auto unsized = std::ranges::count_if(files, [](const RemoteFile& file) { return !file.size; });
+  uint64_t done = 0;
+  for (size_t index = 0; index < files.size(); ++index) {
+    const RemoteFile& file = files[index];
+    const auto report = [&](uint64_t held, std::optional<uint64_t> size) {
+      const bool is_total_known = unsized == 0 || (unsized == 1 && !file.size && size);
+      cache_.observer().progress("download", done + held, !is_total_known ? 0 : total + (unsized == 0 ? 0 : *size));
+    };
+    const Digest& digest = members[index].digest = fetch_one(source, file, report);
+    report(digest.size, digest.size);
+    done += digest.size;
+    total += file.size ? 0 : digest.size;
+    unsized -= file.size ? 0 : 1;
+  }
+  return members;
+}
+
+Digest Draft::fetch_one(Source& source, const RemoteFile& file, const ByteProgress& progress) {
+  const std::string key = partial_key(source, file);
+  const FileLock lock = cache_.lock(Path("locks") / key, FileLock::Mode::Exclusive);
+  if (!file.sha256.empty() && !afresh_) {
+    const std::optional<Digest> stored = digest_of_file(cache_.object_path(file.sha256));
+    if (stored && stored->sha256 == file.sha256) return *stored;
+  }
+  // A second try tells a file that is wrong from one that changed, or was harmed, on its way.
+  for (bool is_last_try = source.is_folder() && cache_.held_of(key) == 0;; is_last_try = true) {
+    PartialFile partial(cache_.root() / "partial" / key);
+    source.download(file, partial, progress);
+    const Digest digest = partial.finish();
+    const std::optional<std::string> objection = objection_to(file, digest, partial.path());
+    if (!objection) {
+      partial.move_to(cache_.object_path(digest.sha256));
+      return digest;
+    }
+    partial.discard();
+    const std::string fault = formatted("{} from {} is not the right file: {}", in_quotes(file.name),
+                                        in_quotes(source.location_of(file.path)), *objection);
+    if (is_last_try) throw Unavailable(fault);
+    cache_.observer().note(fault + "; fetching it again");
+  }
+}
+
+Member Draft::adopt(const std::string& name, const Path& file_in_scratch) {
+  const std::optional<Digest> digest = digest_of_file(file_in_scratch);
+  if (!digest || fsync(open_regular_file(file_in_scratch).number()) != 0) fail_to_write(file_in_scratch);
+  move_file(file_in_scratch, cache_.object_path(digest->sha256));
+  return {name, *digest};
+}
+
+Path Draft::scratch() const {
+  make_folders(scratch_);
+  return scratch_;
+}
+
+Path Draft::lay_out(const std::vector<Member>& members) const {
+  require_distinct_names(members);
+  Path folder = cache_.folder_of(members);
+  for (const auto& [name, digest] : members) {
+    const Path link = folder / name;
+    const Path target = cache_.object_path(digest.sha256).lexically_relative(link.parent_path());
+    std::error_code absent;
+    if (fs::read_symlink(link, absent) == target) continue;
+    const Path fresh = scratch() / ".link";
+    if (symlink(target.c_str(), fresh.c_str()) != 0) fail_to_write(link);
+    move_file(fresh, link);
+  }
+  return folder;
+}
+
+Record Draft::publish(const Offer& offer, Contents contents) {
+  ensure(!contents.members.empty(), "an entry has a file");
+  lay_out(contents.members);
+  Record record = {query_, offer, std::move(contents)};
+  write_record("entries", record);
+  remove_tree(cache_.root() / "started" / (query_.key() + ".json"));
+  return record;
+}
+
+void Draft::write_record(const char* folder, const Record& record) const {
+  make_folders(cache_.root() / folder);
+  write_file(cache_.root() / folder / (query_.key() + ".json"), bytes_of(serialise(record)));
+}
+
+}  // namespace camber::tank

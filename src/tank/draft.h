@@ -1,0 +1,45 @@
+// Adding an entry to the cache.
+#pragma once
+
+#include "tank/cache.h"
+
+namespace camber::tank {
+
+// An entry in the making. While it lives, no other process pulls the same name or removes anything.
+class Draft {
+ public:
+  Draft(const Cache& cache, Query query);
+  Draft(const Draft&) = delete;
+  Draft& operator=(const Draft&) = delete;
+  ~Draft();
+
+  // Names what is to be fetched. With `afresh`, objects that are already here are downloaded all the same.
+  void begin(const Offer& offer, bool afresh);
+
+  // Each of these stores objects. A download is resumed, checked, and skipped if its object is here and intact.
+  std::vector<Member> fetch(Source& source, const std::vector<RemoteFile>& files);
+  Member adopt(const std::string& name, const Path& file_in_scratch);
+
+  // An empty folder on the cache's own disk, which lasts as long as the draft.
+  Path scratch() const;
+
+  // A folder in which the members have their names.
+  Path lay_out(const std::vector<Member>& members) const;
+
+  // Replaces the query's record, in one step.
+  Record publish(const Offer& offer, Contents contents);
+
+ private:
+  Digest fetch_one(Source& source, const RemoteFile& file, const ByteProgress& progress);
+  void write_record(const char* folder, const Record& record) const;
+
+  const Cache& cache_;
+  Query query_;
+  FileLock shared_lock_;
+  FileLock name_lock_;
+  Path scratch_;
+  Record started_;
+  bool afresh_ = false;
+};
+
+}  // namespace camber::tank

@@ -1,0 +1,37 @@
+// A kind of store. A layout knows where its store keeps things; hits, locks, updates, repairs and states are the same
+// for all of them, and live in pull.h and listing.h.
+#pragma once
+
+#include "tank/draft.h"
+
+namespace camber::tank {
+
+struct ListedOffer {
+  Offer offer;
+  bool is_latest = true;  // what a pull without a version would get
+  std::optional<uint64_t> download_size;
+  std::optional<std::string> obstacle;  // why it does not run here
+};
+
+class Layout {
+ public:
+  virtual ~Layout() = default;
+
+  // Asks the source what `wanted` stands for today.
+  virtual Offer resolve(Source& source, const Selector& wanted, Patience patience) = 0;
+
+  // Fetches and checks an offer's files. `earlier` is the cache's damaged or outdated copy, or null.
+  virtual Contents obtain(Source& source, const Offer& offer, Draft& draft, const Record* earlier) = 0;
+
+  // Whether an intact entry of the cache is of use to this caller.
+  virtual bool can_use(const Record& /*record*/) { return true; }
+
+  virtual std::vector<ListedOffer> list(Source& source) = 0;
+};
+
+// Reads a source's index or catalogue and gives it to `parse`, which throws if it is not one. The cache keeps the last
+// that parsed, and offline that one is used; with `may_be_stale`, so it is if the source is out of reach, with a note.
+void read_catalogue(const Cache& cache, Source& source, const std::string& path, Patience patience, bool may_be_stale,
+                    const std::function<void(const std::string& text)>& parse);
+
+}  // namespace camber::tank

@@ -1,0 +1,31 @@
+// What a model selector shows. Nothing is hashed, so a listing is quick; a pull or `verify` finds damage.
+#pragma once
+
+#include "tank/layout.h"
+
+namespace camber::tank {
+
+enum class State : uint8_t {
+  Absent,
+  Partial,  // a pull began, and some of it is here
+  Ready,
+  Outdated,  // the cache has an earlier form, which an update would replace with this one
+};
+
+std::string_view name_of(State state);
+
+struct Row : ListedOffer {
+  std::string layout;
+  std::string source;
+  State state = State::Absent;
+  bool is_pinned = false;
+  std::optional<Path> path;  // of the cache's copy, even an outdated one
+};
+
+// The source's offers, with what the cache has of each for `machine`.
+std::vector<Row> list_source(const Cache& cache, Layout& layout, Source& source, const std::string& layout_name,
+                             const std::string& machine);
+
+std::vector<Row> list_cache(const Cache& cache);
+
+}  // namespace camber::tank

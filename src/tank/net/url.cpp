@@ -1,0 +1,35 @@
+#include "tank/net/url.h"
+
+#include <cctype>
+
+#include "base/format.h"
+
+namespace camber::tank {
+
+bool is_web_url(std::string_view text) { return text.starts_with("http://") || text.starts_with("https://"); }
+
+std::string percent_encoded(std::string_view text, std::string_view kept) {
+  const std::string marks = formatted("-._~{}", kept);
+  return joined(text, "", [&](char letter) {
+    const auto byte = static_cast<unsigned char>(letter);
+    const bool is_kept = (byte < 128 && std::isalnum(byte) != 0) || marks.find(letter) != std::string::npos;
+    return is_kept ? std::string(1, letter) : formatted("%{:02X}", byte);
+  });
+}
+
+std::string url_under(const std::string& base, std::string_view path) {
+  if (path.empty()) return base;
+  const size_t query = std::min(base.find('?'), base.size());
+  const std::string folder = base.substr(0, query);
+  return folder + (folder.ends_with('/') ? "" : "/") + percent_encoded(path, "/") + base.substr(query);
+}
+
+std::string without_credentials(const std::string& url) {
+  const size_t scheme_end = url.find("://");
+  if (scheme_end == std::string::npos) return url;
+  const size_t start = scheme_end + 3;
+  const size_t at = url.substr(0, url.find_first_of("/?#", start)).rfind('@');
+  return at == std::string::npos || at < start ? url : url.substr(0, start) + url.substr(at + 1);
+}
+
+}  // namespace camber::tank

@@ -1,0 +1,20 @@
+// Building URLs, and showing them.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace camber::tank {
+
+bool is_web_url(std::string_view text);
+
+// Leaves letters, digits, "-._~" and the characters of `kept`.
+std::string percent_encoded(std::string_view text, std::string_view kept = "");
+
+// `path` goes before the query, if `base` has one.
+std::string url_under(const std::string& base, std::string_view path);
+
+// Without a user's name and password, which belong neither in messages nor in the cache.
+std::string without_credentials(const std::string& url);
+
+}  // namespace camber::tank

@@ -1,0 +1,110 @@
+#include "tank/upkeep.h"
+
+#include <algorithm>
+
+namespace camber::tank {
+namespace {
+
+using RecordTest = std::function<bool(const Record&)>;
+
+std::vector<Record> all_records(const Cache& cache) {
+  std::vector<Record> records = cache.entries().readable;
+  std::ranges::copy(cache.started().readable, std::back_inserter(records));
+  return records;
+}
+
+std::vector<Record> records_matching(const Cache& cache, const Selector& selector) {
+  std::vector<Record> records = all_records(cache);
+  std::erase_if(records, [&](const Record& record) { return !selector.matches(record.offer.id); });
+  return records;
+}
+
+std::vector<Record> require_matches(const Cache& cache, const Selector& selector) {
+  std::vector<Record> records = records_matching(cache, selector);
+  if (records.empty()) reject("{} is not in the cache; camber tank list shows what is", selector.describe());
+  return records;
+}
+
+// Removes the pins that lie within `selector`, and says whether there were any.
+bool remove_pins(const Cache& cache, const Selector& selector, const std::vector<Record>& matches) {
+  std::set<Selector> pins = {selector};
+  for (const Record& record : matches) {
+    const auto& [name, version, variant] = record.offer.id;
+    pins.insert({record.offer.id, {name, version, selector.variant}, {name, selector.version, variant}});
+  }
+  std::erase_if(pins, [&](const Selector& pin) { return !exists(cache.pin_path(pin)); });
+  for (const Selector& pin : pins) remove_tree(cache.pin_path(pin));
+  return !pins.empty();
+}
+
+// Records go first and for good, so that a crash leaves at worst some files that nothing names.
+size_t remove_records(const Cache& cache, const char* folder, const Records& records, const RecordTest& is_doomed) {
+  if (!records.newer.empty()) {
+    fail(ErrorKind::Environment, "a newer camber wrote {}, so only that one can tell which files are in use",
+         in_quotes(records.newer.front().string()));
+  }
+  std::set<std::pair<std::string, Selector>> removed;
+  for (const Record& record : records.readable) {
+    if (!is_doomed(record)) continue;
+    remove_tree(cache.root() / folder / (record.query.key() + ".json"));
+    removed.emplace(record.query.source, record.offer.id);
+  }
+  for (const Path& path : records.damaged) remove_tree(path);
+  return removed.size();
+}
+
+uint64_t remove_unused_files(const Cache& cache) {
+  std::set<Path> used;
+  for (const Record& record : all_records(cache)) {
+    used.insert(cache.folder_of(record.contents.members).filename());
+    for (const Member& member : record.contents.members) used.insert(member.digest.sha256);
+  }
+  uint64_t freed = 0;
+  for (const std::string_view folder : {"files", "objects", "partial", "work", "locks"}) {
+    for (const Path& path : children_of(cache.root() / folder)) {
+      if (folder != "locks" && used.contains(path.stem())) continue;
+      std::error_code not_a_file;
+      if (const uint64_t size = file_size(path, not_a_file); !not_a_file) freed += size;
+      remove_tree(path);
+    }
+  }
+  return freed;
+}
+
+Freed remove_where(const Cache& cache, const RecordTest& entry_is_doomed, const RecordTest& start_is_doomed) {
+  const size_t entries = remove_records(cache, "entries", cache.entries(), entry_is_doomed);
+  remove_records(cache, "started", cache.started(), start_is_doomed);
+  return {entries, remove_unused_files(cache)};
+}
+
+}  // namespace
+
+void pin(const Cache& cache, const Selector& selector) {
+  require_matches(cache, selector);
+  make_folders(cache.pin_path(selector).parent_path());
+  write_file(cache.pin_path(selector), {});
+}
+
+void unpin(const Cache& cache, const Selector& selector) {
+  if (!remove_pins(cache, selector, records_matching(cache, selector))) {
+    reject("{} has no pin of its own", selector.describe());
+  }
+}
+
+Freed remove_entries(const Cache& cache, const Selector& selector) {
+  const std::vector<Record> matches = require_matches(cache, selector);
+  const FileLock lock = cache.lock_alone();
+  const auto is_selected = [&](const Record& record) { return selector.matches(record.offer.id); };
+  const Freed freed = remove_where(cache, is_selected, is_selected);
+  remove_pins(cache, selector, matches);
+  return freed;
+}
+
+Freed collect_garbage(const Cache& cache, bool keep_entries) {
+  if (!exists(cache.root())) return {};
+  const FileLock lock = cache.lock_alone();
+  const auto is_loose = [&](const Record& record) { return !cache.is_pinned(record.offer.id); };
+  return remove_where(cache, [&](const Record& record) { return !keep_entries && is_loose(record); }, is_loose);
+}
+
+}  // namespace camber::tank
