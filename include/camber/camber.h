@@ -114,8 +114,9 @@ typedef struct camber_load_options {
   double step_timeout;
   const char* opencl_form; /* "buffers" or "images"; null is the one that suits the device */
   void* opencl_queue;      /* an in-order cl_command_queue to run on, in its context; null is one of camber's own */
+  int64_t streaming;       /* nonzero reads the weights in, and leaves none of the file in the page cache */
 } camber_load_options;
-#define CAMBER_LOAD_OPTIONS_INIT {sizeof(camber_load_options), NULL, NULL, 1, 0, 0, NULL, NULL}
+#define CAMBER_LOAD_OPTIONS_INIT {sizeof(camber_load_options), NULL, NULL, 1, 0, 0, NULL, NULL, 0}
 
 /* Device memory is that of the GPU which reads or writes it: an address in CUDA's primary context, or a cl_mem buffer
  * in the context of the OpenCL queue. */

@@ -45,7 +45,7 @@ def compile(
         openpilot: Composes a model for `Driving` or `DriverMonitor`.
         retargetable: Embeds the ONNX files, for `camber retarget`.
         tune: Measures candidate kernels and keeps the quickest.
-        chunks: Writes the artifact as this many files.
+        chunks: Writes exactly this many of openpilot's chunks, empty ones last, and their manifest.
         depfile: Where to write a Make rule that lists the files read.
         dump: A folder for the graph after each pass, and the generated source.
         jobs: How many C++ compilers run at once; by default, one for each core.

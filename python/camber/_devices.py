@@ -6,7 +6,8 @@ from pathlib import Path
 
 from camber import _native
 from camber._arguments import PathLike, path_text, text
-from camber._errors import DeviceError
+from camber._chunks import files_holding, is_chunked
+from camber._errors import DeviceError, Error
 
 USB_GPU_IDS = ((0xADD1, 0x0001), (0x3801, 0x0001))  # vendor and product
 USB_GPU_DEV = "USB+AMD"
@@ -23,6 +24,15 @@ def usb_gpu_present(sysfs: PathLike = "/sys") -> bool:
     """Whether comma's USB GPU is plugged in, going by the sysfs that is mounted at `sysfs`."""
     devices = Path(path_text(sysfs, "sysfs"), "bus", "usb", "devices").glob("*")
     return any(usb_ids(device) in USB_GPU_IDS for device in devices)
+
+
+def lack_of(artifact: Path) -> str:
+    """What is missing, if anything."""
+    try:
+        files_holding(artifact)
+    except Error as error:
+        return str(error) if is_chunked(artifact) else f"there is no {artifact.name}"
+    return ""
 
 
 @dataclass(frozen=True)
@@ -46,7 +56,7 @@ def choose_model(
 ) -> ModelChoice:
     """Pick the artifact at `path` or its `big_` neighbour, and the devices that go with it.
 
-    The big one needs the USB GPU, its own file, and a device in its profile that camber can use.
+    The big one needs the USB GPU, its own file or all its chunks, and a device in its profile that camber can use.
 
     Args:
         tinygrad_devices: openpilot's tg_input_devices.json. Without it, the small model's device is "auto".
@@ -70,7 +80,6 @@ def choose_model(
         except DeviceError as refusal:
             reason = str(refusal)
         else:
-            if big.is_file():
+            if not (reason := lack_of(big)):
                 return ModelChoice(big, *devices, is_big=True, reason="the USB GPU and the big artifact are both there")
-            reason = f"there is no {big.name}"
     return ModelChoice(small, *profile(is_big=False), is_big=False, reason=reason)

@@ -26,6 +26,7 @@ class LoadOptions(TypedDict, total=False):
     tinygrad_dev: str | None
     opencl_form: str | None
     opencl_queue: Any
+    streaming: bool
 
 
 def open_session(path: PathLike, **given: Unpack[LoadOptions]) -> _native.Session:
@@ -39,6 +40,7 @@ def open_session(path: PathLike, **given: Unpack[LoadOptions]) -> _native.Sessio
         options.device = _native.tinygrad_device(text(dev, "tinygrad_dev"))
     options.threads = integer(given.get("threads", options.threads), "threads", 1, 2**31 - 1)
     options.target = text(given.get("target") or "", "target")
+    options.streaming = bool(given.get("streaming"))
     options.load_timeout = optional_number(given.get("load_timeout"), "load_timeout")
     options.step_timeout = optional_number(given.get("step_timeout"), "step_timeout")
     options.opencl_form = text(given.get("opencl_form") or "", "opencl_form")
@@ -160,6 +162,7 @@ def load(
     tinygrad_dev: str | None = None,
     opencl_form: str | None = None,
     opencl_queue: Any = None,
+    streaming: bool = False,
 ) -> Model:
     """Verify and load an artifact. It holds native code, so load only what you would also execute.
 
@@ -173,6 +176,7 @@ def load(
         opencl_form: "buffers" or "images", instead of the one that suits the OpenCL device.
         opencl_queue: Your in-order OpenCL queue, as an object with `int_ptr` or that number. The model runs there, and
             takes buffers of its context.
+        streaming: Copies the weights into the process's own memory, and leaves none of the file in the page cache.
     """
     return Model(
         open_session(
@@ -185,5 +189,6 @@ def load(
             tinygrad_dev=tinygrad_dev,
             opencl_form=opencl_form,
             opencl_queue=opencl_queue,
+            streaming=streaming,
         )
     )

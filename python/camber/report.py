@@ -48,7 +48,11 @@ def write_goldens(artifact: str, inputs: Path, golden: Path) -> None:
 def warps_agree(device: str) -> bool:
     layout, generator = camber.NV12Layout.comma(1928, 1208), np.random.default_rng(0)
     frame = generator.integers(0, 256, layout.size, np.uint8)
-    matrices = np.diag([3, 3, 1]) + generator.normal(size=(WARPS, 3, 3)) * [[0.3, 0.3, 200], [0.3, 0.3, 200], [1e-4] * 3]
+    matrices = np.diag([3, 3, 1]) + generator.normal(size=(WARPS, 3, 3)) * [
+        [0.3, 0.3, 200],
+        [0.3, 0.3, 200],
+        [1e-4] * 3,
+    ]
     try:
         equal = sum(
             np.array_equal(camber.warp(frame, layout, matrix), camber.warp(frame, layout, matrix, device=device))

@@ -19,6 +19,7 @@ namespace nb = nanobind;
 
 void bind_tinygrad(nb::module_& module);
 void bind_camera(nb::module_& module);
+void bind_chunks(nb::module_& module);
 void bind_device_tensor(nb::module_& module);
 void bind_pipelines(nb::module_& module);
 void bind_session(nb::module_& module);

@@ -53,6 +53,7 @@ NB_MODULE(_native, module) {
   import_numpy();
   bind_device_tensor(module);
   bind_session(module);
+  bind_chunks(module);
   bind_tinygrad(module);
   bind_camera(module);
   bind_pipelines(module);

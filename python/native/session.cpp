@@ -142,6 +142,7 @@ void bind_session(nb::module_& module) {
       .def_rw("device", &LoadOptions::device)
       .def_rw("threads", &LoadOptions::threads)
       .def_rw("target", &LoadOptions::target)
+      .def_rw("streaming", &LoadOptions::streaming)
       .def_rw("load_timeout", &LoadOptions::load_timeout)
       .def_rw("step_timeout", &LoadOptions::step_timeout)
       .def_rw("opencl_form", &LoadOptions::opencl_form)

@@ -21,7 +21,15 @@ class ByteSource {
   virtual void evict(uint64_t /*offset*/, uint64_t /*length*/) const {}
 };
 
-// A mapped file. Reading it copies nothing.
-std::unique_ptr<ByteSource> open_byte_source(const Path& path);
+enum class Reading : uint8_t {
+  Mapped,    // copies nothing. Chunks that do not start on pages cannot be mapped side by side, and are streamed
+  Streamed,  // copies each range that is asked for into the process's own memory, and leaves none in the page cache
+};
+
+// A plain file, or its chunks end to end.
+std::unique_ptr<ByteSource> open_byte_source(const Path& path, Reading reading = Reading::Mapped);
+
+// All the bytes of such a source.
+SharedBytes read_whole(const Path& path);
 
 }  // namespace camber

@@ -17,7 +17,8 @@ bool has_artifact_magic(std::span<const std::byte> bytes);
 class Artifact {
  public:
   // Verifies everything but the contents of the sections. A wrong or damaged file is bad input.
-  explicit Artifact(const Path& path) : Artifact(open_byte_source(path), path.string()) {}
+  explicit Artifact(const Path& path, Reading reading = Reading::Mapped)
+      : Artifact(open_byte_source(path, reading), path.string()) {}
   Artifact(std::unique_ptr<ByteSource> source, std::string name);
 
   const std::string& name() const { return name_; }  // for messages

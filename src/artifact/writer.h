@@ -12,6 +12,8 @@ namespace camber {
 using SectionPieces = std::vector<SharedBytes>;
 
 // The file appears whole or not at all, and its bytes depend on nothing but the arguments.
-void write_artifact(const Path& path, const Plan& plan, const std::vector<SectionPieces>& sections);
+// With `chunks` it is written as exactly that many, of openpilot's size.
+void write_artifact(const Path& path, const Plan& plan, const std::vector<SectionPieces>& sections,
+                    std::optional<size_t> chunks = std::nullopt);
 
 }  // namespace camber

@@ -5,11 +5,14 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <cstdlib>
 #include <mutex>
 #include <set>
 #include <system_error>
+
+#include "base/chunk_names.h"
 
 namespace camber {
 namespace {
@@ -56,6 +59,21 @@ Path file_to_replace(const Path& path) {
 void sync_folder(const Path& folder) {
   const Descriptor opened(open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
   if (opened) fsync(opened.number());
+}
+
+using FileId = std::pair<dev_t, ino_t>;
+
+// The plain file, the manifest and the chunks, as far as they exist.
+std::set<FileId> files_under_name(const Path& path) {
+  const Path chunked = chunked_name(path).value_or(path);
+  std::vector<Path> names = chunks_beside(chunked);
+  names.insert(names.end(), {path, manifest_path(chunked)});
+  std::set<FileId> files;
+  for (const Path& name : names) {
+    struct stat status = {};
+    if (stat(name.c_str(), &status) == 0) files.emplace(status.st_dev, status.st_ino);
+  }
+  return files;
 }
 
 struct LiveFolders {
@@ -141,9 +159,9 @@ void AtomicFile::commit() {
 void check_output_path(const Path& output, std::span<const Path> inputs) {
   const Path replaced = file_to_replace(output);
   if (replaced.empty()) return;
+  const std::set<FileId> doomed = files_under_name(output);
   for (const Path& input : inputs) {
-    std::error_code ignored;
-    if (fs::equivalent(replaced, input, ignored)) {
+    if (std::ranges::any_of(files_under_name(input), [&](const FileId& file) { return doomed.contains(file); })) {
       reject("the output {} would overwrite the input {}; choose another path", in_quotes(output.string()),
              in_quotes(input.string()));
     }

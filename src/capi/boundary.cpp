@@ -47,6 +47,7 @@ Session open_session(const char* path, const camber_load_options* options) {
   const auto given = CAMBER_READ_STRUCT(options, camber_load_options, CAMBER_LOAD_OPTIONS_INIT, step_timeout);
   if (!std::in_range<int>(given.threads)) reject("there cannot be {} threads", given.threads);
   LoadOptions load = {.threads = static_cast<int>(given.threads),
+                      .streaming = given.streaming != 0,
                       .load_timeout = unless_zero(given.load_timeout),
                       .step_timeout = unless_zero(given.step_timeout)};
   if (given.device != nullptr) load.device = given.device;

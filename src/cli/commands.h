@@ -8,6 +8,7 @@
 namespace camber::cli {
 
 std::unique_ptr<Command> bench_command();
+std::unique_ptr<Command> chunk_command();
 std::unique_ptr<Command> compile_command();
 std::unique_ptr<Command> demo_command();
 std::unique_ptr<Command> devices_command();
@@ -15,6 +16,7 @@ std::unique_ptr<Command> inspect_command();
 std::unique_ptr<Command> replay_command();
 std::unique_ptr<Command> retarget_command();
 std::unique_ptr<Command> run_command();
+std::unique_ptr<Command> unchunk_command();
 std::unique_ptr<Command> verify_command();
 
 inline constexpr auto kCommands = std::to_array<CommandEntry>({
@@ -25,6 +27,8 @@ inline constexpr auto kCommands = std::to_array<CommandEntry>({
     {"verify", "Check an artifact against its ONNX files or recorded outputs", verify_command},
     {"bench", "Time an artifact's load and steps", bench_command},
     {"retarget", "Compile a retargetable artifact again, for other targets", retarget_command},
+    {"chunk", "Cut a file into chunks, as openpilot stores its models", chunk_command},
+    {"unchunk", "Join a file's chunks again", unchunk_command},
     {"devices", "List the devices of this machine", devices_command},
     {"demo", "Compile a toy model, drive it down a rendered road, and draw what it sees", demo_command},
 });

@@ -41,6 +41,11 @@ void print_text(const Artifact& artifact) {
                 [](const Source& source) { return Row{printable(source.name), "sha256 " + printable(source.sha256)}; });
 }
 
+SharedBytes head_of(const Path& file) {
+  const std::unique_ptr<ByteSource> source = open_byte_source(file);
+  return source->read(0, std::min<uint64_t>(source->size(), sizeof(layout::Header)));
+}
+
 class Inspect final : public Command {
  public:
   std::vector<Option> options() override {
@@ -48,7 +53,7 @@ class Inspect final : public Command {
   }
 
   ExitStatus run() override {
-    if (has_artifact_magic(map_file(file_).span()) || file_.extension() == ".camber") {
+    if (has_artifact_magic(head_of(file_).span()) || file_.extension() == ".camber") {
       const Artifact artifact(file_);
       artifact.verify_all_sections();
       json_ ? print_json(artifact) : print_text(artifact);

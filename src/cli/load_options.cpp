@@ -35,6 +35,7 @@ std::vector<Option> with_load_options(LoadOptions& load, std::vector<Option> opt
        {"--threads", "N", &load.threads, "Threads for each step on a CPU (default 1)"},
        {"--target", "TARGET", &load.target, "Run this variant of the artifact instead of the best"},
        {"--opencl-form", "FORM", &load.opencl_form, "buffers or images (default: what suits the OpenCL device)"},
+       {"--streaming", "", &load.streaming, "Read the weights in, and leave none of the file in the page cache"},
        {"--tinygrad-dev", "DEV", &flags->dev, "The device as tinygrad names it, such as CPU:LLVM"},
        {"--tinygrad-devices", "FILE.json", &flags->file, "Take the device from openpilot's tg_input_devices.json"},
        {"--tinygrad-process", "NAME", &flags->process, "Whose device in that file, such as modeld"}});

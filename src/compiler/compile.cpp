@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "artifact/chunks.h"
 #include "base/cores.h"
 #include "base/version.h"
 #include "compiler/codegen/cpu/program.h"
@@ -48,14 +49,14 @@ class Compilation {
               .options = options.model} {}
 
   void embed(const Path& model) {
-    plan_.embedded.push_back({model.filename(), true, add_section({map_file(model)})});
+    plan_.embedded.push_back({model.filename(), true, add_section(map_parts(model))});
     for (const Path& data : external_data_files(model)) {
       plan_.embedded.push_back(
-          {absolute(data).lexically_relative(absolute(model).parent_path()), false, add_section({map_file(data)})});
+          {absolute(data).lexically_relative(absolute(model).parent_path()), false, add_section(map_parts(data))});
     }
   }
 
-  void run(const Targets& targets, const Path& artifact) {
+  void run(const Targets& targets, const Path& artifact, std::optional<size_t> chunks = std::nullopt) {
     ir::Graph graph = model_.graph;
     dump("imported", graph);
     optimise(passes::shared_passes(), graph);
@@ -73,7 +74,7 @@ class Compilation {
       if (precision == Precision::Fast) optimise(passes::fast_x86_passes(), graph);
       add_cpu_variants(graph, alike, precision);
     }
-    write_artifact(artifact, plan_, sections_);
+    write_artifact(artifact, plan_, sections_, chunks);
   }
 
  private:
@@ -191,7 +192,7 @@ void compile(const std::vector<Path>& files, const Path& artifact, const Compile
   if (options.retargetable) {
     for (const Path& file : files) compilation.embed(file);
   }
-  compilation.run(targets, artifact);
+  compilation.run(targets, artifact, options.chunks);
 }
 
 void compile(const Model& model, const Path& artifact, const CompileOptions& options) {

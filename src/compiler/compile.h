@@ -15,7 +15,8 @@ struct CompileOptions {
   ModelOptions model;
   std::vector<std::string> targets = {"host"};  // as the command line spells them
   Precision precision = Precision::Exact;
-  bool retargetable = false;  // embeds the ONNX files, where the compiler is given files
+  bool retargetable = false;     // embeds the ONNX files, where the compiler is given files
+  std::optional<size_t> chunks;  // writes the artifact as exactly this many, likewise
   std::optional<Path> dump_folder;
   int jobs = 0;  // compilers to run at once; 0 is one for each usable core
 

@@ -35,7 +35,7 @@ Verification::Verification(Path artifact, const VerifyOptions& options)
   for (const double tolerance : {options.atol.value_or(0), options.rtol.value_or(0)}) {
     if (!std::isfinite(tolerance) || tolerance < 0) reject("a tolerance must be zero or more, not {}", tolerance);
   }
-  Artifact(artifact_).verify_all_sections();
+  Artifact(artifact_, load_.streaming ? Reading::Streamed : Reading::Mapped).verify_all_sections();
   const Interface& interface = session_.interface();
   for (const TensorSpec& output : interface.outputs) {
     comparisons_.emplace_back(output, comparisons_.empty() ? interface.output_slices : std::vector<OutputSlice>{},

@@ -58,7 +58,7 @@ void check_outputs_apart(const StepRequest& request, const Interface& interface,
 
 struct Session::Parts {
   Parts(const Path& path, const LoadOptions& options, std::span<const Backend> backends)
-      : artifact(path), shapes(artifact.plan().interface) {
+      : artifact(path, options.streaming ? Reading::Streamed : Reading::Mapped), shapes(artifact.plan().interface) {
     if (options.threads < 1 || options.threads > kMostThreads) {
       reject("the number of threads must be from 1 to {}, not {}", kMostThreads, options.threads);
     }

@@ -65,6 +65,14 @@ static void load_as_a_later_release_would(const char* path) {
   camber_session_destroy(session);
 }
 
+static void load_as_the_first_release_would(const char* path) {
+  camber_load_options options = CAMBER_LOAD_OPTIONS_INIT;
+  camber_session* session = NULL;
+  options.struct_size = offsetof(camber_load_options, opencl_form);
+  OK(camber_session_create(path, &options, &session));
+  camber_session_destroy(session);
+}
+
 static void step_a_session(const char* path) {
   camber_session* session = NULL;
   OK(camber_session_create(path, NULL, &session));
@@ -162,6 +170,7 @@ int main(int count, char** words) {
   for (size_t i = 0; i < sizeof pixels; ++i) pixels[i] = (unsigned char)(i * i % 251);
   refuse_loads(words[2]);
   load_as_a_later_release_would(words[2]);
+  load_as_the_first_release_would(words[2]);
   step_a_session(words[2]);
   warp();
   drive(words[1]);

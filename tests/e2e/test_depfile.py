@@ -70,3 +70,13 @@ def test_the_sconscript_rebuilds_only_what_changed(tmp_path):
         weights.write(bytes(4))
     assert rebuilt() == ["dmonitoring"]
     assert (models / "dmonitoring.camber").read_bytes() != before
+
+    script = models.parent / "SConscript"
+    script.write_text(script.read_text().replace('CHUNKS = {"driving": 0', 'CHUNKS = {"driving": 2'))
+    camber("chunk", models / "driving_supercombo.onnx")
+    assert rebuilt() == ["driving"]
+    assert rebuilt() == []
+    assert (models / "driving.camber.chunk02of02").read_bytes() == b""
+    with (models / "driving_supercombo.onnx.chunk01of01").open("ab") as chunk:
+        chunk.write(onnx.ModelProto(doc_string="changed").SerializeToString())
+    assert rebuilt() == ["driving"]

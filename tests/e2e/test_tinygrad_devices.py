@@ -174,6 +174,17 @@ def test_the_big_model_is_taken_where_its_profile_can_be_followed(tmp_path, save
     assert choice == camber.ModelChoice(big, "cuda", "opencl", True, choice.reason)
 
 
+def test_the_big_model_may_be_in_chunks_but_must_have_them_all(tmp_path, saved):
+    file = saved({MODELD: MIXED[MODELD]})
+    (tmp_path / "big_driving.camber.chunkmanifest").write_text("2")
+    (tmp_path / "big_driving.camber.chunk01of02").touch()
+    choice = camber.choose_model(tmp_path / "driving.camber", file, usb_gpu=True)
+    assert not choice.is_big
+    assert "big_driving.camber.chunk02of02" in choice.reason
+    (tmp_path / "big_driving.camber.chunk02of02").touch()
+    assert camber.choose_model(tmp_path / "driving.camber", file, usb_gpu=True).path == tmp_path / "big_driving.camber"
+
+
 def test_modeld_keeps_driving_on_the_small_model_beside_a_usb_gpu(small_pipeline, tmp_path, caplog):
     small = shutil.copy(small_pipeline("G4")[1], tmp_path / "driving.camber")
     (tmp_path / "big_driving.camber").touch()

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from camber._arguments import PathLike, path_text
+from camber._chunks import would_replace
 from camber._errors import Error
 from camber._files import atomic_file
 from camber._program import run_program, unlike_a_flag
@@ -41,7 +42,7 @@ def write_metadata(model: PathLike, out: PathLike | None = None) -> Path:
     """Pickle `read_metadata(model)` to `out`, by default <model>_metadata.pkl beside the model. Returns that path."""
     metadata, source = read_metadata(model), Path(path_text(model, "the model"))
     path = source.with_name(f"{source.stem}_metadata.pkl") if out is None else Path(path_text(out, "out"))
-    if path.exists() and path.samefile(source):
+    if would_replace(path, source):
         raise Error(f"writing {str(path)!r} would replace the model")
     with atomic_file(path) as file:
         pickle.dump(metadata, file, protocol=4)

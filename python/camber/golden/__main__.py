@@ -14,6 +14,7 @@ from typing import BinaryIO
 import numpy as np
 
 from camber._arguments import Array
+from camber._chunks import would_replace
 from camber._errors import Error
 from camber._files import atomic_file
 
@@ -72,7 +73,8 @@ def run(args: argparse.Namespace) -> None:
 
     inputs_path = args.inputs or Path(f"{args.models[0].stem}_inputs.npz")
     golden_path = args.golden or Path(f"{args.models[0].stem}_golden.npz")
-    if len({path.resolve() for path in (inputs_path, golden_path)} - {path.resolve() for path in args.models}) != 2:
+    harms_a_model = any(would_replace(path, model) for path in (inputs_path, golden_path) for model in args.models)
+    if harms_a_model or inputs_path.resolve() == golden_path.resolve():
         raise Error("--inputs and --golden must be two different files, and neither of them a model")
     if args.seed < 0:
         raise Error(f"--seed must not be negative, but it is {args.seed}")

@@ -15,6 +15,7 @@ from onnx import TensorProto, helper, numpy_helper
 from camber._arguments import Array
 from camber._errors import Error
 from camber._tensors import TensorSpec, check_known, values_as
+from camber.golden._onnx_files import load_onnx
 
 Arrays: TypeAlias = dict[str, Array]
 
@@ -120,7 +121,7 @@ class Network:
     def __init__(self, path: Path, overrides: Overrides) -> None:
         self.path = path
         try:
-            model = onnx.load(path, format="protobuf")
+            model = load_onnx(path)
             widen(model.graph)
             for function in model.functions:
                 widen(function)

@@ -4,6 +4,8 @@
 #include <charconv>
 
 #include "arrays/npy.h"
+#include "artifact/chunk_writer.h"
+#include "artifact/chunks.h"
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "cli/full/depfile.h"
@@ -49,6 +51,15 @@ Precision parse_precision(const std::string& text) {
   reject("--precision is exact or fast, not {}", in_quotes(text));
 }
 
+std::optional<size_t> checked_chunks(std::optional<int> count, const Path& output) {
+  if (!count) return std::nullopt;
+  if (*count < 1 || std::cmp_greater(*count, kMostChunks)) {
+    reject("--chunks must be from 1 to {}, not {}", kMostChunks, *count);
+  }
+  check_chunkable(output);
+  return *count;
+}
+
 std::optional<std::string> present_gpu() {
   for (const auto& device : find_family("cuda", built_in_backends()).devices) {
     if (const std::vector<std::string> targets = device->targets(); !targets.empty()) return targets.front();
@@ -80,6 +91,7 @@ class Compile final : public Command {
         {"--set", "KEY=VALUE", &settings_, "Store an openpilot setting; repeatable"},
         {"--retargetable", "", &options_.retargetable, "Embed the ONNX files, for camber retarget"},
         {"--tune", "", &tune_, "Time candidate tiles on this processor, and cache the winners"},
+        {"--chunks", "N", &chunks_, "Write exactly N chunks of up to 45 MiB, empty ones last, and their manifest"},
         {"--depfile", "FILE", &depfile_, "Write a Make rule that lists the files read"},
         {"--dump", "DIR", &options_.dump_folder, "Write the graph after each pass, and the generated source"},
         {"-j,--jobs", "N", &jobs_, "Compilers to run at once (default one for each core)"},
@@ -90,6 +102,7 @@ class Compile final : public Command {
     if (jobs_.value_or(1) < 1) reject("--jobs must be at least 1, not {}", *jobs_);
     options_.jobs = jobs_.value_or(0);
     if (!targets_.empty()) options_.targets = targets_;
+    options_.chunks = checked_chunks(chunks_, output_);
     options_.precision = parse_precision(precision_);
     options_.model.states = parse_assignments("--state", "INPUT=OUTPUT", states_);
     options_.model.settings = parse_assignments("--set", "KEY=VALUE", settings_);
@@ -115,10 +128,15 @@ class Compile final : public Command {
  private:
   std::string checked_rule(std::span<const Path> files_read) const {
     check_output_path(*depfile_, files_read);
-    if (weakly_canonical(absolute(*depfile_)) == weakly_canonical(absolute(output_))) {
-      reject("--depfile and --output name the same file, {}", in_quotes(output_.string()));
+    std::vector written = {output_, manifest_path(output_)};
+    for (int index = 0; index < chunks_.value_or(0); ++index) written.push_back(chunk_path(output_, index, *chunks_));
+    for (const Path& file : written) {
+      if (weakly_canonical(absolute(*depfile_)) != weakly_canonical(absolute(file))) continue;
+      reject("--depfile and --output name the same file, {}", in_quotes(file.string()));
     }
-    return make_rule(output_, files_read);
+    std::vector<Path> prerequisites;
+    for (const Path& file : files_read) std::ranges::copy(files_holding(file), std::back_inserter(prerequisites));
+    return make_rule(chunks_ ? manifest_path(output_) : output_, prerequisites);
   }
 
   std::vector<Path> models_;
@@ -131,6 +149,7 @@ class Compile final : public Command {
   std::vector<std::string> states_;
   std::vector<std::string> settings_;
   std::optional<int> jobs_;
+  std::optional<int> chunks_;
   bool tune_ = false;
   CompileOptions options_;
 };
@@ -143,6 +162,7 @@ class Retarget final : public Command {
         {"--target", "TARGET", &targets_, "As for compile; repeatable", Use::Required},
         {"-o,--output", "OUT.camber", &output_, "Where to write the new artifact", Use::Required},
         {"--tune", "", &tune_, "As for compile"},
+        {"--chunks", "N", &chunks_, "As for compile"},
     };
   }
 
@@ -151,6 +171,7 @@ class Retarget final : public Command {
     const Artifact artifact(artifact_);
     CompileOptions options = options_of(artifact);
     options.targets = targets_;
+    options.chunks = checked_chunks(chunks_, output_);
     const InterruptCleanup cleanup;
     const TemporaryFolder folder;
     compile_showing_progress(unpack_models(artifact, folder.path()), output_, options, tune_);
@@ -161,6 +182,7 @@ class Retarget final : public Command {
   Path artifact_;
   Path output_;
   std::vector<std::string> targets_;
+  std::optional<int> chunks_;
   bool tune_ = false;
 };
 

@@ -1,6 +1,7 @@
 #include <cmath>
 #include <list>
 
+#include "artifact/chunk_writer.h"
 #include "base/process.h"
 #include "cli/commands.h"
 #include "cli/console.h"
@@ -103,7 +104,7 @@ class Demo final : public Command {
   Path compile_model() const {
     const Path model = folder_ / "toy_driving.onnx";
     Path artifact = folder_ / "toy_driving.camber";
-    write_file(model, demo::toy_model());
+    write_plain(model, std::array{SharedBytes({}, demo::toy_model())});
     const auto start = std::chrono::steady_clock::now();
     {
       ProgressBar bar;

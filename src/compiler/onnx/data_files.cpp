@@ -1,5 +1,6 @@
 #include "compiler/onnx/data_files.h"
 
+#include "base/chunk_names.h"
 #include "compiler/onnx/tensors.h"
 
 namespace camber {
@@ -8,7 +9,9 @@ namespace {
 void add_data_file(std::string_view tensor, const Path& folder, std::set<Path>& files) try {
   std::error_code unreadable;
   const std::optional<Path> location = onnx::external_location(tensor);
-  if (location && exists(folder / *location, unreadable)) files.insert(folder / *location);
+  if (!location) return;
+  const Path file = folder / *location;
+  if (exists(file, unreadable) || chunked_name(file)) files.insert(file);
 } catch (const Error&) {
   return;  // a faulty tensor matters only if it is used, and the import then names it
 }

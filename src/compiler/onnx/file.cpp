@@ -5,6 +5,7 @@
 #include <limits>
 #include <unordered_set>
 
+#include "artifact/byte_source.h"
 #include "base/foreign_files.h"
 #include "compiler/onnx/context.h"
 #include "compiler/onnx/limits.h"
@@ -244,7 +245,7 @@ int64_t File::opset_of(std::string_view domain) const {
 
 File read_file(const Path& path) {
   File file;
-  file.bytes = map_file(path);
+  file.bytes = read_whole(path);
   file.folder = path.parent_path();
   const std::string name = in_quotes(path.string());
   if (const auto foreign = describe_foreign_file(file.bytes.span())) {

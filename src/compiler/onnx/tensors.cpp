@@ -2,6 +2,7 @@
 
 #include <charconv>
 
+#include "artifact/byte_source.h"
 #include "compiler/onnx/limits.h"
 #include "compiler/onnx/wire.h"
 
@@ -119,7 +120,7 @@ Tensor TensorReader::read(std::string_view message) {
 
 SharedBytes TensorReader::external_data(const Properties& entries, size_t size) {
   const Path path = file_.folder / location_in(entries);
-  if (!mapped_.contains(path)) mapped_.emplace(path, map_file(path));
+  if (!mapped_.contains(path)) mapped_.emplace(path, read_whole(path));
   const SharedBytes& whole = mapped_.at(path);
   const size_t offset = number_in(entries, "offset", 0);
   const size_t length = number_in(entries, "length", size);
