@@ -36,8 +36,7 @@ void* open_library(const CudaTarget& target) {
   }
   fail(ErrorKind::Environment,
        "compiling for CUDA needs NVRTC 12 or 13: install the CUDA toolkit or its cuda-nvrtc package, or set "
-       "CAMBER_NVRTC "
-       "to the path of libnvrtc.so");
+       "CAMBER_NVRTC to the path of libnvrtc.so");
 }
 
 std::vector<SourceFile> gpu_headers() {
