@@ -20,8 +20,8 @@ struct CompileOptions {
   std::optional<Path> dump_folder;
   int jobs = 0;  // compilers to run at once; 0 is one for each usable core
 
-  // The target of this machine's best GPU, if it has one. It is asked only for `cuda` and `auto`.
-  std::function<std::optional<std::string>()> present_gpu = [] { return std::nullopt; };
+  // The target of this machine's best GPU in a family, "cuda" or "opencl". It is asked only for `cuda` and `auto`.
+  std::function<std::optional<std::string>(std::string_view family)> present_gpu = [](auto) { return std::nullopt; };
 
   // For tuning. Given a kernel as it is named by default, 0 keeps its tile and a higher number tries another.
   std::function<int(const std::string& target, const std::string& kernel)> tile_rank =

@@ -23,7 +23,7 @@ std::string host_target() {
 
 // A GPU that is newer than NVRTC runs the PTX of the newest architecture that NVRTC knows.
 std::optional<std::string> present_cuda_target(const CompileOptions& options) {
-  const std::optional<CudaTarget> present = CudaTarget::named(options.present_gpu().value_or(""));
+  const std::optional<CudaTarget> present = CudaTarget::named(options.present_gpu("cuda").value_or(""));
   if (!present || present->architecture < CudaTarget::kOldest) return std::nullopt;
   CudaTarget best;
   for (const codegen::Nvrtc nvrtc(*present); const int known : nvrtc.architectures()) {
@@ -34,18 +34,16 @@ std::optional<std::string> present_cuda_target(const CompileOptions& options) {
 
 std::vector<std::string> automatic_targets(const CompileOptions& options) {
   std::vector<std::string> names = {host_target()};
+  std::string why_none = ": no usable GPU was found";
   try {
-    if (const std::optional<std::string> cuda = present_cuda_target(options)) {
-      names.push_back(*cuda);
-    } else if (options.present_gpu() == "opencl") {
-      names.emplace_back("opencl");
-    }
-    options.note(
-        formatted("auto is {}{}", joined(names, " and "), names.size() == 1 ? ": no usable GPU was found" : ""));
+    if (const std::optional<std::string> cuda = present_cuda_target(options)) names.push_back(*cuda);
   } catch (const Error& error) {
     if (error.kind() != ErrorKind::Environment) throw;
-    options.note(formatted("auto is {} and leaves out this machine's GPU: {}", names.front(), error.what()));
+    options.note(formatted("auto leaves out cuda: {}", error.what()));
+    why_none.clear();
   }
+  if (names.size() == 1 && options.present_gpu("opencl")) names.emplace_back("opencl");
+  options.note(formatted("auto is {}{}", joined(names, " and "), names.size() == 1 ? why_none : ""));
   return names;
 }
 

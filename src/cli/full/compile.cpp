@@ -60,9 +60,10 @@ std::optional<size_t> checked_chunks(std::optional<int> count, const Path& outpu
   return *count;
 }
 
-std::optional<std::string> present_gpu() {
-  for (const auto& device : find_family("cuda", built_in_backends()).devices) {
-    if (const std::vector<std::string> targets = device->targets(); !targets.empty()) return targets.front();
+std::optional<std::string> present_gpu(std::string_view family) {
+  for (const auto& device : find_family(family, built_in_backends()).devices) {
+    const std::vector<std::string> targets = device->targets();
+    if (!targets.empty() && !device->objection_under({})) return targets.front();
   }
   return std::nullopt;
 }

@@ -1,6 +1,6 @@
 camber_test(codegen camber_arrays camber_compiler camber_runtime)
 
-# The problems that assume nothing of a CPU's kernels run again on the CUDA emulator.
+# The problems that assume nothing of a CPU's kernels run again on the CUDA emulator, and on OpenCL.
 if(NOT CAMBER_SANITIZE)
   add_dependencies(codegen_test cuda_emulator)
   file(STRINGS portable_tests.txt patterns REGEX "^[^#]")
@@ -8,4 +8,6 @@ if(NOT CAMBER_SANITIZE)
   add_test(NAME codegen_on_cuda COMMAND codegen_test --gtest_filter=${filter})
   set_tests_properties(codegen_on_cuda PROPERTIES COST 100 ENVIRONMENT
     "CAMBER_TEST_TARGET=cuda:sm_90;LD_LIBRARY_PATH=${PROJECT_BINARY_DIR}/tests/emulator")
+  add_test(NAME codegen_on_opencl COMMAND codegen_test --gtest_filter=${filter})
+  set_tests_properties(codegen_on_opencl PROPERTIES COST 200 ENVIRONMENT CAMBER_TEST_TARGET=opencl)
 endif()
