@@ -26,10 +26,11 @@ DType dtype_of(std::string_view descr) {
 }
 
 struct Header {
-  DType dtype;
-  bool big_endian;
+  std::string_view descr;
   bool fortran_order;
   Shape shape;
+
+  bool is_big_endian() const { return descr.starts_with('>'); }
 };
 
 // Reads a Python literal such as {'descr': '<f4', 'fortran_order': False, 'shape': (2, 3), }.
@@ -58,7 +59,7 @@ class HeaderParser {
       accept(",");
     }
     require(descr && fortran_order && shape);
-    return {dtype_of(*descr), descr->starts_with('>'), *fortran_order, *shape};
+    return {*descr, *fortran_order, *shape};
   }
 
  private:
@@ -97,8 +98,7 @@ class HeaderParser {
   std::string_view rest_;
 };
 
-SharedBytes in_native_order(const Header& header, const SharedBytes& stored) {
-  const size_t width = size_of(header.dtype);
+SharedBytes in_native_order(const Header& header, size_t width, const SharedBytes& stored) {
   const Shape strides = strides_of(header.shape);
   std::vector<std::byte> native(stored.size());
   for (size_t from = 0; from < stored.size() / width; ++from) {
@@ -111,14 +111,13 @@ SharedBytes in_native_order(const Header& header, const SharedBytes& stored) {
     }
     std::byte* element = native.data() + to * width;
     std::copy_n(stored.data() + from * width, width, element);
-    if (header.big_endian) std::reverse(element, element + width);
+    if (header.is_big_endian()) std::reverse(element, element + width);
   }
   return SharedBytes::adopt(std::move(native));
 }
 
-}  // namespace
-
-Tensor parse_npy(const SharedBytes& bytes) {
+// Gives the header, and the data after it.
+std::pair<Header, SharedBytes> split(const SharedBytes& bytes) {
   if (!bytes.text().starts_with(kMagic)) {
     reject("it is {}", describe_foreign_file(bytes.span()).value_or("not a NumPy array"));
   }
@@ -132,13 +131,38 @@ Tensor parse_npy(const SharedBytes& bytes) {
 
   const Header header = HeaderParser(bytes.text().substr(header_start, header_size)).parse();
   const size_t data_start = header_start + header_size;
-  const SharedBytes data = bytes.slice(data_start, bytes.size() - data_start);
-  const size_t needed = byte_size(header.dtype, header.shape);
+  return {header, bytes.slice(data_start, bytes.size() - data_start)};
+}
+
+}  // namespace
+
+Tensor parse_npy(const SharedBytes& bytes) {
+  const auto [header, data] = split(bytes);
+  const DType dtype = dtype_of(header.descr);
+  const size_t needed = byte_size(dtype, header.shape);
   if (data.size() != needed) {
-    reject("it holds {} bytes, but {} {} takes {}", data.size(), name_of(header.dtype), to_string(header.shape),
-           needed);
+    reject("it holds {} bytes, but {} {} takes {}", data.size(), name_of(dtype), to_string(header.shape), needed);
   }
-  return {header.dtype, header.shape, header.big_endian || header.fortran_order ? in_native_order(header, data) : data};
+  const bool is_native = !header.is_big_endian() && !header.fortran_order;
+  return {dtype, header.shape, is_native ? data : in_native_order(header, size_of(dtype), data)};
+}
+
+std::string parse_npy_text(const SharedBytes& bytes) {
+  const auto [header, data] = split(bytes);
+  const bool is_one_string = header.shape.empty() && header.descr.find('U') == 1;
+  if (!is_one_string) reject("it is not one string, but {} {}", in_quotes(header.descr), to_string(header.shape));
+  if (data.size() % sizeof(char32_t) != 0 || header.descr.substr(2) != std::to_string(data.size() / sizeof(char32_t))) {
+    reject("it is truncated");
+  }
+  std::string text;
+  for (size_t start = 0; start < data.size(); start += sizeof(char32_t)) {
+    uint32_t code = 0;
+    std::memcpy(&code, data.data() + start, sizeof code);
+    if (header.is_big_endian()) code = __builtin_bswap32(code);
+    if (code > 127) reject("it is not ASCII");
+    text += static_cast<char>(code);
+  }
+  return text.substr(0, text.find_last_not_of('\0') + 1);
 }
 
 Tensor read_npy(const Path& path) {

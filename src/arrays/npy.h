@@ -12,6 +12,9 @@ namespace camber {
 // is worded to follow the array's name.
 Tensor parse_npy(const SharedBytes& bytes);
 
+// What numpy.save makes of one ASCII string.
+std::string parse_npy_text(const SharedBytes& bytes);
+
 Tensor read_npy(const Path& path);
 
 // What goes in front of a tensor's bytes to make a .npy file of them.

@@ -81,16 +81,18 @@ std::optional<FilePart::Version> FilePart::version_of(const Path& path) {
   return Version{status.st_ino, static_cast<uint64_t>(status.st_size), status.st_mtim.tv_sec, status.st_mtim.tv_nsec};
 }
 
-size_t chunk_count(const Path& path) {
-  const SharedBytes bytes = map_file(manifest_path(path));
-  const std::string_view text = trimmed(bytes.text());
+std::optional<size_t> parse_chunk_count(std::string_view manifest) {
+  const std::string_view text = trimmed(manifest);
   size_t count = 0;
   const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), count);
-  if (error != std::errc() || end != text.data() + text.size() || count == 0) {
-    reject("{} is damaged: it should hold the number of chunks, not {}", in_quotes(manifest_path(path).string()),
-           in_quotes(text.substr(0, 40)));
-  }
-  return count;
+  return error == std::errc() && end == text.data() + text.size() && count > 0 ? std::optional(count) : std::nullopt;
+}
+
+size_t chunk_count(const Path& path) {
+  const SharedBytes manifest = map_file(manifest_path(path));
+  if (const std::optional<size_t> count = parse_chunk_count(manifest.text())) return *count;
+  reject("{} is damaged: it should hold the number of chunks, not {}", in_quotes(manifest_path(path).string()),
+         in_quotes(manifest.text().substr(0, 40)));
 }
 
 // A writer never touches the chunks that the manifest names. So if that stayed the same, they belong together.

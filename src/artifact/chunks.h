@@ -39,6 +39,8 @@ class FilePart {
   Version version_;
 };
 
+std::optional<size_t> parse_chunk_count(std::string_view manifest);
+
 // What the manifest of `path` says. One that holds no count is bad input.
 size_t chunk_count(const Path& path);
 

@@ -36,7 +36,9 @@ Path Cache::folder_of(const std::vector<Member>& members) const {
 }
 
 Path Cache::path_of(const Record& record) const {
-  return folder_of(record.contents.members) / record.contents.members.at(0).name;
+  const auto& [members, details] = record.contents;
+  const std::string& name = details.contains(kPathDetail) ? details.at(kPathDetail) : members.at(0).name;
+  return name.empty() ? folder_of(members) : folder_of(members) / name;
 }
 
 Path Cache::object_path(const std::string& sha256) const {

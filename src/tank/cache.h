@@ -33,7 +33,7 @@ class Cache {
   Records started() const { return read_records(root_ / "started"); }
 
   Path folder_of(const std::vector<Member>& members) const;
-  Path path_of(const Record& record) const;  // of its first member
+  Path path_of(const Record& record) const;  // of its first member, unless it has a kPathDetail
   Path object_path(const std::string& sha256) const;
 
   // Hashes every member, and names those that are missing or wrong.

@@ -28,7 +28,7 @@ std::optional<std::string> objection_to(const RemoteFile& file, const Digest& di
     const std::string md5 = hash_of_file(path, "MD5").value_or("unknown");
     return md5 == file.md5 ? std::nullopt : std::optional(differs("MD5", md5, file.md5));
   }
-  if (file.size) return std::nullopt;
+  if (file.size || (file.may_be_empty && digest.size == 0)) return std::nullopt;
   // With nothing to check it against, at least it must not be what a failing server sends.
   const std::string kind = describe_foreign_file(map_file(path).span()).value_or("");
   if (digest.size == 0 || kind.starts_with("an HTML page")) return "it is " + kind.substr(0, kind.find(';'));
@@ -92,6 +92,10 @@ std::vector<Member> Draft::fetch(Source& source, const std::vector<RemoteFile>& 
       cache_.observer().progress("download", done + held, !is_total_known ? 0 : total + (unsized == 0 ? 0 : *size));
     };
     const Digest& digest = members[index].digest = fetch_one(source, file, report);
+    if (file.sha256.empty()) {
+      started_.contents.members.push_back(members[index]);
+      write_record("started", started_);
+    }
     report(digest.size, digest.size);
     done += digest.size;
     total += file.size ? 0 : digest.size;
@@ -103,10 +107,7 @@ std::vector<Member> Draft::fetch(Source& source, const std::vector<RemoteFile>& 
 Digest Draft::fetch_one(Source& source, const RemoteFile& file, const ByteProgress& progress) {
   const std::string key = partial_key(source, file);
   const FileLock lock = cache_.lock(Path("locks") / key, FileLock::Mode::Exclusive);
-  if (!file.sha256.empty() && !afresh_) {
-    const std::optional<Digest> stored = digest_of_file(cache_.object_path(file.sha256));
-    if (stored && stored->sha256 == file.sha256) return *stored;
-  }
+  if (const std::optional<Digest> stored = afresh_ ? std::nullopt : find_stored(key, file)) return *stored;
   // A second try tells a file that is wrong from one that changed, or was harmed, on its way.
   for (bool is_last_try = source.is_folder() && cache_.held_of(key) == 0;; is_last_try = true) {
     PartialFile partial(cache_.root() / "partial" / key);
@@ -115,6 +116,7 @@ Digest Draft::fetch_one(Source& source, const RemoteFile& file, const ByteProgre
     const std::optional<std::string> objection = objection_to(file, digest, partial.path());
     if (!objection) {
       partial.move_to(cache_.object_path(digest.sha256));
+      if (file.sha256.empty()) write_file(receipt_path(key), bytes_of(digest.sha256 + file.edition()));
       return digest;
     }
     partial.discard();
@@ -123,6 +125,25 @@ Digest Draft::fetch_one(Source& source, const RemoteFile& file, const ByteProgre
     if (is_last_try) throw Unavailable(fault);
     cache_.observer().note(fault + "; fetching it again");
   }
+}
+
+std::optional<Digest> Draft::find_stored(const std::string& key, const RemoteFile& file) const {
+  std::string sha256 = file.sha256;
+  if (sha256.empty()) {
+    const std::string receipt = read_small_file(receipt_path(key)).value_or("");
+    sha256 = receipt.substr(0, key.size());
+    if (file.edition().empty() || !is_sha256(sha256) || receipt != sha256 + file.edition()) return std::nullopt;
+  }
+  const std::optional<Digest> stored = digest_of_file(cache_.object_path(sha256));
+  return stored && stored->sha256 == sha256 ? stored : std::nullopt;
+}
+
+// A receipt says which object a file without a known hash turned out to be, and of which edition.
+Path Draft::receipt_path(const std::string& key) const { return cache_.root() / "partial" / (key + ".receipt"); }
+
+void Draft::abandon() {
+  for (const Member& member : started_.contents.members) remove_tree(receipt_path(member.digest.sha256));
+  remove_tree(cache_.root() / "started" / (query_.key() + ".json"));
 }
 
 Member Draft::adopt(const std::string& name, const Path& file_in_scratch) {

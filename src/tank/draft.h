@@ -29,7 +29,12 @@ class Draft {
   // Replaces the query's record, in one step.
   Record publish(const Offer& offer, Contents contents);
 
+  // For files that arrived whole but turned out wrong: the next pull does not build on them.
+  void abandon();
+
  private:
+  std::optional<Digest> find_stored(const std::string& key, const RemoteFile& file) const;
+  Path receipt_path(const std::string& key) const;
   Digest fetch_one(Source& source, const RemoteFile& file, const ByteProgress& progress);
   void write_record(const char* folder, const Record& record) const;
 

@@ -26,6 +26,9 @@ class Layout {
   // Whether an intact entry of the cache is of use to this caller.
   virtual bool can_use(const Record& /*record*/) { return true; }
 
+  // Otherwise an entry that cannot be repaired still serves, as long as its first member is intact.
+  virtual bool needs_every_member() const { return false; }
+
   virtual std::vector<ListedOffer> list(Source& source) = 0;
 };
 

@@ -9,9 +9,12 @@ namespace {
 struct Copy {
   Record record;
   std::vector<std::string> damaged;
+  bool needs_every_member = false;
 
   bool is_intact() const { return damaged.empty(); }
-  bool is_usable() const { return is_intact() || damaged.front() != record.contents.members.front().name; }
+  bool is_usable() const {
+    return is_intact() || (!needs_every_member && damaged.front() != record.contents.members.front().name);
+  }
 };
 
 class Pull {
@@ -46,7 +49,7 @@ class Pull {
   bool answers(const Record& record) const {
     const Selector& then = record.query.wanted;
     const Selector& now = query_.wanted;
-    return now.matches(record.offer.id) && (!now.version.empty() || then.version.empty()) &&
+    return now.matches(record.offer.id) && (!now.version.empty() || (then.version.empty() && then.name == now.name)) &&
            (!now.variant.empty() || then.variant.empty());
   }
 
@@ -62,7 +65,7 @@ class Pull {
   std::optional<Copy> find_copy(const std::function<bool(const Record&)>& is_wanted) const {
     for (const Record& record : relatives()) {
       if (!is_wanted(record)) continue;
-      Copy copy = {record, cache_.damaged_members(record)};
+      Copy copy = {record, cache_.damaged_members(record), layout_.needs_every_member()};
       if (!copy.is_usable() || layout_.can_use(record)) return copy;
     }
     return std::nullopt;

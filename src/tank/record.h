@@ -43,6 +43,9 @@ struct Member {
   Digest digest;
 };
 
+// A detail that replaces the first member's name in the path that a pull gives. Empty means the members' folder.
+inline constexpr const char* kPathDetail = "path";
+
 struct Contents {
   std::vector<Member> members;  // a pull gives the path of the first
   Properties details;           // whatever else the layout has to say

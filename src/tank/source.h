@@ -19,6 +19,10 @@ struct RemoteFile {
   std::string md5;
 
   std::string generation;  // of a listed file: it changes whenever the file does
+  bool may_be_empty = false;
+
+  // Tells its contents from earlier ones without a SHA-256, unless it is empty.
+  const std::string& edition() const { return md5.empty() ? generation : md5; }
 };
 
 struct Listing {

@@ -1,0 +1,11 @@
+// Pulling from AMD SHARK's tank. Its models are MLIR, which is fetched and checked, and never run.
+#pragma once
+
+#include "tank/layout.h"
+
+namespace camber::tank {
+
+// A listing covers `listed_version`, or "nightly" if that is empty. A record's details have the "function_name".
+std::unique_ptr<Layout> shark_layout(const Cache& cache, std::string listed_version);
+
+}  // namespace camber::tank

@@ -1,0 +1,169 @@
+#include "tank/stores/shark_index.h"
+
+#include <algorithm>
+
+#include "tank/json.h"
+
+namespace camber::tank {
+namespace {
+
+constexpr const char* kNightly = "nightly";
+
+std::string as_prefix(const std::string& version) { return version.empty() ? "" : version + "/"; }
+
+std::vector<std::string> names_in(const SharkEntry& entry) {
+  return {entry.mlir(), kSharkFunction, kSharkInputs, kSharkGolden, kSharkHash};
+}
+
+Json json_of(const std::vector<RemoteFile>& files) {
+  Json list = Json::array();
+  for (const RemoteFile& file : files) {
+    list.push_back({{"path", file.path}, {"md5", file.md5}, {"generation", file.generation}});
+    if (file.size) list.back()["size"] = *file.size;
+  }
+  return list;
+}
+
+std::vector<RemoteFile> files_in(const Json& object, const char* key) {
+  std::vector<RemoteFile> files;
+  for (const Json& listed : member<std::vector<Json>>(object, key)) {
+    const auto path = member<std::string>(listed, "path");
+    files.push_back({.path = path,
+                     .name = Path(path).filename(),
+                     .md5 = member<std::string>(listed, "md5"),
+                     .generation = member<std::string>(listed, "generation")});
+    if (listed.contains("size")) files.back().size = member<uint64_t>(listed, "size");
+  }
+  return files;
+}
+
+std::vector<std::string> missing_from(const std::vector<RemoteFile>& folder, const SharkEntry& entry) {
+  std::vector<std::string> names = names_in(entry);
+  std::erase_if(names, [&](const std::string& name) { return std::ranges::count(folder, name, &RemoteFile::name); });
+  return names;
+}
+
+Offer offer_of(const SharkEntry& entry, const std::string& version, const std::vector<RemoteFile>& folder) {
+  SharkFiles files;
+  for (const std::string& name : names_in(entry)) {
+    files.own.push_back(*std::ranges::find(folder, name, &RemoteFile::name));
+  }
+  std::ranges::copy_if(folder, std::back_inserter(files.neighbours), [&](const RemoteFile& file) {
+    return file.name.ends_with(".mlir") && file.name != entry.mlir();
+  });
+  return {.id = {entry.flat_name(), version, entry.variant()},
+          .meta = {{"frontend", entry.frontend},
+                   {"batch_size", std::to_string(entry.batch_size)},
+                   {"dynamic", entry.is_dynamic ? "true" : "false"},
+                   {"tuned", entry.tuned}},
+          .revision = sha256_of(joined(files.own, "\n", [](const RemoteFile& file) { return file.edition(); })),
+          .manifest = canonical({{"own", json_of(files.own)}, {"neighbours", json_of(files.neighbours)}})};
+}
+
+[[noreturn]] void reject_as_absent(const Source& source, const Selector& wanted, const std::string& folder,
+                                   std::string_view cause) {
+  reject("SHARK's tank has no {}: {} {}", wanted.describe(), in_quotes(source.location_of(folder)), cause);
+}
+
+// As in SHARK, the start of a version will do. A tank with no versions holds its entries itself, as SHARK's cache does.
+std::string find_version(Source& source, const std::string& wanted, Patience patience) {
+  if (!wanted.empty()) {
+    const std::vector<std::string> folders = source.list(wanted, Depth::Children, patience).folders;
+    if (std::ranges::count(folders, as_prefix(wanted)) > 0) return wanted;
+    if (!folders.empty()) return folders.front().substr(0, folders.front().size() - 1);
+  }
+  if (std::ranges::count(source.list(kNightly, Depth::Children, patience).folders, as_prefix(kNightly)) > 0) {
+    return kNightly;
+  }
+  if (wanted.empty()) return "";
+  reject("{} has no version {}, nor {} to fall back on", in_quotes(source.location()), in_quotes(wanted), kNightly);
+}
+
+// A web server lists nothing, so hash.npy has to stand for the whole folder.
+Offer probe(Source& source, const Selector& wanted, const SharkEntry& entry, Patience patience) {
+  const std::string first = wanted.version.empty() ? kNightly : wanted.version;
+  for (const std::string& version : {first, std::string(wanted.version.empty() ? "" : kNightly)}) {
+    const std::string folder = as_prefix(version) + entry.folder() + "/";
+    const std::optional<std::string> hash = source.read(folder + kSharkHash, patience);
+    if (!hash) continue;
+    std::vector<std::string> names = names_in(entry);
+    for (const bool is_dynamic : {true, false}) {
+      names.push_back(SharkEntry{entry.name, entry.frontend, entry.batch_size, is_dynamic}.mlir());
+    }
+    std::vector<RemoteFile> files;
+    for (const std::string& name : names) {
+      files.push_back({.path = folder + name, .name = name, .generation = sha256_of(*hash)});
+    }
+    return offer_of(entry, version, files);
+  }
+  reject_as_absent(source, wanted, as_prefix(first) + entry.folder(), formatted("has no {}", kSharkHash));
+}
+
+Json survey(const Cache& cache, Source& source, const std::string& wanted) {
+  const std::string key = formatted("{}\nSHARK {}", source.location(), wanted);
+  const std::optional<std::string> last = cache.recall(key);
+  try {
+    const Patience patience = last ? Patience::Brief : Patience::Full;
+    const std::string version = find_version(source, wanted, patience);
+    const Listing listing = source.list(as_prefix(version), Depth::Everything, patience);
+    Json found = {{"version", version}, {"files", json_of(listing.files)}};
+    cache.remember(key, canonical(found));
+    return found;
+  } catch (const Unavailable& failure) {
+    if (!last) throw;
+    if (!source.is_offline()) {
+      cache.observer().note(formatted("{}; using the listing in the cache, which may be out of date", failure.what()));
+    }
+    return parse_document(*last, "the listing in the cache");
+  }
+}
+
+}  // namespace
+
+SharkFiles SharkFiles::of(const Offer& offer) {
+  const Json manifest = parse_document(offer.manifest, "the record");
+  return {files_in(manifest, "own"), files_in(manifest, "neighbours")};
+}
+
+Offer find_shark_offer(Source& source, const Selector& wanted, Patience patience) {
+  const SharkEntry entry = SharkEntry::of(wanted);
+  if (!wanted.version.empty() && !is_safe_name(wanted.version)) {
+    reject("{} is not the name of a version", in_quotes(wanted.version));
+  }
+  if (!source.can_list()) return probe(source, wanted, entry, patience);
+
+  const std::string version = find_version(source, wanted.version, patience);
+  const std::string folder = as_prefix(version) + entry.folder();
+  const std::vector<RemoteFile> files = source.list(folder + "/", Depth::Children, patience).files;
+  if (const std::vector<std::string> missing = missing_from(files, entry); !missing.empty()) {
+    reject_as_absent(source, wanted, folder,
+                     files.empty() ? "is not there" : "lacks " + joined(missing, ", ", in_quotes));
+  }
+  return offer_of(entry, version, files);
+}
+
+std::vector<Offer> list_shark_offers(const Cache& cache, Source& source, const std::string& version) {
+  const Json found = survey(cache, source, version);
+  const auto taken = member<std::string>(found, "version");
+  note_other_version(version, taken, cache.observer());
+  std::map<std::string, std::vector<RemoteFile>> folders;
+  for (const RemoteFile& file : files_in(found, "files")) {
+    folders[Path(file.path.substr(as_prefix(taken).size())).parent_path()].push_back(file);
+  }
+  std::vector<Offer> offers;
+  for (const auto& [folder, files] : folders) {
+    for (const RemoteFile& file : files) {
+      const std::optional<SharkEntry> entry = SharkEntry::stored_as(folder, file.name);
+      if (entry && missing_from(files, *entry).empty()) offers.push_back(offer_of(*entry, taken, files));
+    }
+  }
+  std::ranges::sort(offers, {}, &Offer::id);
+  return offers;
+}
+
+void note_other_version(const std::string& wanted, const std::string& found, const Observer& observer) {
+  if (wanted.empty() || wanted == found) return;
+  observer.note(formatted("the version {} was not found; using {}", in_quotes(wanted), in_quotes(found)));
+}
+
+}  // namespace camber::tank
