@@ -66,6 +66,7 @@ bench: build
 	build/bench/warp_bench
 	build/bench/kernel_bench
 	PYTHONPATH=build/python $(PYTHON) bench/python_overhead.py
+	PYTHONPATH=tools $(PYTHON) bench/tank_download.py
 
 test-aarch64: build aarch64
 	$(BUILD) release --target codegen_test

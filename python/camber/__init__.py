@@ -4,7 +4,7 @@ camber.compile("model.onnx", "model.camber")
 outputs = camber.load("model.camber").run({"img": image})
 """
 
-from camber import _native
+from camber import _native, tank
 from camber._arguments import ArrayLike, Frame, PathLike
 from camber._compile import compile
 from camber._devices import ModelChoice, choose_model, usb_gpu_present
@@ -37,6 +37,7 @@ __all__ = [
     "compile",
     "load",
     "placement",
+    "tank",
     "usb_gpu_present",
     "warp",
 ]

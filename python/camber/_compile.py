@@ -56,25 +56,40 @@ def compile(
     switches = {"openpilot": openpilot, "retargetable": retargetable, "tune": tune}
     if not (chosen := listed(targets)):
         raise Error("targets is empty")
-    sizes = {name: shape_text(shape, name) for name, shape in by_name(shapes, "shapes").items()}
     words = [
-        f"--precision={precision}",
         *(f"--target={target}" for target in chosen),
         *(f"--{flag}={path_text(path, flag)}" for flag, path in paths.items() if path is not None),
         *(f"--{flag}={integer(count, flag)}" for flag, count in counts.items() if count is not None),
         *(f"--{flag}" for flag, wanted in switches.items() if wanted),
+    ]
+    with tempfile.TemporaryDirectory(prefix="camber-bind-") as folder:
+        words += model_flags(precision, shapes, bind, states, settings, Path(folder))
+        run_program("compile", *words, *map(unlike_a_flag, models))
+        if depfile is not None and bind:
+            forget_prerequisites(Path(path_text(depfile, "depfile")), Path(folder).name)
+
+
+def model_flags(
+    precision: str,
+    shapes: Mapping[str, Sequence[int] | str] | None,
+    bind: Mapping[str, ArrayLike | PathLike] | None,
+    states: Mapping[str, str] | None,
+    settings: Settings | None,
+    scratch: Path,
+) -> list[str]:
+    """The flags that `compile` and `tank push` share. Bound arrays are saved in `scratch`."""
+    sizes = {name: shape_text(shape, name) for name, shape in by_name(shapes, "shapes").items()}
+    bound = {
+        name: bound_file(value, name, scratch / f"{index}.npy")
+        for index, (name, value) in enumerate(by_name(bind, "bind").items())
+    }
+    return [
+        f"--precision={precision}",
         *assignments("shape", sizes),
         *assignments("state", by_name(states, "states")),
         *assignments("set", settings_text(settings)),
+        *assignments("bind", bound),
     ]
-    with tempfile.TemporaryDirectory(prefix="camber-bind-") as folder:
-        bound = {
-            name: bound_file(value, name, Path(folder, f"{index}.npy"))
-            for index, (name, value) in enumerate(by_name(bind, "bind").items())
-        }
-        run_program("compile", *words, *assignments("bind", bound), *map(unlike_a_flag, models))
-        if depfile is not None and bound:
-            forget_prerequisites(Path(path_text(depfile, "depfile")), Path(folder).name)
 
 
 def listed(one_or_many: Any) -> list[Any]:

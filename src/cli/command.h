@@ -17,8 +17,8 @@ namespace camber::cli {
 
 enum class ExitStatus : uint8_t { Success, Mismatch, BadInput, Environment, Internal };
 
-// A flag takes one value each time, unless it is Greedy: optional, and followed by any number of them.
-enum class Use : uint8_t { Optional, Required, Greedy };
+// A flag takes one value each time, unless it is a Pair, or Greedy: followed by any number of them. Both are optional.
+enum class Use : uint8_t { Optional, Required, Pair, Greedy };
 
 struct Option {
   // A bool is a flag. A vector may be repeated. Whatever the user leaves out keeps its value.
@@ -49,6 +49,9 @@ struct CommandEntry {
   const char* name;
   const char* summary;
   std::unique_ptr<Command> (*make)();  // gives null if this build lacks the command
+
+  // A group, such as `tank`, has this in place of `make`. It gives none if this build lacks the group.
+  std::span<const CommandEntry> (*members)() = nullptr;
 };
 
 // `options`, followed by those of every command that runs a model, which fill in `load`.

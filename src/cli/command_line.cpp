@@ -46,6 +46,7 @@ void declare(CLI::App& parser, const Option& option, Target* target) {
   declared->type_name(option.value_name)->required(option.use == Use::Required);
   if constexpr (std::is_same_v<Target, std::vector<std::string>> || std::is_same_v<Target, std::vector<Path>>) {
     if (option.use == Use::Greedy || declared->get_positional()) declared->expected(-1);
+    if (option.use == Use::Pair) declared->type_size(2);
     declared->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
   }
 }
@@ -56,7 +57,9 @@ void declare(CLI::App& parser, const Option& option, bool* target) {
 
 std::vector<CommandEntry> built_among(std::span<const CommandEntry> commands) {
   std::vector<CommandEntry> built(commands.begin(), commands.end());
-  std::erase_if(built, [](const CommandEntry& entry) { return entry.make() == nullptr; });
+  std::erase_if(built, [](const CommandEntry& entry) {
+    return entry.members != nullptr ? entry.members().empty() : entry.make() == nullptr;
+  });
   return built;
 }
 
@@ -72,18 +75,23 @@ void require_command(std::span<const CommandEntry> commands, std::span<const Com
   reject("unknown command {}; the commands are {}", in_quotes(word), names);
 }
 
-}  // namespace
-
-ExitStatus run_command_line(std::span<const CommandEntry> commands, int count, const char* const* words) {
+// `program` is the words that led here: "camber", or "camber tank".
+ExitStatus run_among(std::span<const CommandEntry> commands, const std::string& program, const char* summary, int count,
+                     const char* const* words) {
   const std::vector<CommandEntry> built = built_among(commands);
   if (count > 1) require_command(commands, built, words[1]);
-  CLI::App parser("Compiles camera models ahead of time, and runs them.", "camber");
+  for (const CommandEntry& group : built) {
+    if (group.members == nullptr || count < 2 || std::string_view(words[1]) != group.name) continue;
+    return run_among(group.members(), program + " " + group.name, group.summary, count - 1, words + 1);
+  }
+  CLI::App parser(summary, program);
   parser.set_version_flag("--version", formatted("camber {}", version()));
   parser.require_subcommand(0, 1);
 
   std::map<std::string, std::unique_ptr<Command>> by_name;
   for (const CommandEntry& entry : built) {
     CLI::App& subparser = *parser.add_subcommand(entry.name, entry.summary);
+    if (entry.members != nullptr) continue;
     const std::vector<Option> options = (by_name[entry.name] = entry.make())->options();
     for (const Option& option : options) {
       std::visit([&](auto* target) { declare(subparser, option, target); }, option.target);
@@ -102,13 +110,19 @@ ExitStatus run_command_line(std::span<const CommandEntry> commands, int count, c
     return ExitStatus::Success;
   } catch (const CLI::ParseError& error) {
     const auto chosen = parser.get_subcommands();
-    reject("{}; see camber {}--help", printable(error.what()), chosen.empty() ? "" : chosen[0]->get_name() + " ");
+    reject("{}; see {} {}--help", printable(error.what()), program, chosen.empty() ? "" : chosen[0]->get_name() + " ");
   }
-  if (parser.get_subcommands().empty()) {
+  if (parser.get_subcommands().empty() || !by_name.contains(parser.get_subcommands()[0]->get_name())) {
     write_to_stderr(parser.help());
     return ExitStatus::BadInput;
   }
   return by_name.at(parser.get_subcommands()[0]->get_name())->run();
+}
+
+}  // namespace
+
+ExitStatus run_command_line(std::span<const CommandEntry> commands, int count, const char* const* words) {
+  return run_among(commands, "camber", "Compiles camera models ahead of time, and runs them.", count, words);
 }
 
 }  // namespace camber::cli

@@ -18,6 +18,7 @@ std::unique_ptr<Command> retarget_command();
 std::unique_ptr<Command> run_command();
 std::unique_ptr<Command> unchunk_command();
 std::unique_ptr<Command> verify_command();
+std::span<const CommandEntry> tank_commands();
 
 inline constexpr auto kCommands = std::to_array<CommandEntry>({
     {"compile", "Compile ONNX files into an artifact", compile_command},
@@ -30,6 +31,7 @@ inline constexpr auto kCommands = std::to_array<CommandEntry>({
     {"chunk", "Cut a file into chunks, as openpilot stores its models", chunk_command},
     {"unchunk", "Join a file's chunks again", unchunk_command},
     {"devices", "List the devices of this machine", devices_command},
+    {"tank", "Publish models, and fetch them by name into a verified cache", nullptr, tank_commands},
     {"demo", "Compile a toy model, drive it down a rendered road, and draw what it sees", demo_command},
 });
 

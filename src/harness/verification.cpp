@@ -20,6 +20,16 @@ Criterion criterion_for(DType dtype, const Session& session, const VerifyOptions
   return criterion;
 }
 
+std::vector<Comparison> comparisons_for(const Session& session, const VerifyOptions& options) {
+  const Interface& interface = session.interface();
+  std::vector<Comparison> comparisons;
+  for (const TensorSpec& output : interface.outputs) {
+    comparisons.emplace_back(output, comparisons.empty() ? interface.output_slices : std::vector<OutputSlice>{},
+                             criterion_for(output.dtype, session, options));
+  }
+  return comparisons;
+}
+
 }  // namespace
 
 bool same_bits(const std::vector<Tensor>& a, const std::vector<Tensor>& b) {
@@ -31,16 +41,12 @@ Verification::Verification(Path artifact, const VerifyOptions& options)
     : artifact_(std::move(artifact)),
       load_(options.load),
       session_(artifact_, load_),
-      float_criterion_(criterion_for(DType::F32, session_, options)) {
+      float_criterion_(criterion_for(DType::F32, session_, options)),
+      comparisons_(comparisons_for(session_, options)) {
   for (const double tolerance : {options.atol.value_or(0), options.rtol.value_or(0)}) {
     if (!std::isfinite(tolerance) || tolerance < 0) reject("a tolerance must be zero or more, not {}", tolerance);
   }
   Artifact(artifact_, load_.streaming ? Reading::Streamed : Reading::Mapped).verify_all_sections();
-  const Interface& interface = session_.interface();
-  for (const TensorSpec& output : interface.outputs) {
-    comparisons_.emplace_back(output, comparisons_.empty() ? interface.output_slices : std::vector<OutputSlice>{},
-                              criterion_for(output.dtype, session_, options));
-  }
 }
 
 bool Verification::differs() const { return std::ranges::any_of(comparisons_, &Comparison::differs); }
@@ -86,6 +92,19 @@ VerifyReport verify_against_golden(const Path& artifact, const Path& inputs, con
   const std::vector<Tensor> given = read_inputs(inputs, interface);
   verification.step(given, read_arrays_for(golden, interface.outputs, "output"), "");
   return verification.finish();
+}
+
+std::vector<Check> compare_with_golden(const Path& artifact, const Path& inputs, const Path& golden,
+                                       const VerifyOptions& options) {
+  Session session(artifact, options.load);
+  const std::vector<Tensor> expected = read_arrays_for(golden, session.interface().outputs, "output");
+  const std::vector<Tensor> outputs = step_once(session, read_inputs(inputs, session.interface())).outputs;
+  std::vector<Check> checks;
+  for (Comparison& comparison : comparisons_for(session, options)) {
+    comparison.add(outputs[checks.size()], expected[checks.size()], "");
+    checks.push_back({comparison.passed(), comparison.summary()});
+  }
+  return checks;
 }
 
 }  // namespace camber

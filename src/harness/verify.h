@@ -41,4 +41,8 @@ VerifyReport verify_against_onnx(const Path& artifact, const std::vector<Path>& 
 VerifyReport verify_against_golden(const Path& artifact, const Path& inputs, const Path& golden,
                                    const VerifyOptions& options);
 
+// That comparison alone, for each output. It loads once, and touches only the sections that the load needs.
+std::vector<Check> compare_with_golden(const Path& artifact, const Path& inputs, const Path& golden,
+                                       const VerifyOptions& options);
+
 }  // namespace camber

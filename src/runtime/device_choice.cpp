@@ -82,11 +82,11 @@ std::string describe_device(const std::shared_ptr<const Device>& device) {
                    targets.empty() ? "no target of camber's" : joined(targets));
 }
 
-[[noreturn]] void fail_for_no_variant(ErrorKind kind, const Artifact& artifact, const std::string& only_target,
-                                      const std::string& machine) {
+[[noreturn]] void fail_for_no_variant(ErrorKind kind, const Plan& plan, const std::string& name,
+                                      const std::string& only_target, const std::string& machine) {
   fail(kind, "{} has no {}variant for this machine: it holds {}, and {}; compile it again with such a --target",
-       in_quotes(artifact.name()), only_target.empty() ? "" : printable(only_target) + " ",
-       joined(artifact.plan().variants, ", ", describe_variant), machine);
+       in_quotes(name), only_target.empty() ? "" : printable(only_target) + " ",
+       joined(plan.variants, ", ", describe_variant), machine);
 }
 
 bool has_variant_for(std::string_view family, const Plan& plan, const std::string& only_target) {
@@ -96,15 +96,15 @@ bool has_variant_for(std::string_view family, const Plan& plan, const std::strin
 }
 
 DeviceChoice choose_among(const std::vector<std::shared_ptr<const Device>>& devices, const std::string& reason,
-                          const Artifact& artifact, const LoadOptions& options) {
+                          const Plan& plan, const std::string& name, const LoadOptions& options) {
   std::optional<std::string> objection;
   for (const auto& device : devices) {
-    const Offer offer = offer_of(*device, artifact.plan(), options);
+    const Offer offer = offer_of(*device, plan, options);
     if (!offer.variants.empty()) return accept(offer, device, reason);
     if (!objection) objection = offer.objection;
   }
   if (objection) fail(ErrorKind::Device, "{}", *objection);
-  fail_for_no_variant(ErrorKind::Environment, artifact, options.target, joined(devices, "; ", describe_device));
+  fail_for_no_variant(ErrorKind::Environment, plan, name, options.target, joined(devices, "; ", describe_device));
 }
 
 std::string reason_for(std::string_view family, bool is_only_family, const std::string& only_target,
@@ -115,10 +115,9 @@ std::string reason_for(std::string_view family, bool is_only_family, const std::
   return formatted("it is the first of {} that both this machine and the artifact have", joined(kDeviceFamilies));
 }
 
-DeviceChoice choose_first(const Artifact& artifact, const LoadOptions& options, std::span<const Backend> backends) {
-  const auto is_held = [&](std::string_view family) {
-    return has_variant_for(family, artifact.plan(), options.target);
-  };
+DeviceChoice choose_first(const Plan& plan, const std::string& name, const LoadOptions& options,
+                          std::span<const Backend> backends) {
+  const auto is_held = [&](std::string_view family) { return has_variant_for(family, plan, options.target); };
   const bool holds_one_family = std::ranges::count_if(kDeviceFamilies, is_held) == 1;
   std::vector<std::string> obstacles;
   ErrorKind failure = ErrorKind::Environment;
@@ -130,7 +129,7 @@ DeviceChoice choose_first(const Artifact& artifact, const LoadOptions& options, 
       failure = ErrorKind::Device;
     }
     for (const auto& device : found.devices) {
-      const Offer offer = offer_of(*device, artifact.plan(), options);
+      const Offer offer = offer_of(*device, plan, options);
       if (!offer.variants.empty()) {
         return accept(offer, device, reason_for(family, holds_one_family, options.target, obstacles),
                       !holds_one_family || found.devices.size() > 1);
@@ -140,7 +139,7 @@ DeviceChoice choose_first(const Artifact& artifact, const LoadOptions& options, 
           offer.objection.value_or(describe_device(device) + (family == "cpu" ? "" : ", which the artifact lacks")));
     }
   }
-  fail_for_no_variant(failure, artifact, options.target, joined(obstacles, "; "));
+  fail_for_no_variant(failure, plan, name, options.target, joined(obstacles, "; "));
 }
 
 }  // namespace
@@ -178,7 +177,8 @@ std::vector<std::shared_ptr<const Device>> devices_named(const std::string& name
   return devices;
 }
 
-DeviceChoice choose_device(const Artifact& artifact, const LoadOptions& options, std::span<const Backend> backends) {
+DeviceChoice choose_device(const Plan& plan, const std::string& name, const LoadOptions& options,
+                           std::span<const Backend> backends) {
   if (!options.opencl_form.empty()) {
     const std::string_view target = opencl_target(options.opencl_form);
     if (family_of(options.target) == "opencl" && options.target != target) {
@@ -186,12 +186,12 @@ DeviceChoice choose_device(const Artifact& artifact, const LoadOptions& options,
     }
   }
   if (options.opencl_queue != nullptr) {
-    return choose_among({opencl_device_behind(options.opencl_queue, options.device)}, "its queue was given", artifact,
+    return choose_among({opencl_device_behind(options.opencl_queue, options.device)}, "its queue was given", plan, name,
                         options);
   }
-  if (options.device == "auto") return choose_first(artifact, options, backends);
-  return choose_among(devices_named(options.device, backends), formatted("{} was asked for", options.device), artifact,
-                      options);
+  if (options.device == "auto") return choose_first(plan, name, options, backends);
+  return choose_among(devices_named(options.device, backends), formatted("{} was asked for", options.device), plan,
+                      name, options);
 }
 
 }  // namespace camber

@@ -34,7 +34,8 @@ struct DeviceChoice {
 };
 
 // The first device that runs some variant, and its best one. A named device is never replaced by another, and `auto`
-// opens only the drivers that the artifact has a use for.
-DeviceChoice choose_device(const Artifact& artifact, const LoadOptions& options, std::span<const Backend> backends);
+// opens only the drivers that the artifact has a use for. `name` is the artifact's, for messages.
+DeviceChoice choose_device(const Plan& plan, const std::string& name, const LoadOptions& options,
+                           std::span<const Backend> backends);
 
 }  // namespace camber

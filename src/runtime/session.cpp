@@ -62,7 +62,7 @@ struct Session::Parts {
     if (options.threads < 1 || options.threads > kMostThreads) {
       reject("the number of threads must be from 1 to {}, not {}", kMostThreads, options.threads);
     }
-    DeviceChoice choice = choose_device(artifact, options, backends);
+    DeviceChoice choice = choose_device(artifact.plan(), artifact.name(), options, backends);
     try {
       take(choice, options);
     } catch (const UnfitVariant& objection) {

@@ -102,7 +102,9 @@ bool is_safe_name(std::string_view name) {
 
 FileLock::FileLock(const Path& path, Mode mode, const std::function<void()>& before_waiting) {
   make_folders(path.parent_path());
-  file_ = Descriptor(open(path.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0666));
+  std::error_code ignored;
+  file_ =
+      Descriptor(open(path.c_str(), (fs::is_directory(path, ignored) ? O_RDONLY : O_RDWR | O_CREAT) | O_CLOEXEC, 0666));
   if (!file_) fail_to_write(path);
   const int operation = mode == Mode::Shared ? LOCK_SH : LOCK_EX;
   if (flock(file_.number(), operation | LOCK_NB) == 0) return;

@@ -39,7 +39,7 @@ class FileLock {
  public:
   enum class Mode : uint8_t { Shared, Exclusive };
 
-  // Calls `before_waiting` if another process is in the way.
+  // `path` is a folder, or a file that is made if need be. Calls `before_waiting` if another process is in the way.
   FileLock(const Path& path, Mode mode, const std::function<void()>& before_waiting);
 
  private:

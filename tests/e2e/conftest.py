@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 from cameras import cabin_model
 from gpu import gpu  # noqa: F401
-from helpers import ROOT, camber, save_model
+from helpers import ROOT, camber, run_tool, save_model
 from openpilot_models import GENERATIONS, compile_openpilot, save_models
 
 
@@ -74,3 +74,11 @@ def small_pipeline(tmp_path_factory):
         return paths, compile_openpilot(paths, folder)
 
     return make
+
+
+@pytest.fixture(scope="session")
+def killer(tmp_path_factory):
+    """A library to preload, which ends a process before its DIE_AT'th change to a folder."""
+    library = tmp_path_factory.mktemp("killer") / "die_at_change.so"
+    run_tool("gcc", "-D_GNU_SOURCE", "-shared", "-fPIC", Path(__file__).with_name("die_at_change.c"), "-o", library)
+    return library

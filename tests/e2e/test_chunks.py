@@ -235,13 +235,6 @@ def test_a_full_disk_leaves_the_old_chunks(artifact, tmp_path):
         assert sizes_in(tmp_path) == before
 
 
-@pytest.fixture(scope="module")
-def killer(tmp_path_factory):
-    library = tmp_path_factory.mktemp("killer") / "die_at_change.so"
-    run_tool("gcc", "-D_GNU_SOURCE", "-shared", "-fPIC", Path(__file__).with_name("die_at_change.c"), "-o", library)
-    return library
-
-
 @pytest.mark.parametrize(("old_size", "words"), [(None, "chunk"), (4, "chunk"), (6, "chunk"), (4, "unchunk")])
 def test_a_kill_at_any_moment_leaves_the_old_or_the_new(tmp_path, killer, old_size, words):
     old, new = b"old contents", b"NEW CONTENTS"

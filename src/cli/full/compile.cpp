@@ -1,55 +1,21 @@
 #include "compiler/compile.h"
 
 #include <algorithm>
-#include <charconv>
 
-#include "arrays/npy.h"
 #include "artifact/chunk_writer.h"
 #include "artifact/chunks.h"
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "cli/full/depfile.h"
 #include "cli/full/interrupts.h"
-#include "cli/json.h"
+#include "cli/full/model_flags.h"
 #include "compiler/onnx/data_files.h"
 #include "compiler/retarget.h"
+#include "harness/compiling/this_machine.h"
 #include "harness/compiling/tune.h"
-#include "runtime/device_choice.h"
 
 namespace camber::cli {
 namespace {
-
-Properties parse_assignments(std::string_view flag, std::string_view form, const std::vector<std::string>& words) {
-  Properties assigned;
-  for (const std::string& word : words) {
-    const size_t equals = word.find('=');
-    if (equals == 0 || equals == std::string::npos || equals + 1 == word.size()) {
-      reject("{} takes {}, not {}", flag, form, in_quotes(word));
-    }
-    const std::string name = word.substr(0, equals);
-    if (!assigned.emplace(name, word.substr(equals + 1)).second) reject("{} names {} twice", flag, in_quotes(name));
-  }
-  return assigned;
-}
-
-Shape parse_shape(const std::string& text) {
-  Shape shape;
-  for (size_t start = 0; start <= text.size();) {
-    const size_t stop = std::min(text.find('x', start), text.size());
-    const auto [end, error] = std::from_chars(text.data() + start, text.data() + stop, shape.emplace_back());
-    if (error != std::errc() || end != text.data() + stop || shape.back() < 0) {
-      reject("--shape takes sizes such as 1x3x224x224, not {}", in_quotes(text));
-    }
-    start = stop + 1;
-  }
-  return shape;
-}
-
-Precision parse_precision(const std::string& text) {
-  if (text == "exact") return Precision::Exact;
-  if (text == "fast") return Precision::Fast;
-  reject("--precision is exact or fast, not {}", in_quotes(text));
-}
 
 std::optional<size_t> checked_chunks(std::optional<int> count, const Path& output) {
   if (!count) return std::nullopt;
@@ -58,14 +24,6 @@ std::optional<size_t> checked_chunks(std::optional<int> count, const Path& outpu
   }
   check_chunkable(output);
   return *count;
-}
-
-std::optional<std::string> present_gpu(std::string_view family) {
-  for (const auto& device : find_family(family, built_in_backends()).devices) {
-    const std::vector<std::string> targets = device->targets();
-    if (!targets.empty() && !device->objection_under({})) return targets.front();
-  }
-  return std::nullopt;
 }
 
 void compile_showing_progress(const std::vector<Path>& models, const Path& output, CompileOptions options, bool tuned) {
@@ -80,23 +38,17 @@ void compile_showing_progress(const std::vector<Path>& models, const Path& outpu
 class Compile final : public Command {
  public:
   std::vector<Option> options() override {
-    return {
+    return flags_.added_to({
         {"MODEL", "", &models_, "An ONNX file, or with --openpilot up to three", Use::Required},
         {"-o,--output", "OUT.camber", &output_, "Where to write the artifact", Use::Required},
-        {"--openpilot", "", &options_.model.openpilot, "Compose a driving or driver-monitoring model with its history"},
         {"--target", "TARGET", &targets_, "host (the default), x86-64[-v2|-v3|-v4] or aarch64; repeatable"},
-        {"--precision", "exact|fast", &precision_, "The arithmetic to use (default exact)"},
-        {"--shape", "INPUT=1x3x224x224", &shapes_, "Fix an input's free sizes; repeatable"},
-        {"--bind", "INPUT=VALUE|FILE.npy", &bindings_, "Make an input a constant, from JSON or a file; repeatable"},
-        {"--state", "INPUT=OUTPUT", &states_, "Feed an output back to an input at each step; repeatable"},
-        {"--set", "KEY=VALUE", &settings_, "Store an openpilot setting; repeatable"},
         {"--retargetable", "", &options_.retargetable, "Embed the ONNX files, for camber retarget"},
         {"--tune", "", &tune_, "Time candidate tiles on this processor, and cache the winners"},
         {"--chunks", "N", &chunks_, "Write exactly N chunks of up to 45 MiB, empty ones last, and their manifest"},
         {"--depfile", "FILE", &depfile_, "Write a Make rule that lists the files read"},
         {"--dump", "DIR", &options_.dump_folder, "Write the graph after each pass, and the generated source"},
         {"-j,--jobs", "N", &jobs_, "Compilers to run at once (default one for each core)"},
-    };
+    });
   }
 
   ExitStatus run() override {
@@ -104,17 +56,9 @@ class Compile final : public Command {
     options_.jobs = jobs_.value_or(0);
     if (!targets_.empty()) options_.targets = targets_;
     options_.chunks = checked_chunks(chunks_, output_);
-    options_.precision = parse_precision(precision_);
-    options_.model.states = parse_assignments("--state", "INPUT=OUTPUT", states_);
-    options_.model.settings = parse_assignments("--set", "KEY=VALUE", settings_);
-    for (const auto& [name, sizes] : parse_assignments("--shape", "INPUT=1x3x224x224", shapes_)) {
-      options_.model.shapes[name] = parse_shape(sizes);
-    }
+    options_.precision = flags_.precision();
     std::vector<Path> files_read = models_;
-    for (const auto& [name, value] : parse_assignments("--bind", "INPUT=VALUE or INPUT=FILE.npy", bindings_)) {
-      const bool is_file = value.ends_with(".npy");
-      options_.model.bound[name] = is_file ? read_npy(files_read.emplace_back(value)) : parse_json_tensor(value);
-    }
+    options_.model = flags_.model_options(files_read);
     check_output_path(output_, files_read);  // before any model is parsed, and again once its data files are known
     for (const Path& model : models_) std::ranges::copy(external_data_files(model), std::back_inserter(files_read));
     check_output_path(output_, files_read);
@@ -144,11 +88,7 @@ class Compile final : public Command {
   Path output_;
   std::optional<Path> depfile_;
   std::vector<std::string> targets_;
-  std::string precision_ = "exact";
-  std::vector<std::string> shapes_;
-  std::vector<std::string> bindings_;
-  std::vector<std::string> states_;
-  std::vector<std::string> settings_;
+  ModelFlags flags_;
   std::optional<int> jobs_;
   std::optional<int> chunks_;
   bool tune_ = false;

@@ -22,6 +22,7 @@ std::unique_ptr<Command> compile_command() { return nullptr; }
 std::unique_ptr<Command> demo_command() { return nullptr; }
 std::unique_ptr<Command> replay_command() { return nullptr; }
 std::unique_ptr<Command> retarget_command() { return nullptr; }
+std::span<const CommandEntry> tank_commands() { return {}; }
 
 }  // namespace cli
 }  // namespace camber

@@ -1,0 +1,40 @@
+"""What a model selector shows."""
+
+import builtins
+import json
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal, TypeAlias, Unpack
+
+from camber._arguments import PathLike
+from camber.tank._command import StoreOptions, check_names, flags, run_tank
+
+State: TypeAlias = Literal["absent", "partial", "ready", "outdated"]
+
+
+@dataclass(frozen=True)
+class Entry:
+    name: str
+    version: str
+    variant: str
+    meta: dict[str, str]
+    layout: str
+    source: str
+    latest: bool
+    """Whether a pull without a version would get this one."""
+    download_size: int | None
+    """In bytes, of all that this machine needs of it. None if the source does not say, or was not asked."""
+    runs_here: bool
+    why_not: str | None
+    state: State
+    """It is "outdated" if the cache has an earlier form, which an update would replace with this one."""
+    pinned: bool
+    path: Path | None
+    """The cache's copy, even an outdated one. Unlike `pull`, a listing does not check it."""
+
+
+def list(source: PathLike | None = None, **options: Unpack[StoreOptions]) -> builtins.list[Entry]:
+    """The entries of `source`, from its last index if it is out of reach. Without one, those of the cache."""
+    check_names(options, StoreOptions)
+    rows = json.loads(run_tank("list", "--json", *flags({"from": source, **options})))
+    return [Entry(**row | {"path": row["path"] and Path(row["path"])}) for row in rows]

@@ -1,0 +1,30 @@
+// The flags that decide what an artifact computes, which `compile` and `tank push` share.
+#pragma once
+
+#include "artifact/plan.h"
+#include "cli/command.h"
+
+namespace camber::cli {
+
+// From the values of a repeated flag. `form` shows what one should look like: "KEY=VALUE".
+Properties parse_assignments(std::string_view flag, std::string_view form, const std::vector<std::string>& words);
+
+class ModelFlags {
+ public:
+  std::vector<Option> added_to(std::vector<Option> options);
+
+  Precision precision() const;
+
+  // Adds the .npy files that it reads to `files_read`.
+  ModelOptions model_options(std::vector<Path>& files_read) const;
+
+ private:
+  bool openpilot_ = false;
+  std::string precision_ = "exact";
+  std::vector<std::string> shapes_;
+  std::vector<std::string> bindings_;
+  std::vector<std::string> states_;
+  std::vector<std::string> settings_;
+};
+
+}  // namespace camber::cli

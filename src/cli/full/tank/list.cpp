@@ -1,0 +1,54 @@
+#include "cli/console.h"
+#include "cli/full/tank/commands.h"
+#include "cli/full/tank/layouts.h"
+#include "cli/full/tank/output.h"
+
+namespace camber::cli {
+namespace {
+
+void print_rows(const std::vector<tank::Row>& rows, bool is_of_source) {
+  std::vector<std::vector<std::string>> table = {
+      {"name", "version", "variant", "state", is_of_source ? "download" : "source", "meta"}};
+  for (const tank::Row& row : rows) {
+    const auto& [name, version, variant] = row.offer.id;
+    table.push_back(
+        {printable(name), printable(version), printable(variant),
+         formatted("{}{}{}", name_of(row.state), row.is_pinned ? ", pinned" : "",
+                   row.obstacle ? ", does not run here" : ""),
+         !is_of_source       ? printable(row.source)
+         : row.download_size ? size_text(*row.download_size)
+                             : "?",
+         joined(row.offer.meta, " ", [](const auto& pair) { return printable(pair.first + "=" + pair.second); })});
+  }
+  print_table(is_of_source ? "<<<<><" : "<<<<<<", table);
+  std::set<std::string> obstacles;
+  for (const tank::Row& row : rows) {
+    if (row.obstacle && obstacles.insert(*row.obstacle).second) note(*row.obstacle);
+  }
+}
+
+class TankList final : public Command {
+ public:
+  std::vector<Option> options() override { return store_.added_to({}); }
+
+  ExitStatus run() override {
+    const tank::Cache cache(store_.cache, noting_observer());
+    const std::vector<tank::Row> rows = store_.from ? rows_of_source(cache) : list_cache(cache);
+    store_.as_json ? print_json(rows) : print_rows(rows, store_.from.has_value());
+    return ExitStatus::Success;
+  }
+
+ private:
+  std::vector<tank::Row> rows_of_source(const tank::Cache& cache) const {
+    tank::Source source(*store_.from, store_.network, cache.observer());
+    return list_source(cache, *open_layout(store_, cache), source, store_.layout, store_.machine());
+  }
+
+  StoreFlags store_;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> tank_list_command() { return std::make_unique<TankList>(); }
+
+}  // namespace camber::cli

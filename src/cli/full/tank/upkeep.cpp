@@ -1,0 +1,126 @@
+#include "tank/upkeep.h"
+
+#include <algorithm>
+
+#include "cli/console.h"
+#include "cli/full/tank/commands.h"
+#include "cli/full/tank/flags.h"
+#include "cli/full/tank/output.h"
+
+namespace camber::cli {
+namespace {
+
+// A command that works on the cache alone.
+class CacheCommand : public Command {
+ public:
+  std::vector<Option> options() final {
+    std::vector<Option> options = own_options();
+    options.push_back(cache_option(folder_));
+    return options;
+  }
+
+  ExitStatus run() final { return run_on(tank::Cache(folder_, noting_observer())); }
+
+ private:
+  virtual std::vector<Option> own_options() = 0;
+  virtual ExitStatus run_on(const tank::Cache& cache) = 0;
+
+  std::optional<Path> folder_;
+};
+
+ExitStatus report(const tank::Freed& freed) {
+  print_line("removed {} {}, and freed {}", freed.entries, freed.entries == 1 ? "entry" : "entries",
+             size_text(freed.bytes));
+  return ExitStatus::Success;
+}
+
+class TankVerify final : public CacheCommand {
+  std::vector<Option> own_options() override {
+    std::vector<Option> options = selector_options(selector_, Use::Optional);
+    options.push_back({"--json", "", &as_json_, "Print JSON"});
+    return options;
+  }
+
+  ExitStatus run_on(const tank::Cache& cache) override {
+    const std::vector<Finding> findings = examine(cache);
+    as_json_ ? print_json(findings) : print(findings);
+    if (std::ranges::all_of(findings, [](const Finding& finding) { return finding.damaged.empty(); })) {
+      return ExitStatus::Success;
+    }
+    note("the next pull of a damaged entry repairs it");
+    return ExitStatus::Mismatch;
+  }
+
+  std::vector<Finding> examine(const tank::Cache& cache) const {
+    if (selector_.name.empty() && selector_ != tank::Selector()) reject("--version and --variant need a NAME");
+    const tank::Records records = cache.entries();
+    std::vector<Finding> findings;
+    for (const tank::Record& record : records.readable) {
+      if (!selector_.name.empty() && !selector_.matches(record.offer.id)) continue;
+      Finding& finding = findings.emplace_back(Finding{record});
+      const Path folder = cache.folder_of(record.contents.members);
+      for (const std::string& name : cache.damaged_members(record)) finding.damaged.push_back(folder / name);
+    }
+    // A record that cannot be read may be the one that was asked for.
+    if (selector_.name.empty() || findings.empty()) {
+      for (const Path& path : records.damaged) findings.push_back({std::nullopt, {path}});
+    }
+    if (!records.newer.empty()) note("the entries that a newer camber pulled are not checked");
+    if (findings.empty() && !selector_.name.empty()) reject("{} is not in the cache", selector_.describe());
+    return findings;
+  }
+
+  static void print(const std::vector<Finding>& findings) {
+    for (const auto& [record, damaged] : findings) {
+      const std::string entry =
+          record ? formatted("{} from {}", record->offer.id.describe(), record->query.source) : "a record";
+      print_line("{:<7}  {}", damaged.empty() ? "ok" : "DAMAGED", entry);
+      for (const Path& path : damaged) print_line("{:<7}  {}", "", printable(path.string()));
+    }
+  }
+
+  tank::Selector selector_;
+  bool as_json_ = false;
+};
+
+class TankPin final : public CacheCommand {
+  std::vector<Option> own_options() override {
+    std::vector<Option> options = selector_options(selector_);
+    options.push_back({"--undo", "", &undo_, "Take the pin out again"});
+    return options;
+  }
+
+  ExitStatus run_on(const tank::Cache& cache) override {
+    undo_ ? unpin(cache, selector_) : pin(cache, selector_);
+    return ExitStatus::Success;
+  }
+
+  tank::Selector selector_;
+  bool undo_ = false;
+};
+
+class TankRemove final : public CacheCommand {
+  std::vector<Option> own_options() override { return selector_options(selector_); }
+  ExitStatus run_on(const tank::Cache& cache) override { return report(remove_entries(cache, selector_)); }
+
+  tank::Selector selector_;
+};
+
+class TankGc final : public CacheCommand {
+  std::vector<Option> own_options() override {
+    return {{"--keep-entries", "", &keep_entries_, "Remove only replaced versions and unfinished downloads"}};
+  }
+
+  ExitStatus run_on(const tank::Cache& cache) override { return report(collect_garbage(cache, keep_entries_)); }
+
+  bool keep_entries_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> tank_verify_command() { return std::make_unique<TankVerify>(); }
+std::unique_ptr<Command> tank_pin_command() { return std::make_unique<TankPin>(); }
+std::unique_ptr<Command> tank_remove_command() { return std::make_unique<TankRemove>(); }
+std::unique_ptr<Command> tank_gc_command() { return std::make_unique<TankGc>(); }
+
+}  // namespace camber::cli

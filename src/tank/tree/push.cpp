@@ -1,0 +1,141 @@
+#include "tank/tree/push.h"
+
+#include <algorithm>
+
+#include "artifact/chunks.h"
+#include "artifact/reader.h"
+#include "tank/disk.h"
+
+namespace camber::tank {
+namespace {
+
+// Passes the bytes of a file, or of its chunks, to `sink`.
+Digest read_input(const Path& path, const ByteSink& sink = [](std::span<const std::byte>) {}) {
+  std::vector<FilePart> parts;
+  with_parts(path, [&](const std::vector<FilePart>& found) { parts = found; });
+  Hasher hasher;
+  uint64_t size = 0;
+  for (const FilePart& part : parts) {
+    const bool is_read = read_range(part.open(), 0, part.size(), [&](std::span<const std::byte> block) {
+      hasher.add(block);
+      sink(block);
+    });
+    if (!is_read) reject("cannot read all of {}", in_quotes(part.path().string()));
+    size += part.size();
+  }
+  return {size, hasher.finish()};
+}
+
+bool have_same_values(const std::map<std::string, Tensor>& a, const std::map<std::string, Tensor>& b) {
+  return std::ranges::equal(a, b, [](const auto& x, const auto& y) {
+    return x.first == y.first && x.second.shape() == y.second.shape() && x.second.to_doubles() == y.second.to_doubles();
+  });
+}
+
+// Goldens would not notice other settings, which change what is done with the outputs.
+const char* differing_flag(const ModelOptions& a, const ModelOptions& b) {
+  if (a.openpilot != b.openpilot) return "--openpilot";
+  if (a.settings != b.settings) return "--set";
+  if (a.shapes != b.shapes) return "--shape";
+  if (a.states != b.states) return "--state";
+  return have_same_values(a.bound, b.bound) ? nullptr : "--bind";
+}
+
+void check_artifact(const Artifact& artifact, const Upload& upload, const std::multiset<std::string>& model_hashes,
+                    const Observer& observer) {
+  const std::string name = in_quotes(artifact.name());
+  artifact.verify_all_sections();
+  std::multiset<std::string> source_hashes;
+  for (const auto& source : artifact.plan().sources) source_hashes.insert(source.sha256);
+  if (source_hashes != model_hashes) reject("{} was compiled from other ONNX files than the entry's", name);
+  if (const char* flag = differing_flag(artifact.plan().options, upload.options)) {
+    reject("{} and the entry differ in {}; give push the options that it was compiled with", name, flag);
+  }
+  for (const Variant& variant : artifact.plan().variants) {
+    if (variant.precision != Precision::Fast || upload.precision == Precision::Fast) continue;
+    observer.note(
+        formatted("{} is fast on {}, but machines that compile will get exact", name, printable(variant.target)));
+  }
+}
+
+Member store(const Path& folder, const Path& file, const std::string& name) {
+  if (!is_safe_name(name)) reject("a tank cannot hold a file named {}", in_quotes(name));
+  const Digest digest = read_input(file);
+  const Path object = folder / object_path_in_tree(digest);
+  if (digest_of_file(object) == digest) return {name, digest};
+  make_folders(object.parent_path());
+  AtomicFile copy(object);
+  if (read_input(file, [&](std::span<const std::byte> block) { copy.write(block); }) != digest) {
+    reject("{} changed while it was being read", in_quotes(file.string()));
+  }
+  copy.commit();
+  return {name, digest};
+}
+
+Manifest store_files(const Upload& upload, const Path& folder) {
+  Manifest manifest = {upload.id, upload.meta, upload.options, upload.precision};
+  if (manifest.id.variant.empty()) manifest.id.variant = kDefaultVariant;
+  for (const auto& [file, data] : upload.models) {
+    ModelFiles& stored = manifest.models.emplace_back(ModelFiles{store(folder, file, file.filename())});
+    for (const Path& path : data) {
+      stored.data.push_back(
+          store(folder, path, absolute(path).lexically_relative(absolute(file).parent_path()).lexically_normal()));
+    }
+  }
+  if (upload.bound) manifest.bound = store(folder, *upload.bound, "bound.npz");
+  manifest.inputs = store(folder, upload.inputs, "inputs.npz");
+  manifest.golden = store(folder, upload.golden, "golden.npz");
+  manifest.golden_by = upload.golden_by;
+  for (const Path& path : upload.artifacts) {
+    const Artifact artifact(path);
+    manifest.artifacts.push_back(
+        {store(folder, path, path.filename()), artifact.format_version(), artifact.plan().variants});
+  }
+  return manifest;
+}
+
+Index index_in(const Path& folder) {
+  const Path path = folder / kIndexPath;
+  if (!exists(path)) return {};
+  try {
+    return {map_file(path).text(), folder};
+  } catch (const Unavailable& fault) {
+    reject("{}; nothing was pushed", fault.what());
+  }
+}
+
+}  // namespace
+
+void check_upload(const Upload& upload, const Path& folder, const Observer& observer) {
+  if (folder.empty() || folder.string().find("://") != std::string::npos) {
+    reject("--to takes a folder, not {}; copy that folder to a server or bucket afterwards",
+           in_quotes(folder.string()));
+  }
+  if (exists(folder) && !is_directory(folder)) reject("{} is not a folder", in_quotes(folder.string()));
+  const auto& [name, version, variant] = upload.id;
+  if (!is_safe_name(name) || name.starts_with('-')) {
+    reject(
+        "{} cannot name an entry: use printable UTF-8, with no leading minus, and no part between slashes that is "
+        "empty, . or ..",
+        in_quotes(name));
+  }
+  for (const std::string& label : {version, variant}) {
+    if (printable(label) != label) reject("a version or variant must be printable UTF-8, not {}", in_quotes(label));
+  }
+  if (upload.artifacts.empty()) return;
+  std::multiset<std::string> model_hashes;
+  for (const Upload::Model& model : upload.models) model_hashes.insert(read_input(model.file).sha256);
+  for (const Path& path : upload.artifacts) check_artifact(Artifact(path), upload, model_hashes, observer);
+  if (!upload.key) observer.note("without --sign, no pull will use the precompiled artifacts");
+}
+
+std::string push(const Upload& upload, const Path& folder, const Observer& observer) {
+  make_folders(folder);
+  const FileLock lock(folder, FileLock::Mode::Exclusive, [&] { observer.note("waiting for another push"); });
+  Index index = index_in(folder);
+  std::string version = index.add(store_files(upload, folder), upload.key);
+  write_file(folder / kIndexPath, bytes_of(index.text()));
+  return version;
+}
+
+}  // namespace camber::tank

@@ -1,0 +1,326 @@
+"""`camber tank` with a folder as its source: entries, trust, the cache and its upkeep."""
+
+import json
+import os
+import shutil
+
+import numpy as np
+import onnx
+import pytest
+from helpers import PROGRAM, ROOT, camber, make_model, run_artifact, run_tool, save_model
+from onnx import helper
+from tanks import NO_CLANG, Client, factor_of, make_keys
+
+FOREIGN_CPU = "x86-64-v2" if os.uname().machine == "aarch64" else "aarch64"
+
+
+def inspected(artifact):
+    return json.loads(camber("inspect", artifact, "--json").stdout)
+
+
+def files_under(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+def test_versions_and_variants(tank, client):
+    name = "driving/wd 40é"
+    assert [tank.push(name, factor).stdout for factor in (2, 3, 3)] == ["1\n", "2\n", "2\n"]
+    tank.push(name, 4, "--variant", "big", "--version", "spring")
+    tank.push(name, 5, "--version", "1")  # mending an old version does not make it the latest
+    assert factor_of(client.pull(name, tank.root, "--version", "1")) == 5
+    assert factor_of(client.pull(name, tank.root)) == 3
+    assert factor_of(client.pull(name, tank.root, "--variant", "big")) == 4
+    assert "no version '9'" in client.refusal(name, tank.root, "--version", "9", status=2)
+    assert "no version '1'" in client.refusal(name, tank.root, "--version", "1", "--variant", "big", status=2)
+    assert "it has 'default', 'big'" in client.refusal(name, tank.root, "--variant", "huge", status=2)
+    assert f"no entry 'driving'; it has '{name}'" in client.refusal("driving", tank.root, status=2)
+
+
+def test_a_variant_is_never_guessed(tank, client):
+    tank.push("m", 2, "--variant", "small")
+    assert factor_of(client.pull("m", tank.root)) == 2
+    tank.push("m", 3, "--variant", "big")
+    assert "choose one with --variant" in client.refusal("m", tank.root, "--update", status=2)
+
+
+def test_sources_do_not_stand_in_for_each_other(tank, client, tmp_path):
+    assert "no default source" in client("pull", "m", status=2).stderr
+    tank.push("m", 2)
+    other = tank.root.rename(tmp_path / "other")
+    tank.push("m", 3)
+    assert factor_of(client.pull("m", other)) == 2
+    assert factor_of(client("pull", "m").stdout.strip()) == 2
+    assert factor_of(client.pull("m", tank.root)) == 3
+    assert "choose one with --from" in client("pull", "m", status=2).stderr
+
+
+def test_an_openpilot_entry_keeps_its_settings(small_pipeline, tank, client):
+    paths, _ = small_pipeline("G3")
+    client("push", "driving", *paths, "--to", tank.root, "--openpilot", "--set", "lat_smooth=0.25")
+    described = inspected(client.pull("driving", tank.root))
+    assert (described["pipeline"], described["settings"]) == ("driving", {"lat_smooth": "0.25"})
+    assert tank.manifests()[0]["goldens"]["by"] == "interpreter"
+
+
+def test_compile_options_external_data_and_chunks_travel(tank, client, tmp_path):
+    nodes = [helper.make_node("Sum", ["x", "w", "bias", "total"], ["next"]), helper.make_node("Neg", ["next"], ["y"])]
+    inputs = {"x": (np.float32, ["n"]), "bias": (np.float32, [1]), "total": (np.float32, [3])}
+    model = make_model(nodes, inputs, ["y", "next"], {"w": np.float32([1, 2, 3])})
+    path = tmp_path / "m.onnx"
+    (tmp_path / "data").mkdir()
+    onnx.save(model, path, save_as_external_data=True, location="data/w.bin", size_threshold=0)
+    camber("chunk", path, "--size", 100)
+    client("push", "m", path, "--to", tank.root, "--shape", "x=3", "--bind", "bias=[10]", "--state", "total=next")
+    shutil.rmtree(tmp_path / "data")
+    artifact = shutil.copy(client.pull("m", tank.root), tmp_path / "copy.camber")
+    assert run_artifact(artifact, {"x": np.ones(3, np.float32)})["y"].tolist() == [-12, -13, -14]
+
+
+def test_goldens_are_checked_before_publishing(tank, client, tmp_path):
+    given, right, wrong = (tmp_path / f"{name}.npz" for name in ("in", "right", "wrong"))
+    np.savez(given, x=np.ones(4, np.float32))
+    np.savez(right, y=np.float32([2, 2, 2, -1]))
+    np.savez(wrong, y=np.float32([3, 3, 3.1, -1]))
+    tank.push("m", 2, "--golden", given, right)
+    assert tank.manifests()[0]["goldens"]["by"] == "publisher"
+    client.pull("m", tank.root)
+    tank.push("m", 3, "--golden", given, wrong)
+    assert "does not give the publisher's golden outputs" in client.refusal("m", tank.root, "--update", status=1)
+    assert client.whole_factor("m", tank.root) == 2
+    assert "missing the output 'y'" in tank.push("m", 2, "--golden", given, given, status=2).stderr
+
+
+def test_goldens_are_never_all_nan(tank, client, tmp_path):
+    def push(*nodes, status):
+        model = make_model(nodes, {"x": (np.float32, [64])}, ["y"])
+        return client("push", "m", save_model(model, tmp_path / "m.onnx"), "--to", tank.root, status=status).stderr
+
+    node = helper.make_node
+    push(node("Log", ["x"], ["l"]), node("ReduceSum", ["l"], ["y"]), status=0)
+    assert "--golden" in push(node("Sub", ["x", "x"], ["z"]), node("Div", ["z", "z"], ["y"]), status=2)
+
+
+def test_a_trusted_artifact_needs_no_compiler(tank, client, keys):
+    tank.push_precompiled("m", 2, "--sign", keys[0], targets=(FOREIGN_CPU, "host"))
+    (tank.root / "objects" / tank.manifests()[0]["models"][0]["sha256"]).unlink()
+    artifact = client.pull("m", tank.root, "--trust", keys[1], env=NO_CLANG)
+    assert artifact.read_bytes() == (tank.folder / "1.camber").read_bytes()
+    assert client.pull("m", tank.root, "--offline", env=NO_CLANG) == artifact
+
+
+@pytest.mark.parametrize(
+    ("case", "reason"),
+    [
+        ("unsigned", "is not signed"),
+        ("no trust", "no key is trusted"),
+        ("other key", "not signed by a trusted key"),
+        ("foreign", "no variant for this machine"),
+        *((field, "changed after it was signed") for field in ("name", "version", "variant", "meta")),
+    ],
+)
+def test_any_other_artifact_is_left_alone(tank, client, keys, tmp_path, case, reason):
+    signing = [] if case == "unsigned" else ["--sign", keys[0]]
+    tank.push_precompiled("m", 2, *signing, targets=[FOREIGN_CPU if case == "foreign" else "host"])
+    if case in ("name", "version", "variant", "meta"):
+        tank.edit(lambda manifest: manifest.update({case: {"a": "b"} if case == "meta" else "other"}))
+    trust = [] if case == "no trust" else ["--trust", make_keys(tmp_path)[1] if case == "other key" else keys[1]]
+    name = tank.manifests()[0]["name"]
+
+    said = client.refusal(name, tank.root, *trust, env=NO_CLANG)
+    assert reason in said
+    assert "clang" in said
+    assert not (client.cache / "tank" / "objects").exists()
+    [row] = client.rows("--from", tank.root, *trust, env=NO_CLANG)
+    assert (row["runs_here"], reason in row["why_not"]) == (False, True)
+
+    done = client("pull", name, "--from", tank.root, *trust)
+    assert reason in done.stderr
+    assert factor_of(done.stdout.strip()) == 2
+    assert not (client.cache / "tank" / "objects" / tank.manifests()[0]["artifacts"][0]["sha256"]).exists()
+
+
+def test_keys_can_be_rotated_and_withdrawn(tank, client, keys, tmp_path):
+    second, third = make_keys(tmp_path, "second"), make_keys(tmp_path, "third")
+    for key in (keys, second):
+        assert tank.push_precompiled("m", 2, "--sign", key[0]).stdout == "1\n"
+    artifact = client.pull("m", tank.root, "--trust", keys[1], env=NO_CLANG)
+    assert client.pull("m", tank.root, "--trust", third[1], "--trust", second[1], env=NO_CLANG) == artifact
+    assert "passing over the cached" in client.refusal("m", tank.root, "--trust", third[1], env=NO_CLANG)
+
+
+def test_a_gpu_user_gets_a_gpu_artifact(tank, client, keys, gpu):
+    tank.push_precompiled("m", 2, "--sign", keys[0], targets=("host", "cuda"), env=gpu)
+
+    def is_for_gpu(*flags):
+        return [name.startswith("cuda") for name in inspected(client.pull("m", tank.root, *flags, env=gpu))["targets"]]
+
+    assert is_for_gpu("--trust", keys[1]) == [True]
+    assert is_for_gpu("--trust", keys[1], "--device", "cpu") == [False]
+    assert is_for_gpu("--device", "cuda") == [True]
+    assert is_for_gpu("--target", "host") == [False]
+    assert "not available" in client.refusal("m", tank.root, "--device", "cuda:99", env=gpu)
+    assert "no aarch64 variant" in client.refusal("m", tank.root, "--target", FOREIGN_CPU).replace(
+        FOREIGN_CPU, "aarch64"
+    )
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_an_index_saved_on_windows_keeps_its_signatures(tank, client, keys, encoding):
+    tank.push_precompiled("m", 2, "--sign", keys[0], "--meta", "title=Café 🚗")
+    text = json.dumps(json.loads(tank.index.read_text()), indent=4, ensure_ascii=False)
+    tank.index.write_text(text, encoding=encoding, newline="\r\n")
+    assert factor_of(client.pull("m", tank.root, "--trust", keys[1], env=NO_CLANG)) == 2
+    assert client.rows()[0]["meta"] == {"title": "Café 🚗"}
+
+
+def test_push_refuses_and_leaves_the_tank_alone(tank, client, keys, tmp_path):
+    tank.push_precompiled("m", 2)
+    artifact, before = tank.folder / "0.camber", files_under(tank.root)
+    for name, factor, flags, said in [
+        ("m", 3, ["--artifact", artifact], "compiled from other ONNX files"),
+        ("m", 2, ["--artifact", artifact, "--shape", "x=4"], "differ in --shape"),
+        ("m", 2, ["--artifact", tank.index], "index.json"),
+        ("m", 2, ["--sign", keys[1]], "not an Ed25519 private key"),
+        ("m", 2, ["--golden", artifact], "--golden"),
+        ("../m", 2, [], "cannot name an entry"),
+        ("/m", 2, [], "cannot name an entry"),
+    ]:
+        assert said in tank.push(name, factor, *flags, status=2).stderr
+    assert files_under(tank.root) == before
+    assert "takes a folder" in client("push", "m", tmp_path / "model.onnx", "--to", "gs://b", status=2).stderr
+    tank.index.write_text("{ half")
+    assert "nothing was pushed" in tank.push("m", 3, status=2).stderr
+
+
+def test_wrong_usage(tank, client, keys):
+    for source, flags, said in [
+        (tank.root, [], "does not exist"),
+        (tank.folder, [], "index.json' was not found"),
+        ("s3://bucket", [], "is not a folder"),
+        ("gs://", [], "names no bucket"),
+        (tank.root, ["--update", "--offline"], "only one of"),
+        (tank.root, ["--trust", keys[0]], "a private key"),
+        (tank.root, ["--layout", "zoo"], "unknown layout"),
+        (tank.root, ["--connections", "0"], "from 1 to 16"),
+    ]:
+        assert said in client.refusal("m", source, *flags, status=2)
+    assert "unknown command 'pul'" in camber("tank", "pul", status=2).stderr
+    assert "pull" in camber("tank", status=2).stderr
+    assert all("not in the cache" in client(word, "m", status=2).stderr for word in ("verify", "pin", "remove"))
+    assert "--offline" in client.refusal("m", tank.root, "--offline")
+
+
+@pytest.mark.parametrize("field", ["name", "sha256"])
+def test_an_index_cannot_write_outside_the_cache(tank, client, tmp_path, field):
+    tank.push("m", 2)
+    for escape in ("../" * 5 + "escaped", str(tmp_path / "escaped")):
+        tank.edit(lambda manifest, escape=escape: manifest["models"][0].update({field: escape}))
+        assert "is not valid" in client.refusal("m", tank.root, status=2)
+    assert not list(tmp_path.rglob("escaped"))
+
+
+def test_an_entry_of_a_newer_format_harms_no_other(tank, client):
+    tank.push("new", 2)
+    tank.edit(lambda manifest: manifest.update(format=2, models="elsewhere"))
+    newer = tank.manifests()[0]
+    tank.push("m", 3)
+    tank.edit(lambda manifest: manifest.update(later_addition=[1]))
+    assert tank.manifests()[0] == newer
+    assert [row["why_not"] is None for row in client.rows("--from", tank.root)] == [False, True]
+    assert "needs a newer camber" in client.refusal("new", tank.root)
+    assert factor_of(client.pull("m", tank.root)) == 3
+
+
+@pytest.mark.parametrize("precompiled", [False, True])
+def test_damage_is_found_and_repaired(tank, client, keys, precompiled):
+    tank.push_precompiled("m", 2, "--sign", keys[0])
+    artifact = client.pull("m", tank.root, *(["--trust", keys[1]] if precompiled else []))
+    tank.push("m", 3)  # a repair is not an update
+    root = client.cache / "tank"
+
+    def flip(path):
+        content = bytearray(path.read_bytes())
+        content[len(content) // 2] ^= 1
+        path.write_bytes(content)
+
+    harms = [(harm, path) for path in (root / "objects").iterdir() for harm in (flip, os.unlink)]
+    for harm, path in [*harms, (os.unlink, artifact), (shutil.rmtree, artifact.parent)]:
+        harm(path)
+        assert "DAMAGED" in client("verify", "m", status=1).stdout
+        done = client("pull", "m", "--from", tank.root, env=NO_CLANG if precompiled else None)
+        assert ("repairing" in done.stderr, done.stdout) == (True, f"{artifact}\n")
+        assert client.whole_factor("m", tank.root) == 2
+
+    flip(next((root / "entries").iterdir()))
+    client("verify", status=1)
+    client.pull("m", tank.root)
+    client("verify")
+
+
+def test_damage_without_the_source(tank, client):
+    tank.push("m", 2)
+    artifact = client.pull("m", tank.root)
+    artifact.write_bytes(b"")
+    assert client.pull("m", tank.root, "--offline") == artifact  # compiled again
+    (artifact.parent / "onnx/1/model.onnx").write_bytes(b"")
+    assert factor_of(client.pull("m", tank.root, "--offline")) == 2  # the artifact itself is whole
+    artifact.write_bytes(b"")
+    assert "--offline" in client.refusal("m", tank.root, "--offline")
+
+
+def test_a_read_only_cache_serves_hits(tank, client):
+    tank.push("m", 2)
+    artifact = client.pull("m", tank.root)
+    tank.push("m", 3)
+    run_tool("chmod", "-R", "a-w", client.cache)
+    as_a_user = ["setpriv", "--bounding-set", "-dac_override"] if os.geteuid() == 0 else []
+
+    def read_only(*words, status=0):
+        return run_tool(*as_a_user, PROGRAM, "tank", *words, "--cache", client.cache, status=status)
+
+    try:
+        for flags in ([], ["--offline"], ["--version", "1"], ["--update"]):
+            assert read_only("pull", "m", "--from", tank.root, *flags).stdout == f"{artifact}\n"
+        assert "outdated" in read_only("list", "--from", tank.root).stdout
+        read_only("verify")
+        assert "cannot write" in read_only("pull", "m", "--from", tank.root, "--version", "2", status=3).stderr
+    finally:
+        run_tool("chmod", "-R", "u+w", client.cache)
+
+
+def test_states_pins_and_removal(tank, client):
+    for name, factor in (("a", 2), ("b", 3), ("c", 4)):
+        tank.push(name, factor)
+        client.pull(name, tank.root)
+    client("pin", "a")
+    tank.push("a", 5)
+    assert list(client.states(tank.root).values()) == ["ready", "ready", "ready", "outdated"]
+    old, new = client.pull("a", tank.root), client.pull("a", tank.root, "--update")
+    assert (factor_of(old), factor_of(new)) == (2, 5)
+
+    assert client("gc", "--keep-entries").stdout.startswith("removed 0 entries")
+    assert not old.exists()
+    client("remove", "b")
+    assert list(client.states(tank.root).values()) == ["absent", "absent", "ready", "ready"]
+    assert client("gc").stdout.startswith("removed 1 entry")
+    assert [(row["name"], row["pinned"], row["path"]) for row in client.rows()] == [("a", True, str(new))]
+    assert client.whole_factor("a", tank.root) == 5
+
+    client("pin", "a", "--undo")
+    client("gc")
+    assert {path.parent.name for path in files_under(client.cache)} == {"tank", "listings"}
+
+
+def test_format_1_still_opens(tmp_path):
+    """Add a fixture for each new format; never regenerate one. This entry is y = [2, 2, 2, -1] * x."""
+    fixture = ROOT / "tests" / "fixtures" / "tank1"
+    cached = Client(shutil.copytree(fixture / "cache", tmp_path / "cache", symlinks=True))
+    cached("gc")
+    assert cached("verify").stdout.startswith("ok")
+    assert factor_of(cached("pull", "tiny/scale", "--offline", env=NO_CLANG).stdout.strip()) == 2
+    [row] = cached.rows("--from", cached.rows()[0]["source"], "--offline")
+    assert (row["state"], row["pinned"], row["meta"]) == ("ready", True, {"title": "Tiny é"})
+
+    signed = Client(tmp_path / "signed")
+    assert factor_of(signed.pull("tiny/scale", fixture / "tree", "--trust", fixture / "key.pub", env=NO_CLANG)) == 2
+    assert factor_of(Client(tmp_path / "compiled").pull("tiny/scale", fixture / "tree")) == 2

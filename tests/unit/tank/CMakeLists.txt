@@ -1,0 +1,1 @@
+camber_test(tank camber_tank)
