@@ -201,15 +201,16 @@ typedef struct camber_warp_options {
   camber_planes planes;
   int32_t fill; /* for luma, the value of what lies outside the frame; with -1, the frame's edge repeats */
   int64_t interpolation;
-  const char* device; /* "cpu" or "cuda[:N]"; null is "cpu" */
+  const char* device; /* "cpu", "cuda[:N]" or "opencl[:N]"; null is "cpu", or that of `opencl_queue` */
   camber_location frame_location;
   camber_location view_location;
+  void* opencl_queue; /* as for a load */
 } camber_warp_options;
 #define CAMBER_WARP_OPTIONS_INIT \
-  {sizeof(camber_warp_options), 512, 256, CAMBER_PLANES_YUV420, -1, CAMBER_NEAREST, NULL, 0, 0}
+  {sizeof(camber_warp_options), 512, 256, CAMBER_PLANES_YUV420, -1, CAMBER_NEAREST, NULL, 0, 0, NULL}
 
 /* `matrix` takes the view's pixel to the frame's; any matrix is safe, and every device gives the same bytes. `options`
- * may be null. */
+ * may be null. If the CPU stands in for a device that would not, the call succeeds and camber_last_error() says so. */
 CAMBER_API camber_status camber_warp(camber_frame frame, const camber_nv12_layout* layout, const float matrix[9],
                                      const camber_warp_options* options, void* view, size_t view_size);
 
@@ -257,7 +258,7 @@ typedef struct camber_driving_options {
   double focal; /* in pixels; 0 is looked up from the frame size */
   double wide_focal;
   const camber_nv12_layout* wide_layout; /* null is the road camera's */
-  const char* warp_device;               /* "cpu" or "cuda[:N]"; with null, each frame is warped where it lies */
+  const char* warp_device;               /* a device's name; with null, each frame is warped where it lies */
   const camber_property* settings;       /* these replace the artifact's */
   size_t setting_count;
 } camber_driving_options;

@@ -5,29 +5,40 @@ from typing import Any, TypeAlias
 from camber import _native
 from camber._arguments import frame_bytes
 from camber._errors import DeviceError, Error
+from camber._opencl import Form, is_opencl_memory, opencl_tensor
 
 CUDA_MEMORY = (2, 13)  # plain and managed
+OPENCL_MEMORY = 4
 
 Queue: TypeAlias = tuple[str, int] | None
 """The name of the GPU that will use a tensor, and its stream there."""
 
 
-def cuda_device_of(value: Any) -> str | None:
+def device_of(value: Any) -> str | None:
+    """None for the host. OpenCL has no common numbering of devices, so there the runtime compares contexts."""
+    if is_opencl_memory(value):
+        return "opencl"
     try:
         kind, ordinal = value.__dlpack_device__()
     except (AttributeError, TypeError, ValueError, BufferError, RuntimeError):
         return None  # reading it as an array says what is wrong
+    if kind == OPENCL_MEMORY:
+        return "opencl"
     return f"cuda:{ordinal}" if kind in CUDA_MEMORY else None
 
 
-def device_tensor(value: Any, name: str, queue: Queue) -> _native.DeviceTensor | None:
-    """None unless `value` is in a GPU's memory. Its producer makes the queue wait for any work on it."""
-    device = cuda_device_of(value)
+def device_tensor(value: Any, name: str, queue: Queue, wanted: Form | None = None) -> _native.DeviceTensor | None:
+    """None unless `value` is in a GPU's memory. A CUDA tensor's producer makes the queue wait for any work on it."""
+    device = device_of(value)
     if device is None:
         return None
     user, stream = queue or ("the cpu", None)
-    if device != user:
+    if device not in (user, user.partition(":")[0]):
         raise DeviceError(f"{name} is in a device's memory, on {device}, but is wanted on {user}; copy it there first")
+    if is_opencl_memory(value):
+        return opencl_tensor(value, name, wanted)
+    if device == "opencl":
+        stream = None  # DLPack has no streams there
     try:
         try:
             capsule = value.__dlpack__(stream=stream, max_version=(1, 0))
@@ -38,14 +49,18 @@ def device_tensor(value: Any, name: str, queue: Queue) -> _native.DeviceTensor |
         raise Error(f"{name} cannot be read as a tensor: {error}") from None
     if not tensor.is_contiguous:
         raise Error(f"{name} is on {device}, where it must be contiguous")
+    if device == "opencl" and tensor.byte_offset != 0:
+        raise Error(f"{name} is on opencl, where it must start where its buffer does")
     return tensor
+
+
+def is_tensor(value: Any) -> bool:
+    return hasattr(value, "__dlpack__") or is_opencl_memory(value)
 
 
 def tensor_in(frame: Any) -> Any:
     """A camera buffer's `data` if that is a tensor, and otherwise the frame itself."""
-    if hasattr(frame, "__dlpack__") or not hasattr(getattr(frame, "data", None), "__dlpack__"):
-        return frame
-    return frame.data
+    return frame if is_tensor(frame) or not is_tensor(getattr(frame, "data", None)) else frame.data
 
 
 def frame_memory(frame: Any, name: str, queue: Queue) -> memoryview | _native.DeviceTensor:

@@ -46,8 +46,8 @@ class Driving(Loaded):
         focal: The road camera's focal length in pixels. By default it is looked up from the frame size.
         wide_focal: Likewise for the wide camera.
         wide_layout: Of the wide camera's frames, if it differs.
-        warp_device: "cpu" or "cuda[:N]", which need not be the model's device. By default each frame is warped where
-            it lies: on the CPU, or on the model's GPU.
+        warp_device: A device's name, which need not be the model's. By default each frame is warped where it lies: on
+            the CPU, or on the model's GPU. If the CPU must stand in for a device, `device_reason` says so.
         settings: These replace the artifact's.
         load_options: As for `load`.
     """
@@ -75,6 +75,7 @@ class Driving(Loaded):
             settings_text(settings),
             warp_device_text(warp_device),
         )
+        self.device_reason = self._pipeline.device_reason
 
     @property
     def step_seconds(self) -> float:
@@ -171,6 +172,7 @@ class DriverMonitor(Loaded):
         self._pipeline = _native.DriverMonitor(
             session, native_layout(layout), optional_number(focal, "focal"), warp_device_text(warp_device)
         )
+        self.device_reason = self._pipeline.device_reason
 
     @property
     def step_seconds(self) -> float:

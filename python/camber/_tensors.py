@@ -59,7 +59,7 @@ def output_memory(value: Any, spec: TensorSpec, queue: Queue) -> Array | _native
 
 def fitting_tensor(value: Any, name: str, spec: TensorSpec, queue: Queue) -> _native.DeviceTensor | None:
     """None unless `value` is in a GPU's memory, where nothing is converted."""
-    tensor = device_tensor(value, name, queue)
+    tensor = device_tensor(value, name, queue, (spec.dtype, spec.shape))
     if tensor and (tensor.dtype, tuple(tensor.shape)) != (spec.dtype.name, spec.shape):
         raise Error(f"{name} is on a GPU, where it must be exactly {spec}, not {tensor.dtype} {tensor.shape}")
     return tensor

@@ -1,5 +1,6 @@
 """The warps from an NV12 frame to a model's input."""
 
+import warnings
 from typing import Any, Literal, TypeAlias, TypedDict, Unpack
 
 import numpy as np
@@ -7,9 +8,10 @@ import numpy.typing as npt
 
 from camber import _native
 from camber._arguments import Array, ArrayLike, Frame, frame_bytes, integer, numbers, text
-from camber._dlpack import cuda_device_of, frame_memory, tensor_in
+from camber._dlpack import device_of, frame_memory, tensor_in
 from camber._errors import Error
 from camber._layout import NV12Layout, native_layout
+from camber._opencl import queue_handle
 from camber._tensors import TensorSpec, output_memory
 
 MATRIX_SHAPES = ((3, 3), (9,))
@@ -52,6 +54,7 @@ def warp(
     *,
     interpolation: Literal["nearest", "bilinear"] | None = None,
     out: Any = None,
+    opencl_queue: Any = None,
     **picture: Unpack[PictureOptions],
 ) -> Array:
     """Warp an NV12 frame to a view of `size`, which is (width, height), with the GIL released.
@@ -63,14 +66,15 @@ def warp(
             gives [1, 3, height, width].
         fill: The value of what lies outside the frame, for luma or a letterbox. By default the frame's edge repeats,
             and a letterbox is 114.
-        device: "cpu", "cuda[:N]", or "auto" for where the frame lies. All give the same bytes. Pictures are made only
-            on the CPU.
+        device: "cpu", "cuda[:N]", "opencl[:N]", or "auto" for where the frame lies. All give the same bytes: the CPU
+            stands in, with a RuntimeWarning, for a device that would not. Pictures are made only on the CPU.
         interpolation: "nearest" by default, or "bilinear" for openpilot's older warp. A picture is always bilinear.
         out: The buffer to fill and return, on the host or on `device`, in place of a new array. Not for pictures.
+        opencl_queue: As for `load`.
         picture: See PictureOptions.
     """
     if device is None or (device := text(device, "the warp's device")) == "auto":
-        device = cuda_device_of(tensor_in(frame)) or "cpu"
+        device = "opencl" if opencl_queue is not None else device_of(tensor_in(frame)) or "cpu"
     choice(planes, ("yuv420", "luma", *ORDERS), "planes")
     if unknown := picture.keys() - PictureOptions.__optional_keys__:
         raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
@@ -89,13 +93,14 @@ def warp(
     is_bilinear = choice(interpolation or "nearest", ("nearest", "bilinear"), "interpolation") == 1
     elements = numbers(matrix, "matrix", *MATRIX_SHAPES)
     shape = (1, width * height) if planes == "luma" else (6, height // 2, width // 2)
-    queue = _native.warp_queue(device)
+    given_queue = queue_handle(opencl_queue)
+    queue = ("opencl", given_queue) if given_queue else _native.warp_queue(device)
     source = frame_memory(frame, "the frame", queue)
     view: Array = np.empty(shape, np.uint8) if out is None else out
     memory = view if out is None else output_memory(out, TensorSpec("out", shape, BYTE, BYTE), queue)
-    _native.warp(
-        source, native_layout(layout), elements, width, height, planes == "luma", is_bilinear, outside, device, memory
-    )
+    how = (planes == "luma", is_bilinear, outside)
+    if note := _native.warp(source, native_layout(layout), elements, width, height, *how, device, given_queue, memory):
+        warnings.warn(note, RuntimeWarning, stacklevel=2)
     return view
 
 

@@ -8,8 +8,9 @@ namespace {
 using Channels = std::array<float, 3>;
 using Extent = std::optional<int64_t>;
 
-void warp(nb::handle frame, const NV12Layout& layout, const WarpMatrix& matrix, int64_t width, int64_t height,
-          bool luma_only, bool bilinear, std::optional<uint8_t> fill, const std::string& device, nb::handle out) {
+std::string warp(nb::handle frame, const NV12Layout& layout, const WarpMatrix& matrix, int64_t width, int64_t height,
+                 bool luma_only, bool bilinear, std::optional<uint8_t> fill, const std::string& device,
+                 uintptr_t opencl_queue, nb::handle out) {
   HeldMemory held;
   const Warp view = {.matrix = matrix,
                      .size = {width, height},
@@ -17,7 +18,7 @@ void warp(nb::handle frame, const NV12Layout& layout, const WarpMatrix& matrix, 
   const WarpJob job = {frame_in(held.input(frame)), &layout, view, luma_only ? Planes::Luma : Planes::Yuv420, fill};
   const OutputBuffer destination = held.output(out);
   const nb::gil_scoped_release unlocked;
-  warp_on(device, job, destination);
+  return warp_on(device, job, destination, handle_at(opencl_queue));
 }
 
 nb::object warp_queue(const std::string& device) {

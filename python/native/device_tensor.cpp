@@ -12,6 +12,13 @@ void take_capsule(DeviceTensor* self, nb::handle capsule, nb::object exporter) {
   new (self) DeviceTensor{array, is_writable, std::move(exporter)};
 }
 
+DeviceTensor of_cl_mem(uintptr_t memory, const std::vector<size_t>& shape, uint8_t code, uint8_t bits,
+                       nb::object exporter) {
+  const nb::ndarray<nb::ro> array(handle_at(memory), shape.size(), shape.data(), nb::handle(), nullptr,
+                                  {code, bits, 1});
+  return {array, true, std::move(exporter)};
+}
+
 Shape shape_of(const DeviceTensor& tensor) {
   return {tensor.array.shape_ptr(), tensor.array.shape_ptr() + tensor.array.ndim()};
 }
@@ -56,6 +63,8 @@ nb::object to_python(const Queue* queue) {
 void bind_device_tensor(nb::module_& module) {
   nb::class_<DeviceTensor>(module, "DeviceTensor")
       .def("__init__", take_capsule)
+      .def_static("of_cl_mem", of_cl_mem)
+      .def_prop_ro("byte_offset", [](const DeviceTensor& tensor) { return tensor.array.byte_offset(); })
       .def_prop_ro("shape", shape_of)
       .def_prop_ro("dtype", dtype_of)
       .def_prop_ro("is_contiguous", is_contiguous)

@@ -1,4 +1,4 @@
-// Tensors in a GPU's memory, which come through DLPack.
+// Tensors in a GPU's memory, which come through DLPack or as a cl_mem.
 #pragma once
 
 #include <nanobind/ndarray.h>

@@ -67,6 +67,7 @@ class BoundPipeline {
   }
 
   double seconds() const { return seconds_; }
+  nb::str device_reason() const { return to_python(pipeline_.session().device_reason()); }
   nb::object warp_queue() const { return to_python(pipeline_.warp_queue()); }
 
  private:
@@ -133,6 +134,7 @@ void bind_pipelines(nb::module_& module) {
       .def("__init__", make_driving)
       .def("step", step_driving)
       .def("reset", &BoundDriving::reset)
+      .def_prop_ro("device_reason", &BoundDriving::device_reason)
       .def_prop_ro("warp_queue", &BoundDriving::warp_queue)
       .def_prop_ro("seconds", &BoundDriving::seconds);
 
@@ -140,6 +142,7 @@ void bind_pipelines(nb::module_& module) {
       .def(nb::init<Session&, const NV12Layout&, Number, const std::string&>())
       .def("step", step_monitor)
       .def("reset", &BoundMonitor::reset)
+      .def_prop_ro("device_reason", &BoundMonitor::device_reason)
       .def_prop_ro("warp_queue", &BoundMonitor::warp_queue)
       .def_prop_ro("seconds", &BoundMonitor::seconds);
 

@@ -8,15 +8,19 @@
 
 #include "camera/warp_task.h"
 #include "runtime/device_choice.h"
+#include "runtime/opencl/opencl_device.h"
 
 namespace camber {
 namespace {
 
 BuiltInKernel warp_kernel() {
-  return {"camber_warp_frame",
-          {
+  return {
+      "camber_warp_frame",
+      {
 #include "warp_kernel_ptx.inc"
-          }};
+      },
+#include "warp_kernel_cl.inc"
+  };
 }
 
 CamberWarpTask task_for(const WarpJob& job, size_t view_offset) {
@@ -56,7 +60,13 @@ bool is_name_of(const std::string& name, const Queue& queue) {
 }
 
 struct SharedWarper {
-  explicit SharedWarper(const std::string& device) : warper(device, nullptr) {}
+  explicit SharedWarper(const Device& device) : warper(device.make_queue()) {}
+
+  std::string run_into(const WarpJob& job, OutputBuffer view) {
+    const std::scoped_lock lock(turn);
+    warper.run_into(job, view);
+    return warper.note();
+  }
 
   Warper warper;
   std::mutex turn;
@@ -66,7 +76,20 @@ SharedWarper& shared_warper(const std::string& device) {
   static std::mutex mutex;
   static auto& warpers = *new std::map<std::string, SharedWarper>;  // at exit, a driver may have gone first
   const std::scoped_lock lock(mutex);
-  return warpers.try_emplace(device, device).first->second;
+  if (!warpers.contains(device)) warpers.try_emplace(device, *devices_named(device, built_in_backends()).front());
+  return warpers.at(device);
+}
+
+// Only the latest is kept, since it holds on to the caller's context.
+std::shared_ptr<SharedWarper> shared_warper(const std::string& device, void* opencl_queue) {
+  static std::mutex mutex;
+  static auto& latest = *new std::shared_ptr<SharedWarper>;
+  const std::scoped_lock lock(mutex);
+  const Queue* queue = latest == nullptr ? nullptr : latest->warper.queue();
+  if (queue == nullptr || queue->handle() != opencl_queue || (device != "auto" && !is_name_of(device, *queue))) {
+    latest = std::make_shared<SharedWarper>(*opencl_device_behind(opencl_queue, device));
+  }
+  return latest;
 }
 
 bool is_the_host(const std::string& device) { return device == "cpu" || device == "auto"; }
@@ -90,7 +113,21 @@ Warper::Warper(const std::string& device, const std::shared_ptr<Queue>& reader)
   if (!reads_views_ && !takes_host_frames_) return;
   accelerator_.reset(
       new Accelerator{reads_views_ ? reader : devices_named(device, built_in_backends()).front()->make_queue()});
-  if (device == "cpu") return;
+  if (device != "cpu") load_kernel();
+}
+
+Warper::Warper(std::shared_ptr<Queue> worker)
+    : accelerator_(new Accelerator{std::move(worker)}), takes_host_frames_(true) {
+  load_kernel();
+}
+
+void Warper::load_kernel() {
+  if (!accelerator_->queue->divides_exactly()) {
+    note_ = formatted("the warp runs on the cpu, since {} has no correctly rounded division and would give other bytes",
+                      accelerator_->queue->device());
+    takes_host_frames_ = false;
+    return;
+  }
   try {
     accelerator_->kernel = accelerator_->queue->load(warp_kernel());
   } catch (const Error&) {
@@ -105,7 +142,8 @@ void Warper::ReleaseWhenIdle::operator()(Accelerator* accelerator) const {
 }
 
 const Queue* Warper::queue() const {
-  return accelerator_ != nullptr && (accelerator_->kernel || why_no_kernel_) ? accelerator_->queue.get() : nullptr;
+  const bool is_meant_to_warp = accelerator_ != nullptr && (accelerator_->kernel || why_no_kernel_ || !note_.empty());
+  return is_meant_to_warp ? accelerator_->queue.get() : nullptr;
 }
 
 void Warper::reserve(size_t view_bytes, std::span<const NV12Layout> layouts) {
@@ -142,34 +180,42 @@ InputBuffer Warper::run_with_accelerator(std::span<const WarpJob> jobs, size_t t
   for (size_t slot = 0; slot < jobs.size(); ++slot) {
     const WarpJob& job = jobs[slot];
     if (is_for_accelerator(job)) {
-      if (slot == 0 || !read_the_same(job, jobs[slot - 1])) frame = frame_on_accelerator(job, slot);
+      if (slot == 0 || !read_the_same(job, jobs[slot - 1])) frame = frame_on_accelerator(job, slot, deadline);
       launch(job, frame, views.device(), offset);
     } else {
-      warp_on_cpu(job, views.host().data() + offset);
-      views.upload(offset, view_bytes_of(job));
+      warp_on_host(job, views.host().data() + offset, deadline);
+      if (reads_views_) views.upload(offset, view_bytes_of(job));
     }
     offset += view_bytes_of(job);
   }
   if (reads_views_) return {views.device(), total, Location::Device};
-  views.download(0, total);
+  if (takes_host_frames_) views.download(0, total);
   if (!accelerator_->queue->finish(deadline)) fail_as_late(deadline);
   return {views.host().data(), total};
 }
 
 void Warper::run_into(const WarpJob& job, OutputBuffer view) {
   check(job, view.size);
-  if (!is_for_accelerator(job)) {
+  if (accelerator_ == nullptr) {
     if (view.location != Location::Host) reject("a warp on the cpu writes only to host memory");
     return warp_on_cpu(job, view.data);
   }
   const bool is_for_host = view.location == Location::Host;
-  reserve(is_for_host ? view.size : 0, {job.layout, job.frame.location == Location::Host ? 1U : 0U});
+  reserve(is_for_host || !is_for_accelerator(job) ? view.size : 0,
+          {job.layout, job.frame.location == Location::Host ? 1U : 0U});
   if (is_for_host) {
     std::memcpy(view.data, run({&job, 1}, {}).data, view.size);
     return;
   }
   accelerator_->queue->check_memory(view.data, view.size, "warp's output");
-  launch(job, frame_on_accelerator(job, 0), view.data, 0);
+  if (is_for_accelerator(job)) {
+    launch(job, frame_on_accelerator(job, 0, {}), view.data, 0);
+  } else {
+    Mirror& views = *accelerator_->views;
+    warp_on_host(job, views.host().data(), {});
+    views.upload(0, view.size);
+    accelerator_->queue->copy(view.data, views.device(), view.size);
+  }
   settle({});
 }
 
@@ -178,7 +224,7 @@ void Warper::settle(const Deadline& deadline) {
 }
 
 bool Warper::is_for_accelerator(const WarpJob& job) const {
-  return takes_host_frames_ || job.frame.location == Location::Device;
+  return takes_host_frames_ || (job.frame.location == Location::Device && note_.empty());
 }
 
 void Warper::check(const WarpJob& job, size_t view_size) const {
@@ -190,9 +236,24 @@ void Warper::check(const WarpJob& job, size_t view_size) const {
   queue()->check_memory(job.frame.bytes.data(), job.layout->end_of_pixels(), "frame");
 }
 
-const void* Warper::frame_on_accelerator(const WarpJob& job, size_t slot) {
+void Warper::warp_on_host(const WarpJob& job, void* view, const Deadline& deadline) {
+  if (job.frame.location == Location::Host) return warp_on_cpu(job, view);
+  const auto warp_mapped = [&job, view](const void* frame) {
+    WarpJob mapped = job;
+    mapped.frame = frame_in({frame, job.frame.bytes.size()});
+    warp_on_cpu(mapped, view);
+  };
+  const InputBuffer pixels = {job.frame.bytes.data(), job.layout->end_of_pixels(), Location::Device};
+  if (!accelerator_->queue->read_on_host(pixels, deadline, warp_mapped)) fail_as_late(deadline);
+}
+
+// A warp that is given up runs on, and so must not be reading the caller's host memory.
+const void* Warper::frame_on_accelerator(const WarpJob& job, size_t slot, const Deadline& deadline) {
   if (job.frame.location == Location::Device) return job.frame.bytes.data();
   const size_t size = job.planes == Planes::Luma ? job.layout->uv_offset() : job.layout->end_of_pixels();
+  if (!deadline.time()) {
+    if (const void* borrowed = accelerator_->queue->borrow(job.frame.bytes.data(), size)) return borrowed;
+  }
   Mirror& mirror = *accelerator_->frames.at(slot);
   ensure(size <= mirror.host().size(), "a warper has room for its frames");
   std::memcpy(mirror.host().data(), job.frame.bytes.data(), size);
@@ -205,11 +266,11 @@ void Warper::launch(const WarpJob& job, const void* frame, void* views, size_t o
   accelerator_->kernel->launch(view_bytes_of(job), frame, views, std::as_bytes(std::span(&task, 1)));
 }
 
-void warp_on(const std::string& device, const WarpJob& job, OutputBuffer view) {
-  if (is_the_host(device)) return Warper(device, nullptr).run_into(job, view);
-  SharedWarper& shared = shared_warper(device);
-  const std::scoped_lock lock(shared.turn);
-  shared.warper.run_into(job, view);
+std::string warp_on(const std::string& device, const WarpJob& job, OutputBuffer view, void* opencl_queue) {
+  if (opencl_queue != nullptr) return shared_warper(device, opencl_queue)->run_into(job, view);
+  if (!is_the_host(device)) return shared_warper(device).run_into(job, view);
+  Warper(device, nullptr).run_into(job, view);
+  return "";
 }
 
 const Queue* queue_of_warps_on(const std::string& device) {

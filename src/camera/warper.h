@@ -18,6 +18,12 @@ class Warper {
   // queue whose later work reads the views, or null if the host does.
   Warper(const std::string& device, const std::shared_ptr<Queue>& reader);
 
+  // Warps on `worker`, for the host to read.
+  explicit Warper(std::shared_ptr<Queue> worker);
+
+  // Says so if the CPU stands in for the device, and is otherwise empty.
+  const std::string& note() const { return note_; }
+
   // Where frames in a device's memory are read, or null if there can be none.
   const Queue* queue() const;
 
@@ -40,21 +46,25 @@ class Warper {
     void operator()(Accelerator* accelerator) const;
   };
 
+  void load_kernel();
   InputBuffer run_with_accelerator(std::span<const WarpJob> jobs, size_t total, const Deadline& deadline);
   bool is_for_accelerator(const WarpJob& job) const;
   void check(const WarpJob& job, size_t view_size) const;
-  const void* frame_on_accelerator(const WarpJob& job, size_t slot);
+  void warp_on_host(const WarpJob& job, void* view, const Deadline& deadline);
+  const void* frame_on_accelerator(const WarpJob& job, size_t slot, const Deadline& deadline);
   void launch(const WarpJob& job, const void* frame, void* views, size_t offset);
 
   std::unique_ptr<Accelerator, ReleaseWhenIdle> accelerator_;  // null if it has no part to play
   bool takes_host_frames_ = false;                             // these two are said of the accelerator
   bool reads_views_ = false;
   std::exception_ptr why_no_kernel_;
+  std::string note_;
   std::vector<uint8_t> views_;  // when there is no accelerator
 };
 
 // One warp on the named device. A device's memory and kernel are kept for later calls, and threads take turns at them.
-void warp_on(const std::string& device, const WarpJob& job, OutputBuffer view);
+// `opencl_queue` is as in LoadOptions. The result is the warper's note.
+std::string warp_on(const std::string& device, const WarpJob& job, OutputBuffer view, void* opencl_queue = nullptr);
 
 // Where warp_on reads frames in that device's memory, or null for the CPU.
 const Queue* queue_of_warps_on(const std::string& device);

@@ -43,6 +43,8 @@ camber_status status_of_current_exception() noexcept {
   }
 }
 
+void leave_note(std::string_view note) noexcept { report(CAMBER_OK, note); }
+
 Session open_session(const char* path, const camber_load_options* options) {
   const auto given = CAMBER_READ_STRUCT(options, camber_load_options, CAMBER_LOAD_OPTIONS_INIT, step_timeout);
   if (!std::in_range<int>(given.threads)) reject("there cannot be {} threads", given.threads);

@@ -17,6 +17,9 @@ namespace camber::capi {
 // Call it in a handler. It keeps the message for camber_last_error().
 camber_status status_of_current_exception() noexcept;
 
+// For camber_last_error(), from a call that succeeds.
+void leave_note(std::string_view note) noexcept;
+
 template <class Body>
 camber_status guarded(const Body& body) noexcept {
   try {

@@ -87,10 +87,12 @@ camber_status camber_warp(camber_frame frame, const camber_nv12_layout* layout, 
       reject("there are no planes numbered {}", given.planes);
     }
     const NV12Layout nv12 = layout_of(layout);
-    warp_on(
-        given.device == nullptr ? "cpu" : given.device,
-        {{frame_of(frame), location_of(given.frame_location)}, &nv12, warp, static_cast<Planes>(given.planes), fill},
-        {bytes.data(), bytes.size(), location_of(given.view_location)});
+    const LocatedFrame located(frame_of(frame), location_of(given.frame_location));
+    const std::string note =
+        warp_on(given.device == nullptr ? "auto" : given.device,
+                {located, &nv12, warp, static_cast<Planes>(given.planes), fill},
+                {bytes.data(), bytes.size(), location_of(given.view_location)}, given.opencl_queue);
+    if (!note.empty()) leave_note(note);
   });
 }
 

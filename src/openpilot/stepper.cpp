@@ -29,6 +29,7 @@ Stepper::Stepper(Session session, Pipeline pipeline, const std::string& warp_dev
     : session_(std::move(session)),
       parser_(checked_heads(session_.interface(), pipeline), pipeline, result_),
       warper_(warp_device, session_.queue()) {
+  if (!warper_.note().empty()) session_.note_fallback(warper_.note());
   for (const TensorSpec& input : session_.interface().inputs)
     inputs_.push_back({std::vector<std::byte>(input.bytes())});
   input_buffers_.resize(inputs_.size());

@@ -1,4 +1,4 @@
-// What the runtime's own GPU kernels ask of the hardware. Their build has no CUDA header, so these are clang's
+// What the runtime's own GPU kernels ask of the hardware. Their CUDA build has no header, so it uses clang's
 // builtins. Whoever compiles such a kernel for another processor defines the same names first.
 #pragma once
 
@@ -18,5 +18,19 @@ FUNCTION void await_earlier_kernels() {
 
 #endif
 
+#ifdef __OPENCL_C_VERSION__
+
+#define KERNEL __kernel void
+#define FUNCTION static inline
+#define GLOBAL __global
+
+FUNCTION size_t global_thread_number() { return get_global_id(0); }
+
+#else
+
+#define GLOBAL
+
 // Blocks have kBuiltInBlock threads.
 FUNCTION unsigned long long global_thread_number() { return 256ULL * block_number() + thread_number(); }
+
+#endif

@@ -72,6 +72,7 @@ struct Session::Parts {
       take(choice, options);
     }
     step_timeout = options.step_timeout;
+    note = options.note;
   }
 
   void take(const DeviceChoice& choice, const LoadOptions& options) {
@@ -119,6 +120,7 @@ struct Session::Parts {
   std::string device_reason;
   std::unique_ptr<Executable> executable;
   std::optional<double> step_timeout;
+  std::function<void(const std::string&)> note;
   unsigned parity = 0;
   std::atomic_flag busy;
 };
@@ -136,6 +138,11 @@ const Plan& Session::plan() const { return parts_->artifact.plan(); }
 const Variant& Session::variant() const { return *parts_->variant; }
 const std::string& Session::device() const { return parts_->device; }
 const std::string& Session::device_reason() const { return parts_->device_reason; }
+
+void Session::note_fallback(const std::string& text) {
+  parts_->device_reason += "; " + text;
+  if (parts_->note) parts_->note(text);
+}
 
 StepStatus Session::step(std::span<const InputBuffer> inputs, std::span<const OutputBuffer> outputs, StepGuard guard) {
   return step(inputs, outputs, guard, start_deadline());

@@ -3,30 +3,38 @@
 import ctypes
 import functools
 import itertools
-import shutil
 import time
 from ctypes import byref, c_char_p, c_int32, c_int64, c_size_t, c_void_p
 
 import numpy as np
 import openpilot_reference as reference
 import pytest
-from cameras import batched, cabin_model, vision_buf
+from cameras import batched, cabin_model
 from cuda_calls import Cuda
 from device_arrays import DeviceArray
+from device_cases import (
+    FRAMES,
+    HAS_CLANG,
+    NV12,
+    PADDED,
+    X,
+    after,
+    assert_commits_unless_nan,
+    assert_drove_as_openpilot,
+    compile_summing,
+    drive,
+    matrices,
+    step,
+)
 from gpu import USES_REAL_GPU
 from helpers import ROOT, assert_matches, compile_model, make_model, save_model
 from onnx import TensorProto, helper
-from openpilot_models import GENERATIONS, compile_openpilot, noise_frames, save_models
+from openpilot_models import GENERATIONS, compile_openpilot, save_models
 
 import camber
 
 f32 = np.float32
-X = np.arange(600, dtype=f32).reshape(2, 300)
-HAS_CLANG = any(map(shutil.which, ["clang", *(f"clang-{version}" for version in range(18, 31))]))
 TARGETS = ["--target", "cuda", *(["--target", "host"] if HAS_CLANG else [])]
-FRAMES = noise_frames(4, 320, 200)
-PADDED = camber.NV12Layout(320, 200, 384, 224)
-NV12 = [vision_buf(frame, 384, 224).data for frame in FRAMES]
 
 emulated = pytest.mark.skipif(USES_REAL_GPU, reason="it needs the emulator's faults, or its second GPU")
 on_hardware = pytest.mark.skipif(not USES_REAL_GPU, reason="PyTorch and CuPy need a real GPU")
@@ -44,16 +52,7 @@ def on_gpu(cuda):
 
 @pytest.fixture(scope="module")
 def summing(tmp_path_factory):
-    """y sums every x so far, and z every w, in float64. `steps` counts, in a state that is not a float."""
-    given = {"x": X, "w": np.zeros(3), "sum": X, "total": np.zeros(3), "count": np.int32([0])}
-    nodes = []
-    for state, step, output in (("sum", "x", "y"), ("total", "w", "z"), ("count", "one", "steps")):
-        nodes.append(helper.make_node("Add", [state, step], [f"next_{state}"]))
-        nodes.append(helper.make_node("Identity", [f"next_{state}"], [output]))
-    states = ["count", "total", "sum"]
-    model = make_model(nodes, given, ["y", "z", "steps", *(f"next_{s}" for s in states)], {"one": np.int32([1])})
-    flags = [word for state in states for word in ("--state", f"{state}=next_{state}")]
-    return compile_model(model, tmp_path_factory.mktemp("summing"), *TARGETS, *flags)
+    return compile_summing(tmp_path_factory.mktemp("summing"), *TARGETS)
 
 
 @pytest.fixture(scope="module")
@@ -70,28 +69,13 @@ def cabin(tmp_path_factory):
     return path, compile_openpilot([path], folder, *TARGETS)
 
 
-def step(model, x=X, w=(1, 2, 3), **out):
-    return model.run({"x": x, "w": w if isinstance(w, DeviceArray) else np.float64(w)}, out)
-
-
-def after(steps):
-    return {"y": steps * X, "z": steps * np.float64([1, 2, 3]), "steps": np.int32([steps])}
-
-
 @pytest.mark.parametrize("checker", ["gpu", pytest.param("host", marks=emulated)])
 def test_states_commit_together_unless_one_gets_nan(summing, monkeypatch, checker):
     if checker == "host":  # the second module is the check, and the driver has no compiler for it
         monkeypatch.setenv("CAMBER_EMULATOR_FAIL", "cuModuleLoadData=221@2")
     model = camber.load(summing, "cuda")
     assert model.device == "cuda:0"
-    last_is_nan = np.where(X.max() == X, -np.nan, X).astype(f32)
-    for steps, bad in enumerate(({"x": last_is_nan}, {"w": (0, 0, np.nan)}, {"x": np.full_like(X, np.nan)}), 1):
-        assert_matches(step(model), after(steps), 0)
-        with pytest.raises(camber.NonFiniteError):
-            step(model, **bad)
-    assert np.isinf(step(model, np.full_like(X, np.inf), (-np.inf, 0, 0))["y"]).all()
-    model.reset()
-    assert_matches(step(model), after(1), 0)
+    assert_commits_unless_nan(model)
 
 
 @pytest.mark.parametrize("timeout", [None, 60])
@@ -154,15 +138,6 @@ def test_the_callers_context_is_left_current(summing, cuda):
     cuda.call("cuCtxPushCurrent_v2", context)
 
 
-def matrices():
-    rng = np.random.default_rng(0)
-    yield reference.warp_matrix(FRAMES[0][0], 400, reference.NARROW_VIEW, (0.01, 0.02, -0.03))
-    yield from (np.zeros((3, 3)), [[0.5, 0, -3.5], [0, 1.5, 190], [0, 0, 1]], np.eye(3) * 1e-41)
-    for _ in range(200 if USES_REAL_GPU else 3):
-        yield rng.normal(size=(3, 3)) * [[6, 3, 90], [3, 6, 90], [0.02, 0.02, 1]]
-        yield rng.choice([np.nan, np.inf, -np.inf, 3e38, 1e-40, 0, 0, 1, 1, 7.5], (3, 3))
-
-
 @pytest.mark.parametrize("interpolation", ["nearest", "bilinear"])
 @pytest.mark.parametrize(("planes", "fill"), [("yuv420", None), ("luma", None), ("luma", 16)])
 def test_warps_equal_the_cpus(on_gpu, planes, fill, interpolation):
@@ -194,21 +169,12 @@ def test_a_wrong_warp_is_named(on_gpu):
             warp(**change)
 
 
-def drive(pipeline, place=lambda frame: frame):
-    steps = [(NV12[0], NV12[1]), (NV12[2], None), (NV12[3], NV12[0])]
-    return [
-        pipeline.step(place(road), wide if wide is None or index == 0 else place(wide), (0, 0.02, 0.01 * index), index)
-        for index, (road, wide) in enumerate(steps)
-    ]
-
-
 def test_driving_is_the_same_wherever_frames_lie_and_are_warped(driving, on_gpu):
     paths, artifact = driving
     make = functools.partial(camber.Driving, artifact, PADDED, 400, 400, device="cuda")
-    pipeline, oracle = make(), reference.Driving(paths, 400, 400)
+    pipeline = make()
     results = drive(pipeline)
-    for index, (road, wide) in enumerate([(FRAMES[0], FRAMES[1]), (FRAMES[2], None), (FRAMES[3], FRAMES[0])]):
-        assert_matches(results[index], batched(oracle.step(road, wide, (0, 0.02, 0.01 * index), index)))
+    assert_drove_as_openpilot(results, paths)
     pipeline.reset()
     for others in (drive(pipeline, on_gpu), drive(make(warp_device="cuda"))):
         for other, result in zip(others, results, strict=True):

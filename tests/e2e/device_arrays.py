@@ -8,7 +8,7 @@ import numpy as np
 new_capsule = ctypes.PYFUNCTYPE(ctypes.py_object, c_void_p, ctypes.c_char_p, c_void_p)(
     ("PyCapsule_New", ctypes.pythonapi)
 )
-CUDA, TYPE_CODES = 2, {"i": 0, "u": 1, "f": 2, "b": 6}
+CUDA, OPENCL, TYPE_CODES = 2, 4, {"i": 0, "u": 1, "f": 2, "b": 6}
 
 
 class ManagedTensor(ctypes.Structure):
@@ -20,7 +20,20 @@ class ManagedTensor(ctypes.Structure):
     ]
 
 
-class DeviceArray:
+class Exporter:
+    """Says what its `start`, `offset`, `shape`, `strides` and `dtype` do. It adds to `streams` and `exported`."""
+
+    def __dlpack__(self, stream):
+        shape, strides = ((c_int64 * len(each))(*each) for each in (self.shape, self.strides or ()))
+        tensor = ManagedTensor(self.start, self.__dlpack_device__(), len(self.shape), byte_offset=self.offset)
+        tensor.code, tensor.bits, tensor.lanes = TYPE_CODES[self.dtype.kind], 8 * self.dtype.itemsize, 1
+        tensor.shape, tensor.strides = ctypes.addressof(shape), self.strides and ctypes.addressof(strides)
+        self.streams.append(stream)
+        self.exported.append((tensor, shape, strides))
+        return new_capsule(ctypes.addressof(tensor), b"dltensor", None)
+
+
+class DeviceArray(Exporter):
     """A copy of `array`, `offset` bytes into an allocation. Tests may change what it claims about itself."""
 
     def __init__(self, cuda, array, offset=0, ordinal=0):
@@ -38,11 +51,19 @@ class DeviceArray:
     def __dlpack_device__(self):
         return CUDA, self.ordinal
 
-    def __dlpack__(self, stream):
-        shape, strides = ((c_int64 * len(each))(*each) for each in (self.shape, self.strides or ()))
-        tensor = ManagedTensor(self.start, self.__dlpack_device__(), len(self.shape), byte_offset=self.offset)
-        tensor.code, tensor.bits, tensor.lanes = TYPE_CODES[self.dtype.kind], 8 * self.dtype.itemsize, 1
-        tensor.shape, tensor.strides = ctypes.addressof(shape), self.strides and ctypes.addressof(strides)
-        self.streams.append(stream)
-        self.exported.append((tensor, shape, strides))
-        return new_capsule(ctypes.addressof(tensor), b"dltensor", None)
+
+class OpenClTensor(Exporter):
+    """A view of an opencl_calls.Buffer."""
+
+    def __init__(self, buffer, offset=0):
+        self.buffer, self.start, self.shape, self.dtype, self.offset = (
+            buffer,
+            buffer.int_ptr,
+            buffer.shape,
+            buffer.dtype,
+            offset,
+        )
+        self.strides, self.streams, self.exported = None, [], []
+
+    def __dlpack_device__(self):
+        return OPENCL, 0

@@ -43,7 +43,8 @@ class MappedMirror final : public Mirror {
       : queue_(queue), device_(queue.allocate(size)), pinned_(queue.allocate(size, kReadWrite | kAllocateHostPointer)) {
     if (size == 0) return;
     queue.zero(device_, size);
-    void* mapped = driver().map(queue.get(), pinned_.get(), true, kMapToReadAndWrite, 0, size, 0, nullptr, nullptr);
+    void* mapped =
+        driver().map(queue.get(), pinned_.get(), true, kMapToRead | kMapToWrite, 0, size, 0, nullptr, nullptr);
     host_ = {static_cast<std::byte*>(mapped), size};
     std::ranges::fill(host_, std::byte{0});
   }
@@ -204,6 +205,21 @@ std::unique_ptr<Mirror> CommandQueue::make_mirror(size_t size) { return std::mak
 
 std::unique_ptr<QueuedKernel> CommandQueue::load(const BuiltInKernel& kernel) {
   return std::make_unique<BuiltInCall>(*this, kernel);
+}
+
+bool CommandQueue::read_on_host(const InputBuffer& buffer, const Deadline& deadline,
+                                const std::function<void(const void*)>& read) {
+  MemoryHandle memory = memory_named(buffer.data);
+  const auto unmap = [&](void* mapped) {
+    driver().unmap.unchecked(get(), memory, mapped, 0, nullptr, nullptr);
+    ++unmarked_;
+  };
+  const std::unique_ptr<void, decltype(unmap)> mapped(
+      driver().map(get(), memory, false, kMapToRead, 0, buffer.size, 0, nullptr, nullptr), unmap);
+  ++unmarked_;
+  if (!finish(deadline)) return false;
+  read(mapped.get());
+  return true;
 }
 
 // clFinish alone would not do: it need not report a command that failed as it ran.

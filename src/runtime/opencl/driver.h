@@ -91,7 +91,8 @@ inline constexpr Bits kWriteOnly = 1 << 1;
 inline constexpr Bits kReadOnly = 1 << 2;
 inline constexpr Bits kUseHostPointer = 1 << 3;
 inline constexpr Bits kAllocateHostPointer = 1 << 4;
-inline constexpr Bits kMapToReadAndWrite = 1 << 0 | 1 << 1;
+inline constexpr Bits kMapToRead = 1 << 0;
+inline constexpr Bits kMapToWrite = 1 << 1;
 
 inline constexpr Question<std::vector<DeviceHandle>> kProgramDevices{0x1163};
 inline constexpr Question<std::vector<size_t>> kProgramBinarySizes{0x1165};
