@@ -18,6 +18,8 @@ def private_cache(tmp_path_factory):
     """One kernel cache for the whole run, apart from the user's."""
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("CAMBER_CACHE_DIR", str(tmp_path_factory.mktemp("cache")))
+        patch.setenv("POCL_CACHE_DIR", os.environ.get("POCL_CACHE_DIR") or str(tmp_path_factory.mktemp("pocl")))
+        patch.setenv("POCL_WORK_GROUP_SPECIALIZATION", "0")  # or it compiles each kernel a second time, at its launch
         yield
 
 
