@@ -57,7 +57,7 @@ class SunnypilotLayout final : public Layout {
   SunnypilotLayout(const Cache& cache, SelectorVersions versions) : cache_(cache), versions_(versions) {}
 
   Offer resolve(Source& source, const Selector& wanted, Patience patience) override {
-    const Bundle bundle = read_sunnypilot_catalogue(cache_, source, versions_, patience, false).find(wanted);
+    const Bundle bundle = catalogue_of(source, patience, false).find(wanted);
     return offer_of(bundle, bundle.files());
   }
 
@@ -74,6 +74,7 @@ class SunnypilotLayout final : public Layout {
     std::span<const Member> rest = parts;
     for (const BundleFile& file : files) {
       if (!file.chunks.empty()) contents.members.push_back(vouch_for(file, rest.first(file.chunks.size()), draft));
+      contents.details["type:" + file.name] = file.role;
       rest = rest.subspan(std::max<size_t>(file.chunks.size(), 1));
     }
     cache_.observer().note(kNeverRun);
@@ -84,8 +85,7 @@ class SunnypilotLayout final : public Layout {
   bool needs_every_member() const override { return true; }
 
   std::vector<ListedOffer> list(Source& source) override {
-    const std::vector<Bundle> bundles =
-        read_sunnypilot_catalogue(cache_, source, versions_, Patience::Full, true).bundles();
+    const std::vector<Bundle> bundles = catalogue_of(source, Patience::Full, true).bundles();
     std::vector<ListedOffer> listed;
     for (const Bundle& bundle : bundles) {
       const auto is_namesake = [&](const Bundle& other) { return other.id.name == bundle.id.name; };
@@ -103,6 +103,14 @@ class SunnypilotLayout final : public Layout {
   }
 
  private:
+  Catalogue catalogue_of(Source& source, Patience patience, bool may_be_stale) const {
+    std::optional<Catalogue> catalogue;
+    read_catalogue(cache_, source, "", patience, may_be_stale, [&](const std::string& text) {
+      catalogue.emplace(text, source.location(), versions_, cache_.observer());
+    });
+    return catalogue.value();
+  }
+
   // Gives the chunks their manifest, if together they are the file.
   Member vouch_for(const BundleFile& file, std::span<const Member> chunks, Draft& draft) const {
     if (const std::string hash = hash_of_members(cache_, chunks, "SHA256"); hash != file.sha256) {
@@ -123,15 +131,6 @@ class SunnypilotLayout final : public Layout {
 
 std::unique_ptr<Layout> sunnypilot_layout(const Cache& cache, SelectorVersions versions) {
   return std::make_unique<SunnypilotLayout>(cache, versions);
-}
-
-Catalogue read_sunnypilot_catalogue(const Cache& cache, Source& source, SelectorVersions versions, Patience patience,
-                                    bool may_be_stale) {
-  std::optional<Catalogue> catalogue;
-  read_catalogue(cache, source, "", patience, may_be_stale, [&](const std::string& text) {
-    catalogue.emplace(text, source.location(), versions, cache.observer());
-  });
-  return *catalogue;
 }
 
 }  // namespace camber::tank

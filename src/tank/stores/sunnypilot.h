@@ -10,7 +10,4 @@ namespace camber::tank {
 // and an offer's manifest is the bundle's JSON.
 std::unique_ptr<Layout> sunnypilot_layout(const Cache& cache, SelectorVersions versions);
 
-Catalogue read_sunnypilot_catalogue(const Cache& cache, Source& source, SelectorVersions versions, Patience patience,
-                                    bool may_be_stale);
-
 }  // namespace camber::tank
