@@ -160,6 +160,14 @@ def test_external_data_may_be_in_chunks_too(built, tmp_path):
     program("verify", "m.camber", "--inputs", "m_inputs.npz", "--golden", "m_golden.npz", cwd=tmp_path)
 
 
+def test_the_tank_takes_chunked_models_and_artifacts(model, artifact, built, tmp_path):
+    split(model, 65536, spare=1)
+    split(artifact, 65537, spare=1)
+    camber.tank.push("m", model, tmp_path / "tree", artifacts=artifact)
+    objects = [path.read_bytes() for path in (tmp_path / "tree" / "objects").iterdir()]
+    assert all(path.read_bytes() in objects for path in built[:2])
+
+
 def test_compat_reads_chunks_and_spares_them(small_pipeline, tmp_path):
     model = Path(shutil.copy(small_pipeline("cabin")[0][0], tmp_path))
     plain = compat.write_metadata(model).read_bytes()

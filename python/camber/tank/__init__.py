@@ -9,6 +9,7 @@ from camber.tank._command import Cancelled, Progress, PullOptions, StoreOptions
 from camber.tank._listing import Entry, State, list
 from camber.tank._pull import Pulled, fetch, pull
 from camber.tank._push import push
+from camber.tank._shark import SharkModel, pull_shark
 from camber.tank._upkeep import gc, pin, remove, unpin, verify
 
 __all__ = [
@@ -17,6 +18,7 @@ __all__ = [
     "Progress",
     "PullOptions",
     "Pulled",
+    "SharkModel",
     "State",
     "StoreOptions",
     "fetch",
@@ -24,6 +26,7 @@ __all__ = [
     "list",
     "pin",
     "pull",
+    "pull_shark",
     "push",
     "remove",
     "unpin",

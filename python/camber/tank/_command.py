@@ -33,6 +33,7 @@ class StoreOptions(TypedDict, total=False):
 
     cache: PathLike | None
     layout: str
+    selector_version: int | str | None
     offline: bool
     trust: PathLike | Iterable[PathLike] | None
     device: str
@@ -48,6 +49,10 @@ class PullOptions(StoreOptions, total=False):
 
     version: str | int | None
     variant: str | None
+    frontend: str | None
+    batch_size: int | None
+    dynamic: bool
+    tuned: str | None
     update: bool
     force: bool
     progress: Callable[[Progress], object] | None

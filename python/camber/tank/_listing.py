@@ -33,8 +33,14 @@ class Entry:
     """The cache's copy, even an outdated one. Unlike `pull`, a listing does not check it."""
 
 
-def list(source: PathLike | None = None, **options: Unpack[StoreOptions]) -> builtins.list[Entry]:
-    """The entries of `source`, from its last index if it is out of reach. Without one, those of the cache."""
+def list(
+    source: PathLike | None = None, *, version: str | None = None, **options: Unpack[StoreOptions]
+) -> builtins.list[Entry]:
+    """The entries of `source`, from its last index if it is out of reach. Without one, those of the cache.
+
+    Args:
+        version: With `layout="shark"`, the one to list in place of "nightly".
+    """
     check_names(options, StoreOptions)
-    rows = json.loads(run_tank("list", "--json", *flags({"from": source, **options})))
+    rows = json.loads(run_tank("list", "--json", *flags({"from": source, "version": version, **options})))
     return [Entry(**row | {"path": row["path"] and Path(row["path"])}) for row in rows]

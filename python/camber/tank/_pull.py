@@ -21,7 +21,7 @@ class Pulled:
     files: dict[str, Path]
     """Every file of the entry that this machine has, by name."""
     details: dict[str, str]
-    """What the layout adds: whose the goldens are, and the `signer` of a precompiled artifact."""
+    """What the layout adds: whose the goldens are and an artifact's `signer`, or SHARK's `function_name`."""
 
 
 def fetch(name: str, source: PathLike | None = None, **options: Unpack[PullOptions]) -> Pulled:
@@ -36,6 +36,8 @@ def fetch(name: str, source: PathLike | None = None, **options: Unpack[PullOptio
 
 def pull(name: str, source: PathLike | None = None, **options: Unpack[PullOptions]) -> Path:
     """The path of an artifact that has passed its goldens on this machine. A hit makes no connection.
+
+    With `layout="shark"` it is that of an MLIR file, and with "sunnypilot" a folder of pickles. camber runs neither.
 
     Args:
         source: A folder, an http(s) URL or gs://BUCKET/FOLDER. It may be left out for what is already cached.

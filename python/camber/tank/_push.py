@@ -19,6 +19,8 @@ def push(
     version: str | int | None = None,
     variant: str | None = None,
     meta: Mapping[str, str] | None = None,
+    meta_from: PathLike | None = None,
+    bundle: str | None = None,
     golden: tuple[PathLike, PathLike] | None = None,
     artifacts: PathLike | Iterable[PathLike] = (),
     sign: PathLike | None = None,
@@ -35,6 +37,8 @@ def push(
     Args:
         version: By default the next number, unless nothing has changed.
         meta: Text for a listing to show.
+        meta_from: A catalogue of sunnypilot's, to copy a bundle's names and overrides from.
+        bundle: Which one; by default the last part of `name`.
         golden: Two .npz files, of inputs and of the right outputs, in place of the interpreter's.
         artifacts: The same model, compiled with the same options.
         sign: An Ed25519 private key, in a PEM file.
@@ -43,6 +47,7 @@ def push(
     models = [unlike_a_flag(path_text(path, "a model")) for path in listed(path_or_paths)]
     options = {"to": to, "version": version, "variant": variant, "artifact": artifacts, "sign": sign, "cache": cache}
     words = [*flags(options | {"openpilot": bool(openpilot)}), *assignments("meta", by_name(meta, "meta"))]
+    words += flags({"meta_from": meta_from, "bundle": bundle})
     if golden is not None:
         if len(pair := listed(golden)) != 2:
             raise Error("golden must be two paths: the inputs and the outputs")

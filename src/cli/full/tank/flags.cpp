@@ -35,7 +35,8 @@ std::vector<Option> StoreFlags::added_to(std::vector<Option> options) {
   options.insert(
       options.end(),
       {{"--from", "SOURCE", &from, "A folder, an http(s) URL or gs://BUCKET/FOLDER"},
-       {"--layout", "LAYOUT", &layout, "How the source is arranged (default camber)"},
+       {"--layout", "LAYOUT", &layout, "How the source is arranged: camber (the default), shark or sunnypilot"},
+       {"--selector-version", "N[..M]", &selector_version, "For sunnypilot: only the bundles for these selectors"},
        {"--offline", "", &network.offline, "Do not touch the source"},
        {"--trust", "PUBLIC_KEY", &trusted_keys, "Take precompiled artifacts that this PEM key has signed; repeatable"},
        {"--device", "DEVICE", &device,

@@ -19,6 +19,8 @@ struct StoreFlags {
   std::optional<std::string> from;
   std::optional<Path> cache;
   std::string layout = "camber";
+  std::optional<std::string> selector_version;
+  std::string listed_version;
   std::vector<Path> trusted_keys;
   std::string device = "auto";
   std::string target;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "cli/full/tank/stores.h"
 #include "harness/compiling/this_machine.h"
 #include "tank/tree/keys.h"
 #include "tank/tree/tree_layout.h"
@@ -22,15 +23,20 @@ struct LayoutEntry {
 
 constexpr auto kLayouts = std::to_array<LayoutEntry>({
     {"camber", open_tree},
+    {"shark", open_shark},
+    {"sunnypilot", open_sunnypilot},
 });
 
 }  // namespace
 
 std::unique_ptr<tank::Layout> open_layout(const StoreFlags& flags, const tank::Cache& cache) {
   const auto* named = std::ranges::find(kLayouts, flags.layout, &LayoutEntry::name);
-  if (named != kLayouts.end()) return named->open(flags, cache);
-  reject("unknown layout {}; the layouts are {}", in_quotes(flags.layout),
-         joined(kLayouts, ", ", std::mem_fn(&LayoutEntry::name)));
+  if (named == kLayouts.end()) {
+    reject("unknown layout {}; the layouts are {}", in_quotes(flags.layout),
+           joined(kLayouts, ", ", std::mem_fn(&LayoutEntry::name)));
+  }
+  check_layout_flags(flags);
+  return named->open(flags, cache);
 }
 
 }  // namespace camber::cli

@@ -29,7 +29,10 @@ void print_rows(const std::vector<tank::Row>& rows, bool is_of_source) {
 
 class TankList final : public Command {
  public:
-  std::vector<Option> options() override { return store_.added_to({}); }
+  std::vector<Option> options() override {
+    return store_.added_to(
+        {{"--version", "VERSION", &store_.listed_version, "For shark: which to list (default nightly)"}});
+  }
 
   ExitStatus run() override {
     const tank::Cache cache(store_.cache, noting_observer());

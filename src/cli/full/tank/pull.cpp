@@ -5,6 +5,8 @@
 #include "cli/full/tank/commands.h"
 #include "cli/full/tank/layouts.h"
 #include "cli/full/tank/output.h"
+#include "cli/full/tank/stores.h"
+#include "tank/stores/shark_index.h"
 #include "tank/tree/machine.h"
 
 namespace camber::cli {
@@ -46,11 +48,12 @@ class TankPull final : public Command {
                    {{"--update", "", &update_, "Ask the source for a newer entry; use the cache if it is out of reach"},
                     {"--force", "", &force_, "Fetch, compile and check again, whatever the cache has"},
                     {"--progress-lines", "", &progress_lines_, "Report progress as lines for a program to read"}});
-    return options;
+    return shark_.added_to(options);
   }
 
   ExitStatus run() override {
     if (update_ + force_ + store_.network.offline > 1) reject("give only one of --update, --force and --offline");
+    shark_.apply_to(wanted_, store_.layout);
     PullProgress progress(progress_lines_);
     tank::Observer observer = noting_observer();
     observer.progress = std::bind_front(&PullProgress::update, &progress);
@@ -63,6 +66,7 @@ class TankPull final : public Command {
     const InterruptCleanup cleanup;
     try {
       const tank::Record record = pull(cache, *layout, source, query, freshness());
+      tank::note_other_version(wanted_.version, record.offer.id.version, observer);
       store_.as_json ? print_json(cache, record) : print_line("{}", cache.path_of(record).string());
       return ExitStatus::Success;
     } catch (const tank::Mismatch& mismatch) {
@@ -78,6 +82,7 @@ class TankPull final : public Command {
 
   tank::Selector wanted_;
   StoreFlags store_;
+  SharkFlags shark_;
   bool update_ = false;
   bool force_ = false;
   bool progress_lines_ = false;

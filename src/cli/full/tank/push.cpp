@@ -5,6 +5,7 @@
 #include "cli/full/model_flags.h"
 #include "cli/full/tank/commands.h"
 #include "cli/full/tank/flags.h"
+#include "cli/full/tank/stores.h"
 #include "compiler/onnx/data_files.h"
 #include "harness/compiling/goldens.h"
 #include "harness/tensors.h"
@@ -26,7 +27,7 @@ class TankPush final : public Command {
          {"--artifact", "FILE", &upload_.artifacts, "The same model, compiled; repeatable"},
          {"--sign", "KEY", &key_, "Sign the manifest with this Ed25519 private key, in PEM"},
          {"--cache", "DIR", &unused_cache_, "Accepted as by the other commands; a push keeps nothing there"}});
-    return flags_.added_to(options);
+    return flags_.added_to(bundle_.added_to(options));
   }
 
   ExitStatus run() override {
@@ -35,6 +36,7 @@ class TankPush final : public Command {
     upload_.options = flags_.model_options(files_read);
     upload_.precision = flags_.precision();
     upload_.meta = parse_assignments("--meta", "KEY=VALUE", meta_);
+    bundle_.apply_to(upload_.id.name, upload_.meta, upload_.options);
     if (key_) upload_.key.emplace(*key_);
     for (const Path& model : models_) upload_.models.push_back({model, external_data_files(model)});
     const tank::Observer observer = noting_observer();
@@ -71,6 +73,7 @@ class TankPush final : public Command {
 
   tank::Upload upload_;
   ModelFlags flags_;
+  BundleFlags bundle_;
   std::vector<Path> models_;
   Path folder_;
   std::vector<std::string> meta_;
