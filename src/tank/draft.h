@@ -15,6 +15,7 @@ class Draft {
 
   // Names what is to be fetched. With `afresh`, objects that are already here are downloaded all the same.
   void begin(const Offer& offer, bool afresh);
+  bool is_afresh() const { return afresh_; }
 
   // Each of these stores objects. A download is resumed, checked, and skipped if its object is here and intact.
   std::vector<Member> fetch(Source& source, const std::vector<RemoteFile>& files);

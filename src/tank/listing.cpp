@@ -74,6 +74,8 @@ std::vector<Row> list_cache(const Cache& cache) {
   const auto add = [&](const Record& record, State state) {
     Row row = {{record.offer, record.query.wanted.version.empty()}, record.query.layout, record.query.source, state};
     row.is_pinned = cache.is_pinned(record.offer.id);
+    if (row.layout != "camber")
+      row.obstacle = formatted("camber only fetches from {} stores, and runs nothing of theirs", row.layout);
     if (state == State::Ready) row.path = cache.path_of(record);
     const auto twin = std::ranges::find_if(rows, [&](const Row& other) {
       return other.source == row.source && is_same_entry(other.offer, row.offer) &&

@@ -77,6 +77,20 @@ class Inspection {
   std::vector<Member> members_;
 };
 
+// The tank's files change in place, so only their earlier hashes keep new ones from being mixed with old.
+Contents repair(Source& source, const Offer& offer, Draft& draft, const Contents& earlier) {
+  std::vector<RemoteFile> files = SharkFiles::of(offer).own;
+  for (size_t index = 0; index < files.size(); ++index) {
+    files[index].sha256 = earlier.members.at(index).digest.sha256;
+    files[index].generation.clear();
+  }
+  try {
+    return {draft.fetch(source, files), earlier.details};
+  } catch (const Unavailable& failure) {
+    throw Unavailable(formatted("{}; if the entry has changed there, pull it with --force", failure.what()));
+  }
+}
+
 class SharkLayout final : public Layout {
  public:
   SharkLayout(const Cache& cache, std::string listed_version)
@@ -86,7 +100,11 @@ class SharkLayout final : public Layout {
     return find_shark_offer(source, wanted, patience);
   }
 
-  Contents obtain(Source& source, const Offer& offer, Draft& draft, const Record* /*earlier*/) override {
+  Contents obtain(Source& source, const Offer& offer, Draft& draft, const Record* earlier) override {
+    if (earlier != nullptr && earlier->offer.id == offer.id && earlier->offer.revision == offer.revision &&
+        !draft.is_afresh()) {
+      return repair(source, offer, draft, earlier->contents);
+    }
     Contents contents = Inspection(cache_, source, draft, offer).run();
     cache_.observer().note(kNeverRun);
     return contents;

@@ -16,7 +16,9 @@ Offer offer_of(const Bundle& bundle, const std::vector<BundleFile>& files) {
   const auto describe = [](const BundleFile& file) {
     return formatted("{} {} {}", file.sha256, joined(file.chunks), file.name);
   };
-  const std::string contents = formatted("{}\n{}", bundle.selector_version, joined(files, "\n", describe));
+  const auto assignment = [](const auto& pair) { return pair.first + "=" + pair.second; };
+  const std::string contents = formatted("{}\n{}\n{}", bundle.selector_version,
+                                         joined(bundle.overrides, "\n", assignment), joined(files, "\n", describe));
   return {bundle.id, bundle.meta, sha256_of(contents), bundle.json};
 }
 

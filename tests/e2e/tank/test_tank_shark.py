@@ -154,6 +154,13 @@ def test_hits_updates_and_repairs(root, mlir, server, client):
     assert "using the cached" in client("pull", "net", "--from", root, *SHARK, "--update").stderr
 
 
+def test_a_repair_never_mixes_old_files_with_new(root, mlir, client):
+    client.pull("net", root, *SHARK).with_name("golden_out.npz").resolve().unlink()
+    np.savez(mlir.with_name("golden_out.npz"), -GOLDENS[0])
+    assert "pull it with --force" in client.refusal("net", root, *SHARK)
+    np.testing.assert_equal(camber.tank.pull_shark("net", root, cache=client.cache, force=True).goldens, (-GOLDENS[0],))
+
+
 def test_a_cancel_keeps_finished_files(mlir, server, client):
     def stall_at_the_goldens(reply):
         reply.stalls = reply.path.endswith("golden_out.npz")

@@ -98,7 +98,7 @@ def test_bundles_are_stored_as_sunnypilot_stores_them(site, client):
     assert (contents_of(client.pull("CHUNKS", site.url, *SUNNYPILOT)), site.server.connections) == (CHUNKED, 0)
     client("pin", "CHUNKS")
     client("gc")
-    assert [(row["name"], row["state"]) for row in client.rows()] == [("CHUNKS", "ready")]
+    assert [(row["name"], row["state"], row["runs_here"]) for row in client.rows()] == [("CHUNKS", "ready", False)]
     client("verify")
 
 
