@@ -12,6 +12,7 @@ int main(int count, char** words) try {
   const Cache cache(words[1], {});
   Source source(words[2], {.retries = 2}, {});
   Draft draft(cache, {});
+  draft.begin({}, true);  // so that a file fetched earlier does not stand in for the server's
   const std::vector<RemoteFile> files =
       path.ends_with('/') ? source.list(path, Depth::Everything).files : std::vector<RemoteFile>{{path, "file"}};
   std::cout << draft.lay_out(draft.fetch(source, files)).string();

@@ -12,6 +12,7 @@ namespace camber::tank {
 namespace {
 
 std::optional<int> whole_number(std::string_view text) {
+  if (text.ends_with(".0")) text.remove_suffix(2);  // as a spreadsheet exports it
   int number = 0;
   const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
   return error == std::errc() && end == text.data() + text.size() && number >= 0 ? std::optional(number) : std::nullopt;

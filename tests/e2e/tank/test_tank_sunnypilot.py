@@ -118,8 +118,8 @@ def test_a_listing_has_what_a_selector_shows(site, client, encoding):
 
 
 def test_selector_versions(site, client):
-    for version in (14, 15, 21):
-        site.add(f"V{version}", minimum_selector_version=str(version))
+    for name, version in {"V14": "14", "V15": 15, "V21": 21.0}.items():
+        site.add(name, minimum_selector_version=version)
     for wanted, names in {None: ["V14", "V15", "V21"], 21: ["V21"], "14..15": ["V14", "V15"], 18: []}.items():
         listed = camber.tank.list(site.url, layout="sunnypilot", selector_version=wanted, cache=client.cache)
         assert [entry.name for entry in listed] == names
