@@ -98,12 +98,22 @@ class PartialFile::TrailingHasher {
     for (uint64_t stop = await_more(); stop > hashed_; stop = await_more()) {
       if (!read_range(file_, hashed_, stop, [&](std::span<const std::byte> block) { hasher_.add(block); })) return;
       hashed_ = stop;
+      release_pages();
     }
+  }
+
+  // Otherwise a large file would push other programs out of the page cache. Reusing a few pages is also much quicker
+  // than taking fresh ones. Those just behind the hash are left, since the disk may not have them yet.
+  void release_pages() {
+    if (hashed_ < released_ + 2 * kLargestPiece) return;
+    posix_fadvise(file_.number(), released_, kLargestPiece, POSIX_FADV_DONTNEED);
+    released_ += kLargestPiece;
   }
 
   const Descriptor& file_;
   Hasher hasher_;
   uint64_t hashed_ = 0;
+  uint64_t released_ = 0;
   std::mutex mutex_;
   std::condition_variable changed_;
   uint64_t length_ = 0;

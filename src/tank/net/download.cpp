@@ -117,6 +117,10 @@ class Download {
     const ByteRange range = uses_ranges_ ? first_unclaimed() : ByteRange{0, kEndless};
     if (range.start >= range.stop) return false;
     Lane& lane = lanes_.emplace_back();
+    if (!spare_buffers_.empty()) {
+      lane.buffer = std::move(spare_buffers_.back());
+      spare_buffers_.pop_back();
+    }
     lane.unsaved = range;
     lane.round = round_;
     lane.exchange.emplace(
@@ -212,6 +216,7 @@ class Download {
     const bool is_over = lane.exchange->is_over();
     if (is_over || Clock::now() - lane.saved_at > kLongestUnsaved) save(lane);
     if (!is_over) return;
+    spare_buffers_.push_back(std::move(lane.buffer));
     if (lane.exchange->failure()) return recover(lane, *lane.exchange->failure());
     if (lane.unsaved.stop == kEndless) size_ = lane.unsaved.stop = lane.unsaved.start;
     if (lane.unsaved.start < lane.unsaved.stop) recover(lane, {"the reply ended early", true});
@@ -243,6 +248,7 @@ class Download {
   bool is_flowing_ = false;
   int round_ = 0;
   int changes_ = 0;
+  std::vector<std::vector<std::byte>> spare_buffers_;  // fresh ones would fault in every page again
   std::list<Lane> lanes_;
 };
 

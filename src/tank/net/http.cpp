@@ -14,7 +14,7 @@ namespace {
 
 constexpr int kMostRedirects = 8;
 constexpr int kLongestWaitMs = 100;
-constexpr long kReceiveBufferBytes = 512 << 10;
+constexpr long kReceiveBufferBytes = 128 << 10;
 
 constexpr std::array kTransientStatuses = {408, 429, 500, 502, 503, 504};
 constexpr std::array kTransientResults = {
