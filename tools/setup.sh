@@ -12,7 +12,7 @@ cd "$(dirname "$0")/.."
 
 readonly llvm_versions=(19 18 {30..20}) # by preference
 readonly packages=(
-  ccache cmake ffmpeg flatbuffers-compiler g++ libbenchmark-dev libcli11-dev libflatbuffers-dev libfmt-dev
+  ccache cmake curl ffmpeg flatbuffers-compiler g++ libbenchmark-dev libcli11-dev libflatbuffers-dev libfmt-dev
   libgmock-dev libgtest-dev libprotozero-dev libssl-dev libxxhash-dev ninja-build nlohmann-json3-dev
   libcurl4-openssl-dev oclgrind openssl pkg-config pocl-opencl-icd python3-dev python3-venv qemu-user zlib1g-dev
 )

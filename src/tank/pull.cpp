@@ -26,6 +26,12 @@ class Pull {
     if (freshness == Freshness::Cached) {
       const std::optional<Copy> hit = own_copy();
       if (hit && hit->is_intact()) return hit->record;
+      // Before any lock, so that a program that is starting never waits for another's download.
+      const std::optional<Copy> other = source_.is_offline() && !hit ? stand_in(hit) : std::nullopt;
+      if (other && other->is_intact()) {
+        if (!answers(other->record)) note_(formatted("using the cached {}", other->record.offer.id.describe()));
+        return other->record;
+      }
     }
     try {
       draft_.emplace(cache_, query_);
@@ -39,7 +45,7 @@ class Pull {
     if (freshness == Freshness::Update) return refresh(own);
     if (own) return own->is_intact() ? own->record : repair(*own);
     if (const std::optional<Copy> same = find_copy([&](const Record& record) { return answers(record); })) {
-      return same->is_intact() ? draft_->publish(same->record.offer, same->record.contents) : repair(*same);
+      return same->is_intact() ? share(same->record.offer, same->record) : repair(*same);
     }
     return refresh(own);
   }
@@ -105,7 +111,7 @@ class Pull {
       return record.offer.id == offer.id && record.offer.revision == offer.revision;
     };
     const std::optional<Copy> same = own && is_current(own->record) ? own : find_copy(is_current);
-    if (same && same->is_intact()) return draft_->publish(offer, same->record.contents);
+    if (same && same->is_intact()) return share(offer, same->record);
     try {
       return obtain(offer, own, false);
     } catch (const Error& failure) {
@@ -113,6 +119,15 @@ class Pull {
       if (own && own->is_usable()) note_(formatted("the cached {} is kept", own->record.offer.id.describe()));
       throw;
     }
+  }
+
+  // Gives this query a record of its own, so that the files stay when the other query moves on. On a full disk the
+  // answer is right without one.
+  Record share(const Offer& offer, const Record& intact) try {
+    return draft_->publish(offer, intact.contents);
+  } catch (const Error& failure) {
+    if (failure.kind() != ErrorKind::Environment) throw;
+    return intact;
   }
 
   // Fetches the same entry again, not a later one.

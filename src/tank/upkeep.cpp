@@ -49,7 +49,9 @@ size_t remove_records(const Cache& cache, const char* folder, const Records& rec
     remove_tree(cache.root() / folder / (record.query.key() + ".json"));
     removed.emplace(record.query.source, record.offer.id);
   }
-  for (const Path& path : records.damaged) remove_tree(path);
+  for (const Path& path : children_of(cache.root() / folder)) {
+    if (path.extension() == ".tmp" || std::ranges::count(records.damaged, path) > 0) remove_tree(path);
+  }
   return removed.size();
 }
 

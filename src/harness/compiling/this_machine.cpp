@@ -103,7 +103,13 @@ class ThisMachine final : public tank::Machine {
     for (const auto& cpu : targets.cpu) add(cpu.target.name, clang);
     for (const auto& cuda : targets.cuda) add(cuda.target.name(), codegen::Nvrtc(cuda.target).version());
     if (targets.opencl) add(load_.target.empty() ? "opencl" : load_.target, "");
-    choose(outline, "the result");
+    try {
+      choose(outline, "");
+    } catch (const Error& error) {
+      if (error.kind() != ErrorKind::Environment) throw;  // a device's own objection is clear as it is
+      fail(ErrorKind::Environment, "the goldens could not be checked, as {} does not run {}",
+           load_.device == "auto" ? "this machine" : "the device " + load_.device, options_.targets.front());
+    }
   }
 
   LoadOptions load_;

@@ -146,7 +146,8 @@ class Download {
         content && content->range.start == lane.unsaved.start && content->range.stop <= lane.unsaved.stop;
     const bool is_everything = is_as_asked && content->range.start == 0 && content->range.stop == content->size;
     // Ranges that cannot be placed, or told from those of another object, are as good as refused.
-    if (!is_as_asked || (validator.empty() && !is_everything)) throw Failure{"its ranges are unusable", false, 416};
+    if (!is_as_asked || (!is_everything && (validator.empty() || !uses_ranges_)))
+      throw Failure{"its ranges are unusable", false, 416};
 
     if (const std::string identity = identity_of(content->size, validator);
         identity != file_.identity() || validator.empty()) {

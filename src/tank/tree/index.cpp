@@ -74,7 +74,12 @@ const Offer& Index::find(const Selector& wanted) const {
   return *left.back();
 }
 
-bool Index::is_latest(const Offer& offer) const { return &find({offer.id.name, "", offer.id.variant}) == &offer; }
+bool Index::is_latest(const Offer& offer) const {
+  const auto is_of_series = [&](const Offer& other) {
+    return other.id.name == offer.id.name && other.id.variant == offer.id.variant;
+  };
+  return &*std::find_if(offers_.rbegin(), offers_.rend(), is_of_series) == &offer;
+}
 
 std::string Index::version_for(Manifest manifest) const {
   const Selector series = {manifest.id.name, "", manifest.id.variant};

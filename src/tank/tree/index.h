@@ -19,7 +19,7 @@ class Index {
 
   // The variant is the one named, else "default", else the only one. The version is the one named, else the last added.
   const Offer& find(const Selector& wanted) const;
-  bool is_latest(const Offer& offer) const;
+  bool is_latest(const Offer& offer) const;  // which is one of offers()
 
   // Adds or replaces an entry, and gives its version. Without one it takes the next number, unless nothing has changed.
   // An entry that has not changed keeps its signatures.

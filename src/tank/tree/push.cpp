@@ -122,6 +122,9 @@ void check_upload(const Upload& upload, const Path& folder, const Observer& obse
   for (const std::string& label : {version, variant}) {
     if (printable(label) != label) reject("a version or variant must be printable UTF-8, not {}", in_quotes(label));
   }
+  for (const auto& [key, value] : upload.meta) {
+    if (!is_utf8(key) || !is_utf8(value)) reject("the meta {} must be UTF-8", in_quotes(key));
+  }
   if (upload.artifacts.empty()) return;
   std::multiset<std::string> model_hashes;
   for (const Upload::Model& model : upload.models) model_hashes.insert(read_input(model.file).sha256);

@@ -36,6 +36,14 @@ def test_versions_and_variants(tank, client):
     assert f"no entry 'driving'; it has '{name}'" in client.refusal("driving", tank.root, status=2)
 
 
+def test_an_old_version_does_not_pass_for_the_latest(tank, client):
+    tank.push("m", 2)
+    tank.push("m", 3)
+    client.pull("m", tank.root, "--version", "1")
+    assert "using the cached 'm' (version '1'" in client("pull", "m", "--offline").stderr
+    assert factor_of(client.pull("m", tank.root)) == 3
+
+
 def test_a_variant_is_never_guessed(tank, client):
     tank.push("m", 2, "--variant", "small")
     assert factor_of(client.pull("m", tank.root)) == 2
@@ -159,9 +167,12 @@ def test_a_gpu_user_gets_a_gpu_artifact(tank, client, keys, gpu):
     assert is_for_gpu("--device", "cuda") == [True]
     assert is_for_gpu("--target", "host") == [False]
     assert "not available" in client.refusal("m", tank.root, "--device", "cuda:99", env=gpu)
-    assert "no aarch64 variant" in client.refusal("m", tank.root, "--target", FOREIGN_CPU).replace(
-        FOREIGN_CPU, "aarch64"
-    )
+    assert f"does not run {FOREIGN_CPU}" in client.refusal("m", tank.root, "--target", FOREIGN_CPU)
+
+
+def test_an_opencl_artifact_needs_no_clang(tank, client):
+    tank.push("m", 2)
+    assert "opencl" in inspected(client.pull("m", tank.root, "--device", "opencl", env=NO_CLANG))["targets"]
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])

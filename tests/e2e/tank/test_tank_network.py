@@ -324,6 +324,17 @@ def test_eight_pulls_at_once_download_once(update):
     assert update.client.whole_factor("m", update.url) == NEW
 
 
+def test_a_hit_does_not_wait_for_a_download(update):
+    update.harm_model(cut(MIB, stalls=True))
+    with update.client.start("m", update.url, "--update", "--timeout", "600") as pull:
+        update.server.stalling.wait()
+        try:
+            for flags in ([], ["--offline", "--version", "1"]):
+                assert factor_of(update.client.pull("m", update.url, *flags, timeout=300)) == OLD
+        finally:
+            pull.terminate()
+
+
 def test_gc_waits_for_a_pull(update):
     update.client("pin", "m")
     update.harm_model(cut(MIB, stalls=True), 1)
