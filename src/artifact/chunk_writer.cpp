@@ -147,7 +147,10 @@ class Rewrite {
   }
 
   // Keeps the changes so far ahead of later ones through a power cut, where the file system can.
-  void sync() const { fsync(Descriptor(openat(lock_.number(), "..", O_RDONLY | O_CLOEXEC)).number()); }
+  void sync() const {
+    const Descriptor folder(openat(lock_.number(), "..", O_RDONLY | O_CLOEXEC));
+    if (folder) fsync(folder.number());
+  }
 
   void remove_chunks_but(size_t count) const {
     const std::string kept = formatted("of{:02}", count);

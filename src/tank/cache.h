@@ -5,7 +5,7 @@
 //   files/HASH/NAME      links to the objects of one entry, under their own names
 //   entries/KEY.json     a record for each query
 //   started/KEY.json     a record of a pull that has not ended, with the objects that it is after
-//   partial/, work/      downloads and compilations under way
+//   partial/, work/      downloads and compilations under way; receipts for downloads of unknown hash
 //   pins/, listings/     an empty file for each pin; the last index of each source
 //   lock, locks/         pulls share the first, and removal takes it alone
 #pragma once

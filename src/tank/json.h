@@ -29,7 +29,7 @@ Value member(const Json& object, const char* key) {
 }
 
 template <class Value>
-Value member_or(const Json& object, const char* key, Value otherwise = {}) {
+Value member_or(const Json& object, const char* key, const Value& otherwise = {}) {
   return object.contains(key) ? member<Value>(object, key) : otherwise;
 }
 
