@@ -41,7 +41,9 @@ def lines_said(process: "subprocess.Popen[bytes]", printed: bytearray) -> Iterat
                 if not block:
                     pipes.unregister(pipe.fileobj)
             *lines, unfinished[:] = unfinished.split(b"\n")
-            yield from [line.decode(errors="backslashreplace") for line in lines] or [None]
+            yield from (line.decode(errors="backslashreplace") for line in lines)
+            if not lines:
+                yield None
     yield unfinished.decode(errors="backslashreplace") or None
 
 

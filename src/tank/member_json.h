@@ -12,7 +12,8 @@ inline Json json_of(const Selector& selector) {
 }
 
 inline Selector selector_of(const Json& json) {
-  return {member<std::string>(json, "name"), member<std::string>(json, "version"), member<std::string>(json, "variant")};
+  return {member<std::string>(json, "name"), member<std::string>(json, "version"),
+          member<std::string>(json, "variant")};
 }
 
 inline Json json_of(const Member& file) {
@@ -20,7 +21,8 @@ inline Json json_of(const Member& file) {
 }
 
 inline Member member_of(const Json& json) {
-  Member file = {member<std::string>(json, "name"), {member<uint64_t>(json, "size"), member<std::string>(json, "sha256")}};
+  Member file = {member<std::string>(json, "name"),
+                 {member<uint64_t>(json, "size"), member<std::string>(json, "sha256")}};
   if (!is_safe_name(file.name)) reject("{} is not a name that a file in the cache may have", in_quotes(file.name));
   if (!is_sha256(file.digest.sha256)) reject("{} is not a SHA-256 hash", in_quotes(file.digest.sha256));
   return file;

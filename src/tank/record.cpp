@@ -47,7 +47,8 @@ Record parse_record(std::string_view text) {
 
   const auto text_of = [&](const char* key) { return member<std::string>(json, key); };
   return {{text_of("layout"), text_of("source"), selector_of(member<Json>(json, "wanted")), text_of("machine")},
-          {selector_of(member<Json>(json, "entry")), member<Properties>(json, "meta"), text_of("revision"), text_of("manifest")},
+          {selector_of(member<Json>(json, "entry")), member<Properties>(json, "meta"), text_of("revision"),
+           text_of("manifest")},
           {members_of(json, "members"), member<Properties>(json, "details")}};
 }
 
