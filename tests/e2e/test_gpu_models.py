@@ -71,7 +71,7 @@ def check(family, precision, compile_for, gpu, tmp_path, record_property):
             camber("run", artifact, *where, "--inputs", tmp_path / "in.npz", "--outputs", tmp_path / "out.npz", env=gpu)
             with np.load(tmp_path / "out.npz") as actual:
                 error = np.max([error_of(actual[name], wanted, precision) for name, wanted in expected.items()])
-            record_property(f"{form}, {precision}", error)
+            record_property(f"{form}, {precision}", float(error))
             assert error <= limit, form
 
     return check_model

@@ -149,7 +149,8 @@ std::vector<Subject> subjects_here(const Targets& targets, const NoteSink& note)
 void tune(const std::vector<Path>& files, CompileOptions& options) {
   // The compilation that follows gives its own notes.
   const NoteSink silence = [](const std::string&) {};
-  const Targets targets = resolve_targets({.targets = options.targets, .precision = options.precision, .present_gpu = options.present_gpu});
+  const Targets targets =
+      resolve_targets({.targets = options.targets, .precision = options.precision, .present_gpu = options.present_gpu});
   const Model model = load_model(files, options.model, silence);
   std::map<std::string, Ranks> winners;
   for (const Subject& subject : subjects_here(targets, options.note)) {

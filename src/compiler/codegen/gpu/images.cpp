@@ -5,6 +5,7 @@
 #include "compiler/codegen/gpu/contraction.h"
 #include "compiler/ir/access.h"
 #include "compiler/ir/rewrite.h"
+#include "compiler/passes/staging.h"
 
 namespace camber::codegen {
 namespace {
@@ -46,7 +47,7 @@ Images choose_images(const Graph& graph) {
   Images images;
   // Convolutions first: with a row of pixels in each row, their padding is the image's border.
   for (const Node& node : graph.nodes) {
-    if (!node.is<Convolution>()) continue;
+    if (!node.is<Convolution>() || passes::rows_of(node) <= passes::kFewRows) continue;
     const auto& [domain, value, form] = node.operands[0];
     if (!reads_in_order(graph, value, domain) || !can_be_image(graph[value->source])) continue;
     if (const auto image = image_with_rows_of(domain[2] * domain[3], graph[value->source])) {
@@ -55,7 +56,8 @@ Images choose_images(const Graph& graph) {
   }
   for (const Node& node : graph.nodes) {
     if (!node.is<Convolution>() && !node.is<MatMul>()) continue;
-    for (const Operand& operand : node.operands) {
+    // A vector is better in a buffer, where each of its elements can have a thread of its own to compute it.
+    for (const Operand& operand : std::span(node.operands).subspan(passes::rows_of(node) <= passes::kFewRows ? 1 : 0)) {
       for (const Expr& read : loads_of(operand.value)) {
         if (images.contains(read->source) || !can_be_image(graph[read->source])) continue;
         if (const auto image = squarest_image(graph[read->source])) images.emplace(read->source, *image);

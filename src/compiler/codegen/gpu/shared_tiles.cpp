@@ -32,9 +32,7 @@ std::optional<BlockTile> choose_tile(const ProductSizes& sizes, const Gpu& gpu) 
       if (tile.splits >= 1 && tile.splits <= 4 && (!best || cost(tile) < cost(*best))) best = tile;
     }
   }
-  if (getenv("K_FILL") && best)
-    return atoi(getenv("K_FILL")) * best->blocks(sizes) >= gpu.blocks ? best : std::nullopt;  // KNOB
-  const bool is_worthwhile = best && 2 * best->blocks(sizes) >= gpu.blocks && sizes.depth >= kSlice &&
+  const bool is_worthwhile = best && 3 * best->blocks(sizes) >= 2 * gpu.blocks && sizes.depth >= kSlice &&
                              2 * sizes.rows > best->rows && 2 * sizes.columns > best->columns;
   return is_worthwhile ? best : std::nullopt;
 }
@@ -54,12 +52,15 @@ class SharedTileWriter {
   StageNeeds write() {
     const int64_t floats = std::max(tile_.partial_sums(), right_offset(depth_, 0).constant());
     const StageNeeds needs{"tiles", tile_.blocks(sizes_), printer_.declare_scratch(DType::F32, floats)};
+    const int64_t steps = steps_of(sizes_, tile_);
+    const auto [first_values, copies] = slices(0);
+    const Results results = product_.results();
+    if (steps == 1) printer_.load_constants(first_values);
+    printer_.load_constants(results.values());
     stage_.await_sources(needs.blocks);
-    std::vector<Assignment> copies = slices(0).copies;
     out_.line("f32 next[{}];", copies.size());
     out_.line("f32 acc[{}] = {{0}};", kSide * kSide);
     fetch(0);
-    const int64_t steps = steps_of(sizes_, tile_);
     printer_.rolled_loop(kInnerAxis, steps, [&] {
       printer_.store(kScratch, copies);
       out_.line("sync_block();");
@@ -67,7 +68,6 @@ class SharedTileWriter {
       out_.block("", [&] { multiply(); });
       out_.line("sync_block();");
     });
-    const Results results = product_.results();
     printer_.load_all(results.values());
     std::vector<Assignment> sums;
     for (int64_t sum = 0; sum < kSide * kSide; ++sum) {

@@ -51,7 +51,7 @@ class OpenClDialect : public Dialect {
     if (storage.image) {
       value = formatted("read_imagef({}, kZeroOutside, (int2)({}))", storage.name, address);
     } else if (storage.type == DType::F16) {
-      value = width == 1 ? formatted("vload_half(0, {})", address) : formatted("vloada_half{}(0, {})", width, address);
+      value = width == 1 ? formatted("vload_half(0, {})", address) : formatted("load_half{}({})", width, address);
     }
     return guard.empty() ? value : formatted("{} ? {} : ({})(0)", guard, value, type);
   }
@@ -65,7 +65,7 @@ class OpenClDialect : public Dialect {
     if (storage.image) return formatted("write_imagef({}, (int2)({}), {})", storage.name, address, vector);
     if (storage.type != DType::F16) return formatted("*({} {}*)({}) = {}", space_of(storage), type, address, vector);
     if (values.size() == 1) return formatted("vstore_half_rte({}, 0, {})", vector, address);
-    return formatted("vstorea_half{}_rte({}, 0, {})", values.size(), vector, address);
+    return formatted("store_half{}({}, {})", values.size(), vector, address);
   }
 
   std::string lane(const std::string& vector, int64_t width, int64_t lane) const override {
@@ -90,7 +90,7 @@ class BufferDialect final : public OpenClDialect {
   }
 
   std::string module(const std::string& functions, const std::string& kernels) const override {
-    return prelude() + functions + kernels;
+    return "#define HALVES_AS_WORDS\n" + prelude() + functions + kernels;
   }
 };
 
@@ -120,7 +120,7 @@ class ImageDialect final : public OpenClDialect {
 std::array<OpenClForm, 2> opencl_forms() {
   static const BufferDialect kBuffers;
   static const ImageDialect kImages;
-  return {{{"opencl", {.dialect = &kBuffers, .blocks = 96}},
+  return {{{"opencl", {.dialect = &kBuffers, .blocks = 128}},
            {"opencl:images", {.dialect = &kImages, .blocks = 64, .threads = 64, .is_mobile = true}}}};
 }
 

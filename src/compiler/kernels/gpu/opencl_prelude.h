@@ -31,3 +31,24 @@ FUNCTION f32 multiply_add(f32 a, f32 b, f32 sum) {
 #pragma OPENCL FP_CONTRACT ON
   return a * b + sum;
 }
+
+#ifdef HALVES_AS_WORDS
+// NVIDIA's driver would move a vector of halves one element at a time.
+#define HALF_VECTOR(n, Words)                                  \
+  FUNCTION float##n load_half##n(__global const half* at) {    \
+    const Words words = *(__global const Words*)at;            \
+    return vloada_half##n(0, (const half*)&words);             \
+  }                                                            \
+  FUNCTION void store_half##n(float##n x, __global half* at) { \
+    Words words;                                               \
+    vstorea_half##n##_rte(x, 0, (half*)&words);                \
+    *(__global Words*)at = words;                              \
+  }
+#else
+#define HALF_VECTOR(n, Words)                                                               \
+  FUNCTION float##n load_half##n(__global const half* at) { return vloada_half##n(0, at); } \
+  FUNCTION void store_half##n(float##n x, __global half* at) { vstorea_half##n##_rte(x, 0, at); }
+#endif
+HALF_VECTOR(2, uint)
+HALF_VECTOR(4, uint2)
+HALF_VECTOR(8, uint4)
