@@ -16,15 +16,19 @@ constexpr size_t kMaxPrefetchBytes = 16 << 20;
 
 class ChainWriter {
  public:
-  ChainWriter(const Graph& graph, const Chain& chain, const Images& images, const Gpu& gpu)
-      : graph_(graph), chain_(chain), gpu_(gpu), dialect_(*gpu.dialect), printer_(graph, out_, dialect_, images) {}
+  ChainWriter(const Graph& graph, const Chain& chain, const Images& images, const Gpu& gpu, bool by_phase)
+      : graph_(graph),
+        chain_(chain),
+        gpu_(gpu),
+        by_phase_(by_phase),
+        dialect_(*gpu.dialect),
+        printer_(graph, out_, dialect_, images) {}
 
   ChainCode write() {
     for (const NodeId id : chain_.members) place(id);
     int64_t scratch_bytes = 0;
     std::vector<std::string_view> families;
     for (const NodeId id : chain_.members) {
-      if (id != chain_.members.front()) out_.line("sync_block();");
       out_.block("", [&] {
         const StageNeeds needs = write_member(id);
         code_.blocks = needs.blocks;
@@ -55,18 +59,32 @@ class ChainWriter {
   StageNeeds write_member(NodeId id) {
     const Node& node = graph_[id];
     const bool is_first = id == chain_.members.front();
-    Stage stage{printer_, id, gpu_, [this, is_first](int64_t blocks) {
+    Stage stage{printer_, id, gpu_,
+                [this, is_first](int64_t blocks) {
                   if (is_first && dialect_.starts_early()) await_sources(blocks);
-                }};
-    if (!is_contraction(node)) return write_ordered(node, stage);
+                },
+                [this](const std::function<void()>& body) { write_phase(body); }};
+    const auto in_one_phase = [&](StageNeeds (*write_family)(const Node&, Stage&)) {
+      StageNeeds needs;
+      write_phase([&] { needs = write_family(node, stage); });
+      return needs;
+    };
+    if (!is_contraction(node)) return in_one_phase(write_ordered);
     const Contraction whole = squeezed(contraction_of(node));
     code_.flops += whole.terms() * std::max<int64_t>(std::ssize(whole.factors), 1);
     if (whole.factors.size() == 2 && node.operands[1].form == WeightForm::Float16) {
-      return write_tensor_cores(node, stage);
+      return in_one_phase(write_tensor_cores);
     }
     if (chain_.bands > 0) return write_register_tiles(localised(*band_of(whole, chain_.bands), id), stage);
-    const std::optional<StageNeeds> tiled = gpu_.is_mobile ? std::nullopt : write_shared_tiles(node, stage);
-    return tiled ? *tiled : write_register_tiles(whole, stage);
+    if (!by_phase_ && suits_shared_tiles(node, gpu_)) return in_one_phase(write_shared_tiles);
+    return write_register_tiles(whole, stage);
+  }
+
+  void write_phase(const std::function<void()>& body) {
+    const int number = code_.phases++;
+    if (by_phase_) return out_.block(formatted("if (phase == {})", number), body);
+    if (number > 0) out_.line("sync_block();");
+    body();
   }
 
   // Shared memory holds only the block's own band.
@@ -105,6 +123,7 @@ class ChainWriter {
       code_.shared_bytes = start + static_cast<int64_t>(byte_size(storage.type, {storage.size}));
     }
     std::vector<std::string> parameters = {"int block", "int thread"};
+    if (by_phase_) parameters.emplace_back("int phase");
     if (code_.shared_bytes > 0)
       parameters.push_back(dialect_.type_of({.type = DType::U8, .is_shared = true}, true) + " shared");
     for (const NodeId id : code_.parameters) {
@@ -125,6 +144,7 @@ class ChainWriter {
   const Graph& graph_;
   const Chain& chain_;
   const Gpu& gpu_;
+  bool by_phase_;
   const Dialect& dialect_;
   SourceWriter out_{1};
   ThreadPrinter printer_;
@@ -134,8 +154,8 @@ class ChainWriter {
 
 }  // namespace
 
-ChainCode write_chain(const Graph& graph, const Chain& chain, const Images& images, const Gpu& gpu) {
-  return ChainWriter(graph, chain, images, gpu).write();
+ChainCode write_chain(const Graph& graph, const Chain& chain, const Images& images, const Gpu& gpu, bool by_phase) {
+  return ChainWriter(graph, chain, images, gpu, by_phase).write();
 }
 
 }  // namespace camber::codegen

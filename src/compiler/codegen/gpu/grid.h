@@ -29,6 +29,7 @@ struct Gpu {
   int64_t blocks = 1;  // that keep a typical chip of this kind busy; it steers the tiles, and any chip runs them
   int64_t threads = kMaxBlockThreads;  // in a block, the same for all that shares a launch
   bool is_mobile = false;              // has slow shared memory, few registers, and a cache for images
+  bool shares_barriers = false;        // no barrier may be in a branch, which PoCL would miscompile
 
   ir::Index thread() const { return ir::Index::axis(kThreadAxis, threads); }
 };

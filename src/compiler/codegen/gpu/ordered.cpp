@@ -90,7 +90,6 @@ class OrderedWriter {
     const bool is_alone = stage_.gpu.is_mobile;
     const auto for_each_column = [&](const std::function<void(const Index&)>& body) {
       share_out(length, is_alone ? 0 : thread_, is_alone ? 1 : threads_, body);
-      if (!is_alone) out_.line("sync_block();");
     };
     const auto strike_out = [&](const Index& later) {
       const std::string conflicts = print(node_.operands[1].value, {row, kept, later});
@@ -99,6 +98,7 @@ class OrderedWriter {
                  [&] { store({row, later}, "0"); });
     };
     const auto consider = [&] {
+      if (!is_alone) out_.line("sync_block();");
       out_.block(formatted("if (out0[{}])", printer_.print(row * length + kept)), [&] {
         out_.line("++count;");
         for_each_column(strike_out);

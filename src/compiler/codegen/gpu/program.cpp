@@ -53,19 +53,29 @@ WaveKernel write_wave(const Graph& graph, const Wave& wave, const Images& images
     if (number == std::ssize(kernel.parameters)) kernel.parameters.push_back(id);
     return formatted("p{}", number);
   };
-  SourceWriter out(1);
+  const bool by_phase = gpu.shares_barriers && wave.size() > 1;
+  int phases = 1;
   for (const Chain& chain : wave) {
-    const ChainCode& code = kernel.chains.emplace_back(write_chain(graph, chain, images, gpu));
-    const std::string call =
-        formatted("{}(block - {}, thread, {}{});", code.name, kernel.blocks, code.shared_bytes > 0 ? "shared, " : "",
-                  joined(code.parameters, ", ", parameter));
+    const ChainCode& code = kernel.chains.emplace_back(write_chain(graph, chain, images, gpu, by_phase));
     kernel.blocks += code.blocks;
     kernel.text.shared_bytes = std::max(kernel.text.shared_bytes, code.shared_bytes);
+    if (by_phase) phases = std::max(phases, code.phases);
     if (kernel.blocks > std::numeric_limits<int32_t>::max()) {
       reject("{} is too large for a GPU", in_quotes(graph[chain.members.back()].origin));
     }
-    out.line("{}{}{}", &chain == &wave.front() ? "" : "else ",
-             &chain == &wave.back() ? "" : formatted("if (block < {}) ", kernel.blocks), call);
+  }
+  SourceWriter out(1);
+  for (int phase = 0; phase < phases; ++phase) {
+    if (phase > 0) out.line("sync_block();");
+    for (int64_t first = 0; const ChainCode& code : kernel.chains) {
+      const std::string call =
+          formatted("{}(block - {}, thread, {}{}{})", code.name, first, by_phase ? formatted("{}, ", phase) : "",
+                    code.shared_bytes > 0 ? "shared, " : "", joined(code.parameters, ", ", parameter));
+      first += code.blocks;
+      out.line("{}{}{};", &code == &kernel.chains.front() ? "" : "else ",
+               &code == &kernel.chains.back() ? "" : formatted("if (block < {}) ", first),
+               phase < code.phases ? call : "(void)0");
+    }
   }
   kernel.text.body = out.text();
   kernel.text.parameters = joined(kernel.parameters, ", ", [&](NodeId id) {

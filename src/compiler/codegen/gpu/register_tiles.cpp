@@ -38,19 +38,20 @@ class TileWriter {
     }
     const int64_t rounds = is_band() ? batches_ : 1;
     ensure(rounds == 1 || tiling_.splits == 1, "partial sums are used once");
-    if (rounds > 1) stage_.await_sources(needs.blocks);
-    printer_.loop(kOuterAxis, rounds, [&] {
-      const Results results = tiling_.splits > 1 ? shared_results() : own_results();
-      const std::vector<Expr> factors = own_factors();
-      if (rounds == 1) {
-        if (steps_ == 1) printer_.load_constants(factors);
-        printer_.load_constants(results.values());
-        stage_.await_sources(needs.blocks);
-      }
-      if (!factors.empty()) write_sums(factors, results);
-      if (tiling_.splits > 1) share_sums();
-      results.store();
+    const Results results = tiling_.splits > 1 ? shared_results() : own_results();
+    const std::vector<Expr> factors = own_factors();
+    stage_.phase([&] {
+      if (rounds == 1 && steps_ == 1) printer_.load_constants(factors);
+      if (rounds == 1) printer_.load_constants(results.values());
+      stage_.await_sources(needs.blocks);
+      printer_.loop(kOuterAxis, rounds, [&] {
+        if (!factors.empty()) write_sums(factors, results);
+        if (tiling_.splits == 1) return results.store();
+        write_partials([](int64_t within) { return formatted("acc[{}]", within); });
+      });
     });
+    if (sums_left() < tiling_.splits) stage_.phase([&] { fold_partials(); });
+    if (tiling_.splits > 1) stage_.phase([&] { results.store(); });
     return needs;
   }
 
@@ -155,23 +156,20 @@ class TileWriter {
                                                   total(slot, within, first + count / 2 * stride, count / 2, stride)});
   }
 
-  void share_sums() {
-    const auto write_partials = [&](const std::function<std::string(int64_t within)>& value) {
-      std::vector<Assignment> sums;
-      for (int64_t within = 0; within < tile_size_; ++within) {
-        sums.push_back({partial_offset(slot_, within, split_), value(within)});
-      }
-      printer_.store(kScratch, sums);
-    };
-    write_partials([](int64_t within) { return formatted("acc[{}]", within); });
-    out_.line("sync_block();");
-    if (sums_left() == tiling_.splits) return;
+  void write_partials(const std::function<std::string(int64_t within)>& value) {
+    std::vector<Assignment> sums;
+    for (int64_t within = 0; within < tile_size_; ++within) {
+      sums.push_back({partial_offset(slot_, within, split_), value(within)});
+    }
+    printer_.store(kScratch, sums);
+  }
+
+  void fold_partials() {
     printer_.when(in_range(split_, sums_left()), [&] {
       write_partials([&](int64_t within) {
         return printer_.print(total(slot_, within, split_, tiling_.splits / sums_left(), sums_left()));
       });
     });
-    out_.line("sync_block();");
   }
 
   // The block's results are dealt out afresh, so that all its threads share the epilogue.

@@ -18,23 +18,21 @@ int64_t steps_of(const ProductSizes& sizes, const BlockTile& tile) {
   return divide_up(sizes.depth, kSlice * tile.splits);
 }
 
-std::optional<BlockTile> choose_tile(const ProductSizes& sizes, const Gpu& gpu) {
+BlockTile choose_tile(const ProductSizes& sizes, const Gpu& gpu) {
   // In instructions of one thread, of which a copied element costs about four.
   const auto cost = [&](const BlockTile& tile) {
     const int64_t copies = (tile.rows + tile.columns) * kSlice * tile.splits / gpu.threads;
     const int64_t step = kSlice * (kSide * kSide + 2) + 4 * copies;
     return divide_up(tile.blocks(sizes), gpu.blocks) * (steps_of(sizes, tile) * step + 400 / tile.splits);
   };
-  std::optional<BlockTile> best;
+  std::vector<BlockTile> candidates;
   for (const int64_t rows : {16, 32, 64, 128}) {
     for (const int64_t columns : {16, 32, 64}) {
       const BlockTile tile{rows, columns, gpu.threads * kSide * kSide / (rows * columns)};
-      if (tile.splits >= 1 && tile.splits <= 4 && (!best || cost(tile) < cost(*best))) best = tile;
+      if (tile.splits >= 1 && tile.splits <= 4) candidates.push_back(tile);
     }
   }
-  const bool is_worthwhile = best && 3 * best->blocks(sizes) >= 2 * gpu.blocks && sizes.depth >= kSlice &&
-                             2 * sizes.rows > best->rows && 2 * sizes.columns > best->columns;
-  return is_worthwhile ? best : std::nullopt;
+  return std::ranges::min(candidates, {}, cost);
 }
 
 class SharedTileWriter {
@@ -151,11 +149,17 @@ class SharedTileWriter {
 
 }  // namespace
 
-std::optional<StageNeeds> write_shared_tiles(const Node& node, Stage& stage) {
+bool suits_shared_tiles(const Node& node, const Gpu& gpu) {
   const bool is_product = node.is<MatMul>() || (node.is<Convolution>() && node.as<Convolution>().groups == 1);
-  const std::optional<BlockTile> tile = is_product ? choose_tile(sizes_of(node), stage.gpu) : std::nullopt;
-  if (!tile) return std::nullopt;
-  return SharedTileWriter(node, *tile, stage).write();
+  if (!is_product || gpu.is_mobile) return false;
+  const ProductSizes sizes = sizes_of(node);
+  const BlockTile tile = choose_tile(sizes, gpu);
+  return 3 * tile.blocks(sizes) >= 2 * gpu.blocks && sizes.depth >= kSlice && 2 * sizes.rows > tile.rows &&
+         2 * sizes.columns > tile.columns;
+}
+
+StageNeeds write_shared_tiles(const Node& node, Stage& stage) {
+  return SharedTileWriter(node, choose_tile(sizes_of(node), stage.gpu), stage).write();
 }
 
 }  // namespace camber::codegen

@@ -15,6 +15,9 @@ struct Stage {
 
   // To be called once, by every thread, after the constants that it wants early and before any other access.
   std::function<void(int64_t blocks)> await_sources;
+
+  // Writes `body` behind a barrier, unless it is the first. It may use no variable that an earlier phase declared.
+  std::function<void(const std::function<void()>& body)> phase;
 };
 
 struct StageNeeds {

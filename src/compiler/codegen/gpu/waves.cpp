@@ -4,6 +4,7 @@
 #include <map>
 #include <set>
 
+#include "compiler/codegen/gpu/families.h"
 #include "compiler/ir/access.h"
 #include "compiler/ir/rewrite.h"
 #include "compiler/passes/staging.h"
@@ -64,6 +65,10 @@ class WaveFinder {
     for (const Growing& growing : chains_) {
       Chain chain = finished(growing);
       std::vector<Wave>& waves = by_level[growing.level];
+      if (runs_alone(chain)) {
+        waves.insert(waves.begin(), Wave{std::move(chain)});
+        continue;
+      }
       if (waves.empty() || !has_room(waves.back(), chain)) waves.emplace_back();
       waves.back().push_back(std::move(chain));
     }
@@ -162,7 +167,14 @@ class WaveFinder {
     return chain;
   }
 
+  // These have barriers in a loop.
+  bool runs_alone(const Chain& chain) const {
+    const Node& node = graph_[chain.members.front()];
+    return gpu_.shares_barriers && chain.bands == 0 && (node.is<Suppress>() || suits_shared_tiles(node, gpu_));
+  }
+
   bool has_room(const Wave& wave, const Chain& chain) const {
+    if (runs_alone(wave.front())) return false;
     size_t parameters = chain.results.size() + chain.sources.size();
     for (const Chain& other : wave) parameters += other.results.size() + other.sources.size();
     return wave.size() < (gpu_.is_mobile ? kMaxWrittenImages : kMaxChainsInWave) &&

@@ -120,7 +120,7 @@ class ImageDialect final : public OpenClDialect {
 std::array<OpenClForm, 2> opencl_forms() {
   static const BufferDialect kBuffers;
   static const ImageDialect kImages;
-  return {{{"opencl", {.dialect = &kBuffers, .blocks = 128}},
+  return {{{"opencl", {.dialect = &kBuffers, .blocks = 128, .shares_barriers = true}},
            {"opencl:images", {.dialect = &kImages, .blocks = 64, .threads = 64, .is_mobile = true}}}};
 }
 
