@@ -4,8 +4,8 @@
 #include <limits>
 
 #include "artifact/cpu_targets.h"
+#include "base/kernel_cache.h"
 #include "base/version.h"
-#include "compiler/codegen/kernel_cache.h"
 #include "compiler/targets.h"
 #include "harness/tensors.h"
 #include "runtime/cpu/system.h"
@@ -117,7 +117,7 @@ class Tuner {
   LoadOptions load_options_;
   std::string hardware_;
   decltype(CompileOptions::progress) progress_;
-  codegen::KernelCache records_;
+  KernelCache records_;
   TemporaryFolder folder_;
   std::vector<Session> trials_;
 };

@@ -3,8 +3,8 @@
 
 #include <memory>
 
+#include "base/kernel_cache.h"
 #include "compiler/codegen/cuda/target.h"
-#include "compiler/codegen/kernel_cache.h"
 #include "compiler/codegen/source_file.h"
 
 namespace camber::codegen {
