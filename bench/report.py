@@ -27,7 +27,10 @@ def speedup(row: Row) -> float:
 
 def timings(row: Row) -> list[str]:
     times = [row["ms"], *(row["peers_ms"].get(peer) for peer in PEERS)]
-    return [*("cannot run it" if ms is None else f"{ms:.{2 if ms >= 1 else 3}f}" for ms in times), f"{speedup(row):.2f}x"]
+    return [
+        *("cannot run it" if ms is None else f"{ms:.{2 if ms >= 1 else 3}f}" for ms in times),
+        f"{speedup(row):.2f}x",
+    ]
 
 
 def speed_tables(figures: Row) -> str:
@@ -66,8 +69,8 @@ def scale_table(figures: Row) -> str:
     four = figures["four_targets"]
     return (
         f"{table(heads, ([name, *map(cell, columns)] for name, cell in lines.items()))}\n\n"
-        f"One core's limits were {gflops:.0f} GFLOP/s and {gigabytes:.0f} GB/s. With all four CPU targets, the artifact "
-        f"is {four['artifact_mib'] / four['onnx_mib']:.2f} times the ONNX file."
+        f"One core's limits were {gflops:.0f} GFLOP/s and {gigabytes:.0f} GB/s. With all four CPU targets, the "
+        f"artifact is {four['artifact_mib'] / four['onnx_mib']:.2f} times the ONNX file."
     )
 
 

@@ -27,7 +27,7 @@ def vision_buf(frame, stride=None, y_height=None, size=None):
 
 
 def road_picture(data, shape):
-    """As BGR planes. On noise, a detector's scores are so small that ONNX Runtime's sigmoid is off by several percent."""
+    """As BGR planes. On noise, a detector's scores are so small that the oracle's sigmoid is off by percents."""
     picture = Image.open(data / "media" / "comma2k19_preview.png").convert("RGB").resize((shape[3], shape[2]))
     return np.float32(picture)[np.newaxis, ..., ::-1].transpose(0, 3, 1, 2).copy()
 

@@ -254,10 +254,22 @@ def test_a_failed_step_leaves_no_trace(summing, on_gpu, monkeypatch, call):
     model, other = camber.load(summing, "cuda"), (on_gpu(-X), on_gpu(np.zeros(3)))
     step(model)
     with monkeypatch.context() as patch:
-        patch.setenv("CAMBER_EMULATOR_FAIL", f"{call}=1@{2 if 'SetParams' in call else 1}")
+        patch.setenv("CAMBER_EMULATOR_FAIL", f"{call}=1@1")
         with pytest.raises(camber.DeviceError, match=f"{call}.* failed with CUDA_ERROR_INVALID_VALUE"):
             step(model, *other, y=on_gpu(X))
     assert_matches(step(model), after(2), 0)
+
+
+@emulated
+def test_a_half_patched_graph_is_patched_again(tmp_path, on_gpu, monkeypatch):
+    nodes = [helper.make_node("CumSum", [source, "axis"], [result]) for source, result in ("xh", "hy")]
+    model = camber.load(compile_model(make_model(nodes, {"x": X}, ["y"], {"axis": 0}), tmp_path, *TARGETS), "cuda")
+    expected, other = model.run({"x": X}), on_gpu(-X)
+    with monkeypatch.context() as patch:
+        patch.setenv("CAMBER_EMULATOR_FAIL", "cuGraphExecKernelNodeSetParams=1@2")
+        with pytest.raises(camber.DeviceError, match="cuGraphExecKernelNodeSetParams"):
+            model.run({"x": other}, {"y": on_gpu(X)})
+    assert_matches(model.run({"x": X}), expected, 0)
 
 
 @emulated

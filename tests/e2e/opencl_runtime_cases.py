@@ -61,9 +61,6 @@ OCLGRIND = "/usr/lib/oclgrind/liboclgrind-rt-icd.so"
 
 forms = pytest.mark.parametrize("form", FORMS)
 shimmed = pytest.mark.skipif(USES_REAL_GPU, reason="it needs the shim, or Oclgrind")
-with_branched_barriers = pytest.mark.skipif(
-    not USES_REAL_GPU, reason="PoCL 3.1 miscompiles barriers in a wave's branches"
-)
 
 
 @pytest.fixture(scope="module")
@@ -176,6 +173,15 @@ def test_auto_takes_the_form_that_suits_and_fits(convolving, pretend, answers, t
     assert re.match(target, model.target)
     assert re.search(reason, model.device_reason)
     assert_matches(model.run({"x": PICTURE}), convolving[1])
+
+
+@shimmed
+def test_the_target_auto_takes_opencl_only_for_a_gpu(pretend, tmp_path):
+    model = make_model([helper.make_node("Neg", ["x"], ["y"])], {"x": X}, ["y"])
+    with pytest.raises(camber.Error, match="opencl"):
+        camber.load(compile_model(model, tmp_path, "--target", "auto"), "opencl")
+    pretend(type=GPU)
+    assert camber.load(compile_model(model, tmp_path, "--target", "auto")).device == "opencl:0"
 
 
 @shimmed
@@ -376,7 +382,7 @@ def test_a_wrong_warp_is_named(queue):
             camber.warp(**{"frame": queue(NV12[0])} | view | change)
 
 
-@pytest.mark.parametrize("form", [pytest.param("buffers", marks=with_branched_barriers), "images"])
+@forms
 def test_driving_is_the_same_wherever_frames_lie_and_are_warped(driving, queue, form):
     paths, artifact = driving
     make = functools.partial(camber.Driving, artifact, PADDED, 400, 400, device="opencl", opencl_form=form)
@@ -391,7 +397,7 @@ def test_driving_is_the_same_wherever_frames_lie_and_are_warped(driving, queue, 
 
 @pytest.mark.skipif(not HAS_CLANG, reason="compiling for the CPU needs clang")
 def test_the_device_drives_as_the_cpu_does_and_warps_for_it(driving):
-    make = functools.partial(camber.Driving, driving[1], PADDED, 400, 400, opencl_form="images")
+    make = functools.partial(camber.Driving, driving[1], PADDED, 400, 400)
     runs = (
         drive(make(device=model, warp_device=warp)) for model, warp in itertools.product(["cpu", "opencl"], repeat=2)
     )

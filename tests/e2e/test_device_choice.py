@@ -101,3 +101,11 @@ def test_devices_lists_what_is_present_and_why_the_rest_is_not():
     lines = camber("devices", env=emulator_environment(**BROKEN_DRIVER)).stdout.splitlines()
     assert [line.partition(":")[0] for line in lines] == ["cpu", "no cuda device", "no opencl device"]
     assert "CUDA_ERROR_SYSTEM_DRIVER_MISMATCH" in lines[1]
+
+
+@pytest.mark.parametrize(("gpus", "added"), [("86", ["cuda:sm_86"]), ("61", []), ("", [])])
+def test_the_target_auto_adds_the_gpu_that_is_present(artifacts, tmp_path, gpus, added):
+    model, machine = artifacts["cpu"].with_name("relu.onnx"), emulator_environment(gpus=gpus)
+    assert "auto is " in camber("compile", model, "-o", tmp_path / "m", "--target=auto", env=machine).stderr
+    auto, host = (json.loads(camber("inspect", each, "--json").stdout) for each in (tmp_path / "m", artifacts["cpu"]))
+    assert sorted(auto["targets"]) == sorted(host["targets"] + added)

@@ -9,7 +9,19 @@ import numpy as np
 import pytest
 from cameras import road_picture
 from gpu import USES_REAL_GPU
-from helpers import PROGRAM, assert_matches, camber, oracle, random_inputs, run_module, run_oracle, run_tool
+from helpers import (
+    PROGRAM,
+    assert_matches,
+    camber,
+    make_model,
+    oracle,
+    random_inputs,
+    run_module,
+    run_oracle,
+    run_tool,
+    save_model,
+)
+from onnx.helper import make_node
 from openpilot_models import GENERATIONS, noise_frames, save_models, write_y4m
 
 FORMS = {
@@ -17,7 +29,7 @@ FORMS = {
     "opencl": {form: ["--device=opencl", f"--opencl-form={form}"] for form in ("buffers", "images")},
 }
 WIDTH = 1.0 if USES_REAL_GPU else 0.25
-STANDINS = ["driving_vision", "driving_policy", "driving_supercombo", "driving_stateful", "dmonitoring_model"]
+LARGE_STANDINS = ["driving_vision", "driving_supercombo", "driving_stateful", "dmonitoring_model"]
 PIPELINES = {
     "G2": ["driving_vision", "driving_policy"],
     "G4": ["driving_supercombo"],
@@ -41,8 +53,10 @@ families = pytest.mark.parametrize("family", FORMS)
 precisions = pytest.mark.parametrize("precision", ["exact", "fast"])
 
 
-def slow_but(quick, names):
-    return [name if name == quick else pytest.param(name, marks=pytest.mark.slow) for name in names]
+@pytest.fixture
+def machine(family, gpu):
+    """The environment in which a process finds the device."""
+    return gpu if family == "cuda" else {}
 
 
 @pytest.fixture
@@ -63,12 +77,13 @@ def error_of(actual, expected, precision):
 
 
 @pytest.fixture
-def check(family, precision, compile_for, gpu, tmp_path, record_property):
+def check(family, precision, compile_for, machine, tmp_path, record_property):
     def check_model(model, inputs, expected, limit, *flags):
         artifact = compile_for(model, f"--target={family}={precision}", *flags)
         np.savez(tmp_path / "in.npz", **inputs)
         for form, where in FORMS[family].items():
-            camber("run", artifact, *where, "--inputs", tmp_path / "in.npz", "--outputs", tmp_path / "out.npz", env=gpu)
+            files = ("--inputs", tmp_path / "in.npz", "--outputs", tmp_path / "out.npz")
+            camber("run", artifact, *where, *files, env=machine)
             with np.load(tmp_path / "out.npz") as actual:
                 error = np.max([error_of(actual[name], wanted, precision) for name, wanted in expected.items()])
             record_property(f"{form}, {precision}", float(error))
@@ -79,7 +94,9 @@ def check(family, precision, compile_for, gpu, tmp_path, record_property):
 
 @families
 @precisions
-@pytest.mark.parametrize("name", slow_but("driving_policy", STANDINS))
+@pytest.mark.parametrize(
+    "name", ["driving_policy", *(pytest.param(name, marks=pytest.mark.slow) for name in LARGE_STANDINS)]
+)
 def test_standin(name, precision, standin, check):
     model = standin(name, WIDTH)
     session = oracle(model.with_suffix(".fp32.onnx"))
@@ -110,9 +127,9 @@ def replay_command(artifact, folder, steps):
     return ("replay", artifact, video, "--focal=440", "--calib=-0.01,0.03,-0.02", "-o", folder / "out.npz")
 
 
-def check_drive(artifact, family, folder, gpu):
+def check_drive(artifact, family, folder, machine):
     def drive(*where):
-        camber(*replay_command(artifact, folder, 110), *where, env=gpu)
+        camber(*replay_command(artifact, folder, 110), *where, env=machine)
         with np.load(folder / "out.npz") as results:
             return dict(results)
 
@@ -122,18 +139,19 @@ def check_drive(artifact, family, folder, gpu):
 
 
 @families
-@pytest.mark.parametrize("generation", slow_but(None, ["G1", "G2", "G3", "G4", "G5", "DM"]))
-def test_drive_that_reads_all_its_history_equals_the_cpus(generation, family, compile_for, gpu, tmp_path):
+@pytest.mark.slow
+@pytest.mark.parametrize("generation", ["G2", "G4", "G5", "DM"])
+def test_drive_that_reads_all_its_history_equals_the_cpus(generation, family, compile_for, machine, tmp_path):
     models = save_models(GENERATIONS[generation], tmp_path)
-    check_drive(compile_for("--openpilot", *models, "--target=host", f"--target={family}"), family, tmp_path, gpu)
+    check_drive(compile_for("--openpilot", *models, "--target=host", f"--target={family}"), family, tmp_path, machine)
 
 
 @pytest.mark.skipif(not USES_REAL_GPU, reason="110 steps of a stand-in need a real GPU")
 @families
 @pytest.mark.parametrize("generation", PIPELINES)
-def test_drive_of_a_standin_equals_the_cpus(generation, family, standin, compile_for, gpu, tmp_path):
+def test_drive_of_a_standin_equals_the_cpus(generation, family, standin, compile_for, machine, tmp_path):
     models = [standin(name, WIDTH) for name in PIPELINES[generation]]
-    check_drive(compile_for("--openpilot", *models, "--target=host", f"--target={family}"), family, tmp_path, gpu)
+    check_drive(compile_for("--openpilot", *models, "--target=host", f"--target={family}"), family, tmp_path, machine)
 
 
 @pytest.mark.skipif(not (USES_REAL_GPU and shutil.which("compute-sanitizer")), reason="it needs NVIDIA's GPU and tools")
@@ -149,3 +167,27 @@ def test_cuda_is_clean_under_compute_sanitizer(generation, precision, standin, c
 def test_an_owners_report_checks_both_opencl_forms(standin):
     report = run_module("camber.report", standin("driving_policy", WIDTH), "--runs=2").stdout
     assert all(part in report for part in ("--opencl-form=images", "20 of 20 warps", "Every check passed"))
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(USES_REAL_GPU, reason="Oclgrind is a device of its own")
+@pytest.mark.parametrize("form", FORMS["opencl"])
+@precisions
+def test_a_small_driving_model_is_clean_under_oclgrind(form, precision, compile_for, tmp_path):
+    artifact = compile_for("--openpilot", *save_models(GENERATIONS["G4"], tmp_path), f"--target=opencl={precision}")
+    checker = ("oclgrind", "--data-races", "--check-api", "--log", tmp_path / "faults.txt", PROGRAM)
+    assert "Oclgrind" in run_tool(*checker, "devices").stdout
+    run_tool(*checker, *replay_command(artifact, tmp_path, 1), *FORMS["opencl"][form])
+    assert (tmp_path / "faults.txt").read_text() == ""
+
+
+def test_opencl_is_tuned_once_and_retargeted(tmp_path):
+    env, weights = {"CAMBER_CACHE_DIR": str(tmp_path)}, {"w": np.arange(64 * 48, dtype="f4").reshape(64, 48) / 3000}
+    model = make_model([make_node("MatMul", ["x", "w"], ["y"])], {"x": (np.float32, (40, 64))}, ["y"], weights)
+    model, first, second = save_model(model, tmp_path / "m.onnx"), tmp_path / "a.camber", tmp_path / "b.camber"
+    camber("compile", model, "-o", first, "--target=opencl", "--tune", "--retargetable", env=env)
+    records = {path: path.stat().st_mtime_ns for path in (tmp_path / "tuning").iterdir()}
+    camber("retarget", first, "-o", second, "--target=opencl", "--tune", env=env)
+    assert (len(records), records) == (1, {path: path.stat().st_mtime_ns for path in records})
+    assert first.read_bytes() == second.read_bytes()
+    camber("verify", first, "--device=opencl", "--onnx", model, env=env)

@@ -33,7 +33,9 @@ def model_of_every_family():
 
 
 @pytest.mark.parametrize("precision", ["exact", "fast"])
-@pytest.mark.parametrize("chip", ["sm_90", *(pytest.param(chip, marks=pytest.mark.slow) for chip in ("sm_75", "sm_87"))])
+@pytest.mark.parametrize(
+    "chip", ["sm_90", *(pytest.param(chip, marks=pytest.mark.slow) for chip in ("sm_75", "sm_87"))]
+)
 def test_every_family_compiles(chip, precision, tmp_path):
     model = save_model(model_of_every_family(), tmp_path / "m.onnx")
     try:

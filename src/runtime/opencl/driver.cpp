@@ -55,8 +55,10 @@ std::string name_of(Result result) {
   return "an error of the driver's own";
 }
 
+// One that is already in the process comes first, or a preloaded checker such as Oclgrind would see nothing.
 // Qualcomm's and Arm's drivers may come without a loader, under the shorter name.
 void* open_library() {
+  if (dlsym(RTLD_DEFAULT, "clGetPlatformIDs") != nullptr) return RTLD_DEFAULT;
   if (void* library = dlopen("libOpenCL.so.1", RTLD_NOW | RTLD_LOCAL)) return library;
   const std::string cause = printable(dlerror());
   if (void* library = dlopen("libOpenCL.so", RTLD_NOW | RTLD_LOCAL)) return library;

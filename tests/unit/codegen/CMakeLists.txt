@@ -9,5 +9,6 @@ if(NOT CAMBER_SANITIZE)
   set_tests_properties(codegen_on_cuda PROPERTIES COST 100 ENVIRONMENT
     "CAMBER_TEST_TARGET=cuda:sm_90;LD_LIBRARY_PATH=${PROJECT_BINARY_DIR}/tests/emulator")
   add_test(NAME codegen_on_opencl COMMAND codegen_test --gtest_filter=${filter})
-  set_tests_properties(codegen_on_opencl PROPERTIES COST 200 ENVIRONMENT CAMBER_TEST_TARGET=opencl)
+  set_tests_properties(codegen_on_opencl PROPERTIES COST 200 ENVIRONMENT
+    "CAMBER_TEST_TARGET=opencl;POCL_WORK_GROUP_SPECIALIZATION=0")
 endif()

@@ -194,7 +194,8 @@ std::string ThreadPrinter::print_atom(const Atom& atom, const Index& sum) {
     const std::string inner = atom.kind == Atom::Kind::Lookup
                                   ? print(Expr(atom.value))
                                   : out().define(is_narrow ? "int" : "long", print(atom.inner));
-    return out().define(type, formatted("{0} < 0 ? 0 : {0} < {1} ? {0} : {2}", inner, atom.size, atom.size - 1));
+    return out().define(type, formatted("clamp(({0}){1}, ({0})0, ({0}){2})",
+                                        is_narrow && atom.size <= kMaxInt ? "int" : "long", inner, atom.size - 1));
   });
 }
 

@@ -66,6 +66,11 @@ FUNCTION void store(T* address, Values... values) {
   *reinterpret_cast<Vector<T, sizeof...(Values)>*>(address) = vector;
 }
 
+template <class T>
+FUNCTION T clamp(T value, T least, T most) {
+  return value < least ? least : value < most ? value : most;
+}
+
 FUNCTION u32 pair(f16 low, f16 high) { return low | static_cast<u32>(high) << 16; }
 
 // The threads of `blocks` blocks together fetch a constant into the last-level cache.
