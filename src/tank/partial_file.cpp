@@ -96,6 +96,8 @@ class PartialFile::TrailingHasher {
 
   void follow() {
     for (uint64_t stop = await_more(); stop > hashed_; stop = await_more()) {
+      // The disk then works alongside the network, and little is left for the last sync.
+      sync_file_range(file_.number(), hashed_, stop - hashed_, SYNC_FILE_RANGE_WRITE);
       if (!read_range(file_, hashed_, stop, [&](std::span<const std::byte> block) { hasher_.add(block); })) return;
       hashed_ = stop;
       release_pages();
@@ -196,8 +198,6 @@ void PartialFile::write(uint64_t offset, std::span<const std::byte> piece) {
     fail_to_write(path_);
   }
   hold({offset, offset + piece.size()});
-  // The disk then works alongside the network, and little is left for the last sync.
-  sync_file_range(file_.number(), offset, piece.size(), SYNC_FILE_RANGE_WRITE);
 }
 
 Digest PartialFile::finish() {
