@@ -69,6 +69,27 @@ TEST_P(GpuKernels, FastConvolutions) {
   expect_fast_agreement();
 }
 
+// A mean of many results hides their rounding, unless it leans one way.
+TEST_P(GpuKernels, FastRoundsToNearestBetweenLayers) {
+  const Value positive = elementwise({problem.input({64, 256})}, [](const auto& v) { return v[0] + 3; });
+  const auto means = [&](int64_t columns) {
+    std::vector elements(256 * columns, 1.0F / 256);
+    elements.back() = 0;  // equal elements become a literal
+    return constant(problem.graph(), Tensor::of(DType::F32, {256, columns}, elements));
+  };
+  const Value varied =
+      elementwise({matmul(positive, means(256)), problem.input({64, 256})}, [](const auto& v) { return v[0] + v[1]; });
+  problem.output(matmul(varied, means(64)));
+  problem.expect_agreement(7e-5, Precision::Fast);
+}
+
+TEST_P(GpuKernels, FastLayersOfOneChainAgree) {
+  const Value image = problem.input({1, 64, 64, 16});
+  const Value blurred = convolve(image, problem.weights({16, 1, 3, 3}, 0.3), {{1, 1}, {1, 1}, {1, 1}, 16}, {64, 64});
+  problem.output(convolve(blurred, problem.weights({16, 16, 1, 1}, 0.25), {{1, 1}, {1, 1}, {0, 0}}, {64, 64}));
+  problem.expect_agreement(1e-2, Precision::Fast);
+}
+
 TEST_P(GpuKernels, LargeProductsGoThroughSharedMemory) {
   for (int i = 0; i < 3; ++i) {
     const int64_t columns = problem.one_of<int64_t>({16, 30, 96, 264});

@@ -51,7 +51,9 @@ class OpenClDialect : public Dialect {
     if (storage.image) {
       value = formatted("read_imagef({}, kZeroOutside, (int2)({}))", storage.name, address);
     } else if (storage.type == DType::F16) {
-      value = width == 1 ? formatted("vload_half(0, {})", address) : formatted("load_half{}({})", width, address);
+      value = width == 1          ? formatted("vload_half(0, {})", address)
+              : storage.is_shared ? formatted("vloada_half{}(0, {})", width, address)
+                                  : formatted("load_half{}({})", width, address);
     }
     return guard.empty() ? value : formatted("{} ? {} : ({})(0)", guard, value, type);
   }
@@ -62,9 +64,13 @@ class OpenClDialect : public Dialect {
     const std::string vector = formatted("({})({})", type, joined(values, ", ", [&](const std::string& value) {
                                            return formatted("({}){}", builtin_type(storage.type), value);
                                          }));
-    if (storage.image) return formatted("write_imagef({}, (int2)({}), {})", storage.name, address, vector);
+    if (storage.image) {
+      return formatted("write_imagef({}, (int2)({}), {})", storage.name, address,
+                       storage.type == DType::F16 ? formatted("nearest_half({})", vector) : vector);
+    }
     if (storage.type != DType::F16) return formatted("*({} {}*)({}) = {}", space_of(storage), type, address, vector);
     if (values.size() == 1) return formatted("vstore_half_rte({}, 0, {})", vector, address);
+    if (storage.is_shared) return formatted("vstorea_half{}_rte({}, 0, {})", values.size(), vector, address);
     return formatted("store_half{}({}, {})", values.size(), vector, address);
   }
 
