@@ -66,7 +66,7 @@ def trained_rows(method: Method) -> Iterator[Row]:
 
 
 def measure(folder: Path, method: Method, paced_steps: int) -> dict[str, Any]:
-    cpu = report_of("devices")[0]
+    cpu = report_of("devices")[-1]
     figures = {
         "processor": cpu["description"],
         "target": cpu["targets"][0],

@@ -15,6 +15,7 @@ import zipfile
 
 import numpy as np
 import pytest
+from gpu import NO_OPENCL
 from helpers import PROGRAM, camber, compile_model, make_model, run_artifact, save_model
 from onnx.helper import make_node
 
@@ -265,7 +266,7 @@ def test_bench_reports_and_profiles(artifact):
 
 
 def test_devices_and_version():
-    assert [device["name"] for device in json.loads(camber("devices", "--json").stdout)] == ["cpu"]
+    assert [device["name"] for device in json.loads(camber("devices", "--json", env=NO_OPENCL).stdout)] == ["cpu"]
     assert camber("--version").stdout.startswith("camber 0.")
 
 
