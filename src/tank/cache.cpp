@@ -1,7 +1,5 @@
 #include "tank/cache.h"
 
-#include <algorithm>
-
 #include "base/cache_folder.h"
 
 namespace camber::tank {
@@ -76,9 +74,12 @@ std::optional<std::string> Cache::recall(const std::string& location) const {
 Path Cache::pin_path(const Selector& pin) const { return root_ / "pins" / Query{.wanted = pin}.key(); }
 
 bool Cache::is_pinned(const Selector& entry) const {
-  const auto& [name, version, variant] = entry;
-  const std::array<Selector, 4> pins = {{{name}, {name, version}, {name, "", variant}, entry}};
-  return std::ranges::any_of(pins, [&](const Selector& pin) { return exists(pin_path(pin)); });
+  return exists(pin_path({entry.name})) || exists(pin_path({entry.name, "", entry.variant})) ||
+         is_version_pinned(entry);
+}
+
+bool Cache::is_version_pinned(const Selector& entry) const {
+  return !entry.version.empty() && (exists(pin_path({entry.name, entry.version})) || exists(pin_path(entry)));
 }
 
 FileLock Cache::lock(const Path& name, FileLock::Mode mode) const {

@@ -47,6 +47,7 @@ class Cache {
   std::optional<std::string> recall(const std::string& location) const;
 
   bool is_pinned(const Selector& entry) const;
+  bool is_version_pinned(const Selector& entry) const;
   Path pin_path(const Selector& pin) const;
 
   // For removal: waits until no pull is under way, and keeps others from starting.

@@ -184,7 +184,7 @@ Record Draft::publish(const Offer& offer, Contents contents) {
 
 void Draft::write_record(const char* folder, const Record& record) const {
   make_folders(cache_.root() / folder);
-  write_file(cache_.root() / folder / (query_.key() + ".json"), bytes_of(serialise(record)));
+  write_file(cache_.root() / folder / (record.query.key() + ".json"), bytes_of(serialise(record)));
 }
 
 }  // namespace camber::tank

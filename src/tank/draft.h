@@ -30,6 +30,9 @@ class Draft {
   // Replaces the query's record, in one step.
   Record publish(const Offer& offer, Contents contents);
 
+  // Adds or replaces the record of another query. Its files are those of a published entry.
+  void publish_copy(const Record& record) const { write_record("entries", record); }
+
   // For files that arrived whole but turned out wrong: the next pull does not build on them.
   void abandon();
 

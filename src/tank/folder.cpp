@@ -23,6 +23,8 @@ Folder::Folder(Path root) : root_(std::move(root)) {
 std::optional<std::string> Folder::read(const std::string& path) const {
   const Descriptor file = open_regular_file(path_of(path));
   if (!file && (errno == ENOENT || errno == ENOTDIR)) return std::nullopt;
+  if (!file && errno == EISDIR && path.empty())
+    reject("{} is a folder; name the catalogue in it", in_quotes(root_.string()));
   if (file && size_of(file) > kLargestDocument) fail_to_read(path_of(path), "it is too large for a listing");
   std::optional<std::string> text = read_small_file(path_of(path));
   if (!text) fail_to_read(path_of(path), errno_text());

@@ -26,6 +26,14 @@ class Layout {
   // Whether an intact entry of the cache is of use to this caller.
   virtual bool can_use(const Record& /*record*/) { return true; }
 
+  // Whether an entry of the cache runs here as it is, whatever it would take to obtain it again.
+  virtual bool runs(const Record& /*record*/) { return false; }
+
+  // Whether `wanted`, which matches `entry`, could stand for it, going by what was last seen of the source.
+  virtual bool could_mean(const Source& /*source*/, const Selector& /*wanted*/, const Selector& /*entry*/) {
+    return true;
+  }
+
   // Otherwise an entry that cannot be repaired still serves, as long as its first member is intact.
   virtual bool needs_every_member() const { return false; }
 

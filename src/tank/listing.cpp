@@ -27,18 +27,27 @@ bool would_replace(const ListedOffer& listed, const Record& record) {
   return id.name == held.name && id.variant == held.variant && (id.version == held.version || follows_latest);
 }
 
-void find_state(Row& row, const Cache& cache, const std::vector<Record>& entries, const std::vector<Record>& started) {
+// Gives the record of the cache's copy, if that is the row's own entry.
+const Record* find_state(Row& row, const Cache& cache, const std::vector<ListedOffer>& offers,
+                         const std::vector<Record>& entries, const std::vector<Record>& started) {
   const auto is_begun = [&](const Record& record) {
     return is_same_entry(record.offer, row.offer) && has_any_bytes(cache, record);
   };
   if (std::ranges::any_of(started, is_begun) || std::ranges::any_of(entries, is_begun)) row.state = State::Partial;
+  const Record* own = nullptr;
   for (const Record& record : entries) {
     const bool is_same = is_same_entry(record.offer, row.offer);
-    if ((!is_same && !would_replace(row, record)) || !has_all_members(cache, record)) continue;
-    row.state = is_same ? State::Ready : State::Outdated;
+    const bool is_earlier = own == nullptr && would_replace(row, record);
+    if ((!is_same && !is_earlier) || !has_all_members(cache, record)) continue;
+    const auto supersedes = [&](const ListedOffer& listed) {
+      return would_replace(listed, record) && !is_same_entry(listed.offer, record.offer);
+    };
+    row.state = std::ranges::any_of(offers, supersedes) ? State::Outdated : State::Ready;
     row.path = cache.path_of(record);
-    if (is_same) return;
+    if (is_same) own = &record;
+    if (row.state == State::Ready) break;
   }
+  return own;
 }
 
 }  // namespace
@@ -64,7 +73,8 @@ std::vector<Row> list_source(const Cache& cache, Layout& layout, Source& source,
   for (const ListedOffer& listed : offers) {
     Row& row = rows.emplace_back(Row{listed, layout_name, source.location()});
     row.is_pinned = cache.is_pinned(listed.offer.id);
-    find_state(row, cache, entries, started);
+    const Record* own = find_state(row, cache, offers, entries, started);
+    if (row.obstacle && own != nullptr && layout.runs(*own)) row.obstacle.reset();
   }
   return rows;
 }

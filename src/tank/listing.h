@@ -9,7 +9,7 @@ enum class State : uint8_t {
   Absent,
   Partial,  // a pull began, and some of it is here
   Ready,
-  Outdated,  // the cache has an earlier form, which an update would replace with this one
+  Outdated,  // an update would replace the cache's copy: this is that copy, or what would replace it
 };
 
 std::string_view name_of(State state);

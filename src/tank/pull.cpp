@@ -19,11 +19,16 @@ struct Copy {
 
 class Pull {
  public:
-  Pull(const Cache& cache, Layout& layout, Source& source, const Query& query)
-      : cache_(cache), layout_(layout), source_(source), query_(query), note_(cache.observer().note) {}
+  Pull(const Cache& cache, Layout& layout, Source& source, const Query& query, Freshness freshness)
+      : cache_(cache),
+        layout_(layout),
+        source_(source),
+        query_(query),
+        freshness_(freshness),
+        note_(cache.observer().note) {}
 
-  Record run(Freshness freshness) {
-    if (freshness == Freshness::Cached) {
+  Record run() {
+    if (freshness_ == Freshness::Cached) {
       const std::optional<Copy> hit = own_copy();
       if (hit && hit->is_intact()) return hit->record;
       // Before any lock, so that a program that is starting never waits for another's download.
@@ -36,13 +41,13 @@ class Pull {
     try {
       draft_.emplace(cache_, query_);
     } catch (const Error& read_only) {
-      if (freshness == Freshness::Force) throw;
+      if (freshness_ == Freshness::Force) throw;
       return settle(own_copy(), read_only);
     }
     const std::optional<Copy> own = own_copy();  // another process may have just made it
-    if (freshness == Freshness::Force)
+    if (freshness_ == Freshness::Force)
       return obtain(layout_.resolve(source_, query_.wanted, Patience::Full), own, true);
-    if (freshness == Freshness::Update) return refresh(own);
+    if (freshness_ == Freshness::Update) return refresh(own);
     if (own) return own->is_intact() ? own->record : repair(*own);
     if (const std::optional<Copy> same = find_copy([&](const Record& record) { return answers(record); })) {
       return same->is_intact() ? share(same->record.offer, same->record) : repair(*same);
@@ -86,7 +91,8 @@ class Pull {
     if (own) return own;
     std::set<Selector> matching;
     for (const Record& record : relatives()) {
-      if (query_.wanted.matches(record.offer.id)) matching.insert(record.offer.id);
+      const Selector& id = record.offer.id;
+      if (query_.wanted.matches(id) && layout_.could_mean(source_, query_.wanted, id)) matching.insert(id);
     }
     if (matching.size() != 1) return find_copy([&](const Record& record) { return answers(record); });
     return find_copy([&](const Record& record) { return matching.contains(record.offer.id); });
@@ -124,7 +130,7 @@ class Pull {
   // Gives this query a record of its own, so that the files stay when the other query moves on. On a full disk the
   // answer is right without one.
   Record share(const Offer& offer, const Record& intact) try {
-    return draft_->publish(offer, intact.contents);
+    return publish(offer, intact.contents);
   } catch (const Error& failure) {
     if (failure.kind() != ErrorKind::Environment) throw;
     return intact;
@@ -144,13 +150,40 @@ class Pull {
 
   Record obtain(const Offer& offer, const std::optional<Copy>& earlier, bool afresh) {
     draft_->begin(offer, afresh);
-    return draft_->publish(offer, layout_.obtain(source_, offer, *draft_, earlier ? &earlier->record : nullptr));
+    return publish(offer, layout_.obtain(source_, offer, *draft_, earlier ? &earlier->record : nullptr));
+  }
+
+  // An update reaches every way of asking for the entry, such as with its variant and without.
+  bool is_replaced_by(const Offer& offer, const Record& record) const {
+    if (record.query == query_) return true;
+    const Selector& then = record.query.wanted;
+    if (freshness_ == Freshness::Cached || then.name != query_.wanted.name) return false;
+    const bool both_follow_latest = then.version.empty() && query_.wanted.version.empty();
+    return record.offer.id == offer.id || (both_follow_latest && record.offer.id.variant == offer.id.variant);
+  }
+
+  Record publish(const Offer& offer, const Contents& contents) {
+    const std::vector<Record> records = relatives();
+    std::vector<Query> others;
+    for (Record record : records) {
+      if (!is_replaced_by(offer, record)) continue;
+      if (record.query != query_) others.push_back(record.query);
+      // Without a record of its own, a pinned version would be garbage.
+      record.query.wanted = record.offer.id;
+      const bool is_dropped =
+          record.offer.id != offer.id && std::ranges::count(records, record.query, &Record::query) == 0;
+      if (is_dropped && cache_.is_version_pinned(record.offer.id)) draft_->publish_copy(record);
+    }
+    Record published = draft_->publish(offer, contents);
+    for (const Query& other : others) draft_->publish_copy({other, offer, contents});
+    return published;
   }
 
   const Cache& cache_;
   Layout& layout_;
   Source& source_;
   const Query& query_;
+  Freshness freshness_;
   const std::function<void(const std::string&)>& note_;
   std::optional<Draft> draft_;
 };
@@ -161,13 +194,14 @@ Record pull(const Cache& cache, Layout& layout, Source& source, const Query& que
   for (const std::string& text : {query.wanted.name, query.wanted.version, query.wanted.variant, query.machine}) {
     if (!is_utf8(text)) reject("{} is not UTF-8", in_quotes(text));
   }
-  return Pull(cache, layout, source, query).run(freshness);
+  return Pull(cache, layout, source, query, freshness).run();
 }
 
 std::string cached_source_of(const Cache& cache, const std::string& layout, const Selector& wanted) {
   std::set<std::string> sources;
   for (const Record& record : cache.entries().readable) {
-    if (record.query.layout == layout && wanted.matches(record.offer.id)) sources.insert(record.query.source);
+    const bool is_meant = wanted.matches(record.offer.id) || wanted == record.query.wanted;
+    if (record.query.layout == layout && is_meant) sources.insert(record.query.source);
   }
   if (sources.empty()) reject("{} is not in the cache, and there is no default source; give --from", wanted.describe());
   if (sources.size() > 1) {

@@ -46,8 +46,8 @@ void Source::require_access(const std::string& path) const {
 bool Source::is_local(const std::string& path) const { return kind_ == Kind::Folder && !is_web_url(path); }
 
 std::string Source::url_of(const std::string& path) const {
-  if (is_web_url(path)) return path;
-  return kind_ == Kind::Bucket ? Bucket(root_).media_url(path) : url_under(root_, path);
+  if (is_web_url(path)) return well_formed(path);
+  return kind_ == Kind::Bucket ? Bucket(root_).media_url(path) : url_under(well_formed(root_), path);
 }
 
 HttpClient& Source::client() {

@@ -8,7 +8,8 @@
 namespace camber::tank {
 
 // A path is relative to the source, and empty for the source's own location. One that is an http(s) URL, as a
-// catalogue may hold, is followed only to the source's own server or to an allowed host.
+// catalogue may hold, is followed from a local file to anywhere, and otherwise only to the source's host or an allowed
+// one.
 struct RemoteFile {
   std::string path;
   std::string name;  // what it is called in messages and in the cache

@@ -27,7 +27,7 @@ class Entry:
     runs_here: bool
     why_not: str | None
     state: State
-    """It is "outdated" if the cache has an earlier form, which an update would replace with this one."""
+    """It is "outdated" both for a copy that an update would replace, and for what would replace it."""
     pinned: bool
     path: Path | None
     """The cache's copy, even an outdated one. Unlike `pull`, a listing does not check it."""

@@ -209,7 +209,10 @@ void HttpClient::require_allowed(const std::string& url, const std::string& refe
     return in_lower_case(host) == origin.host || in_lower_case(host) == host_and_port;
   };
   const bool is_home = origin == home_ || (home_.port == "80" && origin == Origin{"https", home_.host, "443"});
-  if (is_home || std::ranges::any_of(options_.allowed_hosts, names_it)) return;
+  // A catalogue on this machine is the user's own word, and one on a server speaks for that host. Neither speaks for
+  // where a redirect goes.
+  const bool is_linked = origin == Origin::of(referrer) && (home_.host.empty() || origin.host == home_.host);
+  if (is_home || is_linked || std::ranges::any_of(options_.allowed_hosts, names_it)) return;
   throw Failure{formatted("it leads to {}, on another server; to go there, add --allow-host {}", shown,
                           printable(origin.host == home_.host ? host_and_port : origin.host))};
 }

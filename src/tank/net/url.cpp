@@ -24,6 +24,11 @@ std::string url_under(const std::string& base, std::string_view path) {
   return folder + (folder.ends_with('/') ? "" : "/") + percent_encoded(path, "/") + base.substr(query);
 }
 
+std::string well_formed(std::string_view url) {
+  const size_t path = std::min(url.find('/', url.find("://") + 3), url.size());
+  return std::string(url.substr(0, path)) + percent_encoded(url.substr(path), ":/?#[]@!$&'()*+,;=%");
+}
+
 std::string without_credentials(const std::string& url) {
   const size_t scheme_end = url.find("://");
   if (scheme_end == std::string::npos) return url;

@@ -17,4 +17,7 @@ std::string url_under(const std::string& base, std::string_view path);
 // Without a user's name and password, which belong neither in messages nor in the cache.
 std::string without_credentials(const std::string& url);
 
+// Encodes what no URL may hold, such as spaces, as a browser would.
+std::string well_formed(std::string_view url);
+
 }  // namespace camber::tank

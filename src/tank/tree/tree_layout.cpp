@@ -79,20 +79,28 @@ class TreeLayout final : public Layout {
       route = {.why_not_precompiled = *misfit};
     }
     require_compiler(manifest, route);
-    if (!manifest.artifacts.empty())
+    if (!manifest.artifacts.empty()) {
       observer_.note(formatted("compiling {}, since {}", offer.id.describe(), route.why_not_precompiled));
+    } else if (const Endorsement found = find_signer(offer, trusted_keys_); !found.signer && !trusted_keys_.empty()) {
+      observer_.note(formatted("compiling {}, although {}", offer.id.describe(), found.why_none));
+    }
     return compile(manifest, draft.fetch(source, route.files(manifest)), draft);
   }
 
-  // The key that let an artifact in stands until the user names others.
   bool can_use(const Record& record) override {
-    const auto signer = record.contents.details.find("signer");
-    const bool is_trusted = signer == record.contents.details.end() || trusted_keys_.empty() ||
-                            find_signer(record.offer, trusted_keys_).signer;
-    const auto obstacle = is_trusted ? misfit_of(cache_.path_of(record), record.offer)
-                                     : "it was precompiled, and signed by none of the keys given";
+    const auto obstacle = objection_to(record);
     if (obstacle) observer_.note(formatted("passing over the cached {}: {}", record.offer.id.describe(), *obstacle));
     return !obstacle;
+  }
+
+  bool runs(const Record& record) override { return !objection_to(record); }
+
+  bool could_mean(const Source& source, const Selector& wanted, const Selector& entry) override try {
+    if (!wanted.variant.empty() || entry.variant == kDefaultVariant) return true;
+    const std::optional<std::string> last = cache_.recall(source.location_of(kIndexPath));
+    return !last || Index(*last, source.location()).find({wanted.name}).id.variant == entry.variant;
+  } catch (const Error&) {
+    return true;  // the index does not settle it
   }
 
   std::vector<ListedOffer> list(Source& source) override {
@@ -111,7 +119,22 @@ class TreeLayout final : public Layout {
   }
 
   std::optional<std::string> misfit_of(const Path& artifact, const Offer& offer) const {
-    return obstacle_to([&] { machine_->choose(Artifact(artifact).plan(), offer.id.name); });
+    std::optional<Artifact> opened;
+    try {
+      opened.emplace(artifact);
+    } catch (const Error& error) {
+      return error.what();  // as when a later release compiled it
+    }
+    return obstacle_to([&] { machine_->choose(opened->plan(), offer.id.name); });
+  }
+
+  // The key that let an artifact in stands until the user names others.
+  std::optional<std::string> objection_to(const Record& record) const {
+    const bool needs_signer = record.contents.details.contains("signer") && !trusted_keys_.empty();
+    if (needs_signer && !find_signer(record.offer, trusted_keys_).signer) {
+      return "it was precompiled, and signed by none of the keys given";
+    }
+    return misfit_of(cache_.path_of(record), record.offer);
   }
 
   // A repair needs no --trust, since the same manifest was trusted before.

@@ -1,5 +1,6 @@
 """`camber tank` with a folder as its source: entries, trust, the cache and its upkeep."""
 
+import hashlib
 import json
 import os
 import shutil
@@ -49,6 +50,29 @@ def test_a_variant_is_never_guessed(tank, client):
     assert factor_of(client.pull("m", tank.root)) == 2
     tank.push("m", 3, "--variant", "big")
     assert "choose one with --variant" in client.refusal("m", tank.root, "--update", status=2)
+
+
+def test_another_variant_does_not_stand_in_for_the_default(tank, client):
+    tank.push("m", 2)
+    tank.push("m", 3, "--variant", "big")
+    client.pull("m", tank.root, "--variant", "big")
+    assert "--offline" in client.refusal("m", tank.root, "--offline")
+
+
+def test_an_update_reaches_every_way_of_asking(tank, client):
+    def factors():
+        ways = ([], ["--variant", "default"], ["--version", "1"], ["--variant", "big"])
+        return [factor_of(client.pull("m", tank.root, *flags)) for flags in ways]
+
+    tank.push("m", 2)
+    tank.push("m", 2, "--variant", "big")
+    assert factors() == [2, 2, 2, 2]
+    tank.push("m", 3, "--version", "1")
+    client.pull("m", tank.root, "--update")
+    assert factors() == [3, 3, 3, 2]
+    tank.push("m", 4)
+    client.pull("m", tank.root, "--update")
+    assert factors() == [4, 4, 3, 2]
 
 
 def test_sources_do_not_stand_in_for_each_other(tank, client, tmp_path):
@@ -114,6 +138,15 @@ def test_a_trusted_artifact_needs_no_compiler(tank, client, keys):
     artifact = client.pull("m", tank.root, "--trust", keys[1], env=NO_CLANG)
     assert artifact.read_bytes() == (tank.folder / "1.camber").read_bytes()
     assert client.pull("m", tank.root, "--offline", env=NO_CLANG) == artifact
+    [row] = client.rows("--from", tank.root, env=NO_CLANG)
+    assert (row["state"], row["runs_here"]) == ("ready", True)
+
+
+def test_a_wrong_signature_is_noted_without_artifacts_too(tank, client, keys):
+    tank.push("m", 2, "--sign", keys[0])
+    assert "note" not in client("pull", "m", "--from", tank.root, "--trust", keys[1]).stderr
+    tank.edit(lambda manifest: manifest.update(meta={"a": "b"}))
+    assert "changed after" in client("pull", "m", "--from", tank.root, "--trust", keys[1], "--update").stderr
 
 
 @pytest.mark.parametrize(
@@ -279,6 +312,30 @@ def test_damage_without_the_source(tank, client):
     assert "--offline" in client.refusal("m", tank.root, "--offline")
 
 
+def test_an_artifact_of_a_later_release_is_compiled_again(tank, client):
+    def sha256(text):
+        return hashlib.sha256(text.encode()).hexdigest()
+
+    tank.push("m", 2)
+    artifact = client.pull("m", tank.root)
+    later = bytearray(artifact.read_bytes())
+    later[8] += 1  # the format version
+    artifact.write_bytes(later)
+    [path] = (client.cache / "tank" / "entries").iterdir()
+    record = json.loads(path.read_text())
+    del record["checksum"]
+    record["members"][0]["sha256"] = hashlib.sha256(later).hexdigest()
+    folder = sha256("\n".join(f"{member['sha256']} {member['name']}" for member in record["members"]))[:32]
+    artifact.parent.rename(artifact.parent.with_name(folder))
+    checksum = sha256(json.dumps(record, sort_keys=True, separators=(",", ":")))
+    path.write_text(json.dumps(record | {"checksum": checksum}))
+    client("verify")
+
+    done = client("pull", "m", "--offline")
+    assert "has format version" in done.stderr
+    assert factor_of(done.stdout.strip()) == 2
+
+
 def test_a_read_only_cache_serves_hits(tank, client):
     tank.push("m", 2)
     artifact = client.pull("m", tank.root)
@@ -305,7 +362,7 @@ def test_states_pins_and_removal(tank, client):
         client.pull(name, tank.root)
     client("pin", "a")
     tank.push("a", 5)
-    assert list(client.states(tank.root).values()) == ["ready", "ready", "ready", "outdated"]
+    assert list(client.states(tank.root).values()) == ["outdated", "ready", "ready", "outdated"]
     old, new = client.pull("a", tank.root), client.pull("a", tank.root, "--update")
     assert (factor_of(old), factor_of(new)) == (2, 5)
 
@@ -320,6 +377,18 @@ def test_states_pins_and_removal(tank, client):
     client("pin", "a", "--undo")
     client("gc")
     assert {path.parent.name for path in files_under(client.cache)} == {"tank", "listings"}
+
+
+def test_a_pinned_version_outlives_an_update(tank, client):
+    tank.push("m", 2)
+    old = client.pull("m", tank.root)
+    client("pin", "m", "--version", "1")
+    tank.push("m", 3)
+    assert factor_of(client.pull("m", tank.root, "--update")) == 3
+    assert client.states(tank.root) == {("m", "1"): "ready", ("m", "2"): "ready"}
+    client("gc")
+    assert client.pull("m", tank.root, "--version", "1", "--offline") == old
+    assert factor_of(old) == 2
 
 
 def test_format_1_still_opens(tmp_path):

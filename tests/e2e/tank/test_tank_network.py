@@ -268,7 +268,7 @@ def test_a_fault_is_outlasted_by_starting_again(update, fault, times, after):
 def test_a_lasting_fault_leaves_the_old_version(update, fault, said):
     update.harm_model(fault)
     assert said in update.fails()
-    assert update.client.states(update.url) == {("m", "1"): "ready", ("m", "2"): "outdated"}
+    assert update.client.states(update.url) == {("m", "1"): "outdated", ("m", "2"): "outdated"}
     update.server.reset()
     update.succeeds()
 

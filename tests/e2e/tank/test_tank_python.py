@@ -31,9 +31,9 @@ def test_a_selector(tank, server, tmp_path, options, caplog):
     assert (factor_of(path), states()) == (2, ["ready"])
 
     camber.tank.push("a/b", scaling_model(model, 3), tank.root, variant="big")
-    assert states() == ["ready", "outdated"]
+    assert states() == ["outdated", "outdated"]
     server.reset(lambda reply: reply.instead(503))
-    assert states() == ["ready", "outdated"]
+    assert states() == ["outdated", "outdated"]
     assert camber.tank.pull("a/b", server.url, update=True, retries=0, **options) == path
     assert "using the cached 'a/b'" in caplog.text
 

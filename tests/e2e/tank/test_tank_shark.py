@@ -90,6 +90,11 @@ def test_python_gives_what_sharks_downloader_does(root, client, caplog):
     assert "does not run it" in caplog.text
     (entry,) = camber.tank.list(root, layout="shark", version="nightly", cache=client.cache)
     assert (entry.name, entry.meta["batch_size"], entry.state, entry.path) == ("a_b", "2", "ready", path)
+    camber.tank.pin("a/b", cache=client.cache)
+    camber.tank.gc(cache=client.cache)
+    assert camber.tank.verify("a/b", cache=client.cache) == []
+    camber.tank.remove("a/b", cache=client.cache)
+    assert not path.exists()
 
 
 @pytest.mark.parametrize("kind", ["folder", "web"])

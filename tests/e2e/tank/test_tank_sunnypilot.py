@@ -183,12 +183,31 @@ def test_chunks_that_only_the_server_lists(site, client):
     assert contents_of(client.pull("A", site.url, *SUNNYPILOT)) == CHUNKED
 
 
-def test_another_server_must_be_allowed(site, client):
+def test_which_servers_a_catalogue_may_lead_to(site, client):
     site.add("A")
-    assert "--allow-host 127.0.0.1" in client.refusal("A", site.file, *SUNNYPILOT)
-    assert site.server.connections == 0
-    done = client("pull", "A", "--from", site.file, *SUNNYPILOT, "--allow-host", "127.0.0.1")
-    assert "does not run them" in done.stderr
+    with FaultyServer(site.server.root) as other:
+        elsewhere = f"http://localhost:{other.server_port}/catalogue.json"
+        assert "--allow-host 127.0.0.1" in client.refusal("A", elsewhere, *SUNNYPILOT)
+        assert site.server.connections == 0
+        for source, *flags in ([elsewhere, "--allow-host", "127.0.0.1"], [f"{other.url}/catalogue.json"], [site.file]):
+            done = client("pull", "A", "--from", source, *SUNNYPILOT, "--force", *flags)
+            assert "does not run them" in done.stderr
+
+        other.reset()
+        site.server.reset(lambda reply: reply.instead(302, location=other.url + reply.path))
+        assert "--allow-host" in client.refusal("A", site.file, *SUNNYPILOT, "--force")
+        assert other.connections == 0
+
+
+def test_urls_and_names_as_people_type_them(site, client):
+    link = site.add("A")["models"][0]["artifact"]["download_uri"]
+    link["url"] = urllib.parse.unquote(link["url"])
+    site.save()
+    site.file.rename(site.file.with_name("my modèles.json"))
+    folder = client.pull("Modèle 0", f"{site.server.url}/my modèles.json", *SUNNYPILOT)
+    assert contents_of(folder) == {"m.pkl": b"pickle"}
+    assert client("pull", "Modèle 0", *SUNNYPILOT).stdout == f"{folder}\n"
+    assert "is a folder" in client.refusal("A", site.server.root, *SUNNYPILOT, status=2)
 
 
 @pytest.mark.parametrize(

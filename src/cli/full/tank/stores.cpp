@@ -43,6 +43,18 @@ void check_layout_flags(const StoreFlags& flags) {
   require_layout("sunnypilot", flags.layout, "--selector-version", flags.selector_version.has_value());
 }
 
+tank::Selector as_cached(const tank::Cache& cache, const tank::Selector& typed) {
+  const tank::Selector flat = {tank::SharkEntry{typed.name}.flat_name(), typed.version, typed.variant};
+  bool is_sharks = false;
+  for (const tank::Records& records : {cache.entries(), cache.started()}) {
+    for (const tank::Record& record : records.readable) {
+      if (record.offer.id.name == typed.name) return typed;
+      is_sharks = is_sharks || (record.query.layout == "shark" && record.offer.id.name == flat.name);
+    }
+  }
+  return is_sharks ? flat : typed;
+}
+
 std::vector<Option> SharkFlags::added_to(std::vector<Option> options) {
   options.insert(options.end(), {{"--frontend", "NAME", &frontend_, "For shark: torch (the default), tf or tflite"},
                                  {"--batch-size", "N", &batch_size_, "For shark: the model's batch size (default 1)"},

@@ -12,6 +12,9 @@ std::unique_ptr<tank::Layout> open_sunnypilot(const StoreFlags& flags, const tan
 // Rejects the flags that belong to another layout.
 void check_layout_flags(const StoreFlags& flags);
 
+// SHARK's names lose their slashes in the cache.
+tank::Selector as_cached(const tank::Cache& cache, const tank::Selector& typed);
+
 // The parts of a variant in SHARK's tank, one flag each.
 class SharkFlags {
  public:

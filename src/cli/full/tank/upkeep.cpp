@@ -6,6 +6,7 @@
 #include "cli/full/tank/commands.h"
 #include "cli/full/tank/flags.h"
 #include "cli/full/tank/output.h"
+#include "cli/full/tank/stores.h"
 
 namespace camber::cli {
 namespace {
@@ -19,7 +20,14 @@ class CacheCommand : public Command {
     return options;
   }
 
-  ExitStatus run() final { return run_on(tank::Cache(folder_, noting_observer())); }
+  ExitStatus run() final {
+    const tank::Cache cache(folder_, noting_observer());
+    selector_ = as_cached(cache, selector_);
+    return run_on(cache);
+  }
+
+ protected:
+  tank::Selector selector_;
 
  private:
   virtual std::vector<Option> own_options() = 0;
@@ -79,7 +87,6 @@ class TankVerify final : public CacheCommand {
     }
   }
 
-  tank::Selector selector_;
   bool as_json_ = false;
 };
 
@@ -95,15 +102,12 @@ class TankPin final : public CacheCommand {
     return ExitStatus::Success;
   }
 
-  tank::Selector selector_;
   bool undo_ = false;
 };
 
 class TankRemove final : public CacheCommand {
   std::vector<Option> own_options() override { return selector_options(selector_); }
   ExitStatus run_on(const tank::Cache& cache) override { return report(remove_entries(cache, selector_)); }
-
-  tank::Selector selector_;
 };
 
 class TankGc final : public CacheCommand {
