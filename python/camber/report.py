@@ -9,6 +9,7 @@ import shlex
 import subprocess
 import sys
 import tempfile
+import warnings
 from pathlib import Path
 
 import numpy as np
@@ -54,10 +55,14 @@ def warps_agree(device: str) -> bool:
         [1e-4] * 3,
     ]
     try:
-        equal = sum(
-            np.array_equal(camber.warp(frame, layout, matrix), camber.warp(frame, layout, matrix, device=device))
-            for matrix in matrices
-        )
+        with warnings.catch_warnings(action="error", category=RuntimeWarning):
+            equal = sum(
+                np.array_equal(camber.warp(frame, layout, matrix), camber.warp(frame, layout, matrix, device=device))
+                for matrix in matrices
+            )
+    except RuntimeWarning as fallback:
+        print(f"\nNo warp was checked: {fallback}")
+        return True
     except camber.Error as error:
         print(f"\nFAILED to warp: {error}")
         return False

@@ -36,6 +36,7 @@ from helpers import (
     compile_model,
     make_model,
     oracle,
+    run_module,
     run_oracle,
     run_tool,
     save_model,
@@ -435,6 +436,14 @@ def test_the_cpu_warps_for_a_device_that_divides_otherwise(cabin, pretend):
                 frame, PADDED, np.eye(3), device="opencl", out=out and out(~expected), opencl_queue=queue
             )
         np.testing.assert_array_equal(view.get() if out else view, expected)
+
+
+@shimmed
+def test_a_report_does_not_take_the_cpus_warps_for_the_devices(summing, pretend):
+    pretend(floats=INEXACT_DIVISION)
+    report = run_module("camber.report", summing, "--runs=1").stdout
+    assert "No warp was checked: the warp runs on the cpu" in report
+    assert "warps equal" not in report
 
 
 UNDER_OCLGRIND = """

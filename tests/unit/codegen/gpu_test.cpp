@@ -114,6 +114,14 @@ TEST_P(GpuKernels, WeightsOutsideFloat16KeepFloat32) {
   problem.expect_agreement(1e-4, Precision::Fast);
 }
 
+TEST_P(GpuKernels, LongSumsOfAlikeTermsDoNotDrift) {
+  const Value flat = problem.input(Tensor::of(DType::F32, {100'000, 4}, std::vector(400'000, 0.7F)));
+  problem.output(reduce(flat, Reduce::Kind::Sum, {0, 1}, false));
+  problem.output(reduce(flat, Reduce::Kind::Sum, {0}, false));
+  problem.output(matmul(transpose(flat, {1, 0}), flat));
+  problem.expect_agreement(5e-5);
+}
+
 TEST_P(GpuKernels, AttentionOverFewTokensIsOneLaunch) {
   const int64_t tokens = problem.between(5, 20);
   const Value scores = matmul(problem.input({4, tokens, 32}), transpose(problem.input({4, tokens, 32}), {0, 2, 1}));

@@ -1,3 +1,6 @@
+#include <algorithm>
+#include <cmath>
+
 #include "compiler/codegen/gpu/families.h"
 #include "compiler/codegen/gpu/spelling.h"
 #include "compiler/codegen/gpu/tiling.h"
@@ -11,6 +14,9 @@ using namespace ir;
 
 // More partial sums than this are first folded to half as many, by that many threads.
 constexpr int64_t kMaxSumsAtOnce = 32;
+
+// A float32 sum of many alike terms rounds the same way each time: by 1e-4 at this length, and by 2% over a frame.
+constexpr int64_t kMaxPlainSum = 8192;
 
 Expr both(const Expr& a, const Expr& b) { return apply(Op::And, {a, b}); }
 
@@ -116,6 +122,8 @@ class TileWriter {
   void write_sums(const std::vector<Expr>& factors, const Results& results) {
     const std::string identity = printer_.print(identity_of(contraction_.kind, sum_type()));
     out_.line("{} acc[] = {{{}}};", value_type(sum_type()), joined(std::vector(tile_size_, identity)));
+    const int64_t run = steps_in_run();
+    if (run < steps_) out_.line("f32 earlier[{}] = {{0}};", tile_size_);
     if (steps_ == 1) printer_.load_all(factors);
     printer_.load_all(results.values());
     printer_.rolled_loop(kInnerAxis, steps_, [&] {
@@ -128,7 +136,21 @@ class TileWriter {
                   arity == 2 ? formatted("multiply_add({}, {}, {})", first, printer_.print(factors[2 * term + 1]), sum)
                              : spell_for_gpu(combiner_of(contraction_.kind), sum_type(), {sum, first}));
       }
+      if (run < steps_) printer_.when(in_range(Index::axis(kInnerAxis, steps_) % run, 1), [&] { end_run(); });
     });
+    if (run == steps_) return;
+    for (int64_t within = 0; within < tile_size_; ++within) out_.line("acc[{0}] += earlier[{0}];", within);
+  }
+
+  // A long sum is taken in runs, about as many as each has terms.
+  int64_t steps_in_run() const {
+    const int64_t terms = element_count(contraction_.depth) / tiling_.splits;
+    if (contraction_.kind != Reduce::Kind::Sum || sum_type() != DType::F32 || terms <= kMaxPlainSum) return steps_;
+    return std::max<int64_t>(steps_ / std::llround(std::sqrt(terms)), 1);
+  }
+
+  void end_run() {
+    for (int64_t within = 0; within < tile_size_; ++within) out_.line("earlier[{0}] += acc[{0}]; acc[{0}] = 0;", within);
   }
 
   Results own_results() const {
