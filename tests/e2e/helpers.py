@@ -15,6 +15,7 @@ ROOT = Path(__file__).resolve().parents[2]
 PROGRAM = Path(os.environ.get("CAMBER_PROGRAM", ROOT / "build" / "camber")).resolve()
 TARGET = os.environ.get("CAMBER_TEST_TARGET")  # for compile_model, in place of the host
 OPENCL_FORM = os.environ.get("CAMBER_TEST_OPENCL_FORM", "buffers")
+ON_TARGET = ("--device", "opencl", "--opencl-form", OPENCL_FORM) if TARGET == "opencl" else ()  # `auto` skips PoCL
 PACKAGE_ON_PATH = {"PYTHONPATH": str(ROOT / "build" / "python")}
 
 
@@ -50,8 +51,8 @@ def run_artifact(artifact, inputs, *flags):
     """Run one step on a dict of arrays, and return the outputs as another."""
     given, taken = artifact.with_suffix(".in.npz"), artifact.with_suffix(".out.npz")
     np.savez(given, **inputs)
-    if TARGET == "opencl" and "--device" not in flags:
-        flags += ("--device", "opencl", "--opencl-form", OPENCL_FORM)
+    if "--device" not in flags:
+        flags += ON_TARGET
     camber("run", artifact, "--inputs", given, "--outputs", taken, *flags)
     with np.load(taken) as outputs:
         return dict(outputs)

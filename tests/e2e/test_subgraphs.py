@@ -2,7 +2,17 @@
 
 import numpy as np
 import pytest
-from helpers import assert_matches, camber, compile_model, declare, make_model, oracle, run_artifact, run_oracle
+from helpers import (
+    ON_TARGET,
+    assert_matches,
+    camber,
+    compile_model,
+    declare,
+    make_model,
+    oracle,
+    run_artifact,
+    run_oracle,
+)
 from onnx import AttributeProto, TensorProto, helper, numpy_helper
 from onnx.helper import make_node as node
 
@@ -162,7 +172,7 @@ def test_against_the_oracle(name, tmp_path):
     model, inputs = MODELS[name]
     artifact = compile_model(model, tmp_path)
     assert_matches(run_artifact(artifact, inputs), run_oracle(oracle(model), inputs), 1e-5)
-    camber("verify", artifact, "--onnx", tmp_path / "model.onnx")
+    camber("verify", artifact, *ON_TARGET, "--onnx", tmp_path / "model.onnx")
 
 
 def test_no_detections(tmp_path):

@@ -150,7 +150,9 @@ class TileWriter {
   }
 
   void end_run() {
-    for (int64_t within = 0; within < tile_size_; ++within) out_.line("earlier[{0}] += acc[{0}]; acc[{0}] = 0;", within);
+    for (int64_t within = 0; within < tile_size_; ++within) {
+      out_.line("earlier[{0}] += acc[{0}]; acc[{0}] = 0;", within);
+    }
   }
 
   Results own_results() const {
