@@ -24,7 +24,8 @@ from report import table
 
 SUITES = ("gpu_models", "nvrtc", "cuda_runtime", "opencl_runtime")
 MODELS = ((DRIVING, 1), (MONITORING, 1), (DRIVING, 4))
-ROUNDS, RUNS = 3, 500
+ROUNDS, RUNS = 3, 300
+TINYGRAD_DEV = "CL;CPU:X86"  # its own renderer for what it does on the host, which then needs no clang
 
 
 class Engine(NamedTuple):
@@ -79,7 +80,9 @@ def time_tinygrad(model: Path) -> float:
     times: list[float] = []
     for file in (model, model.with_suffix(".fp32.onnx")):
         try:
-            times += json.loads(run(sys.executable, ROOT / "bench" / "tinygrad_peer.py", file, DEV="CL")).values()
+            times += json.loads(
+                run(sys.executable, ROOT / "bench" / "tinygrad_peer.py", file, DEV=TINYGRAD_DEV)
+            ).values()
         except subprocess.CalledProcessError:
             print(f"tinygrad cannot run {file.name}", flush=True)
     return min(times)
