@@ -137,7 +137,8 @@ Offer find_shark_offer(Source& source, const Selector& wanted, Patience patience
   const std::vector<RemoteFile> files = source.list(folder + "/", Depth::Children, patience).files;
   if (const std::vector<std::string> missing = missing_from(files, entry); !missing.empty()) {
     reject_as_absent(source, wanted, folder,
-                     files.empty() ? "is not there" : "lacks " + joined(missing, ", ", in_quotes));
+                     files.empty() ? "is not there; camber tank list shows the names and variants that are"
+                                   : "lacks " + joined(missing, ", ", in_quotes));
   }
   return offer_of(entry, version, files);
 }

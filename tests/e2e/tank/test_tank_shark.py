@@ -183,6 +183,7 @@ def test_a_cancel_keeps_finished_files(mlir, server, client):
     ("words", "cause"),
     [
         ("--layout shark --frontend jax", "one of torch, tf, tflite"),
+        ("--layout shark --frontend tf", "camber tank list shows"),
         ("--layout shark --batch-size 0", "at least 1"),
         ("--layout shark --variant big", "such as torch_BS4"),
         ("--layout shark --variant tf --dynamic", "cannot be given with"),

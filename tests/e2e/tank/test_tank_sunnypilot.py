@@ -245,5 +245,5 @@ def test_push_copies_a_bundles_names_and_smoothing(site, client, small_pipeline,
     model = scaling_model(tmp_path / "m.onnx", 2)
     camber.tank.push("mine", model, tree, meta_from=site.url, bundle="Modèle 0", meta={"folder": "Mine"})
     assert camber.tank.list(tree, cache=client.cache)[-1].meta == pulled.meta | {"folder": "Mine"}
-    for catalogue, cause in {site.file: "no bundle 'other'", model: "not JSON", tree / "index.json": "no list"}.items():
+    for catalogue, cause in {site.file: "'other'; --bundle", model: "not JSON", tree / "index.json": "no list"}.items():
         assert cause in program("tank", "push", "other", model, "--to", tree, "--meta-from", catalogue, status=2).stderr

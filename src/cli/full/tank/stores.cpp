@@ -25,6 +25,12 @@ tank::Catalogue read_catalogue_at(const std::string& location) {
   }
 }
 
+tank::Bundle bundle_named_like(const std::string& entry, const tank::Catalogue& catalogue) try {
+  return catalogue.find({entry.substr(entry.rfind('/') + 1)});
+} catch (const Error& failure) {
+  reject("{}; --bundle names the one to copy", failure.what());
+}
+
 }  // namespace
 
 std::unique_ptr<tank::Layout> open_shark(const StoreFlags& flags, const tank::Cache& cache) {
@@ -88,7 +94,8 @@ std::vector<Option> BundleFlags::added_to(std::vector<Option> options) {
 void BundleFlags::apply_to(const std::string& entry, Properties& meta, ModelOptions& options) const {
   if (bundle_ && !catalogue_) reject("--bundle needs --meta-from");
   if (!catalogue_) return;
-  tank::Bundle bundle = read_catalogue_at(*catalogue_).find({bundle_.value_or(entry.substr(entry.rfind('/') + 1))});
+  const tank::Catalogue catalogue = read_catalogue_at(*catalogue_);
+  tank::Bundle bundle = bundle_ ? catalogue.find({*bundle_}) : bundle_named_like(entry, catalogue);
   for (const char* key : {"short_name", "display_name"}) meta.emplace(key, bundle.meta.at(key));
   meta.insert(bundle.overrides.begin(), bundle.overrides.end());
   if (!options.openpilot) return note("without --openpilot, the bundle's overrides are only shown, and smooth nothing");
