@@ -23,8 +23,8 @@ from harness import DRIVING, MONITORING, PROGRAM, ROOT, report_of, standin
 from report import table
 
 SUITES = ("gpu_models", "nvrtc", "cuda_runtime", "opencl_runtime")
-MODELS = ((DRIVING, 1), (MONITORING, 1), (DRIVING, 4))
-ROUNDS, RUNS = 3, 300
+WIDE = 4
+ROUNDS, RUNS = 3, 200
 TINYGRAD_DEV = "CL;CPU:X86"  # its own renderer for what it does on the host, which then needs no clang
 
 
@@ -33,9 +33,11 @@ class Engine(NamedTuple):
     flags: tuple[str, ...]
 
 
-ENGINES = {
+CUDA_ENGINES = {
     "CUDA, `fast`": Engine("cuda=fast", ("--device=cuda",)),
     "CUDA, `exact`": Engine("cuda", ("--device=cuda",)),
+}
+ENGINES = CUDA_ENGINES | {
     "OpenCL buffers, `fast`": Engine("opencl=fast", ("--device=opencl", "--opencl-form=buffers")),
     "OpenCL buffers, `exact`": Engine("opencl", ("--device=opencl", "--opencl-form=buffers")),
     "OpenCL images, `fast`": Engine("opencl=fast", ("--device=opencl", "--opencl-form=images")),
@@ -66,8 +68,8 @@ def check(folder: Path) -> bool:
     return tests.returncode == 0
 
 
-def artifact_of(model: Path, target: str) -> Path:
-    return model.with_suffix(f".{target}.camber")
+def artifact_of(model: Path, engine: Engine) -> Path:
+    return model.with_suffix(f".{engine.target}{engine.flags[-1]}.camber")
 
 
 def time_cudnn(model: Path) -> float:
@@ -76,43 +78,51 @@ def time_cudnn(model: Path) -> float:
 
 
 def time_tinygrad(model: Path) -> float:
-    """On the better of the float16 and the float32 file. NVIDIA's OpenCL may lack what the first needs."""
-    times: list[float] = []
-    for file in (model, model.with_suffix(".fp32.onnx")):
-        try:
-            times += json.loads(
-                run(sys.executable, ROOT / "bench" / "tinygrad_peer.py", file, DEV=TINYGRAD_DEV)
-            ).values()
-        except subprocess.CalledProcessError:
-            print(f"tinygrad cannot run {file.name}", flush=True)
-    return min(times)
+    """On the float32 file, since it is held against `exact`."""
+    printed = run(
+        sys.executable, ROOT / "bench" / "tinygrad_peer.py", model.with_suffix(".fp32.onnx"), DEV=TINYGRAD_DEV
+    )
+    return float(*json.loads(printed).values())
 
 
-def time_model(model: Path, with_tinygrad: bool) -> dict[str, str]:
+def prepare(model: Path, engine: Engine) -> None:
+    """The first load is when an OpenCL driver builds the kernels."""
+    run(PROGRAM, "compile", model, f"--target={engine.target}", "-o", artifact_of(model, engine))
+    report_of("bench", artifact_of(model, engine), *engine.flags, "--runs=1")
+
+
+def time_model(model: Path, engines: dict[str, Engine], with_tinygrad: bool) -> dict[str, str]:
     """The peers run between camber's rounds, so that any drift touches both."""
     reports, cells = defaultdict(list), {}
     for number in range(ROUNDS):
-        for name, (target, flags) in ENGINES.items():
-            reports[name].append(report_of("bench", artifact_of(model, target), *flags, "--runs", RUNS))
+        for name, engine in engines.items():
+            reports[name].append(report_of("bench", artifact_of(model, engine), *engine.flags, "--runs", RUNS))
         if number == 0:
             cells["PyTorch's cuDNN graph, float16"] = f"{time_cudnn(model):.0f}"
-        if number == 1:
-            cells["tinygrad, `DEV=CL`"] = f"{time_tinygrad(model):.0f}" if with_tinygrad else "not run"
+        if number == 1 and with_tinygrad:
+            cells["tinygrad, `DEV=CL`"] = f"{time_tinygrad(model):.0f}"
     for name, rounds in reports.items():
         device, host = (statistics.median(each[key] for each in rounds) * 1e3 for key in ("device_ms", "median_ms"))
         cells[name] = f"{device:.0f} ({host:.0f})"
+    print(model.name, cells, file=sys.stderr, flush=True)
     return cells
 
 
 def measure(folder: Path) -> None:
-    with ThreadPoolExecutor() as pool:
-        models = list(pool.map(lambda each: standin(folder, *each), MODELS))
-        jobs = {(model, engine.target) for model in models for engine in ENGINES.values()}
-        list(pool.map(lambda job: run(PROGRAM, "compile", job[0], f"--target={job[1]}", "-o", artifact_of(*job)), jobs))
-    columns = [time_model(model, with_tinygrad=model == models[0]) for model in models]
-    heads = [f"`{name}`" + (f", width {width}" if width != 1 else "") for name, width in MODELS]
-    rows = ([name, *(column[name] for column in columns)] for name in columns[0])
-    print(table(("Microseconds on the device (host to host)", *heads), rows))
+    with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
+        models = [standin(folder, name) for name in (DRIVING, MONITORING)]
+        jobs = [pool.submit(prepare, model, engine) for model in models for engine in ENGINES.values()]
+        wide = standin(folder, DRIVING, WIDE)
+        jobs += [pool.submit(prepare, wide, engine) for engine in CUDA_ENGINES.values()]
+        for job in jobs:
+            job.result()
+    columns = {
+        f"`{DRIVING}`": time_model(models[0], ENGINES, with_tinygrad=True),
+        f"`{MONITORING}`": time_model(models[1], ENGINES, with_tinygrad=False),
+        f"`{DRIVING}`, width {WIDE}": time_model(wide, CUDA_ENGINES, with_tinygrad=False),
+    }
+    rows = ([name, *(column.get(name, "") for column in columns.values())] for name in columns[f"`{DRIVING}`"])
+    print(table(("Microseconds on the device (host to host)", *columns), rows))
 
 
 def main() -> None:

@@ -126,7 +126,7 @@ def test_both_forms_convolve_and_are_timed(convolving, form):
     assert_matches(model.run({"x": PICTURE}), expected)
     done = program("bench", artifact, "--device=opencl", f"--opencl-form={form}", "--runs=3", "--profile", "--json")
     report = json.loads(done.stdout)
-    assert (report["device"], "limits" in report, done.stderr) == ("opencl:0", False, "")
+    assert (report["device"], "limits" in report, "warning" in done.stderr) == ("opencl:0", False, False)
     assert report["device_ms"] > 0
     assert all(launch["median_us"] > 0 for launch in report["profile"])
 

@@ -12,6 +12,7 @@ namespace {
 
 using namespace ir;
 
+constexpr int64_t kMaxShallowDepth = 64;
 constexpr double kLargest = 65504;
 constexpr double kLeastTypical = 1e-4;  // much below this, float16 is denormal and loses bits
 
@@ -38,8 +39,17 @@ bool fits_float16(const Graph& graph, const Expr& operand) {
   });
 }
 
+// Such a layer has little to gain, and in the small detectors that are made of them, rounding costs up to 1e-2.
+bool is_shallow_float32(const Graph& graph, const Node& node) {
+  const auto is_float32 = [&](const Expr& read) {
+    return graph[read->source].is<Constant>() && storage_type(graph[read->source]) == DType::F32;
+  };
+  return depth_of(node) <= kMaxShallowDepth && std::ranges::any_of(loads_of(node.operands[1].value), is_float32);
+}
+
 bool can_round_operands(const Graph& graph, const Node& node, int64_t least_terms) {
   if ((!node.is<MatMul>() && !node.is<Convolution>()) || node.sums_exactly) return false;
+  if (is_shallow_float32(graph, node)) return false;
   return element_count(node.shape) >= least_terms / depth_of(node) && fits_float16(graph, node.operands[0].value) &&
          fits_float16(graph, node.operands[1].value);
 }

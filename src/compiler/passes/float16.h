@@ -6,7 +6,7 @@
 namespace camber::passes {
 
 // Gives WeightForm::Float16 to each product and ungrouped convolution that has work for tensor cores, unless it must
-// sum exactly or its weights lie outside the range of float16.
+// sum exactly, its weights lie outside the range of float16, or they are float32 and its sums are short.
 void use_tensor_cores(ir::Graph& graph);
 
 // Stores as float16 each weight and result that all its users would round anyway. No value changes.
