@@ -61,7 +61,7 @@ def scale_table(figures: Row) -> str:
         "Load from a warm page cache, ms": lambda row: f"{row['load_ms']:.1f}",
         "Peak memory of `camber bench`, MiB": lambda row: f"{row['peak_rss_mib']:.0f}",
         "Compile with an empty cache, s": lambda row: f"{row['compile_s']:.1f}",
-        "Peak memory of compiling, clang included, MiB": lambda row: f"{row['compile_mib']:.0f}",
+        "Peak memory of compiling, with its clang processes, MiB": lambda row: f"{row['compile_mib']:.0f}",
         "The ONNX file and the artifact together, MiB": lambda row: f"{row['onnx_mib'] + row['artifact_mib']:.0f}",
     }
     heads = [f"`{DRIVING}`", *(f"Width {row['width']:g}, `{row['precision']}`" for row in columns)]

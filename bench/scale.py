@@ -1,8 +1,9 @@
 #!/usr/bin/env python3
-"""Compile and run the driving stand-in at its real size and at ten times the work, at both precisions."""
+"""Compile and run the driving stand-in at its real size and at over ten times the work, at both precisions."""
 
 import json
 import os
+import re
 import statistics
 import subprocess
 import sys
@@ -14,18 +15,22 @@ from typing import Any
 
 from harness import DRIVING, PROGRAM, report_of, standin
 
-WIDTHS = (1, 3.25)  # the work grows nearly as the square
+WIDTHS = (1, 3.75)  # the work grows nearly as the square
 ROUNDS = 3
 MIB = 1 << 20
 
 
 def resident_mib(process: int) -> float:
-    """Of a process and all that it has started, now. Mapped files count, and shared pages for each that maps them."""
+    """Of a process and all that it has started, now. Mapped files count, and a page that they share counts once."""
     total = 0.0
     with suppress(OSError):  # it may end at any moment
-        total += int(Path(f"/proc/{process}/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE") / MIB
+        shares = re.findall(r"^Pss: +(\d+) kB", Path(f"/proc/{process}/smaps_rollup").read_text(), re.MULTILINE)
+        total += sum(map(int, shares)) / 1024
         for thread in Path(f"/proc/{process}/task").iterdir():
-            total += sum(resident_mib(int(child)) for child in (thread / "children").read_text().split())
+            for child in (thread / "children").read_text().split():
+                # Until it runs its own program, a child has its parent's memory.
+                if not Path(f"/proc/{child}/exe").samefile(f"/proc/{process}/exe"):
+                    total += resident_mib(int(child))
     return total
 
 
