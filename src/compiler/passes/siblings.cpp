@@ -34,6 +34,13 @@ bool reads_accumulator(const Expr& expr) {
   return std::ranges::any_of(parts_of(expr), [](const Expr& part) { return part->op == Op::Accumulator; });
 }
 
+// As a table lookup does. The merger follows arguments, and cannot reach into an index.
+bool indexes_by_accumulator(const Expr& expr) {
+  return std::ranges::any_of(parts_of(expr), [](const Expr& part) {
+    return part->op != Op::Accumulator && part->arguments.empty() && reads_accumulator(part);
+  });
+}
+
 // A load from a new constant that holds the parts side by side along `axis`. Columns that no part covers are zero.
 Expr side_by_side(Graph& graph, const Parts& parts, const Shape& domain, int axis) {
   const DType type = parts.front().value->dtype;
@@ -111,7 +118,7 @@ bool is_narrow_layer(const Graph& graph, const Node& node) {
   if (node.shape.back() >= kPanelWidth || element_count(node.shape) < kFewestRows * node.shape.back()) return false;
   const bool finishes_by_column = (node.result->axes & ~(AxisSet{1} << column_axis(node))) == 0;
   return node.dtype == DType::F32 && finishes_by_column && loads_only_constants(graph, node.result) &&
-         loads_only_constants(graph, node.operands[1].value);
+         !indexes_by_accumulator(node.result) && loads_only_constants(graph, node.operands[1].value);
 }
 
 // Layers of one family can be merged. A depthwise one must also begin at the channel where the one before it ends.

@@ -90,6 +90,16 @@ TEST_P(RandomKernels, NarrowHeadsShareTheirKernels) {
   EXPECT_EQ(problem.launches_of("depthwise") + problem.launches_of("convolution"), 1);
 }
 
+TEST_P(RandomKernels, NarrowHeadsMayEndInTableLookups) {
+  const Value x = problem.input({problem.between(16, 40), 8});
+  for (const int64_t columns : {2, 3}) {
+    const Value table = problem.weights({2});
+    problem.output(elementwise({matmul(x, problem.weights({8, columns}))},
+                               [&](const auto& v) { return table.at({lookup(cast(0 < v[0], DType::I64), 2)}); }));
+  }
+  problem.expect_agreement();
+}
+
 TEST_P(RandomKernels, WinogradConvolutions) {
   for (int i = 0; i < 4; ++i) {
     const Shape input = {problem.between(1, 2), problem.between(27, 50), problem.between(27, 50),
