@@ -33,7 +33,7 @@ setup: packages
 
 test: setup release sanitizers
 	$(BUILD) release
-	$(CTEST) build
+	$(CTEST) build --label-exclude slow
 	$(BUILD) sanitizers --target fuzzers $(SANITIZED_SUITES:%=%_test)
 	for suite in $(SANITIZED_SUITES); do $(CTEST) build-sanitizers/tests/unit/$$suite || exit; done
 	$(if $(CROSS_TESTS),$(MAKE) test-aarch64)

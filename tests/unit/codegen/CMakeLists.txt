@@ -8,7 +8,11 @@ if(NOT CAMBER_SANITIZE)
   add_test(NAME codegen_on_cuda COMMAND codegen_test --gtest_filter=${filter})
   set_tests_properties(codegen_on_cuda PROPERTIES COST 100 ENVIRONMENT
     "CAMBER_TEST_TARGET=cuda:sm_90;LD_LIBRARY_PATH=${PROJECT_BINARY_DIR}/tests/emulator")
-  add_test(NAME codegen_on_opencl COMMAND codegen_test --gtest_filter=${filter})
-  set_tests_properties(codegen_on_opencl PROPERTIES COST 200 ENVIRONMENT
+  # PoCL is slow to build kernels, so only `make test-all` gives it every problem.
+  set(share "*/RandomGraphs.*:*/GpuKernels.Fast*:*/GpuKernels.Softmax*:*/GpuKernels.Large*")
+  add_test(NAME codegen_on_opencl COMMAND codegen_test --gtest_filter=${share})
+  add_test(NAME more_codegen_on_opencl COMMAND codegen_test --gtest_filter=${filter}-${share})
+  set_tests_properties(more_codegen_on_opencl PROPERTIES LABELS slow)
+  set_tests_properties(codegen_on_opencl more_codegen_on_opencl PROPERTIES COST 200 ENVIRONMENT
     "CAMBER_TEST_TARGET=opencl;POCL_WORK_GROUP_SPECIALIZATION=0")
 endif()
