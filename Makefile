@@ -80,7 +80,7 @@ test-all-aarch64: build wheel-aarch64
 	$(BUILD) release --target codegen_test
 	$(BUILD) aarch64
 	$(CTEST) build-aarch64 -E NamesAMissingProgram
-	CAMBER_TEST_AARCH64=$(EMULATED) $(CTEST) build/tests/unit/codegen -E 'Int16|Winograd|Gpu|cuda'
+	CAMBER_TEST_AARCH64=$(EMULATED) $(CTEST) build/tests/unit/codegen -E 'Int16|Winograd|Gpu|cuda|opencl'
 	CAMBER_PROGRAM=$(EMULATED) $(PYTEST) $(patsubst %,tests/e2e/test_%.py,operators operator_sweeps random_graphs models)
 
 wheel-aarch64: setup aarch64
