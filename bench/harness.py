@@ -10,6 +10,7 @@ from typing import Any
 ROOT = Path(__file__).resolve().parents[1]
 PROGRAM = Path(os.environ.get("CAMBER_PROGRAM", ROOT / "build" / "camber"))
 DRIVING, MONITORING = "driving_supercombo", "dmonitoring_model"
+PEERS = ("ONNX Runtime", "OpenVINO")
 
 
 def report_of(*arguments: object) -> Any:

@@ -18,11 +18,10 @@ from typing import Any
 
 import numpy as np
 import onnxruntime
-from harness import DRIVING, MONITORING, standin
+from harness import DRIVING, MONITORING, PEERS, standin
 
 import camber
 
-PEERS = ("ONNX Runtime", "OpenVINO")
 FEWEST_STEPS, BURST_SECONDS = 3, 0.08
 ONNX_TYPES = {"float": "float32", "double": "float64"}  # the rest have NumPy's names
 

@@ -10,9 +10,8 @@ from pathlib import Path
 from typing import Any
 
 from chart import Bar, bar_chart
-from harness import DRIVING, ROOT
+from harness import DRIVING, PEERS, ROOT
 
-PEERS = ("ONNX Runtime", "OpenVINO")
 Row = dict[str, Any]
 
 

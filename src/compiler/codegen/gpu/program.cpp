@@ -31,11 +31,10 @@ bool is_result(const Wave& wave, NodeId id) {
   return std::ranges::any_of(wave, [&](const Chain& chain) { return std::ranges::count(chain.results, id) > 0; });
 }
 
-// More blocks give smaller tiles, and fewer give larger ones.
+// For a rank above 0. More blocks give smaller tiles, and fewer give larger ones.
 Gpu ranked(Gpu gpu, int rank) {
   constexpr std::array<std::pair<int64_t, double>, 7> kSizes = {
       {{256, 4}, {256, 0.25}, {128, 1}, {128, 4}, {128, 0.25}, {64, 4}, {64, 0.25}}};
-  if (rank == 0) return gpu;
   const auto [threads, crowding] = kSizes[(rank - 1) % kSizes.size()];
   gpu.blocks = static_cast<int64_t>(static_cast<double>(gpu.blocks * gpu.threads) * crowding) / threads;
   gpu.threads = threads;
