@@ -1,14 +1,60 @@
-"""Artifacts that earlier versions wrote. Add a fixture for each new format; never regenerate one."""
+"""Files that earlier versions wrote, as tests/fixtures/README.md lists them. Add to them; never regenerate one."""
+
+import json
+import shutil
 
 import numpy as np
 import pytest
-from helpers import ROOT
+from gpu import USES_REAL_GPU
+from helpers import ROOT, assert_matches, run_tool
 from helpers import camber as program
 
 import camber
 
-# y = log(sum), where sum += x * [1, 2, 3] is a state. Retargetable, for x86-64-v2 and aarch64.
-FORMAT_1 = ROOT / "tests" / "fixtures" / "format1.camber"
+FIXTURES = ROOT / "tests" / "fixtures"
+FORMAT_1 = FIXTURES / "format1.camber"
+DRIVING, MONITOR, GENERAL = (FIXTURES / "release-0.1" / f"{name}.camber" for name in ("driving", "monitor", "general"))
+LAYOUT = camber.NV12Layout(320, 200, 336)
+CALIBRATION = (0.01, 0.02, -0.03)
+NEEDS_GPU = pytest.mark.skipif(not USES_REAL_GPU, reason="the emulator runs no real GPU code")
+VARIANTS = [
+    *({"device": "cpu", "target": target} for target in ("x86-64-v2", "x86-64-v3", "aarch64")),
+    pytest.param({"device": "opencl", "opencl_form": "buffers"}, marks=pytest.mark.slow),
+    pytest.param({"device": "opencl", "opencl_form": "images"}, marks=pytest.mark.slow),
+    pytest.param({"device": "cuda"}, marks=NEEDS_GPU),
+]
+
+
+def frame(number):
+    return np.uint8((np.arange(LAYOUT.size) // (5 + number)) ** 2 % 251)
+
+
+def drive(path, **options):
+    """Long enough for every queue to reach the outputs."""
+    driving = camber.Driving(path, LAYOUT, 440, 170, **options)
+    for step in range(12):
+        inputs = {"nav_features": np.float32([[step, -1, 0.5]])}
+        result = driving.step(frame(step), frame(step + 1), CALIBRATION, step // 3, speed=20, inputs=inputs)
+    return result
+
+
+def watch(path, **options):
+    return camber.DriverMonitor(path, LAYOUT, 140, **options).step(frame(0), CALIBRATION)
+
+
+def assert_as_recorded(result, artifact):
+    """A later version may add keys."""
+    with np.load(artifact.with_suffix(".out.npz")) as recorded:
+        assert_matches({key: result[key] for key in recorded}, dict(recorded))
+
+
+def goldens_of(artifact):
+    return "--inputs", artifact.with_suffix(".in.npz"), "--golden", artifact.with_suffix(".out.npz")
+
+
+def skip_unless_it_runs(target):
+    if target and not any(target in device["targets"] for device in json.loads(program("devices", "--json").stdout)):
+        pytest.skip(f"this machine does not run {target}")
 
 
 @pytest.mark.parametrize("retargeted", [False, True])
@@ -20,3 +66,53 @@ def test_format_1_still_runs(retargeted, tmp_path):
     for step in (1, 2):
         y = model.run({"x": np.ones(3, np.float32)})["y"]
         np.testing.assert_allclose(y, np.log([step, 2 * step, 3 * step]), atol=1e-6)
+
+
+@pytest.mark.parametrize("options", VARIANTS, ids=lambda options: "-".join(options.values()))
+def test_each_variant_of_a_driving_artifact_still_drives(options):
+    skip_unless_it_runs(options.get("target"))
+    assert_as_recorded(drive(DRIVING, threads=2, **options), DRIVING)
+
+
+@pytest.mark.parametrize("streaming", [False, True])
+def test_a_chunked_monitor_still_runs(streaming):
+    assert_as_recorded(watch(MONITOR, streaming=streaming), MONITOR)
+
+
+@pytest.mark.parametrize("target", ["x86-64-v2", "x86-64-v3", "x86-64-v4", "aarch64"])
+def test_each_variant_of_a_general_artifact_still_verifies(target):
+    skip_unless_it_runs(target)
+    program("verify", GENERAL, *goldens_of(GENERAL), "--target", target)
+
+
+@pytest.mark.skipif(not (ROOT / "build-aarch64" / "camber").exists(), reason="`make test-aarch64` has not built it")
+def test_the_arm_variant_still_verifies_under_qemu():
+    done = run_tool(ROOT / "tools" / "camber_aarch64.sh", "verify", GENERAL, *goldens_of(GENERAL))
+    assert done.stdout.endswith("verified on cpu (aarch64)\n")
+
+
+def test_retargeting_keeps_the_stored_options(tmp_path):
+    for artifact in (DRIVING, GENERAL):
+        program("retarget", artifact, "--target", "host=exact", "-o", tmp_path / artifact.name)
+    assert_as_recorded(drive(tmp_path / DRIVING.name), DRIVING)
+    program("verify", tmp_path / GENERAL.name, *goldens_of(GENERAL))
+
+
+def test_a_tank_with_options_still_compiles(tmp_path):
+    def pull(name):
+        return camber.tank.pull(name, DRIVING.with_name("tank"), cache=tmp_path)
+
+    program("verify", pull("general"), *goldens_of(GENERAL))
+    assert_as_recorded(watch(pull("monitor")), MONITOR)
+
+
+def test_a_cache_of_other_stores_still_serves(tmp_path):
+    cache = shutil.copytree(DRIVING.with_name("cache"), tmp_path / "cache", symlinks=True)
+    camber.tank.gc(cache=cache)
+    assert camber.tank.verify(cache=cache) == []
+    entries = {entry.name: (entry.state, entry.pinned) for entry in camber.tank.list(cache=cache)}
+    assert entries == {"net": ("ready", True), "WD40": ("ready", True)}
+    shark = camber.tank.pull_shark("net", cache=cache, offline=True)
+    assert (shark.function_name, shark.goldens[0].tolist()) == ("forward", [0.5, 1.5])
+    bundle = camber.tank.fetch("WD40", layout="sunnypilot", cache=cache, offline=True)
+    assert bundle.files["m.pkl"].read_bytes() == b"pickle"
