@@ -1,6 +1,6 @@
 # The front door. Every target installs what it needs first; docs/development.md says what each one does.
 
-.PHONY: build setup test test-all fuzz demo lint bench packages release sanitizers
+.PHONY: build setup test test-all fuzz soak interface demo lint bench packages release sanitizers threads
 .PHONY: aarch64 test-aarch64 test-all-aarch64 wheel-aarch64 arm-loops
 .NOTPARALLEL:
 
@@ -52,6 +52,13 @@ fuzz: build
 	$(BUILD) fuzz
 	CAMBER_FUZZERS=build-fuzz/tests/fuzz CAMBER_FUZZ_SECONDS=$(FUZZ_SECONDS) $(PYTHON) -m pytest -rP tests/e2e/test_fuzzers.py
 
+soak: build threads
+	$(BUILD) threads
+	PYTHONPATH=build/python $(PYTHON) tests/soak/soak.py $(SOAK)
+
+interface: build
+	PYTHONPATH=tools $(PYTHON) -m interface --append
+
 demo: build
 	build/camber demo -o build/demo
 
@@ -98,5 +105,5 @@ aarch64: packages
 packages:
 	@tools/setup.sh packages
 
-release sanitizers: packages
+release sanitizers threads: packages
 	@$(CONFIGURE) $@ >/dev/null
