@@ -21,6 +21,7 @@ add_subdirectory(src/capi)
 
 if(CAMBER_BUILD_COMPILER)
   add_subdirectory(src/video)
+  add_subdirectory(src/replay)
   add_subdirectory(src/overlay)
   add_subdirectory(src/demo)
   add_subdirectory(src/compiler)

@@ -23,3 +23,9 @@ class DeadlineError(Error):
     """A load or a step took longer than `load_timeout` or `step_timeout`, and was given up."""
 
     __module__ = "camber"
+
+
+class SegmentError(Error):
+    """A segment of a route is missing a file, is damaged, or does not go with those before it."""
+
+    __module__ = "camber.routes"

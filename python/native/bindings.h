@@ -22,6 +22,7 @@ void bind_camera(nb::module_& module);
 void bind_chunks(nb::module_& module);
 void bind_device_tensor(nb::module_& module);
 void bind_pipelines(nb::module_& module);
+void bind_routes(nb::module_& module);
 void bind_session(nb::module_& module);
 
 // Names and metadata come from a model's file, so they need not be UTF-8.

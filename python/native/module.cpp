@@ -57,4 +57,7 @@ NB_MODULE(_native, module) {
   bind_tinygrad(module);
   bind_camera(module);
   bind_pipelines(module);
+#ifdef CAMBER_HAS_ROUTES
+  bind_routes(module);
+#endif
 }

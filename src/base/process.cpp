@@ -112,6 +112,8 @@ StreamingProcess::StreamingProcess(const std::vector<std::string>& command, cons
     : program_(command.at(0)), errors_(memfd_create("stderr", MFD_CLOEXEC)) {
   if (!errors_) fail(ErrorKind::Environment, "cannot make a file in memory: {}", errno_text());
   Pipe pipe = make_pipe();
+  // The most that an ordinary user may ask for. If it is refused, the two processes only take turns more often.
+  fcntl(pipe.writing.number(), F_SETPIPE_SZ, 1 << 20);
   id_ = spawn(command, input, pipe.writing, errors_);
   output_ = std::move(pipe.reading);
 }
@@ -124,6 +126,7 @@ StreamingProcess::~StreamingProcess() {
 
 ProcessResult StreamingProcess::finish() {
   ensure(id_ != 0, "a process is finished once");
+  output_ = {};  // or a child that had more to write would never end
   ProcessResult result = wait_for(std::exchange(id_, 0), program_);
   lseek(errors_.number(), 0, SEEK_SET);
   result.output.insert(0, read_to_end(errors_));

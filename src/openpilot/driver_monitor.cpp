@@ -32,4 +32,9 @@ StepStatus DriverMonitor::step(LocatedFrame frame, const Calibration& calibratio
   return stepper_.step({&warp, 1});
 }
 
+void DriverMonitor::use_camera(const Camera& camera) {
+  stepper_.reserve_frames({&camera.layout(), 1});
+  camera_ = camera;
+}
+
 }  // namespace camber::openpilot

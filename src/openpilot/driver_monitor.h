@@ -30,6 +30,9 @@ class DriverMonitor {
 
   void reset() { stepper_.session().reset(); }
 
+  // For another drive, without loading the model again.
+  void use_camera(const Camera& camera);
+
  private:
   Stepper stepper_;
   Settings settings_;

@@ -76,6 +76,12 @@ void Driving::reset() {
   last_desire_ = 0;
 }
 
+void Driving::use_cameras(const Camera& road, const Camera& wide) {
+  stepper_.reserve_frames(std::array{road.layout(), wide.layout()});
+  road_ = road;
+  wide_ = wide;
+}
+
 std::array<WarpJob, 2> Driving::warps_for(const DrivingStep& step) const {
   if (!step.transforms && view_ != kRoadViewSize) {
     reject("this model sees {}x{} pixels where openpilot's see {}x{}, so its view is unknown; pass transforms",

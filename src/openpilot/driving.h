@@ -53,6 +53,9 @@ class Driving {
   // Forgets every earlier step.
   void reset();
 
+  // For another drive, without loading the model again.
+  void use_cameras(const Camera& road, const Camera& wide);
+
  private:
   std::array<WarpJob, 2> warps_for(const DrivingStep& step) const;
   void write_inputs(const DrivingStep& step, double speed, const ActionTimes& times);

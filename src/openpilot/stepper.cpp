@@ -72,7 +72,11 @@ void Stepper::claim_for_warps(std::string_view name, int64_t count, std::span<co
   claim_bytes(name, DType::U8, count);
   warped_input_ = index_of(name);
   inputs_[warped_input_] = {.claimed = true};  // the warper holds its bytes
-  warper_.reserve(count, layouts);
+  reserve_frames(layouts);
+}
+
+void Stepper::reserve_frames(std::span<const NV12Layout> layouts) {
+  warper_.reserve(session_.interface().inputs[warped_input_].bytes(), layouts);
 }
 
 StepStatus Stepper::step(std::span<const WarpJob> warps, std::span<const NamedInput> others) {

@@ -40,6 +40,8 @@ class Stepper {
   // Reserves the input of bytes that the warps fill. There is one layout for each warp of a step.
   void claim_for_warps(std::string_view name, int64_t count, std::span<const NV12Layout> layouts);
 
+  void reserve_frames(std::span<const NV12Layout> layouts);  // for other layouts than those
+
   // Inputs that are neither claimed nor among `others` are zero. A step that is not committed changes only `raw` and
   // any further outputs.
   [[nodiscard]] StepStatus step(std::span<const WarpJob> warps, std::span<const NamedInput> others = {});

@@ -14,25 +14,26 @@ Overlay::Overlay(Path path, const OverlayCamera& camera)
   }
 }
 
-void Overlay::add(Frame frame, const openpilot::Result& result) {
+void Overlay::add(Frame frame, const Calibration& calibration, const openpilot::Result& result) {
   if (video_) {
-    draw(frame, result);
+    draw(frame, calibration, result);
     video_->add(canvas_.pixels());
   } else {
     last_frame_.assign(frame.begin(), frame.end());
+    last_calibration_ = calibration;
     last_result_ = result;
   }
 }
 
 void Overlay::commit() {
   if (video_) return video_->commit();
-  draw(last_frame_, last_result_);
+  draw(last_frame_, last_calibration_, last_result_);
   write_png(path_, canvas_.size(), canvas_.pixels());
 }
 
-void Overlay::draw(Frame frame, const openpilot::Result& result) {
+void Overlay::draw(Frame frame, const Calibration& calibration, const openpilot::Result& result) {
   warp_rgb(frame, camera_.layout, camera_.colors, {.size = canvas_.size(), .channels_last = true}, canvas_.pixels());
-  draw_heads(result, camera_.projection, camera_.height, canvas_);
+  draw_heads(result, Projection(camera_.intrinsics, calibration), camera_.height, canvas_);
 }
 
 }  // namespace camber

@@ -16,7 +16,7 @@ struct OverlayCamera {
   NV12Layout layout;
   ColorSpace colors;
   double frames_per_second;
-  Projection projection;
+  Intrinsics intrinsics;
   double height = kUsualCameraHeight;  // above the road, in metres
 };
 
@@ -25,13 +25,13 @@ class Overlay {
   // The format follows from the extension, .mp4 or .png; any other is bad input.
   Overlay(Path path, const OverlayCamera& camera);
 
-  void add(Frame frame, const openpilot::Result& result);
+  void add(Frame frame, const Calibration& calibration, const openpilot::Result& result);
 
   // Until then, an earlier file stays as it was.
   void commit();
 
  private:
-  void draw(Frame frame, const openpilot::Result& result);
+  void draw(Frame frame, const Calibration& calibration, const openpilot::Result& result);
 
   Path path_;
   OverlayCamera camera_;
@@ -40,6 +40,7 @@ class Overlay {
 
   // A picture is drawn only once, from these.
   std::vector<uint8_t> last_frame_;
+  Calibration last_calibration_;
   openpilot::Result last_result_;
 };
 

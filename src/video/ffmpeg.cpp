@@ -1,6 +1,7 @@
 #include "video/ffmpeg.h"
 
 #include <charconv>
+#include <csignal>
 #include <sstream>
 #include <vector>
 
@@ -39,7 +40,7 @@ std::string fault_in(std::string_view log) {
   if (line.starts_with("Stream map")) return "it has no video stream";
   // The numbering of frames starts again only when ffmpeg has to rebuild its filters.
   if (line.starts_with("Non-monoton")) return "its frames change size or format part of the way through";
-  return formatted("it is damaged, cut off or not a video; ffmpeg says {}", line.empty() ? "nothing" : in_quotes(line));
+  return formatted("it is damaged, cut off or not a video; ffmpeg says {}", in_quotes(line));
 }
 
 }  // namespace
@@ -51,6 +52,9 @@ Ffmpeg::Ffmpeg(const Descriptor& video, std::optional<int64_t> frame_limit)
 std::optional<std::string> Ffmpeg::finish() {
   const ProcessResult result = process_.finish();
   if (result.succeeded && result.output.empty()) return std::nullopt;
+  if (result.output.empty() || result.output == formatted("ended by signal {}\n", SIGKILL)) {
+    fail(ErrorKind::Environment, "ffmpeg was stopped from outside, or for lack of memory");
+  }
   return fault_in(result.output);
 }
 

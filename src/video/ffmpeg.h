@@ -18,7 +18,8 @@ class Ffmpeg {
   // Every frame once, as 8-bit 4:2:0 Y4M. Frames that are stored that way keep their bytes.
   const Descriptor& output() const { return process_.output(); }
 
-  // Call it once, after the output has ended. Says what is wrong with the video, if anything is.
+  // Call it once, after the output has ended. Says what is wrong with the video, if anything is. An ffmpeg that was
+  // stopped without a word is a failure of the environment.
   std::optional<std::string> finish();
 
  private:

@@ -20,22 +20,26 @@ auto Video::naming_the_file(const Read& read) {
 
 Video::Video(Path path, std::optional<int64_t> frame_limit) : path_(std::move(path)), frame_limit_(frame_limit) {
   naming_the_file([&] { open(); });
-  if (frame_limit_) claims_.frames = claims_.frames > 0 ? std::min(claims_.frames, *frame_limit_) : *frame_limit_;
 }
 
-std::optional<Frame> Video::next() {
-  return naming_the_file([&] { return read_frame(); });
+VideoClaims Video::claims() const {
+  VideoClaims claims =
+      ffmpeg_ ? claims_of(file_) : VideoClaims{reader_->frames_in(file_bytes_), reader_->header().frames_per_second};
+  if (frame_limit_) claims.frames = claims.frames > 0 ? std::min(claims.frames, *frame_limit_) : *frame_limit_;
+  return claims;
+}
+
+bool Video::read(std::span<uint8_t> frame) {
+  return naming_the_file([&] { return read_frame(frame); });
 }
 
 void Video::open() {
   file_ = Descriptor(::open(path_.c_str(), O_RDONLY | O_CLOEXEC));
   struct stat status = {};
   if (!file_ || fstat(file_.number(), &status) != 0) reject("{}", errno_text());
+  file_bytes_ = status.st_size;
   reader_ = Y4mReader::open(file_);
-  if (reader_) {
-    claims_ = {reader_->frames_in(status.st_size), reader_->header().frames_per_second};
-    return;
-  }
+  if (reader_) return;
   if (!S_ISREG(status.st_mode)) reject("it is not Y4M, and any other video must be a regular file");
   if (status.st_size == 0) reject("it is empty");
   open_with_ffmpeg();
@@ -43,10 +47,7 @@ void Video::open() {
 
 void Video::open_with_ffmpeg() {
   reader_ = Y4mReader::open(ffmpeg_.emplace(file_, frame_limit_).output());
-  if (reader_) {
-    claims_ = claims_of(file_);
-    return;
-  }
+  if (reader_) return;
   const SharedBytes bytes = map_file(path_);
   const std::optional<std::string> kind = describe_foreign_file(bytes.span());
   if (kind && !kind->ends_with("video")) reject("it is {}", *kind);
@@ -55,16 +56,21 @@ void Video::open_with_ffmpeg() {
   reject("it has no frames");
 }
 
-std::optional<Frame> Video::read_frame() {
+bool Video::read_frame(std::span<uint8_t> frame) {
   // ffmpeg stops at the limit by itself, and must then be heard out.
-  if (!ffmpeg_ && frames_read_ == frame_limit_) return std::nullopt;
-  if (const std::optional<Frame> frame = reader_->next()) {
-    ++frames_read_;
-    return frame;
+  if (!ffmpeg_ && frames_read_ == frame_limit_) return false;
+  try {
+    if (reader_->read(frame)) {
+      ++frames_read_;
+      return true;
+    }
+  } catch (const Error&) {
+    if (ffmpeg_) check_ffmpeg();  // it knows why it broke off
+    throw;
   }
   if (ffmpeg_) check_ffmpeg();
   if (frames_read_ == 0) reject("it has no frames");
-  return std::nullopt;
+  return false;
 }
 
 void Video::check_ffmpeg() {

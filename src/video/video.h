@@ -10,7 +10,7 @@
 
 namespace camber {
 
-// A wrong, empty, cut-off or damaged video is bad input, found when it is opened or when next() comes to the fault.
+// A wrong, empty, cut-off or damaged video is bad input, found when it is opened or when read() comes to the fault.
 class Video {
  public:
   // Ends after `frame_limit` frames at the latest. Y4M may come through a pipe.
@@ -20,19 +20,18 @@ class Video {
 
   const Path& path() const { return path_; }
   const NV12Layout& layout() const { return reader_->layout(); }
-  ColorSpace colors() const { return {claims_.matrix, reader_->header().full_range}; }
-  std::optional<double> frames_per_second() const { return claims_.frames_per_second; }
+  bool is_full_range() const { return reader_->header().full_range; }
 
-  // Good enough for a progress bar; zero if unknown.
-  int64_t expected_frames() const { return claims_.frames; }
+  // Its count of frames is good enough for a progress bar.
+  VideoClaims claims() const;
 
-  // Valid until the next call. Gives nothing at the end, after which it must not be called again.
-  std::optional<Frame> next();
+  // Writes the next frame in layout(). Returns false at the end, after which it must not be called again.
+  bool read(std::span<uint8_t> frame);
 
  private:
   void open();
   void open_with_ffmpeg();
-  std::optional<Frame> read_frame();
+  bool read_frame(std::span<uint8_t> frame);
   void check_ffmpeg();
   template <class Read>
   auto naming_the_file(const Read& read);
@@ -42,7 +41,7 @@ class Video {
   Descriptor file_;
   std::optional<Ffmpeg> ffmpeg_;
   std::optional<Y4mReader> reader_;
-  VideoClaims claims_;
+  uint64_t file_bytes_ = 0;
   int64_t frames_read_ = 0;
 };
 

@@ -19,7 +19,7 @@ constexpr size_t kLongestLine = 4096;
 // Whether there were that many bytes left.
 bool read_fully(const Descriptor& source, void* destination, size_t size) {
   for (size_t done = 0; done < size;) {
-    const ssize_t count = read(source.number(), static_cast<char*>(destination) + done, size - done);
+    const ssize_t count = ::read(source.number(), static_cast<char*>(destination) + done, size - done);
     if (count == 0) return false;
     if (count < 0 && errno != EINTR) reject("{}", errno_text());
     done += std::max<ssize_t>(count, 0);
@@ -51,27 +51,34 @@ std::optional<Y4mReader> Y4mReader::open(const Descriptor& source) {
   return Y4mReader(source, parse_y4m_header(fields));
 }
 
-// The buffers are left untouched, so a header that claims a huge size costs nothing until its pixels arrive.
+// The buffer is left untouched, so a header that claims a huge size costs nothing until its pixels arrive.
 Y4mReader::Y4mReader(const Descriptor& source, const Y4mHeader& header)
     : source_(&source),
       header_(header),
       layout_(NV12Layout::of_video(header.size)),
-      planes_(std::make_unique_for_overwrite<uint8_t[]>(checked_frame_bytes(header))),
-      frame_(std::make_unique_for_overwrite<uint8_t[]>(layout_.buffer_bytes())) {}
+      planes_(std::make_unique_for_overwrite<uint8_t[]>(checked_frame_bytes(header))) {}
 
-std::optional<Frame> Y4mReader::next() {
+bool Y4mReader::read(std::span<uint8_t> frame) {
+  ensure(frame.size() == layout_.buffer_bytes(), "a frame is read into a buffer of its size");
   const std::string line = read_line(*source_);
-  if (line.empty()) return std::nullopt;
+  if (line.empty()) return false;
   const bool is_marked = line.starts_with(kFrameMark) && line.ends_with('\n');
   if (!is_marked && !kFrameMark.starts_with(line)) reject("it is damaged where frame {} should start", frames_read_);
 
-  if (!read_fully(*source_, planes_.get(), header_.frame_bytes())) reject("it is cut off in frame {}", frames_read_);
-  if (header_.depth > 8) narrow_samples();
+  // Luma that needs no change goes straight to its place.
   const auto [width, height] = header_.size;
-  for (int64_t y = 0; y < height; ++y) std::memcpy(&frame_[y * layout_.stride()], &planes_[y * width], width);
-  interleave_chroma();
+  const int64_t direct = header_.depth == 8 && width == layout_.stride() ? width * height : 0;
+  if (!read_fully(*source_, frame.data(), direct) ||
+      !read_fully(*source_, planes_.get() + direct, header_.frame_bytes() - direct)) {
+    reject("it is cut off in frame {}", frames_read_);
+  }
+  if (header_.depth > 8) narrow_samples();
+  if (direct == 0) {
+    for (int64_t y = 0; y < height; ++y) std::memcpy(&frame[y * layout_.stride()], &planes_[y * width], width);
+  }
+  interleave_chroma(&frame[layout_.uv_offset()]);
   ++frames_read_;
-  return Frame(frame_.get(), layout_.buffer_bytes());
+  return true;
 }
 
 // In video's range, levels double with each bit. In the full range, they end at the largest number.
@@ -84,8 +91,7 @@ void Y4mReader::narrow_samples() {
   }
 }
 
-void Y4mReader::interleave_chroma() {
-  uint8_t* chroma = &frame_[layout_.uv_offset()];
+void Y4mReader::interleave_chroma(uint8_t* chroma) const {
   const auto [columns, rows] = layout_.chroma_size();
   if (header_.planes == 1) {
     std::memset(chroma, 128, 2 * columns * rows);

@@ -19,9 +19,9 @@ class Y4mReader {
   const Y4mHeader& header() const { return header_; }
   const NV12Layout& layout() const { return layout_; }
 
-  // The next frame as NV12, valid until the one after; nothing at the end. 8-bit 4:2:0 keeps its bytes. Finer chroma is
+  // Writes the next frame in layout(), or returns false at the end. 8-bit 4:2:0 keeps its bytes. Finer chroma is
   // averaged, and deeper samples are rounded.
-  std::optional<Frame> next();
+  bool read(std::span<uint8_t> frame);
 
   // About how many frames a stream of this length holds.
   int64_t frames_in(uint64_t bytes) const;
@@ -30,13 +30,12 @@ class Y4mReader {
   Y4mReader(const Descriptor& source, const Y4mHeader& header);
 
   void narrow_samples();
-  void interleave_chroma();
+  void interleave_chroma(uint8_t* chroma) const;
 
   const Descriptor* source_;
   Y4mHeader header_;
   NV12Layout layout_;
   std::unique_ptr<uint8_t[]> planes_;  // as in the stream
-  std::unique_ptr<uint8_t[]> frame_;
   int64_t frames_read_ = 0;
 };
 

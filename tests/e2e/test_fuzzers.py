@@ -61,7 +61,15 @@ def y4m_seeds(_folder):
     return [header % name + (b"FRAME\n" + bytes(size)) * 2 for name, size in frames.items()]
 
 
-@pytest.mark.parametrize("seeds", [artifact_seeds, npy_seeds, zip_seeds, y4m_seeds, slices_seeds, onnx_seeds])
+def frame_data_seeds(_folder):
+    from test_routes import BAD_DATA, SAVED
+
+    return [*SAVED.values(), *map(str.encode, BAD_DATA.values())]
+
+
+@pytest.mark.parametrize(
+    "seeds", [artifact_seeds, npy_seeds, zip_seeds, y4m_seeds, frame_data_seeds, slices_seeds, onnx_seeds]
+)
 def test_fuzzer(seeds, tmp_path):
     program = FUZZERS / seeds.__name__.replace("seeds", "fuzzer")
     if not program.exists():

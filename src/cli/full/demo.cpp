@@ -134,7 +134,7 @@ class Demo final : public Command {
     const std::vector<Path> pictures = overlay_paths();
     std::list<Overlay> overlays;
     for (const Path& path : pictures) {
-      overlays.emplace_back(path, OverlayCamera{layout, {}, 1 / openpilot::kStepSeconds, Projection(camera)});
+      overlays.emplace_back(path, OverlayCamera{layout, {}, 1 / openpilot::kStepSeconds, camera});
     }
 
     StepTimer timer;
@@ -145,7 +145,7 @@ class Demo final : public Command {
       timer.run([&] { return driving.step({.road = frame, .speed = demo::kSpeed}); });
       error.add(scene.road, driving.result());
       recording->add(driving.result());
-      for (Overlay& overlay : overlays) overlay.add(frame, driving.result());
+      for (Overlay& overlay : overlays) overlay.add(frame, {}, driving.result());
     }
     recording->commit();
     for (Overlay& overlay : overlays) overlay.commit();

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <cmath>
 
 #include "cli/commands.h"
@@ -7,42 +8,15 @@
 #include "cli/full/recording.h"
 #include "cli/full/replay_flags.h"
 #include "cli/full/step_timer.h"
-#include "openpilot/driver_monitor.h"
-#include "openpilot/driving.h"
 #include "overlay/overlay.h"
-#include "video/video.h"
+#include "replay/player.h"
 
 namespace camber::cli {
 namespace {
 
-void require_focal(const Video& video, Lens lens, std::optional<double> focal, std::string_view flag) {
-  const ImageSize size = video.layout().size();
-  if (intrinsics_of(lens, size, focal)) return;
-  reject("no known camera gives {}x{} frames like those of {}, so pass its focal length in pixels with {}", size.width,
-         size.height, in_quotes(video.path().string()), flag);
-}
-
-// The road or cabin video, in step with the wide one if there is one.
-struct Footage {
-  struct Frames {
-    Frame main;
-    std::optional<Frame> wide;
-  };
-
-  std::optional<Frames> next(int64_t index) {
-    const std::optional<Frame> main_frame = main.next();
-    const std::optional<Frame> wide_frame = wide ? wide->next() : std::nullopt;
-    if (wide && main_frame.has_value() != wide_frame.has_value()) {
-      reject("{0} ends after {1} frames and the other video does not; --frames {1} replays those",
-             in_quotes((main_frame ? *wide : main).path().string()), index);
-    }
-    if (!main_frame) return std::nullopt;
-    return Frames{*main_frame, wide_frame};
-  }
-
-  Video main;
-  std::optional<Video> wide;
-};
+using replay::Clip;
+using replay::Footage;
+using replay::Shot;
 
 // Either may be absent.
 struct Outputs {
@@ -50,16 +24,20 @@ struct Outputs {
   std::optional<Overlay> overlay;
 };
 
-// Calls `step(index, frames)` for every frame, and passes `result` on after each.
-template <class Step>
-void play(Footage& footage, const openpilot::Result& result, Outputs& outputs, const Step& step) {
+// Calls `model.step` with what `argument(index, shot)` gives for every frame, and passes its result on.
+template <class Model, class Argument>
+void play(Footage& footage, size_t clips, Model& model, Outputs& outputs, const Argument& argument) {
   ProgressBar progress(std::chrono::milliseconds(500));
   StepTimer timer;
-  while (const std::optional<Footage::Frames> frames = footage.next(timer.steps())) {
-    timer.run([&] { return step(timer.steps(), *frames); });
-    if (outputs.recording) outputs.recording->add(result);
-    if (outputs.overlay) outputs.overlay->add(frames->main, result);
-    progress.update("replaying", timer.steps(), footage.main.expected_frames());
+  while (const Shot* shot = footage.next()) {
+    timer.run([&] { return model.step(argument(timer.steps(), *shot)); });
+    if (outputs.recording) outputs.recording->add(model.result());
+    if (outputs.overlay) outputs.overlay->add(shot->main, shot->conditions.calibration, model.result());
+    if (clips == 1) {
+      progress.update("replaying", timer.steps(), footage.format().claims.frames);
+    } else {
+      progress.update("replaying segments", static_cast<int64_t>(shot->clip), static_cast<int64_t>(clips));
+    }
   }
   if (outputs.overlay) outputs.overlay->commit();
   if (outputs.recording) outputs.recording->commit();
@@ -72,7 +50,8 @@ class Replay final : public Command {
     return with_load_options(
         load_,
         {{"ARTIFACT", "", &artifact_, "A model compiled with --openpilot, or any other with --image", Use::Required},
-         {"VIDEO", "", &video_, "The road or cabin camera: Y4M, or anything that ffmpeg reads", Use::Required},
+         {"VIDEO", "", &video_, "The road or cabin camera: an openpilot route, Y4M, or anything that ffmpeg reads",
+          Use::Required},
          {"-o,--output", "OUT.npz|OUT.jsonl", &output_, "Where to write each step's result"},
          {"--overlay", "OUT.mp4|OUT.png", &overlay_,
           "Draw the path, lanes, edges and leads on VIDEO, or on its last frame"},
@@ -80,6 +59,8 @@ class Replay final : public Command {
          {"--focal", "F", &focal_, "VIDEO's focal length in pixels (known for comma's cameras)"},
          {"--calib", "ROLL,PITCH,YAW", &calibration_, "How the camera is mounted, in radians (default 0,0,0)"},
          {"--camera-height", "M", &camera_height_, "Above the road, for the overlay (default 1.22)"},
+         {"--frame-data", "FILE", &frame_data_,
+          "CSV or JSON Lines: each frame's id, calibration, speed, desire and delays"},
          {"--frames", "N", &frames_, "Stop after this many frames"},
          {"--wide", "VIDEO", &wide_, "The wide road camera (default: both warps read VIDEO)"},
          {"--wide-focal", "F", &wide_focal_, "The wide camera's focal length"},
@@ -90,23 +71,23 @@ class Replay final : public Command {
 
   ExitStatus run() override {
     if (frames_ && *frames_ < 1) reject("--frames is at least 1, not {}", *frames_);
-    if (wide_focal_ && !wide_) reject("--wide-focal needs --wide; with one video, both warps use --focal");
     if (!output_ && !overlay_) reject("replay needs -o, --overlay or both");
     if (camera_height_ && !(overlay_ && std::isfinite(*camera_height_) && *camera_height_ > 0)) {
       reject("--camera-height is a positive number of metres, and needs --overlay");
     }
-    for (const std::optional<Path>& path : {output_, overlay_}) {
-      if (path) check_output_path(*path, std::array{artifact_, video_, wide_.value_or(video_)});
-    }
+    segments_ = replay::segments_of(video_);
+    if (is_route() && wide_) reject("--wide is not for a route, whose wide camera is each segment's ecamera.hevc");
     const InterruptCleanup cleanup;
-    Outputs outputs = {output_ ? start_recording(*output_) : nullptr};
 
     Session session(artifact_, load_);
-    check_flags_for(session.interface().pipeline);
-    switch (session.interface().pipeline) {
-      case Pipeline::Driving: drive(std::move(session), outputs); break;
-      case Pipeline::DriverMonitor: monitor(std::move(session), outputs); break;
-      case Pipeline::None: show_pictures(std::move(session), outputs); break;
+    const Pipeline pipeline = session.interface().pipeline;
+    check_flags_for(pipeline);
+    const std::vector<Clip> clips = clips_for(pipeline);
+    Outputs outputs = {output_ ? start_recording(*output_) : nullptr};
+    if (pipeline == Pipeline::None) {
+      show_pictures(std::move(session), clips, outputs);
+    } else {
+      run_pipeline(std::move(session), clips, outputs);
     }
     return ExitStatus::Success;
   }
@@ -119,67 +100,93 @@ class Replay final : public Command {
     }
     if (pipeline != Pipeline::None && image_)
       reject("--image is not for a model compiled with --openpilot, as {} was", name);
-    if (pipeline == Pipeline::None && (focal_ || calibration_))
-      reject("--focal and --calib have no effect with --image");
+    if (pipeline == Pipeline::None && (focal_ || calibration_ || frame_data_))
+      reject("--focal, --calib and --frame-data have no effect with --image");
     if (pipeline != Pipeline::Driving && (overlay_ || wide_ || !desires_.empty() || right_hand_drive_ || speed_)) {
       reject("--overlay, --wide, --desire, --right-hand-drive and --speed are for driving models, and {} is not one",
              name);
     }
   }
 
-  Calibration mounting() const { return calibration_ ? parse_calibration(*calibration_) : Calibration(); }
-
-  void drive(Session session, Outputs& outputs) const {
-    const Calibration calibration = mounting();
-    const DesireSchedule desires(desires_);
-    Footage footage = {Video(video_, frames_)};
-    require_focal(footage.main, Lens::Narrow, focal_, "--focal");
-    openpilot::DrivingOptions options = {focal_, wide_focal_};
-    if (wide_) {
-      options.wide_layout = footage.wide.emplace(*wide_, frames_).layout();
-      require_focal(*footage.wide, Lens::Wide, wide_focal_, "--wide-focal");
+  std::vector<Clip> clips_for(Pipeline pipeline) const {
+    std::vector<Clip> clips = is_route() ? replay::clips_in(segments_, pipeline) : std::vector{Clip{video_, wide_}};
+    if (wide_focal_ && !clips[0].wide) {
+      reject("--wide-focal needs --wide, or a route with ecamera.hevc; with one video, both warps use --focal");
     }
-    openpilot::Driving driving(std::move(session), footage.main.layout(), options);
-    if (driving.result().find("action") != nullptr && driving.result().find("desired_acceleration") == nullptr) {
+    std::vector<Path> inputs = {artifact_, frame_data_.value_or(artifact_)};
+    for (const auto& [video, wide, data] : clips) {
+      inputs.insert(inputs.end(), {video, wide.value_or(video), data.value_or(video)});
+    }
+    for (const std::optional<Path>& path : {output_, overlay_}) {
+      if (path) check_output_path(*path, inputs);
+    }
+    return clips;
+  }
+
+  bool is_route() const { return !segments_.empty(); }
+
+  replay::FootageOptions footage_options() const {
+    const Calibration calibration = calibration_ ? parse_calibration(*calibration_) : Calibration();
+    // A route's bare streams claim neither a length nor a true rate, only their colours.
+    const bool ask_for_claims = !is_route() || overlay_ || image_;
+    return {{calibration, speed_.value_or(0), 0, right_hand_drive_}, frame_data_, frames_, ask_for_claims};
+  }
+
+  void explain_frame_data(const replay::FootageFormat& format) const {
+    if (const std::optional<std::string> text = note_on_columns(format)) note(*text);
+    const auto overrides = [&](std::string_view quantity, bool has_flag, std::string_view flag) {
+      if (has_flag && gives(format, quantity)) note(formatted("the frame data's {} overrides {}", quantity, flag));
+    };
+    for (const char* angle : {"roll", "pitch", "yaw"}) overrides(angle, calibration_.has_value(), "--calib");
+    overrides("speed", speed_.has_value(), "--speed");
+    overrides("desire", !desires_.empty(), "--desire");
+    overrides("right_hand_drive", right_hand_drive_, "--right-hand-drive");
+  }
+
+  static bool gives(const replay::FootageFormat& format, std::string_view quantity) {
+    return std::ranges::count(format.quantities, quantity) > 0;
+  }
+
+  void run_pipeline(Session session, const std::vector<Clip>& clips, Outputs& outputs) const {
+    const DesireSchedule desires(desires_);
+    Footage footage(clips, footage_options());
+    const replay::FootageFormat& format = footage.format();
+    replay::Player player(std::move(session), {focal_, wide_focal_});
+    player.take(format);
+    explain_frame_data(format);
+    if (player.result().find("action") != nullptr && player.result().find("desired_acceleration") == nullptr) {
       note("no action is computed, since the unit of the 'action' head is unknown; compile with --set action=...");
     }
     if (overlay_) {
-      const Video& video = footage.main;
-      const Projection projection(*intrinsics_of(Lens::Narrow, video.layout().size(), focal_), calibration);
-      const double rate = video.frames_per_second().value_or(1 / openpilot::kStepSeconds);
-      outputs.overlay.emplace(*overlay_, OverlayCamera{video.layout(), video.colors(), rate, projection,
-                                                       camera_height_.value_or(kUsualCameraHeight)});
+      const std::optional<double> claimed_rate = is_route() ? std::nullopt : format.claims.frames_per_second;
+      outputs.overlay.emplace(
+          *overlay_, OverlayCamera{format.layout, format.colors, claimed_rate.value_or(1 / openpilot::kStepSeconds),
+                                   *intrinsics_of(Lens::Narrow, format.layout.size(), focal_),
+                                   camera_height_.value_or(kUsualCameraHeight)});
     }
-    play(footage, driving.result(), outputs, [&](int64_t index, const Footage::Frames& frames) {
-      return driving.step(
-          {frames.main, frames.wide, calibration, desires.at(index), right_hand_drive_, speed_.value_or(0)});
+    play(footage, clips.size(), player, outputs, [&](int64_t index, Shot shot) {
+      if (!gives(format, "desire")) shot.conditions.desire = desires.at(index);
+      return shot;
     });
   }
 
-  void monitor(Session session, Outputs& outputs) const {
-    const Calibration calibration = mounting();
-    Footage footage = {Video(video_, frames_)};
-    require_focal(footage.main, Lens::Cabin, focal_, "--focal");
-    openpilot::DriverMonitor monitor(std::move(session), footage.main.layout(), focal_);
-    play(footage, monitor.result(), outputs,
-         [&](int64_t, const Footage::Frames& frames) { return monitor.step(frames.main, calibration); });
-  }
-
-  void show_pictures(Session session, Outputs& outputs) const {
+  void show_pictures(Session session, const std::vector<Clip>& clips, Outputs& outputs) const {
     const RgbFormat format = parse_image_format(*image_);
-    Footage footage = {Video(video_, frames_)};
-    PictureModel model(std::move(session), footage.main.layout(), footage.main.colors(), format);
+    Footage footage(clips, footage_options());
+    const NV12Layout& layout = footage.format().layout;
+    PictureModel model(std::move(session), layout, footage.format().colors, format);
     if (format.fit != Fit::Stretch) {
-      const auto [left, top, size] = placement_of(footage.main.layout().size(), model.format());
+      const auto [left, top, size] = placement_of(layout.size(), model.format());
       note(formatted("the model sees each frame as {}x{} pixels, {} from the left and {} from the top", size.width,
                      size.height, left, top));
     }
-    play(footage, model.result(), outputs,
-         [&](int64_t, const Footage::Frames& frames) { return model.step(frames.main); });
+    play(footage, clips.size(), model, outputs, [](int64_t, const Shot& shot) { return shot.main; });
   }
 
   Path artifact_;
   Path video_;
+  std::vector<Path> segments_;  // if that is a route
+  std::optional<Path> frame_data_;
   std::optional<Path> output_;
   std::optional<Path> overlay_;
   std::optional<std::string> image_;

@@ -1,19 +1,15 @@
 #include "cli/full/replay_flags.h"
 
-#include <algorithm>
 #include <array>
 #include <charconv>
 #include <cmath>
 #include <tuple>
 
-#include "artifact/openpilot/ports.h"
 #include "base/error.h"
+#include "replay/conditions.h"
 
 namespace camber::cli {
 namespace {
-
-constexpr std::array<std::string_view, 7> kDesireNames = {
-    "none", "turn-left", "turn-right", "lane-change-left", "lane-change-right", "keep-left", "keep-right"};
 
 // The text before and after the first `separator`; without one, all of it and nothing.
 std::pair<std::string_view, std::optional<std::string_view>> split(std::string_view text, char separator) {
@@ -32,14 +28,11 @@ std::optional<Number> number_in(std::string_view text) {
 }
 
 int64_t desire_in(std::string_view text) {
-  const auto* const name = std::ranges::find(kDesireNames, text);
-  if (name != kDesireNames.end()) return name - kDesireNames.begin();
-  const int64_t number = number_in<int64_t>(text).value_or(-1);
-  if (number < 0 || number >= openpilot::kDesireCount) {
-    reject("--desire takes {}, or a number from 0 to {}, not {}", joined(kDesireNames), openpilot::kDesireCount - 1,
-           in_quotes(text));
+  try {
+    return replay::desire_in(text);
+  } catch (const Error& error) {
+    reject("--desire {} {}", in_quotes(text), error.what());
   }
-  return number;
 }
 
 // One number for all three channels, or one for each.

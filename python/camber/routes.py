@@ -1,0 +1,90 @@
+"""Replaying the segments of openpilot's routes, with the code and so the bits of `camber replay`."""
+
+import logging
+import os
+from collections.abc import Iterator
+from typing import Unpack
+
+from camber import _native
+from camber._arguments import Array, ArrayLike, PathLike, number, numbers, optional_number, path_text
+from camber._errors import Error, SegmentError
+from camber._model import Loaded, LoadOptions, open_session
+from camber._pipelines import ANGLE_SHAPES, truth
+
+__all__ = ["SEGMENT_FILES", "Player", "SegmentError", "segment_named"]
+
+if not hasattr(_native, "Player"):
+    raise ImportError("this installation of camber has only the runtime, and routes need the whole package")
+
+SEGMENT_FILES = tuple(dict.fromkeys(_native.segment_files(False) + _native.segment_files(True)))
+"""The files in a segment's folder that some model reads."""
+
+
+def segment_named(folder_name: str) -> tuple[str, int] | None:
+    """The route and the number in "ROUTE--3", or "" and the number in "3". None for any other name."""
+    return _native.segment_named(os.fsencode(folder_name))
+
+
+class Player(Loaded):
+    """A driving or driver-monitoring model, loaded once for any number of routes and cameras.
+
+    Args:
+        focal: In pixels, as is `wide_focal`. By default each is looked up from the frame size.
+        calib: Like `speed` and `right_hand_drive`, it holds where a segment's frame data does not give it.
+        load_options: As for `camber.load`.
+    """
+
+    files: tuple[str, ...]
+    """Those of SEGMENT_FILES that this model reads. Only the first is required."""
+
+    def __init__(
+        self,
+        path: PathLike,
+        *,
+        focal: float | None = None,
+        wide_focal: float | None = None,
+        calib: ArrayLike = (0, 0, 0),
+        speed: float = 0.0,
+        right_hand_drive: bool = False,
+        **load_options: Unpack[LoadOptions],
+    ) -> None:
+        session = open_session(path, **load_options)
+        super().__init__(session)
+        self._player = _native.Player(
+            session,
+            optional_number(focal, "focal"),
+            optional_number(wide_focal, "wide_focal"),
+            numbers(calib, "calib", *ANGLE_SHAPES),
+            number(speed, "speed"),
+            truth(right_hand_drive, "right_hand_drive"),
+        )
+        self.files = tuple(self._player.files)
+        self._playing: object = None  # stands for the segment that was begun and has not reached its end
+
+    def play(self, segment: PathLike) -> Iterator[dict[str, Array]]:
+        """Each frame's result, as the pipeline's `step` gives it, with `frame_id` if the frame data has one.
+
+        History carries on from the last segment. A broken one raises SegmentError, perhaps after some frames. After
+        that, or any segment that was left unfinished, call `reset`.
+        """
+        folder = os.fsencode(path_text(segment, "the segment"))
+        if self._playing is not None:
+            raise Error("the last segment was not played to its end, so its history cannot carry on; call reset()")
+        self._playing = mine = object()
+        try:
+            if note := self._player.open(folder):
+                logging.getLogger("camber").warning("%s", note)
+            while (result := self._player.next()) is not None:
+                yield result
+                if self._playing is not mine:
+                    raise Error("the player was reset in the middle of this segment")
+        finally:
+            if self._playing is mine:
+                self._player.close()
+        self._playing = None
+
+    def reset(self) -> None:
+        """Forget every earlier frame."""
+        self._player.close()
+        self._player.reset()
+        self._playing = None
