@@ -13,22 +13,29 @@ namespace {
 // Opened as a file rather than read as a pipe, so that ffmpeg can seek in it.
 constexpr const char* kInput = "file:/dev/stdin";
 
-std::vector<std::string> decoding_command(std::optional<int64_t> frame_limit) {
+using Command = std::vector<std::string>;
+
+void add(Command& command, std::initializer_list<std::string> words) { command.insert(command.end(), words); }
+
+std::string ffmpeg_program() {
   const std::optional<Path> program = find_program("ffmpeg");
   if (!program) {
     fail(ErrorKind::Environment, "video that is not Y4M needs the ffmpeg program; install it (apt install ffmpeg)");
   }
-  std::vector<std::string> command = {program->string(), "-nostdin", "-loglevel", "error", "-xerror"};
-  const auto add = [&](std::initializer_list<std::string> words) { command.insert(command.end(), words); };
-  add({"-protocol_whitelist", "file", "-i", kInput, "-map", "0:V:0"});
+  return program->string();
+}
+
+Command decoding_command(std::optional<int64_t> frame_limit) {
+  Command command = {ffmpeg_program(), "-nostdin", "-loglevel", "error", "-xerror"};
+  add(command, {"-protocol_whitelist", "file", "-i", kInput, "-map", "0:V:0"});
   // Allowing the full-range format too keeps ffmpeg from converting between the two.
-  add({"-vf", "setpts=N/TB,format=yuv420p|yuvj420p"});
+  add(command, {"-vf", "setpts=N/TB,format=yuv420p|yuvj420p"});
   // Without this, RGB of an odd width loses colour in its last column.
-  add({"-sws_flags", "bicubic+full_chroma_inp"});
+  add(command, {"-sws_flags", "bicubic+full_chroma_inp"});
   // Frames are renumbered above, so that no fault in their timestamps can drop or repeat one.
-  add({"-fps_mode", "passthrough", "-enc_time_base", "1"});
-  if (frame_limit) add({"-frames:v", std::to_string(*frame_limit)});
-  add({"-f", "yuv4mpegpipe", "pipe:1"});
+  add(command, {"-fps_mode", "passthrough", "-enc_time_base", "1"});
+  if (frame_limit) add(command, {"-frames:v", std::to_string(*frame_limit)});
+  add(command, {"-f", "yuv4mpegpipe", "pipe:1"});
   return command;
 }
 
@@ -74,6 +81,20 @@ VideoClaims claims_of(const Descriptor& video) {
     if (key == "color_space" && value.starts_with("bt2020")) claims.matrix = ColorMatrix::Bt2020;
   }
   return claims;
+}
+
+std::vector<std::string> checksums_of_hevc_pictures(const Descriptor& stream) {
+  Command command = {ffmpeg_program(), "-nostdin", "-loglevel", "quiet", "-threads", "1", "-probesize", "32"};
+  add(command, {"-flags2", "showall", "-skip_loop_filter", "all"});
+  add(command, {"-protocol_whitelist", "file", "-f", "hevc", "-i", kInput});
+  add(command, {"-fps_mode", "passthrough", "-f", "framecrc", "pipe:1"});
+  const StreamingProcess decoder(command, stream);
+  std::vector<std::string> checksums;
+  std::istringstream lines(read_to_end(decoder.output()));
+  for (std::string line; std::getline(lines, line);) {
+    if (!line.starts_with('#')) checksums.push_back(line.substr(line.rfind(' ') + 1));
+  }
+  return checksums;
 }
 
 }  // namespace camber

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "base/process.h"
 #include "camera/rgb.h"
@@ -35,5 +36,8 @@ struct VideoClaims {
 
 // With no ffprobe to ask, nothing is known.
 VideoClaims claims_of(const Descriptor& video);
+
+// Of each picture that can be decoded from a bare stream, even if those that it refers to are missing.
+std::vector<std::string> checksums_of_hevc_pictures(const Descriptor& stream);
 
 }  // namespace camber

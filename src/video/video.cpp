@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "base/foreign_files.h"
+#include "video/hevc_ending.h"
 
 namespace camber {
 
@@ -47,7 +48,12 @@ void Video::open() {
 
 void Video::open_with_ffmpeg() {
   reader_ = Y4mReader::open(ffmpeg_.emplace(file_, frame_limit_).output());
-  if (reader_) return;
+  if (reader_) {
+    // Under a limit, the end may never be reached.
+    const std::launch when = frame_limit_ ? std::launch::deferred : std::launch::async;
+    is_cut_off_ = std::async(when, is_hevc_cut_within_a_picture, std::cref(file_));
+    return;
+  }
   const SharedBytes bytes = map_file(path_);
   const std::optional<std::string> kind = describe_foreign_file(bytes.span());
   if (kind && !kind->ends_with("video")) reject("it is {}", *kind);
@@ -70,6 +76,9 @@ bool Video::read_frame(std::span<uint8_t> frame) {
   }
   if (ffmpeg_) check_ffmpeg();
   if (frames_read_ == 0) reject("it has no frames");
+  if (ffmpeg_ && frames_read_ != frame_limit_ && is_cut_off_.get()) {
+    reject("it is cut off in its last picture, after {} whole ones", frames_read_ - 1);
+  }
   return false;
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <future>
 #include <optional>
 
 #include "base/files.h"
@@ -41,6 +42,7 @@ class Video {
   Descriptor file_;
   std::optional<Ffmpeg> ffmpeg_;
   std::optional<Y4mReader> reader_;
+  std::future<bool> is_cut_off_;  // in a way that ffmpeg hides
   uint64_t file_bytes_ = 0;
   int64_t frames_read_ = 0;
 };

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -162,7 +163,7 @@ BREAKAGES = {
     "--10' has no ecamera.hevc": lambda folder: (folder / "ecamera.hevc").unlink(),
     "--9' has no frames.csv": lambda folder: (folder / "frames.csv").write_text(as_csv(ROWS[:2])),
     "--10/ecamera.hevc': it is empty": lambda folder: (folder / "ecamera.hevc").write_bytes(b""),
-    "--10/fcamera.hevc': it is damaged": lambda folder: cut_short(folder / "fcamera.hevc"),
+    "--10/fcamera.hevc': it is cut off in its last picture": lambda folder: cut_short(folder / "fcamera.hevc"),
     "ends after 1 frames and the other video does not; --frames 4": lambda folder: write_hevc(
         folder / "ecamera.hevc", WIDE[:1]
     ),
@@ -174,6 +175,21 @@ BREAKAGES = {
 def test_broken_route(message, route, refusal):
     BREAKAGES[message](segment(route, 10))
     assert message in refusal(route, *FOCAL)
+
+
+@pytest.mark.parametrize("options", ["wpp=0:bframes=0", pytest.param("slices=2:weightp=1", marks=pytest.mark.slow)])
+def test_lossy_stream_is_refused_only_if_it_is_cut_within_a_picture(options, driving, refusal, tmp_path):
+    """ffmpeg itself sees nothing wrong with most of these."""
+    whole, cut = tmp_path / "whole.hevc", tmp_path / "cut.hevc"
+    source = ("-f", "lavfi", "-i", "testsrc2=192x192,noise=alls=20:allf=t,fade=out:0:20", "-frames:v", 6)
+    ffmpeg(*source, "-preset", "ultrafast", "-x265-params", f"qp=20:log-level=none:{options}", whole)
+    stream = whole.read_bytes()
+    starts = [found.start() for found in re.finditer(b"\0\0\0\1[\0-\x3f]", stream)]
+    for frames, end in [(4, starts[-2]), (6, len(stream))]:
+        cut.write_bytes(stream[:end])
+        assert len(replay(driving, cut, tmp_path / "out.npz", "--focal", 150)["plan"]) == frames
+        cut.write_bytes(stream[: end - 100])
+        assert "cut off" in refusal(cut, "--focal", 150)
 
 
 def test_an_ffmpeg_that_is_killed_is_not_the_videos_fault(route, refusal, tmp_path):
