@@ -116,35 +116,48 @@ SharedBytes in_native_order(const Header& header, size_t width, const SharedByte
   return SharedBytes::adopt(std::move(native));
 }
 
-// Gives the header, and the data after it.
-std::pair<Header, SharedBytes> split(const SharedBytes& bytes) {
+// Where the header's text starts and ends.
+std::pair<size_t, size_t> header_bounds(const SharedBytes& bytes) {
   if (!bytes.text().starts_with(kMagic)) {
     reject("it is {}", describe_foreign_file(bytes.span()).value_or("not a NumPy array"));
   }
-  if (bytes.size() < 12) reject("it is truncated");
+  if (bytes.size() < kNpyPrefixSize) reject("it is truncated");
   const auto major = static_cast<unsigned char>(bytes.text()[kMagic.size()]);
   if (major < 1 || major > 3) reject("its .npy format version {} is unknown", major);
-  const size_t header_start = major == 1 ? 10 : 12;
-  uint32_t header_size = 0;
-  std::memcpy(&header_size, bytes.data() + 8, header_start - 8);
-  if (header_size > bytes.size() - header_start) reject("it is truncated");
+  const size_t start = major == 1 ? 10 : 12;
+  uint32_t size = 0;
+  std::memcpy(&size, bytes.data() + 8, start - 8);
+  return {start, start + size};
+}
 
-  const Header header = HeaderParser(bytes.text().substr(header_start, header_size)).parse();
-  const size_t data_start = header_start + header_size;
-  return {header, bytes.slice(data_start, bytes.size() - data_start)};
+// Gives the header, and the data after it.
+std::pair<Header, SharedBytes> split(const SharedBytes& bytes) {
+  const auto [start, end] = header_bounds(bytes);
+  if (end > bytes.size()) reject("it is truncated");
+  return {HeaderParser(bytes.text().substr(start, end - start)).parse(), bytes.slice(end, bytes.size() - end)};
+}
+
+NpyLayout layout_of(const Header& header, uint64_t data_size) {
+  const DType dtype = dtype_of(header.descr);
+  const size_t needed = byte_size(dtype, header.shape);
+  if (data_size != needed) {
+    reject("it holds {} bytes, but {} {} takes {}", data_size, name_of(dtype), to_string(header.shape), needed);
+  }
+  return {dtype, header.shape, !header.is_big_endian() && !header.fortran_order};
 }
 
 }  // namespace
 
 Tensor parse_npy(const SharedBytes& bytes) {
   const auto [header, data] = split(bytes);
-  const DType dtype = dtype_of(header.descr);
-  const size_t needed = byte_size(dtype, header.shape);
-  if (data.size() != needed) {
-    reject("it holds {} bytes, but {} {} takes {}", data.size(), name_of(dtype), to_string(header.shape), needed);
-  }
-  const bool is_native = !header.is_big_endian() && !header.fortran_order;
-  return {dtype, header.shape, is_native ? data : in_native_order(header, size_of(dtype), data)};
+  const NpyLayout layout = layout_of(header, data.size());
+  return {layout.dtype, layout.shape, layout.is_native ? data : in_native_order(header, size_of(layout.dtype), data)};
+}
+
+size_t npy_header_size(const SharedBytes& prefix) { return header_bounds(prefix).second; }
+
+NpyLayout parse_npy_header(const SharedBytes& header, uint64_t data_size) {
+  return layout_of(split(header).first, data_size);
 }
 
 std::string parse_npy_text(const SharedBytes& bytes) {

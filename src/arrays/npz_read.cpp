@@ -1,7 +1,9 @@
-#include "arrays/npy.h"
+#include <algorithm>
+
 #include "arrays/npz.h"
-#include "arrays/zip_reader.h"
+#include "arrays/npz_file.h"
 #include "base/foreign_files.h"
+#include "base/pages.h"
 
 namespace camber {
 namespace {
@@ -13,28 +15,77 @@ void require_zip(const SharedBytes& bytes) {
   }
 }
 
-NamedTensor read_array(const ZipMember& member) {
-  std::string name = member.name;
-  if (name.ends_with(".npy")) name.resize(name.size() - 4);
+template <class Read>
+auto naming_faults(const Path& path, const std::string& array, const Read& read) {
   try {
-    return {name, parse_npy(member.unpack())};
+    return read();
   } catch (const Error& fault) {
-    reject("array {}: {}", in_quotes(name), fault.what());
+    reject("cannot read {}: array {}: {}", in_quotes(path.string()), in_quotes(array), fault.what());
   }
 }
 
 }  // namespace
 
-std::vector<NamedTensor> read_npz(const Path& path) {
-  const SharedBytes bytes = map_file(path);
+NpzFile::NpzFile(Path path) : path_(std::move(path)), bytes_(map_file(path_)) {
   try {
-    require_zip(bytes);
-    std::vector<NamedTensor> arrays;
-    for (const ZipMember& member : zip_members(bytes.text())) arrays.push_back(read_array(member));
-    return arrays;
+    require_zip(bytes_);
+    members_ = zip_members(bytes_.text());
   } catch (const Error& fault) {
-    reject("cannot read {}: {}", in_quotes(path.string()), fault.what());
+    reject("cannot read {}: {}", in_quotes(path_.string()), fault.what());
   }
+  for (const ZipMember& each : members_) {
+    names_.push_back(each.name.substr(0, each.name.size() - (each.name.ends_with(".npy") ? 4 : 0)));
+  }
+}
+
+bool NpzFile::has(std::string_view name) const { return std::ranges::find(names_, name) != names_.end(); }
+
+const ZipMember& NpzFile::member(std::string_view name) const {
+  if (std::ranges::count(names_, name) > 1) reject("it is in the file twice");
+  return members_.at(std::ranges::find(names_, name) - names_.begin());
+}
+
+Tensor NpzFile::read(const std::string& name) const {
+  return naming_faults(path_, name, [&] { return parse_npy(member(name).unpack()); });
+}
+
+std::vector<NamedTensor> read_npz(const Path& path) {
+  const NpzFile file(path);
+  std::vector<NamedTensor> arrays;
+  for (const std::string& name : file.names()) arrays.push_back({name, file.read(name)});
+  return arrays;
+}
+
+ArrayReader::ArrayReader(const NpzFile& file, std::string name) : file_(file), name_(std::move(name)) {
+  layout_ = naming_faults(file_.path(), name_, [&] {
+    ZipStream& stream = stream_.emplace(file_.member(name_));
+    std::string header;
+    stream.append_to(header, kNpyPrefixSize);
+    stream.append_to(header, std::max(npy_header_size(SharedBytes::adopt(header)), kNpyPrefixSize) - kNpyPrefixSize);
+    return parse_npy_header(SharedBytes::adopt(header), stream.remaining());
+  });
+}
+
+Tensor ArrayReader::read(int64_t count) {
+  const size_t width = size_of(dtype());
+  const int64_t start = std::exchange(position_, position_ + count);
+  if (!layout_.is_native) {
+    if (!whole_) whole_ = file_.read(name_);
+    return {dtype(), {count}, whole_->bytes().slice(start * width, count * width)};
+  }
+  std::string bytes;
+  naming_faults(file_.path(), name_, [&] { stream_->append_to(bytes, count * width); });
+  const std::string_view done = stream_->consumed().substr(released_);
+  if (done.size() >= size_t{1} << 20 || stream_->remaining() == 0) {
+    release_file_pages(bytes_of(done));
+    released_ += done.size();
+  }
+  return {dtype(), {count}, SharedBytes::adopt(std::move(bytes))};
+}
+
+void ArrayReader::skip(int64_t count) {
+  constexpr int64_t kBlock = 1 << 16;
+  for (; count > 0; count -= kBlock) read(std::min(count, kBlock));
 }
 
 }  // namespace camber

@@ -97,38 +97,73 @@ ZipMember read_member(Fields& directory, std::string_view archive) {
   return member;
 }
 
-// The size that the archive claims is only a limit, and is not trusted with an allocation.
-std::string inflated(std::string_view packed, uint64_t claimed_size) {
-  z_stream stream = {};
-  if (inflateInit2(&stream, -MAX_WBITS) != Z_OK) throw std::bad_alloc();
-  const std::unique_ptr<z_stream, decltype(&inflateEnd)> cleanup(&stream, inflateEnd);
-  std::string bytes;
-  std::string block(size_t{1} << 16, '\0');
-  for (int status = Z_OK; status != Z_STREAM_END && bytes.size() <= claimed_size;) {
-    const std::string_view next = packed.substr(stream.total_in, UINT32_MAX);
-    stream.next_in = reinterpret_cast<const Bytef*>(next.data());
-    stream.avail_in = next.size();
-    stream.next_out = reinterpret_cast<Bytef*>(block.data());
-    stream.avail_out = block.size();
-    status = inflate(&stream, Z_NO_FLUSH);
-    if (status != Z_OK && status != Z_STREAM_END) reject_damage("it does not inflate");
-    bytes.append(block, 0, block.size() - stream.avail_out);
-  }
-  return bytes;
-}
-
 }  // namespace
 
-SharedBytes ZipMember::unpack() const {
+struct ZipStream::Inflater {
+  Inflater() {
+    if (inflateInit2(&stream, -MAX_WBITS) != Z_OK) throw std::bad_alloc();
+  }
+  Inflater(const Inflater&) = delete;
+  Inflater& operator=(const Inflater&) = delete;
+  ~Inflater() { inflateEnd(&stream); }
+
+  // Fills less than all of `out` only at the end.
+  size_t fill(std::string_view packed, std::span<char> out) {
+    stream.next_out = reinterpret_cast<Bytef*>(out.data());
+    stream.avail_out = out.size();
+    while (stream.avail_out > 0 && status != Z_STREAM_END) {
+      const std::string_view next = packed.substr(stream.total_in, UINT32_MAX);
+      stream.next_in = reinterpret_cast<const Bytef*>(next.data());
+      stream.avail_in = next.size();
+      status = inflate(&stream, Z_NO_FLUSH);
+      if (status != Z_OK && status != Z_STREAM_END) reject_damage("it does not inflate");
+    }
+    return out.size() - stream.avail_out;
+  }
+
+  z_stream stream = {};
+  int status = Z_OK;
+};
+
+ZipStream::ZipStream(ZipMember member) : member_(std::move(member)) {
   constexpr uint64_t kEncrypted = 1;
   constexpr uint64_t kStored = 0;
-  if ((flags & kEncrypted) != 0) reject("it cannot be unpacked (it is encrypted)");
-  if (method != kStored && method != Z_DEFLATED) {
-    reject("it cannot be unpacked (its compression method is {}, and NumPy uses only deflate)", method);
+  if ((member_.flags & kEncrypted) != 0) reject("it cannot be unpacked (it is encrypted)");
+  if (member_.method == Z_DEFLATED) {
+    inflater_ = std::make_unique<Inflater>();
+  } else if (member_.method != kStored) {
+    reject("it cannot be unpacked (its compression method is {}, and NumPy uses only deflate)", member_.method);
+  } else if (member_.packed.size() != member_.size) {
+    reject_damage("its size is wrong");
   }
-  std::string bytes = method == kStored ? std::string(packed) : inflated(packed, size);
-  if (bytes.size() != size) reject_damage("its size is wrong");
-  if (crc32_z(0, reinterpret_cast<const Bytef*>(bytes.data()), size) != crc) reject("it is damaged (CRC error)");
+}
+
+ZipStream::~ZipStream() = default;
+
+std::string_view ZipStream::consumed() const {
+  return member_.packed.substr(0, inflater_ ? inflater_->stream.total_in : position_);
+}
+
+// The size that the archive claims is only a limit, and is not trusted with an allocation.
+void ZipStream::append_to(std::string& bytes, uint64_t count) {
+  if (count > remaining()) reject("it is truncated");
+  const size_t start = bytes.size();
+  if (!inflater_) bytes += member_.packed.substr(position_, count);
+  while (bytes.size() - start < count) {
+    const size_t block = std::min<uint64_t>(count - (bytes.size() - start), 1 << 16);
+    bytes.resize(bytes.size() + block);
+    if (inflater_->fill(member_.packed, std::span(bytes).last(block)) != block) reject_damage("its size is wrong");
+  }
+  crc_ = crc32_z(crc_, reinterpret_cast<const Bytef*>(bytes.data() + start), count);
+  position_ += count;
+  if (remaining() > 0) return;
+  if (char extra = 0; inflater_ && inflater_->fill(member_.packed, {&extra, 1}) > 0) reject_damage("its size is wrong");
+  if (crc_ != member_.crc) reject("it is damaged (CRC error)");
+}
+
+SharedBytes ZipMember::unpack() const {
+  std::string bytes;
+  ZipStream(*this).append_to(bytes, size);
   return SharedBytes::adopt(std::move(bytes));
 }
 

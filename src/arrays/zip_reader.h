@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -20,6 +21,27 @@ struct ZipMember {
 
   // A copy, checked against the size and the CRC.
   SharedBytes unpack() const;
+};
+
+// Unpacks a member a piece at a time. Its size and CRC are checked with the last piece.
+class ZipStream {
+ public:
+  explicit ZipStream(ZipMember member);
+  ~ZipStream();
+
+  void append_to(std::string& bytes, uint64_t count);
+  uint64_t remaining() const { return member_.size - position_; }
+
+  // The packed bytes that are no longer needed.
+  std::string_view consumed() const;
+
+ private:
+  struct Inflater;
+
+  ZipMember member_;
+  std::unique_ptr<Inflater> inflater_;  // null for a stored member
+  uint64_t position_ = 0;
+  uint64_t crc_ = 0;
 };
 
 // In the directory's order. They point into `archive`. A damaged one is bad input.

@@ -34,6 +34,11 @@ __attribute__((no_sanitize("address"))) void touch_pages(std::span<const std::by
   }
 }
 
+void release_file_pages(std::span<const std::byte> bytes) {
+  const size_t lead = misalignment(bytes.data(), page_size());
+  madvise(const_cast<std::byte*>(bytes.data()) - lead, lead + bytes.size(), MADV_DONTNEED);
+}
+
 ResidentPages::ResidentPages(size_t size) {
   // Only a whole, aligned huge page can be one. The slack that aligns it is never touched, and so costs nothing.
   const size_t boundary = size >= kHugePage / 2 ? kHugePage : page_size();

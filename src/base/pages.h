@@ -12,6 +12,9 @@ void prefer_huge_pages(std::span<const std::byte> bytes);
 // Reads a byte of every page, so that later reads do not fault.
 void touch_pages(std::span<const std::byte> bytes);
 
+// Gives back the memory under part of a mapped file that has been read. Reading it again still works.
+void release_file_pages(std::span<const std::byte> bytes);
+
 // Zeroed, page-aligned memory that is already faulted in.
 class ResidentPages {
  public:
