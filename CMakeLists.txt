@@ -35,6 +35,7 @@ endif()
 if(CAMBER_BUILD_PROGRAM)
   add_subdirectory(src/arrays)
   add_subdirectory(src/harness)
+  add_subdirectory(src/diff)
   add_subdirectory(src/cli)
 endif()
 

@@ -5,7 +5,7 @@ find_package(nlohmann_json REQUIRED)
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_executable(camber ${sources})
 set_target_properties(camber PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
-target_link_libraries(camber PRIVATE camber_harness camber_tinygrad CLI11::CLI11 nlohmann_json::nlohmann_json)
+target_link_libraries(camber PRIVATE camber_diff camber_harness camber_tinygrad CLI11::CLI11 nlohmann_json::nlohmann_json)
 install(TARGETS camber)
 
 # Every build knows this file, so that the linter does.

@@ -69,6 +69,50 @@ Json describe_device(const std::shared_ptr<const Device>& device) {
   return {{"name", device->name()}, {"description", device->description()}, {"targets", device->targets()}};
 }
 
+template <class Value>
+Json or_null(const std::optional<Value>& value) {
+  return value ? Json(*value) : Json();
+}
+
+Json describe_recording(const diff::Side& side) {
+  return {{"path", side.path},
+          {"frames", side.frames},
+          {"has_frame_ids", side.has_ids},
+          {"unmatched_frames", side.unmatched_frames.size()},
+          {"first_unmatched_frame", side.unmatched_frames.empty() ? Json() : Json(side.unmatched_frames.front())},
+          {"unmatched_outputs", side.unmatched_outputs}};
+}
+
+Json describe_quantity(const diff::Quantity& quantity) {
+  return {{"name", quantity.name},
+          {"unit", quantity.unit},
+          {"largest", quantity.difference.largest},
+          {"largest_frame", quantity.difference.largest_frame},
+          {"typical", quantity.difference.typical}};
+}
+
+Json describe_output(const diff::Output& output) {
+  Json json = {{"name", output.name}, {"passed", output.passed()}, {"problem", or_null(output.problem)}};
+  if (output.problem) return json;
+  json.update({{"shape", output.shape},
+               {"unit", output.unit.empty() ? Json() : Json(output.unit)},
+               {"atol", output.tolerance.atol},
+               {"rtol", output.tolerance.rtol},
+               {"largest", output.difference.largest},
+               {"largest_frame", output.difference.largest_frame},
+               {"typical", output.difference.typical},
+               {"frames_past", output.frames_past},
+               {"first_frame_past", or_null(output.first_frame_past)},
+               {"non_finite_unequal", output.non_finite_unequal},
+               {"non_finite_equal", output.non_finite_equal},
+               {"worst", nullptr},
+               {"quantities", list_of(output.quantities, describe_quantity)}});
+  if (const auto& worst = output.worst) {
+    json["worst"] = {{"frame", worst->frame}, {"index", worst->position}, {"a", worst->a}, {"b", worst->b}};
+  }
+  return json;
+}
+
 // False unless `json` is nested lists of numbers or bools, with the sizes in `shape`.
 bool gather(const Json& json, std::span<const int64_t> shape, std::vector<Json>& scalars) {
   if (shape.empty()) {
@@ -133,6 +177,18 @@ void print_json(const BenchReport& report) {
   if (report.limits) json["limits"] = {{"gflop_per_s", report.limits->gflops}, {"gb_per_s", report.limits->gigabytes}};
   if (!report.profile.empty()) json["profile"] = list_of(report.profile, describe_launch);
   print(json);
+}
+
+void print_json(const diff::Report& report) {
+  print({{"passed", report.passed()},
+         {"frames", report.frames.size()},
+         {"first_frame_past", or_null(report.first_frame_past())},
+         {"a", describe_recording(report.a)},
+         {"b", describe_recording(report.b)},
+         {"gaps", report.gaps},
+         {"notes", report.notes},
+         {"ignored", report.ignored},
+         {"outputs", list_of(report.outputs, describe_output)}});
 }
 
 std::string trace_of(const std::vector<LaunchProfile>& profile) {

@@ -3,6 +3,7 @@
 
 #include "artifact/reader.h"
 #include "compiler/onnx/describe.h"
+#include "diff/report.h"
 #include "harness/bench.h"
 #include "runtime/device.h"
 
@@ -11,6 +12,7 @@ namespace camber::cli {
 void print_json(const OnnxDescription& model);
 void print_json(const Artifact& artifact);
 void print_json(const BenchReport& report);
+void print_json(const diff::Report& report);
 void print_json(const std::vector<std::shared_ptr<const Device>>& devices);
 
 // Quoted and escaped.

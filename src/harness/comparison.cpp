@@ -11,13 +11,13 @@ namespace {
 
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
 
+}  // namespace
+
 Shape position_of(int64_t index, const Shape& shape) {
   Shape position = strides_of(shape);
   for (size_t axis = 0; axis < shape.size(); ++axis) position[axis] = index / position[axis] % shape[axis];
   return position;
 }
-
-}  // namespace
 
 Comparison::Comparison(TensorSpec output, std::vector<OutputSlice> slices, Criterion criterion)
     : output_(std::move(output)), slices_(std::move(slices)), criterion_(criterion), slice_differs_(slices_.size()) {}

@@ -21,6 +21,9 @@ struct Criterion {
   std::optional<double> relative_l2;
 };
 
+// Along each axis, where the element with that flat index lies.
+Shape position_of(int64_t index, const Shape& shape);
+
 class Comparison {
  public:
   // `slices` name parts of the output's last axis.
