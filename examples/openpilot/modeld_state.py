@@ -6,7 +6,6 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import numpy.typing as npt
 
 import camber
@@ -16,10 +15,6 @@ MODEL_PATH = Path(__file__).parent / "models" / "driving.camber"
 TINYGRAD_DEVICES: Path | None = None  # a tg_input_devices.json, to follow it and not take the best device
 SEND_RAW_PRED = os.getenv("SEND_RAW_PRED")
 LOG = logging.getLogger("modeld")
-
-# These need the car's speed or the frame's id, which main() keeps to itself. It works them out on its own.
-NOT_KNOWN_HERE = ("desired_curvature_smoothed", "desired_acceleration", "should_stop", "confidence", "dropped_frames")
-FILLED_BY_CAMBER = ("new_img", "desire", "traffic_convention", "action_t", "lateral_control_params")
 
 Arrays = Mapping[str, npt.NDArray[Any]]
 
@@ -49,41 +44,20 @@ class ModelState:
             warp_device=self.choice.warp_device,
         )
         LOG.info("running on %s because %s", self.driving.device, self.driving.device_reason)
-        self.layouts = layouts
 
     def run(
         self, bufs: Mapping[str, Any], transforms: Arrays, inputs: Arrays, prepare_only: bool = False
     ) -> dict[str, Any] | None:
         """Returns None when there is nothing to publish. Older releases pass `prepare_only` after a dropped frame."""
-        road, wide = bufs["img"], bufs["big_img"]
         # Only the buffers tell how they are laid out. A simulator's are packed, for one.
-        layouts = (camber.NV12Layout.of(road), camber.NV12Layout.of(wide))
-        if layouts != self.layouts:
+        layouts = (camber.NV12Layout.of(bufs["img"]), camber.NV12Layout.of(bufs["big_img"]))
+        if layouts != (self.driving.layout, self.driving.wide_layout):
             self.load(layouts)
-
-        desire = inputs["desire_pulse" if "desire_pulse" in inputs else "desire"]
-        speed, lateral_delay = np.ravel(inputs.get("lateral_control_params", (0.0, 0.2)))
-        others = {
-            name: np.reshape(inputs[name], spec.shape).astype(spec.dtype)
-            for name, spec in self.driving.inputs.items()
-            if name in inputs and name not in FILLED_BY_CAMBER
-        }
         try:
-            result = self.driving.step(
-                road.data,
-                wide.data,
-                desire=int(np.argmax(desire)),
-                right_hand_drive=bool(np.ravel(inputs["traffic_convention"])[1]),
-                speed=speed,
-                transforms=(transforms["img"], transforms["big_img"]),
-                lateral_delay=lateral_delay,
-                action_t=inputs.get("action_t"),
-                inputs=others,
-            )
+            result = camber.compat.run_driving(self.driving, bufs, transforms, inputs)
         except camber.NonFiniteError:
             LOG.exception("the step was discarded")
             return None
         if prepare_only:
             return None
-        result = {key: value for key, value in result.items() if key not in NOT_KNOWN_HERE}
         return camber.compat.add_raw_pred(result) if SEND_RAW_PRED else result

@@ -76,6 +76,7 @@ class Driving(Loaded):
             warp_device_text(warp_device),
         )
         self.device_reason = self._pipeline.device_reason
+        self.layout, self.wide_layout = layout, wide_layout or layout
 
     @property
     def step_seconds(self) -> float:

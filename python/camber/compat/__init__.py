@@ -1,6 +1,18 @@
-"""What existing openpilot and sunnypilot code expects of a model: metadata files, `raw_pred` and runners."""
+"""What existing openpilot and sunnypilot code expects of a model, and running camber in the shadow of one."""
 
+from camber.compat._journal import finish_recording
 from camber.compat._metadata import add_raw_pred, read_metadata, write_metadata
+from camber.compat._model_state import run_driving
 from camber.compat._runners import Runner, SplitRunner
+from camber.compat._shadow import Shadow
 
-__all__ = ["Runner", "SplitRunner", "add_raw_pred", "read_metadata", "write_metadata"]
+__all__ = [
+    "Runner",
+    "Shadow",
+    "SplitRunner",
+    "add_raw_pred",
+    "finish_recording",
+    "read_metadata",
+    "run_driving",
+    "write_metadata",
+]

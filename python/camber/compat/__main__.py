@@ -3,14 +3,20 @@
 import argparse
 
 from camber import Error
-from camber.compat import write_metadata
+from camber.compat import finish_recording, write_metadata
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m camber.compat", description=__doc__)
-    parser.add_argument("models", nargs="+", metavar="MODEL.onnx")
+    parser.add_argument("models", nargs="*", metavar="MODEL.onnx")
+    parser.add_argument("--finish", metavar="FOLDER", help="write the .npz files of a Shadow that was killed")
+    arguments = parser.parse_args()
+    if not arguments.models and arguments.finish is None:
+        parser.error("give a MODEL.onnx, or --finish")
     try:
-        for model in parser.parse_args().models:
+        if arguments.finish is not None:
+            print(*finish_recording(arguments.finish), sep="\n")
+        for model in arguments.models:
             print(write_metadata(model))
     except Error as error:
         parser.exit(2, f"camber: error: {error}\n")
