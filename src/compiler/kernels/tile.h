@@ -69,6 +69,15 @@ CAMBER_INLINE const f32* opaque(const f32* pointer) {
   return pointer;
 }
 
+// Keeps the loads of one step from rising into the last, where a tile that fills sixteen registers would spill for
+// them.
+template <int Rows, int Vectors>
+CAMBER_INLINE void separate_steps() {
+#ifdef __x86_64__
+  if constexpr (kLanes < 16 && (Rows + 1) * Vectors + 1 >= 16) asm volatile("" ::: "memory");
+#endif
+}
+
 template <long Bytes>
 CAMBER_INLINE void prefetch(const char* start) {
   CAMBER_UNROLL
@@ -98,6 +107,7 @@ CAMBER_INLINE void accumulate(Vec (&sums)[T.tile_rows][Vectors], const f32* cons
       for (long inner = 0; inner < T.depth[2].count; ++inner, ++k) {
         const long at = outer * T.depth[0].stride + middle * T.depth[1].stride + inner * T.depth[2].stride;
         if constexpr (!T.prefetches_at_once()) prefetch<T.prefetch_step>(upcoming + k * T.prefetch_step);
+        separate_steps<T.tile_rows, Vectors>();
         Vec weights[Vectors];
         CAMBER_UNROLL
         for (int v = 0; v < Vectors; ++v) weights[v] = weight(k, v);
