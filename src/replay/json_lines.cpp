@@ -16,7 +16,13 @@ std::string text_of(const Json& value) {
 
 Row row_of(std::string_view line) {
   const Json object = Json::parse(line, nullptr, false);
-  if (!object.is_object()) reject("it is not one JSON object: {}", in_quotes(line.substr(0, 60)));
+  if (!object.is_object()) {
+    // Python's json module writes these.
+    const bool has_no_number =
+        line.find("NaN") != std::string_view::npos || line.find("Infinity") != std::string_view::npos;
+    reject("it is not one JSON object{}: {}", has_no_number ? ", as JSON has no NaN or Infinity" : "",
+           in_quotes(line.substr(0, 60)));
+  }
   Row row;
   for (auto member = object.begin(); member != object.end(); ++member) {
     if (!member->is_array()) {
