@@ -1,0 +1,62 @@
+"""Finding the routes under a folder."""
+
+import posixpath
+from collections import defaultdict
+from dataclasses import dataclass
+
+from camber._errors import Error
+from camber.fleet._storage import Listing, Stamp, Storage, joined, name_of
+from camber.routes import SEGMENT_FILES, segment_named
+
+
+@dataclass(frozen=True)
+class Segment:
+    number: int
+    folder: str
+    files: dict[str, Stamp | None]
+    fault: str | None  # as far as the listing shows
+
+
+@dataclass(frozen=True)
+class Route:
+    name: str  # its path under ROUTES, which tells namesakes in different folders apart
+    segments: list[Segment]  # in order, perhaps with gaps
+
+
+def find_routes(storage: Storage) -> tuple[list[Route], list[str]]:
+    """The routes by name, and why any folder that may hold more could not be listed."""
+    folders = storage.walk(SEGMENT_FILES)
+    top = name_of(storage)
+    numbered = {path: named for path in folders if (named := segment_named(posixpath.basename(path) or top))}
+    # A numbered folder with no video, such as a year's, may lead to segments rather than be one.
+    leading = {above for path in numbered if folders[path].files for above in ancestors(path)}
+    grouped: dict[tuple[str, str], dict[int, list[str]]] = defaultdict(lambda: defaultdict(list))
+    for path, (prefix, number) in numbered.items():
+        if folders[path].files or path not in leading:
+            grouped[posixpath.dirname(path), prefix][number].append(path)
+
+    prefixed = {joined(parent, prefix) for parent, prefix in grouped if prefix}
+    routes = []
+    for (parent, prefix), paths in grouped.items():
+        segments = [make_segment(number, sorted(paths[number]), folders) for number in sorted(paths)]
+        name = joined(parent, prefix) or top
+        if not prefix and (name in prefixed or (not parent and (top, "") in grouped)):
+            name = f"{parent or '.'}/"  # NAME/0 beside NAME--0 is another route
+        if prefix or any(segment.files or segment.fault for segment in segments):
+            routes.append(Route(name.encode(errors="backslashreplace").decode(), segments))
+    if not routes:
+        example = f"ROUTE--0/{SEGMENT_FILES[0]} or ROUTE/0/{SEGMENT_FILES[0]}"
+        raise Error(f"there is no route under '{storage.location}'; one has numbered folders, as in {example}")
+    unlisted = [each.fault for path, each in folders.items() if each.fault and path not in numbered]
+    return sorted(routes, key=lambda route: route.name), sorted(unlisted)
+
+
+def ancestors(path: str) -> list[str]:
+    parts = path.split("/") if path else []
+    return ["/".join(parts[:count]) for count in range(len(parts))]
+
+
+def make_segment(number: int, paths: list[str], folders: dict[str, Listing]) -> Segment:
+    listing = folders[paths[0]]
+    twins = f"'{paths[0]}' and '{paths[1]}' have the same number" if len(paths) > 1 else None
+    return Segment(number, paths[0], listing.files, twins or listing.fault)
