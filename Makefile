@@ -53,6 +53,7 @@ fuzz: build
 	CAMBER_FUZZERS=build-fuzz/tests/fuzz CAMBER_FUZZ_SECONDS=$(FUZZ_SECONDS) $(PYTHON) -m pytest -rP tests/e2e/test_fuzzers.py
 
 soak: build threads
+	@tools/setup.sh llvm-tools
 	$(BUILD) threads
 	PYTHONPATH=build/python $(PYTHON) tests/soak/soak.py $(SOAK)
 

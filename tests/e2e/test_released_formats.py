@@ -86,8 +86,12 @@ def test_each_variant_of_a_general_artifact_still_verifies(target):
 
 
 @pytest.mark.skipif(not (ROOT / "build-aarch64" / "camber").exists(), reason="`make test-aarch64` has not built it")
-def test_the_arm_variant_still_verifies_under_qemu():
-    done = run_tool(ROOT / "tools" / "camber_aarch64.sh", "verify", GENERAL, *goldens_of(GENERAL))
+@pytest.mark.parametrize("artifact", [FORMAT_1, DRIVING, MONITOR, GENERAL], ids=lambda path: path.stem)
+def test_the_arm_variants_still_agree_under_qemu(artifact, tmp_path):
+    specs, goldens = camber.load(artifact, "cpu").inputs.values(), goldens_of(tmp_path / artifact.name)
+    np.savez(goldens[1], **{x.name: np.resize(frame(0) % 7 + 1, x.shape).astype(x.dtype) for x in specs})
+    program("run", artifact, "--target=x86-64-v2", "--inputs", goldens[1], "--outputs", goldens[3])
+    done = run_tool(ROOT / "tools" / "camber_aarch64.sh", "verify", artifact, *goldens)
     assert done.stdout.endswith("verified on cpu (aarch64)\n")
 
 

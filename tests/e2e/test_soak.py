@@ -12,7 +12,7 @@ SOAK = ROOT / "tests" / "soak"
 
 # Python runs this in each of the soak's processes.
 FAULTY_STEP = """
-import ctypes, mmap, os, threading, camber
+import ctypes, mmap, os, signal, threading, camber
 sound, kept = camber.Driving.step, [0]
 def step(self, **arguments):
     try:
@@ -67,6 +67,7 @@ def test_races():
         ("kept.append(mmap.mmap(-1, 4096))", "mappings grew"),
         ("os.dup(0)", "descriptors grew"),
         ("threading.Thread(target=threading.Event().wait, daemon=True).start()", "threads grew"),
+        ("signal.alarm(1), signal.pause()", "drive hung"),
         ("os._exit(9)", "ended with status 9"),
     ],
 )

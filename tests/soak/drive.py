@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
-from processes import competitor, elsewhere
+from processes import competitor, elsewhere, still_alive
 from usage import Failure, Usage, check_flat, measure
 
 import camber
@@ -110,6 +110,7 @@ def drive(artifact: Path, steps: int, device: str, threads: int, poisoned: bool)
     for start in range(0, steps, length):
         digests, seconds, counts = [], [], Counter[str]()
         for number in range(start, min(start + length, steps)):
+            still_alive()
             for _ in range(detour.rng.integers(1, 4) if poisoned and detour.happens() else 0):
                 place, step = detour.poisoned_step()
                 require_refusal(driving, place, step, number)

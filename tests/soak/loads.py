@@ -10,7 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
-from processes import competitor, elsewhere
+from processes import competitor, elsewhere, still_alive
 from usage import Failure, Usage, check_flat, descriptors, measure
 
 import camber
@@ -50,10 +50,10 @@ def code_descriptors() -> set[int]:
 
 
 def require_refusal(artifact: Path, device: str) -> None:
-    """Its last byte is in a section, so the load fails late, with its threads and its memory already there."""
-    damaged, content = artifact.with_name("damaged"), artifact.read_bytes()
+    """With damaged weights a load fails late, when its threads and its memory are already there."""
+    damaged, weights = artifact.with_name("damaged"), weights_of(int(artifact.stem)).tobytes()[:64]
     damaged.unlink(missing_ok=True)
-    damaged.write_bytes(content[:-1] + bytes([content[-1] ^ 1]))
+    damaged.write_bytes(artifact.read_bytes().replace(weights, bytes(len(weights))))
     try:
         camber.load(damaged, device, MOST_THREADS)
     except camber.Error:
@@ -68,6 +68,7 @@ def churn(folder: Path, count: int, loads: int, device: str) -> Iterator[tuple[C
     def lap(numbers: range, threads: range) -> Counter[str]:
         alive, counts, used = list[Loaded](), Counter[str](), set[int]()
         for number in numbers:
+            still_alive()
             current.unlink(missing_ok=True)
             current.hardlink_to(artifact := folder / f"{number % count}.camber")
             before = code_descriptors()

@@ -4,6 +4,7 @@ import contextlib
 import multiprocessing
 import os
 import random
+import signal
 import time
 from collections.abc import Callable, Iterator
 from multiprocessing.connection import Connection
@@ -14,11 +15,18 @@ from usage import Failure
 import camber
 
 SPAWN = multiprocessing.get_context("spawn")
+HUNG_AFTER_SECONDS = 600
+
+
+def still_alive() -> None:
+    """The process ends unless this is called again in time. A watching thread would show in the measurements."""
+    signal.alarm(HUNG_AFTER_SECONDS)
 
 
 def send_all(pipe: Connection, generate: Callable[..., Iterator[Any]], *arguments: Any) -> None:
     try:
         for item in generate(*arguments):
+            signal.alarm(0)  # the reader may be waiting for a slower run
             pipe.send(item)
     except (Failure, camber.Error) as error:
         pipe.send(error)
@@ -53,6 +61,8 @@ def elsewhere(generate: Callable[..., Iterator[Any]], *arguments: Any) -> Iterat
                 raise item
             yield item
         process.join()
+        if process.exitcode == -signal.SIGALRM:
+            raise Failure(f"{generate.__name__} hung for {HUNG_AFTER_SECONDS} s")
         if process.exitcode != 0:
             raise Failure(f"{generate.__name__} ended with status {process.exitcode}")
 

@@ -6,6 +6,7 @@ import subprocess
 from pathlib import Path
 from unittest import mock
 
+from processes import HUNG_AFTER_SECONDS
 from usage import Failure
 
 # ThreadSanitizer does not see an access of more than 16 bytes.
@@ -18,7 +19,11 @@ def run_clean(program: Path, *arguments: object) -> str:
     if b"__tsan_init" not in program.read_bytes():
         raise Failure(f"{program} was built without ThreadSanitizer")
     command = [str(word) for word in (program, *arguments)]
-    done = subprocess.run(command, env=os.environ | {"TSAN_OPTIONS": "halt_on_error=1"}, capture_output=True, text=True)
+    environment = os.environ | {"TSAN_OPTIONS": "halt_on_error=1"}
+    try:
+        done = subprocess.run(command, env=environment, capture_output=True, text=True, timeout=HUNG_AFTER_SECONDS)
+    except subprocess.TimeoutExpired as error:
+        raise Failure(str(error)) from None
     if done.returncode != 0 or "ThreadSanitizer" in done.stderr:
         raise Failure(f"{' '.join(command)} ended with status {done.returncode}:\n{done.stdout}{done.stderr}")
     return done.stdout

@@ -3,6 +3,8 @@
 import contextlib
 import ctypes
 import gc
+import itertools
+import operator
 import os
 import sys
 import time
@@ -69,11 +71,12 @@ def measure() -> Usage:
 
 
 def check_flat(title: str, samples: Sequence[Usage]) -> None:
-    """Print how the samples moved from the first, which was taken after a warm-up."""
+    """Print how the samples moved. The first was taken after a warm-up."""
     print(f"\n{title:<34}{'first':>12}{'last':>12}{'most growth':>13}{'allowed':>9}")
     faults = []
     for name, allowed, values in zip(Usage._fields, ALLOWED_GROWTH, zip(*samples, strict=True), strict=True):
-        growth = max(values) - values[0]
+        # From the lowest so far, or one early release would hide a leak.
+        growth = max(map(operator.sub, values, itertools.accumulate(values, min)))
         print(f"  {name:<32}{values[0]:>12}{values[-1]:>12}{growth:>13}{allowed:>9}")
         if growth > allowed:
             faults.append(f"{name} grew by {growth}")
