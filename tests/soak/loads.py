@@ -49,9 +49,9 @@ def code_descriptors() -> set[int]:
     return {number for number, target in descriptors().items() if "camber-kernels" in target}
 
 
-def require_refusal(artifact: Path, device: str) -> None:
+def require_refusal(artifact: Path, number: int, damaged: Path, device: str) -> None:
     """With damaged weights a load fails late, when its threads and its memory are already there."""
-    damaged, weights = artifact.with_name("damaged"), weights_of(int(artifact.stem)).tobytes()[:64]
+    weights = weights_of(number).tobytes()[:64]
     damaged.unlink(missing_ok=True)
     damaged.write_bytes(artifact.read_bytes().replace(weights, bytes(len(weights))))
     try:
@@ -64,13 +64,16 @@ def require_refusal(artifact: Path, device: str) -> None:
 def churn(folder: Path, count: int, loads: int, device: str) -> Iterator[tuple[Counter[str], Usage]]:
     """Gives each lap's counts, and what the process holds once all is unloaded. The first lap is a warm-up."""
     rng, bits, current = random.Random(0), bits_for(count), folder / "current.camber"
+    damaged, artifacts = folder / "damaged.camber", [folder / f"{number}.camber" for number in range(count)]
+    for artifact in artifacts:
+        artifact.stat()  # a path allocates its text when first used
 
     def lap(numbers: range, threads: range) -> Counter[str]:
         alive, counts, used = list[Loaded](), Counter[str](), set[int]()
         for number in numbers:
             still_alive()
             current.unlink(missing_ok=True)
-            current.hardlink_to(artifact := folder / f"{number % count}.camber")
+            current.hardlink_to(artifact := artifacts[number % count])
             before = code_descriptors()
             options = {"load_timeout": 600 if number % 4 == 1 else None, "streaming": number % 3 == 1}
             alive.append(Loaded(number % count, bits, camber.load(current, device, rng.choice(threads), **options)))
@@ -80,7 +83,7 @@ def churn(folder: Path, count: int, loads: int, device: str) -> Iterator[tuple[C
             for index in range(len(alive)):
                 alive[index].check(rng)
             if number % 5 == 0:
-                require_refusal(artifact, device)
+                require_refusal(artifact, number % count, damaged, device)
                 counts["refused"] += 1
             if len(alive) == MOST_ALIVE:
                 rng.shuffle(alive)

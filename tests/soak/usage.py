@@ -12,6 +12,9 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+# pathlib interns every name, which takes memory that may never return. So measured code makes its paths beforehand.
+STATUS, MAPS = Path("/proc/self/status"), Path("/proc/self/maps")
+
 
 class Failure(Exception):
     """A check of the soak failed."""
@@ -45,7 +48,7 @@ mallinfo.restype = MallocInfo
 def descriptors() -> dict[int, str]:
     """What each open one refers to."""
     targets = {}
-    for link in list(Path("/proc/self/fd").iterdir()):
+    for link in list(os.scandir("/proc/self/fd")):
         with contextlib.suppress(FileNotFoundError):  # the listing's own
             targets[int(link.name)] = os.readlink(link)  # noqa: PTH115
     return targets
@@ -56,7 +59,7 @@ def measure() -> Usage:
     gc.collect()
     sys._clear_type_cache()
     heap, blocks = mallinfo(), sys.getallocatedblocks()
-    lines = Path("/proc/self/status").read_text().splitlines()
+    lines = STATUS.read_text().splitlines()
     status = {words[0].rstrip(":"): words[1] for words in map(str.split, lines) if len(words) > 1}
     return Usage(
         resident_kib=sum(int(status.get(name, 0)) for name in ("RssAnon", "RssShmem", "VmSwap"))
@@ -64,7 +67,7 @@ def measure() -> Usage:
         address_space_kib=int(status["VmSize"]),
         heap_bytes=heap.uordblks + heap.hblkhd,
         python_blocks=blocks,
-        mappings=Path("/proc/self/maps").read_bytes().count(b"\n"),
+        mappings=MAPS.read_bytes().count(b"\n"),
         threads=int(status["Threads"]),
         descriptors=len(descriptors()),
     )
