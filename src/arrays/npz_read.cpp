@@ -75,10 +75,12 @@ Tensor ArrayReader::read(int64_t count) {
   }
   std::string bytes;
   naming_faults(file_.path(), name_, [&] { stream_->append_to(bytes, count * width); });
-  const std::string_view done = stream_->consumed().substr(released_);
-  if (done.size() >= size_t{1} << 20 || stream_->remaining() == 0) {
-    release_file_pages(bytes_of(done));
-    released_ += done.size();
+  // A page fault also maps the pages round it, up to a huge page, so each release goes back over the last.
+  constexpr size_t kReleaseEvery = size_t{2} << 20;
+  const std::string_view done = stream_->consumed();
+  if (done.size() - released_ >= kReleaseEvery || stream_->remaining() == 0) {
+    release_file_pages(bytes_of(done.substr(released_ - std::min(released_, kReleaseEvery))));
+    released_ = done.size();
   }
   return {dtype(), {count}, SharedBytes::adopt(std::move(bytes))};
 }

@@ -113,9 +113,7 @@ std::vector<double> speeds_of(const Alignment& rows, const Report& report) {
     const Shape whole = ArrayReader(own->file, kPlan).shape();
     if (own->has_frame_axis && (whole.empty() || whole[0] != side->frames)) continue;
     if (!is_plan(kPlan, FrameReader(*own, kPlan).shape())) continue;
-    std::vector<double> speeds = element_over_time(*own, kPlan, openpilot::kForwardSpeed);
-    for (double& speed : speeds) speed = std::max(speed, 0.0);
-    return speeds;
+    return element_over_time(*own, kPlan, openpilot::kForwardSpeed);
   }
   return {};
 }

@@ -86,8 +86,9 @@ std::string driving_section(const Report& report) {
 }
 
 std::string table_row(const Output& output, size_t number) {
-  const std::string start = formatted(R"(<tr><td>{}</td><td class="name"><a href="#o{}">{}</a></td>)",
-                                      mark(output.passed()), number, code(output.name));
+  const std::string name =
+      output.worst ? formatted(R"(<a href="#o{}">{}</a>)", number, code(output.name)) : code(output.name);
+  const std::string start = formatted(R"(<tr><td>{}</td><td class="name">{}</td>)", mark(output.passed()), name);
   if (output.problem) return start + formatted(R"(<td class="name" colspan="6">{}</td></tr>)", *output.problem);
   return start + formatted(R"(<td>{}</td><td class="wide">{}</td><td class="wide">{}</td><td>{}</td>)"
                            R"(<td class="wide">{}</td><td class="strip wide">{}</td></tr>)",
@@ -138,18 +139,14 @@ std::string plots_of(const Timeline& frames, const Output& output) {
 }
 
 std::string output_section(const Timeline& frames, const Output& output, size_t number) {
-  std::string gist = element_count(output.shape) == 0 ? "empty" : "equal";
-  if (output.worst) {
-    gist = formatted("largest {}, typical {}", amount_text(output.difference.largest, output.unit),
-                     amount_text(output.difference.typical, output.unit));
-  }
+  if (!output.worst) return "";
+  std::string gist = formatted("largest {}, typical {}", amount_text(output.difference.largest, output.unit),
+                               amount_text(output.difference.typical, output.unit));
   if (output.frames_past > 0) gist += formatted(", {} past the tolerance", counted(output.frames_past, "frame"));
-  const std::string title = formatted(R"({}{} <span class="dim">{}</span>)", mark(output.passed()), code(output.name),
-                                      output.problem.value_or(gist));
-  if (!output.worst) return formatted(R"(<section id="o{}"><h3>{}</h3></section>)", number, title);
   constexpr size_t kAlwaysOpen = 3;
-  return formatted(R"(<details id="o{}"{}><summary>{}</summary>{}</details>)", number,
-                   !output.passed() || number < kAlwaysOpen ? " open" : "", title, plots_of(frames, output));
+  return formatted(R"(<details id="o{}"{}><summary>{}{} <span class="dim">{}</span></summary>{}</details>)", number,
+                   !output.passed() || number < kAlwaysOpen ? " open" : "", mark(output.passed()), code(output.name),
+                   gist, plots_of(frames, output));
 }
 
 }  // namespace

@@ -19,8 +19,7 @@ header{border-left:6px solid var(--tone)}
 .pass{--tone:var(--good)}.fail{--tone:var(--bad)}
 h1{margin:0;font-size:28px;color:var(--tone)}h2{margin:0 0 8px;font-size:16px}
 p,ul{margin:6px 0}ul{padding-left:20px}
-h3{margin:0 0 0 17px;font:inherit}
-p,li,h2,h3,summary,code,figcaption{overflow-wrap:anywhere}
+p,li,h2,summary,code,figcaption{overflow-wrap:anywhere}
 code{font:14px ui-monospace,monospace}a{color:inherit}
 .lead{font-size:17px;margin-top:0}.dim,small,th{color:var(--dim)}
 .mark{color:var(--tone);font-weight:700;white-space:nowrap}
@@ -33,7 +32,7 @@ th{font-weight:500;border:0}
 .name{text-align:left;white-space:normal;min-width:9em}
 .strip{width:22%}.strip svg{display:block;width:100%;min-width:90px;height:12px;background:var(--line)}
 .strip .past{opacity:1}
-summary{cursor:pointer}summary code,h3 code{font-weight:700;font-size:16px;margin:0 6px}
+summary{cursor:pointer}summary code{font-weight:700;font-size:16px;margin:0 6px}
 details details{border:0;padding:0;margin:10px 0 0}
 .plots{display:grid;grid-template-columns:repeat(auto-fill,minmax(min(100%,440px),1fr));gap:8px 24px;margin-top:10px;
 align-items:end}
