@@ -66,6 +66,7 @@ def json_facts(program: Path, fixtures: Path) -> Iterator[str]:
             "inspect ARTIFACT": ("inspect", released / "general.camber"),
             "bench": ("bench", released / "general.camber", "--runs=1", "--profile"),
             "devices": ("devices",),
+            "diff": ("diff", released / "driving.out.npz", released / "driving.out.npz"),
             "tank pull": ("tank", "pull", entry["name"], *source, *cache),
             "tank list": ("tank", "list", *source, *cache),
             "tank verify": ("tank", "verify", *cache),
