@@ -8,6 +8,7 @@ import shutil
 import signal
 import subprocess
 import sys
+import tempfile
 import urllib.parse
 import urllib.request
 from pathlib import Path
@@ -48,7 +49,8 @@ def artifact(small_pipeline):
 
 @pytest.fixture(scope="module")
 def spy(tmp_path_factory):
-    return spied_path(tmp_path_factory.mktemp("spy"))
+    with tempfile.TemporaryDirectory(dir="/tmp", ignore_cleanup_errors=True) as left_by_killed_drivers:
+        yield spied_path(tmp_path_factory.mktemp("spy")) | {"RAY_TMPDIR": left_by_killed_drivers}
 
 
 @pytest.fixture(scope="module")

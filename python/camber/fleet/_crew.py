@@ -27,6 +27,11 @@ WAIT_LIMIT_SECONDS = 900  # with no worker at all
 DEATHS = (exceptions.RayActorError, exceptions.OutOfMemoryError, exceptions.ObjectLostError)
 
 
+def last_words(death: BaseException) -> str:
+    """Ray's account begins with ids and tracebacks, and ends with the cause."""
+    return str(death).strip().rpartition("\n")[2]
+
+
 @dataclass
 class Hand:
     """A worker, as the driver knows it."""
@@ -103,7 +108,7 @@ class Crew:
                 false_starts += 1
                 if false_starts == ATTEMPTS:
                     need = "every node needs camber[fleet]"
-                    raise UnavailableError(f"workers die as they start ({need}): {reason(error)}") from None
+                    raise UnavailableError(f"workers die as they start ({need}): {last_words(error)}") from None
             finally:
                 ray.kill(hand.actor)
 
@@ -151,7 +156,7 @@ class Crew:
                 say("note", f"{hand} died in segment {number} of route '{progress.route.name}'")
                 progress.deaths[number] += 1
                 if progress.deaths[number] == ATTEMPTS:
-                    progress.failures[number] = f"{ATTEMPTS} workers died on it; Ray says: {reason(error)}"
+                    progress.failures[number] = f"{ATTEMPTS} workers died on it; Ray says: {last_words(error)}"
                 return False
             held = step if played else None
         done = counted(progress.segments_with_rows(), "segment")
