@@ -1,7 +1,9 @@
 #include "replay/footage.h"
 
+#include <algorithm>
 #include <future>
 
+#include "base/cores.h"
 #include "replay/frame_data.h"
 #include "replay/read_ahead.h"
 #include "video/video.h"
@@ -11,6 +13,7 @@ namespace {
 
 // Enough to ride out a key frame, which takes several times as long to decode.
 constexpr size_t kShotsAhead = 4;
+constexpr unsigned kMostDecoderThreads = 8;
 
 std::string name_of(const Path& path) { return in_quotes(path.string()); }
 
@@ -33,7 +36,9 @@ struct OpeningClip {
   using Opening = std::future<std::unique_ptr<Video>>;
 
   OpeningClip(const Clip& clip, std::optional<int64_t> frame_limit) {
-    const auto open = [=](const Path& path) { return std::make_unique<Video>(path, frame_limit); };
+    // Threads beyond a video's share of the cores only evict each other's pictures from the caches.
+    const Decoding decoding = {frame_limit, std::clamp(usable_cores() / (clip.wide ? 2 : 1), 1U, kMostDecoderThreads)};
+    const auto open = [=](const Path& path) { return std::make_unique<Video>(path, decoding); };
     main = std::async(std::launch::async, open, clip.video);
     if (clip.wide) wide = std::async(std::launch::async, open, *clip.wide);
   }

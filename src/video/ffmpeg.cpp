@@ -25,8 +25,9 @@ std::string ffmpeg_program() {
   return program->string();
 }
 
-Command decoding_command(std::optional<int64_t> frame_limit) {
+Command decoding_command(const Decoding& decoding) {
   Command command = {ffmpeg_program(), "-nostdin", "-loglevel", "error", "-xerror"};
+  add(command, {"-threads", std::to_string(decoding.threads)});
   add(command, {"-protocol_whitelist", "file", "-i", kInput, "-map", "0:V:0"});
   // Allowing the full-range format too keeps ffmpeg from converting between the two.
   add(command, {"-vf", "setpts=N/TB,format=yuv420p|yuvj420p"});
@@ -34,7 +35,7 @@ Command decoding_command(std::optional<int64_t> frame_limit) {
   add(command, {"-sws_flags", "bicubic+full_chroma_inp"});
   // Frames are renumbered above, so that no fault in their timestamps can drop or repeat one.
   add(command, {"-fps_mode", "passthrough", "-enc_time_base", "1"});
-  if (frame_limit) add(command, {"-frames:v", std::to_string(*frame_limit)});
+  if (decoding.frame_limit) add(command, {"-frames:v", std::to_string(*decoding.frame_limit)});
   add(command, {"-f", "yuv4mpegpipe", "pipe:1"});
   return command;
 }
@@ -52,8 +53,7 @@ std::string fault_in(std::string_view log) {
 
 }  // namespace
 
-Ffmpeg::Ffmpeg(const Descriptor& video, std::optional<int64_t> frame_limit)
-    : process_(decoding_command(frame_limit), video) {}
+Ffmpeg::Ffmpeg(const Descriptor& video, const Decoding& decoding) : process_(decoding_command(decoding), video) {}
 
 // ffmpeg hides some damage and still exits with 0, but not without a word.
 std::optional<std::string> Ffmpeg::finish() {

@@ -11,10 +11,15 @@
 
 namespace camber {
 
+struct Decoding {
+  std::optional<int64_t> frame_limit;  // the video ends there at the latest
+  unsigned threads = 1;
+};
+
 class Ffmpeg {
  public:
   // `video` is a regular file. An ffmpeg that is not installed is a failure of the environment.
-  Ffmpeg(const Descriptor& video, std::optional<int64_t> frame_limit);
+  Ffmpeg(const Descriptor& video, const Decoding& decoding);
 
   // Every frame once, as 8-bit 4:2:0 Y4M. Frames that are stored that way keep their bytes.
   const Descriptor& output() const { return process_.output(); }

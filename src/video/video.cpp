@@ -19,14 +19,15 @@ auto Video::naming_the_file(const Read& read) {
   }
 }
 
-Video::Video(Path path, std::optional<int64_t> frame_limit) : path_(std::move(path)), frame_limit_(frame_limit) {
+Video::Video(Path path, const Decoding& decoding) : path_(std::move(path)), decoding_(decoding) {
   naming_the_file([&] { open(); });
 }
 
 VideoClaims Video::claims() const {
   VideoClaims claims =
       ffmpeg_ ? claims_of(file_) : VideoClaims{reader_->frames_in(file_bytes_), reader_->header().frames_per_second};
-  if (frame_limit_) claims.frames = claims.frames > 0 ? std::min(claims.frames, *frame_limit_) : *frame_limit_;
+  if (const auto limit = decoding_.frame_limit)
+    claims.frames = claims.frames > 0 ? std::min(claims.frames, *limit) : *limit;
   return claims;
 }
 
@@ -47,10 +48,10 @@ void Video::open() {
 }
 
 void Video::open_with_ffmpeg() {
-  reader_ = Y4mReader::open(ffmpeg_.emplace(file_, frame_limit_).output());
+  reader_ = Y4mReader::open(ffmpeg_.emplace(file_, decoding_).output());
   if (reader_) {
     // Under a limit, the end may never be reached.
-    const std::launch when = frame_limit_ ? std::launch::deferred : std::launch::async;
+    const std::launch when = decoding_.frame_limit ? std::launch::deferred : std::launch::async;
     is_cut_off_ = std::async(when, is_hevc_cut_within_a_picture, std::cref(file_));
     return;
   }
@@ -64,7 +65,7 @@ void Video::open_with_ffmpeg() {
 
 bool Video::read_frame(std::span<uint8_t> frame) {
   // ffmpeg stops at the limit by itself, and must then be heard out.
-  if (!ffmpeg_ && frames_read_ == frame_limit_) return false;
+  if (!ffmpeg_ && frames_read_ == decoding_.frame_limit) return false;
   try {
     if (reader_->read(frame)) {
       ++frames_read_;
@@ -76,7 +77,7 @@ bool Video::read_frame(std::span<uint8_t> frame) {
   }
   if (ffmpeg_) check_ffmpeg();
   if (frames_read_ == 0) reject("it has no frames");
-  if (ffmpeg_ && frames_read_ != frame_limit_ && is_cut_off_.get()) {
+  if (ffmpeg_ && frames_read_ != decoding_.frame_limit && is_cut_off_.get()) {
     reject("it is cut off in its last picture, after {} whole ones", frames_read_ - 1);
   }
   return false;

@@ -14,8 +14,8 @@ namespace camber {
 // A wrong, empty, cut-off or damaged video is bad input, found when it is opened or when read() comes to the fault.
 class Video {
  public:
-  // Ends after `frame_limit` frames at the latest. Y4M may come through a pipe.
-  explicit Video(Path path, std::optional<int64_t> frame_limit = std::nullopt);
+  // Y4M may come through a pipe.
+  Video(Path path, const Decoding& decoding);
   Video(const Video&) = delete;
   Video& operator=(const Video&) = delete;
 
@@ -38,7 +38,7 @@ class Video {
   auto naming_the_file(const Read& read);
 
   Path path_;
-  std::optional<int64_t> frame_limit_;
+  Decoding decoding_;
   Descriptor file_;
   std::optional<Ffmpeg> ffmpeg_;
   std::optional<Y4mReader> reader_;
