@@ -64,7 +64,6 @@ class Reel {
       data_.emplace(*options_.data);
     }
     check_data();
-    opening_.emplace(clips_.at(0), options_.frame_limit);
     start_clip();
     const VideoClaims claims = options_.ask_for_claims ? main_->claims() : VideoClaims();
     format_ = {main_->path(),  main_->layout(),
@@ -119,17 +118,20 @@ class Reel {
     }
   }
 
+  // ffmpeg reports some damage only as it ends, so it must stop at a limit by itself. What is left of a limit is not
+  // known a clip ahead.
   void start_clip() {
+    const std::optional<int64_t> limit = options_.frame_limit;
+    if (!opening_) opening_.emplace(clips_.at(clip_), limit ? std::optional(*limit - frames_) : std::nullopt);
     main_ = opening_->main.get();
     wide_ = opening_->wide.valid() ? opening_->wide.get() : nullptr;
+    opening_.reset();
     if (clips_[clip_].data) data_.emplace(*clips_[clip_].data);
-    if (clip_ + 1 < clips_.size()) opening_.emplace(clips_[clip_ + 1], std::nullopt);
+    if (!limit && clip_ + 1 < clips_.size()) opening_.emplace(clips_[clip_ + 1], std::nullopt);
     clip_start_ = frames_;
   }
 
   bool read_frames(Slot& slot) {
-    // The first clip's videos stop at the limit by themselves, and are heard out.
-    if (clip_ > 0 && frames_ == options_.frame_limit) return false;
     const std::optional<Frame> main = read_frame(*main_, slot.main);
     slot.shot.wide = wide_ ? read_frame(*wide_, slot.wide) : std::nullopt;
     if (wide_ && main.has_value() != slot.shot.wide.has_value()) {

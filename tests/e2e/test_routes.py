@@ -192,6 +192,19 @@ def test_lossy_stream_is_refused_only_if_it_is_cut_within_a_picture(options, dri
         assert "cut off" in refusal(cut, "--focal", 150)
 
 
+def test_a_frame_limit_hides_no_damage_in_a_later_segment(route, refusal):
+    """ffmpeg makes up for a lost picture, and goes on."""
+    for number in LENGTHS:
+        (segment(route, number) / "ecamera.hevc").unlink()
+    video = segment(route, 10) / "fcamera.hevc"
+    source = ("-f", "lavfi", "-i", "testsrc2=96x64", "-frames:v", 8)
+    ffmpeg("-y", *source, "-preset", "ultrafast", "-x265-params", "bframes=0:log-level=none", video)
+    stream = video.read_bytes()
+    starts = [found.start() for found in re.finditer(b"\0\0\0\1[\0-\x3f]", stream)]
+    video.write_bytes(stream[: starts[1]] + stream[starts[2] :])
+    assert "--10/fcamera.hevc': it is damaged" in refusal(route, "--focal", 150, "--frames", 8)
+
+
 def test_an_ffmpeg_that_is_killed_is_not_the_videos_fault(route, refusal, tmp_path):
     (tmp_path / "ffmpeg").write_text("#!/bin/sh\nprintf 'YUV4MPEG2 W96 H64\\nFRAME\\nab'\nkill -9 $$\n")
     (tmp_path / "ffmpeg").chmod(0o755)
