@@ -45,6 +45,8 @@ struct CsvRows {
     while (std::optional<std::string> line = lines->next()) {
       Cells cells = read_cells(*lines, std::move(*line), separator);
       if (std::ranges::all_of(cells, &std::string::empty)) continue;
+      // Between commas, even an empty cell too many may be the work of a decimal comma.
+      while (separator != ',' && cells.size() > header.size() && cells.back().empty()) cells.pop_back();
       if (cells.size() > header.size()) {
         reject("it has {} cells, but the header has {}{}", cells.size(), header.size(),
                separator == ',' ? "; a number with a decimal comma needs quotes" : "");

@@ -277,6 +277,7 @@ SAVED = {
     "german": ("sep=;\nFahrt nach Köln\n\n" + words_for_header(as_csv(ROWS, ";")).replace(".", ",")).encode("cp1252"),
     "quoted": as_csv([{f' "{k}"': f' "{str(v).replace(".", ",")}" ' for k, v in row.items()} for row in ROWS]).encode(),
     "grouped ids": as_csv([row | {"frame_id": f'"{row["frame_id"]:,}"'} for row in ROWS]).encode(),
+    "closed rows": as_csv(ROWS, ";").replace("\n", ";\n").replace(";\n", "\n", 1).encode(),
     "float ids": as_csv([row | {"frame_id": float(row["frame_id"])} for row in ROWS]).encode(),
     "notes": (as_csv([{"": i, "note": '"a, ""b""\nc"', **row} for i, row in enumerate(ROWS)]) + ",,,\n \n").encode(),
 }
