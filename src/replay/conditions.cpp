@@ -145,7 +145,9 @@ const Quantity* quantity_named(std::string_view column) {
 }
 
 const Quantity* quantity_resembling(std::string_view column) {
-  return find_quantity(column, [](const Quantity&, const std::string&) { return true; });
+  const auto always = [](const Quantity&, const std::string&) { return true; };
+  const Quantity* quantity = find_quantity(column, always);
+  return quantity != nullptr ? quantity : find_quantity(column.substr(column.find_last_of("./") + 1), always);
 }
 
 int64_t desire_in(std::string_view text) {

@@ -35,7 +35,7 @@ std::span<const Quantity> quantities();
 // Case, spaces and punctuation do not count: "Lateral delay (s)" is lateral_delay. Null if it is none of them.
 const Quantity* quantity_named(std::string_view column);
 
-// The one whose name `column` goes on from, as "speed_mph" does. Null if there is none.
+// The one whose name starts `column` or the last part of its path, as in "speed_mph" and "carState.vEgo", or null.
 const Quantity* quantity_resembling(std::string_view column);
 
 // By name or by openpilot's number. A rejection is worded to follow the text.

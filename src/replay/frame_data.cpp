@@ -76,6 +76,10 @@ void FrameData::take_columns_from(const Row& row) {
       reject("if the column {} is {}{}{}, name it so; if it is something else, name it otherwise",
              in_quotes(cell.column), meant->name, unit.empty() ? "" : " in ", unit);
     }
+    const Quantity* first_of_list = quantity_resembling(cell.column + "[0]");
+    if (first_of_list != nullptr && !given_.contains(first_of_list->name)) {
+      reject("the column {} must be a JSON list, or the three columns roll, pitch and yaw", in_quotes(cell.column));
+    }
     ignored_.push_back(cell.column);
   }
 }
