@@ -1,6 +1,7 @@
 """Replaying the segments of openpilot's routes, with the code and so the bits of `camber replay`."""
 
 import logging
+import math
 import os
 from collections.abc import Iterator
 from typing import Unpack
@@ -48,14 +49,17 @@ class Player(Loaded):
         right_hand_drive: bool = False,
         **load_options: Unpack[LoadOptions],
     ) -> None:
+        angles, speed = numbers(calib, "calib", *ANGLE_SHAPES), number(speed, "speed")
+        if not all(map(math.isfinite, (*angles, speed))):
+            raise Error(f"calib and speed must be finite, not {angles} and {speed}")
         session = open_session(path, **load_options)
         super().__init__(session)
         self._player = _native.Player(
             session,
             optional_number(focal, "focal"),
             optional_number(wide_focal, "wide_focal"),
-            numbers(calib, "calib", *ANGLE_SHAPES),
-            number(speed, "speed"),
+            angles,
+            speed,
             truth(right_hand_drive, "right_hand_drive"),
         )
         self.files = tuple(self._player.files)

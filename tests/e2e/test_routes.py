@@ -336,6 +336,12 @@ def test_segment_names():
     assert list(map(camber.routes.segment_named, names)) == expected
 
 
+@pytest.mark.parametrize("options", [{"speed": np.nan}, {"calib": (0, np.inf, 0)}])
+def test_a_players_own_values_are_not_blamed_on_segments(options, driving):
+    with pytest.raises(camber.Error, match="must be finite"):
+        camber.routes.Player(driving, **options)
+
+
 def test_player_carries_history_until_it_is_reset(driving, route, tmp_path):
     give_segments_data(route)
     write_hevc(tmp_path / "larger/fcamera.hevc", noise_frames(1, 128, 96))
