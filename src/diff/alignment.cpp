@@ -120,8 +120,10 @@ Alignment align(const NpzFile& a, const NpzFile& b, const std::vector<std::strin
     require_increasing(b, b_ids);
   }
   report.frames = Timeline(pair_by_id(a_ids, b_ids, rows, report));
-  if (report.frames.size() == 0)
-    reject("no frame is in both files: {}, and {}", extent_of(a, a_ids), extent_of(b, b_ids));
+  if (report.frames.size() == 0) {
+    reject("no frame is in both files: {}, and {}{}", extent_of(a, a_ids), extent_of(b, b_ids),
+           a_ids.empty() || b_ids.empty() ? "" : "; --by-row pairs the rows in order instead");
+  }
   if (!report.frames.is_by_id()) {
     report.notes.emplace_back("the frame ids repeat or go back, alike in both files, so the rows are paired in order");
   }

@@ -137,7 +137,8 @@ def test_rows_without_ids_count_from_zero(diff):
     assert diff(counted, {"x": np.float32([0, 1, 2, 3])}, status=1)["gaps"] == ["only B has 1 frame: 3"]
     assert "only B has frame ids" in diff(counted, with_ids([0, 1, 2]))["notes"][0]
     later = counted | {"frame_id": np.array([70, 71, 72])}
-    assert re.search("no frame is in both files: .* has 0 to 2, and .* has 70 to 72", diff(counted, later, status=2))
+    said = diff(counted, later, status=2)
+    assert re.search("no frame is in both files: .* has 0 to 2, and .* has 70 to 72; --by-row", said)
     diff(counted, later, "--by-row")
 
 
