@@ -121,6 +121,17 @@ def test_the_arguments_of_older_releases(artifact):
             shadow.run(*given, inputs=inputs, prepare_only=False)
         np.testing.assert_array_equal(recorded(shadow.recording_folder, "camber")["plan"], expected)
 
+    named = {"buf": bufs["img"], "wbuf": bufs["big_img"], "transform": transforms["img"]}
+    with Shadow(constant(), load(artifact)) as shadow:
+        shadow.run(**named, transform_wide=transforms["big_img"], inputs=inputs)
+    np.testing.assert_array_equal(recorded(shadow.recording_folder, "camber")["plan"], expected)
+
+
+def test_the_present_models_own_driving_is_refused(artifact):
+    current = Untidy(artifact)
+    with pytest.raises(camber.Error, match="count twice"):
+        Shadow(current, current.driving)
+
 
 def test_cambers_failures_are_logged_and_fail_the_diff(artifact, caplog):
     current = Untidy(artifact)

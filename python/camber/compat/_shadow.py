@@ -26,7 +26,7 @@ MOST_CAUSES = 100  # that are logged when first seen
 
 def by_camera(args: tuple[Any, ...], kwargs: Mapping[str, Any]) -> tuple[Any, Any, Any]:
     """The `bufs`, `transforms` and `inputs` of a call. openpilot 0.9 passes each camera's on their own."""
-    if args and not isinstance(args[0], Mapping):
+    if "buf" in kwargs or (args and not isinstance(args[0], Mapping)):
         given = dict(zip(("buf", "wbuf", "transform", "transform_wide", "inputs"), args, strict=False), **kwargs)
         bufs = {"img": given["buf"], "big_img": given["wbuf"]}
         return bufs, {"img": given["transform"], "big_img": given["transform_wide"]}, given["inputs"]
@@ -125,6 +125,8 @@ class Shadow:
         *,
         frame_id: Callable[[], int] | None = None,
     ) -> None:
+        if any(value is driving for value in getattr(current, "__dict__", {}).values()):
+            raise Error("the present model steps this very Driving, so each frame would count twice; load another")
         object.__setattr__(self, "_shadow_current", current)
         object.__setattr__(self, "_shadow_follower", Follower(driving, folder, frame_id))
 
