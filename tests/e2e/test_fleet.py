@@ -187,6 +187,28 @@ def test_finding_routes(tmp_path):
     assert [route.name for route in find_routes(open_storage(str(top / "x--0")))[0]] == ["x"]
 
 
+def test_nothing_is_passed_over_in_silence(tmp_path, capsys):
+    for name in ["r--0", "r--1 (copy)", "s/0"]:
+        add_segment(tmp_path / name, None)
+    for name in ["r--1", "disk", "r--0/rlog.zst"]:
+        (tmp_path / name).symlink_to(tmp_path / "unmounted")
+    (tmp_path / "s/frames.csv").touch()
+    (tmp_path / "logs/0").mkdir(parents=True)
+    routes, left_out = find_routes(open_storage(str(tmp_path)))
+    assert {route.name: [segment.fault for segment in route.segments] for route in routes} == {
+        "r": [None, f"cannot list '{tmp_path}/r--1': No such file or directory"],
+        "s": [None],
+    }
+    assert left_out == [
+        f"cannot list '{tmp_path}/disk': No such file or directory",
+        "'r--1 (copy)' is not named like a segment (ROUTE--3 or 3), so nothing reads its fcamera.hevc",
+    ]
+    assert capsys.readouterr().err.splitlines() == [
+        "camber: note: 'logs' is taken for no route, since its numbered folders have no fcamera.hevc",
+        "camber: note: 's' is not named like a segment (ROUTE--3 or 3), so nothing reads its frames.csv",
+    ]
+
+
 def test_what_a_resumed_run_plays(tmp_path):
     def resume(broken=()):
         """The stretches that were asked for, and then the faults."""

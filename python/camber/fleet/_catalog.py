@@ -5,6 +5,7 @@ from collections import defaultdict
 from dataclasses import dataclass
 
 from camber._errors import Error
+from camber.fleet._messages import say
 from camber.fleet._storage import Listing, Stamp, Storage, joined, name_of
 from camber.routes import SEGMENT_FILES, segment_named
 
@@ -24,7 +25,7 @@ class Route:
 
 
 def find_routes(storage: Storage) -> tuple[list[Route], list[str]]:
-    """The routes by name, and why any folder that may hold more could not be listed."""
+    """The routes by name, and a line for each folder that holds, or may hold, video that is in none of them."""
     folders = storage.walk(SEGMENT_FILES)
     top = name_of(storage)
     numbered = {path: named for path in folders if (named := segment_named(posixpath.basename(path) or top))}
@@ -44,11 +45,25 @@ def find_routes(storage: Storage) -> tuple[list[Route], list[str]]:
             name = f"{parent or '.'}/"  # NAME/0 beside NAME--0 is another route
         if prefix or any(segment.files or segment.fault for segment in segments):
             routes.append(Route(name.encode(errors="backslashreplace").decode(), segments))
+        else:
+            say("note", f"'{name}' is taken for no route, since its numbered folders have no {SEGMENT_FILES[0]}")
+
+    left_out = []
+    for path in sorted(folders.keys() - numbered.keys()):
+        listing, parent = folders[path], posixpath.dirname(path)
+        if listing.fault and not (parent in numbered and folders[parent].files):  # there it is a log, say
+            left_out.append(listing.fault)
+        elif listing.files:
+            files = " and ".join(sorted(listing.files))
+            line = f"'{path or top}' is not named like a segment (ROUTE--3 or 3), so nothing reads its {files}"
+            if any(name.endswith(".hevc") for name in listing.files):
+                left_out.append(line)
+            else:
+                say("note", line)
     if not routes:
-        example = f"ROUTE--0/{SEGMENT_FILES[0]} or ROUTE/0/{SEGMENT_FILES[0]}"
-        raise Error(f"there is no route under '{storage.location}'; one has numbered folders, as in {example}")
-    unlisted = [each.fault for path, each in folders.items() if each.fault and path not in numbered]
-    return sorted(routes, key=lambda route: route.name), sorted(unlisted)
+        example = f"one has numbered folders, as in ROUTE--0/{SEGMENT_FILES[0]} or ROUTE/0/{SEGMENT_FILES[0]}"
+        raise Error(f"there is no route under '{storage.location}'; {left_out[0] if left_out else example}")
+    return sorted(routes, key=lambda route: route.name), left_out
 
 
 def ancestors(path: str) -> list[str]:

@@ -24,7 +24,7 @@ def run(
     """Bring the table up to date with the routes, and return whether nothing is broken."""
     content = read_range(artifact)
     storage = open_storage(source)
-    routes, unlisted = find_routes(storage)
+    routes, left_out = find_routes(storage)
     made_with = {
         "the artifact of SHA-256": hashlib.sha256(content).hexdigest(),
         "camber": camber.__version__,
@@ -50,7 +50,7 @@ def run(
                 del content
                 asyncio.run(crew.replay(unfinished, staff))
                 rows = crew.rows_written
-        return report(everything, unlisted, table, rows)
+        return report(everything, left_out, table, rows)
 
 
 def as_the_table_was_made(settings: Settings, table: Table) -> Settings:
@@ -74,14 +74,14 @@ def best_device(artifact: Path, target: str | None) -> str:
     return next((kind for kind in ("cuda", "opencl") if any(each.startswith(kind) for each in targets)), "cpu")
 
 
-def report(routes: list[Progress], unlisted: list[str], table: Table, new_rows: int) -> bool:
+def report(routes: list[Progress], left_out: list[str], table: Table, new_rows: int) -> bool:
     faults = [fault for progress in routes for fault in progress.faults()]
     present = {progress.id for progress in routes}
     if gone := sum(route not in present for route in table.outcomes):
         say("note", f"the table keeps what it has of {counted(gone, 'route')} no longer under ROUTES")
-    for line in (*unlisted, *(line for _, line in faults)):
+    for line in (*left_out, *(line for _, line in faults)):
         say("error", line)
     segments = counted(sum(progress.segments_with_rows() for progress in routes), "segment")
     lost = sum(count for count, _ in faults)
     print(f"{counted(len(routes), 'route')}: {segments} in the table, {lost} broken or missing, {new_rows} new rows")
-    return not (faults or unlisted)
+    return not (faults or left_out)

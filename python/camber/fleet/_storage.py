@@ -46,6 +46,14 @@ def blocks_of(file: IO[bytes]) -> Iterator[bytes]:
         yield block
 
 
+def may_be_a_folder(entry: os.DirEntry[str]) -> bool:
+    """Nobody can tell of a link to a disk that is not mounted, say."""
+    try:
+        return entry.is_dir() or (entry.is_symlink() and stat.S_ISDIR(entry.stat().st_mode))
+    except OSError:
+        return True
+
+
 class Folder:
     def __init__(self, path: str) -> None:
         self.root = Path(os.path.realpath(path))
@@ -66,7 +74,7 @@ class Folder:
                     for entry in entries:
                         if entry.name in names:
                             found[path].files[entry.name] = self.stamp(joined(path, entry.name))
-                        elif os.path.isdir(entry) and entry.name != "lost+found":  # noqa: PTH112, which never raises
+                        elif may_be_a_folder(entry) and entry.name != "lost+found":
                             waiting.append((joined(path, entry.name), above | {identity}))
             except OSError as error:
                 if not path:
