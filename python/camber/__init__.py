@@ -8,7 +8,7 @@ from camber import _native, tank
 from camber._arguments import ArrayLike, Frame, PathLike
 from camber._compile import compile
 from camber._devices import ModelChoice, choose_model, usb_gpu_present
-from camber._errors import DeadlineError, DeviceError, Error, NonFiniteError
+from camber._errors import DeadlineError, DeviceError, Error, NonFiniteError, UnavailableError
 from camber._layout import NV12Layout
 from camber._model import LoadOptions, Model, load
 from camber._pipelines import DriverMonitor, Driving
@@ -33,6 +33,7 @@ __all__ = [
     "PathLike",
     "PictureOptions",
     "TensorSpec",
+    "UnavailableError",
     "choose_model",
     "compile",
     "load",

@@ -25,6 +25,12 @@ class DeadlineError(Error):
     __module__ = "camber"
 
 
+class UnavailableError(Error):
+    """The machine is at fault and not the input: a disk, a tool, a service, or no variant for its processor."""
+
+    __module__ = "camber"
+
+
 class SegmentError(Error):
     """A segment of a route is missing a file, is damaged, or does not go with those before it."""
 

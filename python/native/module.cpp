@@ -8,6 +8,7 @@ namespace {
 
 const char* class_for(ErrorKind kind) {
   switch (kind) {
+    case ErrorKind::Environment: return "UnavailableError";
     case ErrorKind::Device: return "DeviceError";
     case ErrorKind::Deadline: return "DeadlineError";
     case ErrorKind::NonFinite: return "NonFiniteError";

@@ -173,6 +173,7 @@ def test_bounded_outputs_are_trimmed_and_any_true_byte_is_true(tmp_path):
     [
         ({"device": "cuda:63"}, camber.DeviceError, "cuda"),
         ({"device": "abacus"}, camber.Error, "abacus"),
+        ({"device": "cpu", "target": "abacus"}, camber.UnavailableError, "no abacus variant for this machine"),
         ({"threads": 0}, camber.Error, "threads"),
         ({"threads": 1.5}, camber.Error, "threads must be a whole number"),
         ({"step_timeout": 0}, camber.Error, "step_timeout must be a positive"),

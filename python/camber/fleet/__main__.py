@@ -12,8 +12,8 @@ import sys
 import traceback
 from pathlib import Path
 
-from camber._errors import DeadlineError, DeviceError, Error
-from camber.fleet._messages import UnavailableError, say
+from camber._errors import DeadlineError, DeviceError, Error, UnavailableError
+from camber.fleet._messages import say
 from camber.fleet._settings import Columns, Settings
 
 BAD_INPUT, ENVIRONMENT_FAILED, INTERNAL_ERROR = 2, 3, 4

@@ -11,8 +11,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from camber._errors import Error
-from camber.fleet._messages import UnavailableError, counted, reason
+from camber._errors import Error, UnavailableError
+from camber.fleet._messages import counted, reason
 from camber.fleet._private_ray import NO_TPU, QUIET, make_environment_private, without_services
 
 CONNECT_SECONDS = 10

@@ -11,9 +11,10 @@ import ray
 from ray import exceptions
 
 import camber
+from camber._errors import UnavailableError
 from camber.fleet._catalog import Segment
 from camber.fleet._cluster import Staff
-from camber.fleet._messages import UnavailableError, counted, reason, say
+from camber.fleet._messages import counted, reason, say
 from camber.fleet._progress import Progress, Step
 from camber.fleet._settings import Settings, Variant
 from camber.fleet._storage import Storage, joined

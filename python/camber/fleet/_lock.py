@@ -8,7 +8,8 @@ import time
 import uuid
 from collections.abc import Callable, Iterator
 
-from camber.fleet._messages import UnavailableError, say
+from camber._errors import UnavailableError
+from camber.fleet._messages import say
 from camber.fleet._storage import Bucket, Folder, Storage
 
 LOCK = "_lock"

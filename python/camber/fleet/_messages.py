@@ -1,12 +1,6 @@
-"""What a run says, and the failure that is not the input's fault."""
+"""What a run says."""
 
 import sys
-
-from camber._errors import Error
-
-
-class UnavailableError(Error):
-    """The cluster, a store, a disk or a tool failed."""
 
 
 def say(kind: str, message: str) -> None:

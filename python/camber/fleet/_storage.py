@@ -14,8 +14,8 @@ from typing import IO, NamedTuple, TypeAlias
 import pyarrow
 from pyarrow import fs
 
-from camber._errors import Error
-from camber.fleet._messages import UnavailableError, reason
+from camber._errors import Error, UnavailableError
+from camber.fleet._messages import reason
 
 BLOCK_BYTES = 16 << 20
 DRAFT = "_draft-"  # readers of Parquet skip names that start with an underscore

@@ -17,9 +17,9 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator
 from typing import IO, Any, NamedTuple
 
-from camber._errors import Error
+from camber._errors import Error, UnavailableError
 from camber.fleet._lock import LOCK, locked
-from camber.fleet._messages import UnavailableError, reason
+from camber.fleet._messages import reason
 from camber.fleet._settings import Variant
 from camber.fleet._storage import DRAFT, Storage
 

@@ -14,13 +14,12 @@ from pathlib import Path
 from typing import IO, NamedTuple
 
 import camber
-from camber.fleet._messages import UnavailableError, reason
+from camber._errors import UnavailableError
+from camber.fleet._messages import reason
 from camber.fleet._parquet import ColumnError, Result, write_rows
 from camber.fleet._settings import Settings, Variant, kind_of
 from camber.fleet._storage import BLOCK_BYTES, Folder, Stamp, Storage, joined
 from camber.routes import Player, SegmentError
-
-NO_VARIANT = "variant for this machine"  # a plain Error, like those of a damaged artifact, but not the input's fault
 
 
 class Played(NamedTuple):
@@ -60,8 +59,7 @@ class Worker:
                     threads=settings.threads,
                 )
             except camber.Error as error:
-                kind = UnavailableError if NO_VARIANT in str(error) else type(error)
-                raise kind(str(error).replace(file.name, name)) from None
+                raise type(error)(str(error).replace(file.name, name)) from None
         return Variant(kind_of(self._player.device), self._player.target, tuple(self._player.files))
 
     def fetch(self, folder: str, files: dict[str, Stamp]) -> str | None:
