@@ -164,6 +164,22 @@ def test_ray_and_pyarrow_are_optional():
     assert "needs ray and pyarrow; install camber with its extra, camber[fleet]" in refused.stderr
 
 
+@pytest.mark.parametrize(
+    ("release", "address"), [("2.9.3", LOOPBACK), ("2.99.0", "192.0.2.1"), ("3.0.0.dev0", LOOPBACK)]
+)
+def test_a_ray_that_may_not_keep_private_is_never_started(done, tmp_path, release, address):
+    """One is too old, one would take an outside address, and one lacks the methods that camber replaces."""
+    (tmp_path / "ray.py").write_text(
+        f"""from types import SimpleNamespace
+__version__, util = {release!r}, SimpleNamespace(get_node_ip_address=lambda: {address!r})
+def shutdown(**_): pass
+"""
+    )
+    env = {"PYTHONPATH": f"{tmp_path}:{PACKAGE_ON_PATH['PYTHONPATH']}"}
+    said = fleet(done.artifact, done.routes, "-o", tmp_path / "table", env=env, status=3).stderr
+    assert f"cannot keep Ray {release} private; install 'ray==2.61.*'" in said
+
+
 def test_finding_routes(tmp_path):
     top = tmp_path / "top"
     for name in ["0", "2026/05/r--1", "2026/05/r--0", "x/0", "x--0", "twin--1", "twin--01", os.fsdecode(b"\xff--0")]:

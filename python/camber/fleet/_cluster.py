@@ -13,7 +13,7 @@ from typing import Any
 
 from camber._errors import Error, UnavailableError
 from camber.fleet._messages import counted, reason
-from camber.fleet._private_ray import NO_TPU, QUIET, make_environment_private, without_services
+from camber.fleet._private_ray import NO_TPU, QUIET, check_ray_keeps_private, make_environment_private, without_services
 
 CONNECT_SECONDS = 10
 SPARE_STORE_BYTES = 1 << 30  # for blocks in passing; Ray would take a third of the memory, and fill it in time
@@ -35,6 +35,7 @@ def connected(address: str | None, cpus: int | None, artifact_bytes: int) -> Ite
         os.environ.update(QUIET)
     else:
         make_environment_private()
+        check_ray_keeps_private()
     import ray
 
     options: dict[str, Any] = {"log_to_driver": False, "logging_level": logging.ERROR}

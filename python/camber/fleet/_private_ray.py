@@ -1,11 +1,15 @@
 """Keeping a Ray that camber starts to this machine and this user. Ray reads its settings as it is imported."""
 
 import contextlib
+import ipaddress
 import os
 import secrets
 from collections.abc import Iterator
 from unittest import mock
 
+from camber._errors import UnavailableError
+
+KNOWN_RAY = (2, 61)
 QUIET = {
     "RAY_USAGE_STATS_ENABLED": "0",
     # Despite its name, this makes loopback a node's own address on Linux too, and then all that it listens on.
@@ -28,16 +32,35 @@ def make_environment_private() -> None:
     os.environ.update(QUIET | PRIVATE, RAY_AUTH_TOKEN=secrets.token_hex(32))
 
 
+def check_ray_keeps_private() -> None:
+    """Another release may ignore the settings above without a word, and so be open to the network."""
+    import ray
+
+    release = tuple(int(part) for part in ray.__version__.split(".")[:2])
+    if release < KNOWN_RAY or not ipaddress.ip_address(ray.util.get_node_ip_address()).is_loopback:
+        raise unknown_ray()
+
+
+def unknown_ray() -> UnavailableError:
+    import ray
+
+    known = ".".join(map(str, KNOWN_RAY))
+    return UnavailableError(
+        f"camber cannot keep Ray {ray.__version__} private; install 'ray=={known}.*', or give a cluster's --address"
+    )
+
+
 @contextlib.contextmanager
 def without_services() -> Iterator[None]:
     """Nodes started in this block have no dashboard process, autoscaler or log monitor.
 
     Ray has no option for the first: with the dashboard and usage reports both off, it still starts that process, which
-    then asks three clouds' metadata servers where it is. Should Ray rename these methods, this raises.
+    then asks three clouds' metadata servers where it is.
     """
-    from ray._private.node import Node
-
-    with mock.patch.multiple(
-        Node, start_api_server=mock.DEFAULT, start_monitor=mock.DEFAULT, start_log_monitor=mock.DEFAULT
-    ):
+    with contextlib.ExitStack() as stack:
+        try:
+            for method in ("start_api_server", "start_monitor", "start_log_monitor"):
+                stack.enter_context(mock.patch(f"ray._private.node.Node.{method}"))
+        except (ImportError, AttributeError):
+            raise unknown_ray() from None
         yield
