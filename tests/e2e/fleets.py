@@ -123,7 +123,8 @@ def fleet_held_at(segment, *arguments, env):
     hold, held = segment / "fcamera.hevc.hold", segment / "fcamera.hevc.held"
     hold.touch()
     environment = os.environ | PACKAGE_ON_PATH | env
-    with subprocess.Popen(fleet_command(*arguments), env=environment, stderr=subprocess.PIPE, text=True) as driver:
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    with subprocess.Popen(fleet_command(*arguments), env=environment, **pipes) as driver:
         try:
             while not held.exists():
                 assert driver.poll() is None, driver.stderr.read()

@@ -212,8 +212,9 @@ def test_a_lost_node_leaves_its_routes_to_the_other(spy, arguments, artifact, ro
                 os.kill(pid, signal.SIGKILL)
         for hold in holds:
             hold.unlink()
-        said = driver.communicate()[1]
+        printed, said = driver.communicate()
     assert driver.returncode == 0, said
+    assert printed == "3 routes: 7 segments in the table, 0 broken or missing, 20 new rows\n"
     assert {node for _, node, _ in FINISHED.findall(said)} == {cluster.nodes[0]}
     assert_whole(tmp_path / "table", artifact, routes)
 

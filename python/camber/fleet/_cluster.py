@@ -6,6 +6,7 @@ import math
 import os
 import signal
 import socket
+import sys
 import tempfile
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -40,6 +41,7 @@ def connected(address: str | None, cpus: int | None, artifact_bytes: int) -> Ite
 
     options: dict[str, Any] = {"log_to_driver": False, "logging_level": logging.ERROR}
     with contextlib.ExitStack() as stack:
+        stack.enter_context(contextlib.redirect_stdout(sys.stderr))  # where Ray prints that a node has died
         stack.callback(ray.shutdown)
         try:
             if address:
