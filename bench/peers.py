@@ -8,6 +8,7 @@ both the float16 and the float32 file where there are two.
 
 import argparse
 import json
+import os
 import statistics
 import tempfile
 import time
@@ -17,6 +18,8 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # or the import alone starts reporting to Microsoft
 import onnxruntime
 from harness import DRIVING, MONITORING, PEERS, standin
 
