@@ -61,7 +61,8 @@ ProcessResult wait_for(pid_t child, const std::string& program) {
     if (errno != EINTR) fail(ErrorKind::Environment, "cannot wait for {}: {}", in_quotes(program), errno_text());
   }
   return {WIFEXITED(status) && WEXITSTATUS(status) == 0,
-          WIFSIGNALED(status) ? formatted("ended by signal {}\n", WTERMSIG(status)) : ""};
+          WIFSIGNALED(status) ? formatted("ended by signal {}\n", WTERMSIG(status)) : "",
+          WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status)};
 }
 
 // A socket moves video for a quarter less of the kernel's time than a pipe, which takes a page at a time.

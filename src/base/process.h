@@ -25,6 +25,7 @@ std::optional<Path> find_program(const std::string& name);
 struct ProcessResult {
   bool succeeded = false;
   std::string output;  // stdout and stderr together, and the signal if one ended it
+  int status = 0;      // as a shell gives it: 128 more than such a signal's number
 };
 
 // Runs `command` to its end with no standard input. Safe to call from several threads.

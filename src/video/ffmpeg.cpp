@@ -1,5 +1,7 @@
 #include "video/ffmpeg.h"
 
+#include <algorithm>
+#include <array>
 #include <charconv>
 #include <csignal>
 #include <sstream>
@@ -59,7 +61,9 @@ Ffmpeg::Ffmpeg(const Descriptor& video, const Decoding& decoding) : process_(dec
 std::optional<std::string> Ffmpeg::finish() {
   const ProcessResult result = process_.finish();
   if (result.succeeded && result.output.empty()) return std::nullopt;
-  if (result.output.empty() || result.output == formatted("ended by signal {}\n", SIGKILL)) {
+  // 255 is ffmpeg's own status for a signal that it caught.
+  constexpr std::array kStopped = {255, 128 + SIGHUP, 128 + SIGINT, 128 + SIGKILL, 128 + SIGTERM};
+  if (result.output.empty() || std::ranges::count(kStopped, result.status) > 0) {
     fail(ErrorKind::Environment, "ffmpeg was stopped from outside, or for lack of memory");
   }
   return fault_in(result.output);

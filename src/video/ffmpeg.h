@@ -25,7 +25,7 @@ class Ffmpeg {
   const Descriptor& output() const { return process_.output(); }
 
   // Call it once, after the output has ended. Says what is wrong with the video, if anything is. An ffmpeg that was
-  // stopped without a word is a failure of the environment.
+  // stopped from outside is a failure of the environment.
   std::optional<std::string> finish();
 
  private:

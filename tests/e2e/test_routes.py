@@ -205,8 +205,9 @@ def test_a_frame_limit_hides_no_damage_in_a_later_segment(route, refusal):
     assert "--10/fcamera.hevc': it is damaged" in refusal(route, "--focal", 150, "--frames", 8)
 
 
-def test_an_ffmpeg_that_is_killed_is_not_the_videos_fault(route, refusal, tmp_path):
-    (tmp_path / "ffmpeg").write_text("#!/bin/sh\nprintf 'YUV4MPEG2 W96 H64\\nFRAME\\nab'\nkill -9 $$\n")
+@pytest.mark.parametrize("end", ["kill -KILL $$", "kill -TERM $$", "echo Immediate exit requested >&2; exit 255"])
+def test_an_ffmpeg_that_is_killed_is_not_the_videos_fault(end, route, refusal, tmp_path):
+    (tmp_path / "ffmpeg").write_text(f"#!/bin/sh\nprintf 'YUV4MPEG2 W96 H64\\nFRAME\\nab'\n{end}\n")
     (tmp_path / "ffmpeg").chmod(0o755)
     assert "stopped from outside" in refusal(route, *FOCAL, status=3, env={"PATH": str(tmp_path)})
 
