@@ -5,11 +5,14 @@ Needs torch, torchvision, onnxscript and onnxruntime, which the tests do not. Th
 """
 
 import argparse
+import os
 import subprocess
 import sys
 from pathlib import Path
 
 import numpy as np
+
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # or the import alone starts reporting to Microsoft
 import onnxruntime
 import torch
 import torchvision

@@ -65,3 +65,11 @@ def test_it_names_what_is_wrong_and_writes_nothing(tmp_path, arguments, cause):
 def test_without_onnxruntime_it_names_the_extra():
     script = "import runpy, sys; sys.modules['onnxruntime'] = None; runpy.run_module('camber.golden', None, '__main__')"
     assert "camber[golden]" in run_tool(sys.executable, "-c", script, "m.onnx", env=PACKAGE_ON_PATH, status=3).stderr
+
+
+def test_onnx_runtimes_telemetry_is_off_before_it_is_imported():
+    script = (
+        "import os, sys; del os.environ['ORT_DISABLE_TELEMETRY']; import camber.golden;"
+        "print(os.environ['ORT_DISABLE_TELEMETRY'], 'onnxruntime' in sys.modules)"
+    )
+    assert run_tool(sys.executable, "-c", script, env=PACKAGE_ON_PATH).stdout.split() == ["1", "False"]
