@@ -154,6 +154,15 @@ TEST_P(RandomKernels, Products) {
   problem.expect_agreement(1e-4);
 }
 
+TEST_P(RandomKernels, SumsOverAFlatFrameDoNotDrift) {
+  for (const float level : {0.1F, 130.0F / 255, 0.7F}) {
+    const Value flat = problem.input(Tensor::of(DType::F32, {3600, 4}, std::vector(14'400, level)));
+    problem.output(reduce(flat, Reduce::Kind::Sum, {0, 1}, false));
+    problem.output(reduce(flat, Reduce::Kind::Sum, {0}, false));
+  }
+  problem.expect_agreement(1e-6);
+}
+
 TEST_P(RandomKernels, Reductions) {
   for (int i = 0; i < 16; ++i) {
     Shape shape(problem.between(1, 4));

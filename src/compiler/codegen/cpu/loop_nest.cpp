@@ -1,5 +1,6 @@
 #include "compiler/codegen/cpu/loop_nest.h"
 
+#include <cmath>
 #include <set>
 
 #include "compiler/codegen/cpu/vector_printer.h"
@@ -11,8 +12,8 @@ namespace {
 
 using namespace ir;
 
-constexpr int64_t kMaxPieces = 96;       // copies of the loop body that cutting may make
-constexpr int64_t kMaxSerialSum = 1024;  // longer sums are made in chunks, which keeps their rounding error small
+constexpr int64_t kMaxPieces = 96;     // copies of the loop body that cutting may make
+constexpr int64_t kMaxSerialSum = 32;  // longer sums are made in chunks, which keeps their rounding error small
 
 LoopNest with_axis(LoopNest nest, int axis, const Index& value) {
   const Expr offset = substitute_axis(position(nest.offset), axis, value);
@@ -216,11 +217,13 @@ class LoopWriter {
     return parts;
   }
 
+  // Alike terms all round the same way, so the error grows with a chunk's length plus the number of chunks.
   void write_in_chunks(const LoopNest& nest, int axis, int64_t trips, const std::function<std::string()>& term,
                        const Add& add) {
+    const int64_t length = std::max(kMaxSerialSum, static_cast<int64_t>(std::sqrt(trips)));
     const std::string first = out_.fresh_name();
-    const std::string end = formatted("min({} + {}, {}L)", first, kMaxSerialSum, trips);
-    out_.block(formatted("for (long {0} = 0; {0} < {1}; {0} += {2})", first, trips, kMaxSerialSum), [&] {
+    const std::string end = formatted("min({} + {}, {}L)", first, length, trips);
+    out_.block(formatted("for (long {0} = 0; {0} < {1}; {0} += {2})", first, trips, length), [&] {
       add(write_total(nest, [&](const Add& add_to_chunk) {
         out_.block(loop_header(axis, first, end), [&] { add_to_chunk(term()); });
       }));
