@@ -90,10 +90,14 @@ def save_model(model, path):
     return path
 
 
-def oracle(model):
+def oracle(model, quantised=False):
     """An ONNX Runtime session for a ModelProto or a file, with graph optimisations off."""
     options = onnxruntime.SessionOptions()
     options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+    if quantised:  # only this optimisation keeps its int8 products from saturating on x86 without VNNI
+        options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_EXTENDED
+        options.add_session_config_entry("session.x64quantprecision", "1")
+        options.add_session_config_entry("session.disable_quant_qdq", "1")
     options.intra_op_num_threads = 1
     options.log_severity_level = 3
     source = model.SerializeToString() if isinstance(model, onnx.ModelProto) else str(model)

@@ -7,6 +7,7 @@ import pytest
 from helpers import PACKAGE_ON_PATH, camber, compile_model, make_model, run_module, run_tool, save_model
 from make_generations import GENERATIONS, write
 from onnx import TensorProto, helper
+from onnx.reference import ReferenceEvaluator
 from openpilot_models import compile_openpilot
 
 
@@ -33,6 +34,26 @@ def test_it_verifies_the_right_artifact_and_no_other(tmp_path):
     for seed in (0, 1):
         run_module("camber.golden", "m.onnx", *flags, "--seed", seed, "--inputs", "again.npz", cwd=tmp_path)
         assert ((tmp_path / "again.npz").read_bytes() == (tmp_path / "m_inputs.npz").read_bytes()) == (seed == 0)
+
+
+@pytest.mark.parametrize("dtype", [np.uint8, np.int8])
+@pytest.mark.parametrize(
+    ("op", "x", "w"),
+    [
+        ("MatMulInteger", (2, 64), (64, 4)),
+        ("ConvInteger", (1, 16, 4, 4), (4, 16, 2, 2)),
+        ("QLinearConv", (1, 16, 4, 4), (4, 16, 2, 2)),
+    ],
+)
+def test_integer_products_do_not_saturate(tmp_path, dtype, op, x, w):
+    weights = {"w": np.full(w, 127, np.int8), "one": np.float32(1), "step": np.float32(9001)}
+    weights |= {"zero": dtype(0), "w_zero": np.int8(0)}
+    scaled = ["x", "one", "zero", "w", "one", "w_zero", "step", "zero"]
+    node = helper.make_node(op, scaled if op == "QLinearConv" else ["x", "w"], ["y"])
+    model = make_model([node], {"x": (dtype, x)}, ["y"], weights)
+    run_module("camber.golden", save_model(model, tmp_path / "m.onnx"), cwd=tmp_path)
+    with np.load(tmp_path / "m_inputs.npz") as inputs, np.load(tmp_path / "m_golden.npz") as golden:
+        np.testing.assert_array_equal(golden["y"], ReferenceEvaluator(model).run(None, dict(inputs))[0])
 
 
 @pytest.mark.parametrize("name", ["G2a", "G4", "cabin"])

@@ -44,7 +44,7 @@ def test_operator(name, results_at):
     case = CASES[name]
     if case.expect is None:
         model, inputs = model_of([name])
-        expected = run_oracle(oracle(model), inputs)
+        expected = run_oracle(oracle(model, quantised=name.startswith("quantised")), inputs)
     else:
         expected = {outputs_of(name)[0]: case.expect}
     results = results_at(case.opset)

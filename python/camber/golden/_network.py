@@ -1,5 +1,6 @@
 """One ONNX file in ONNX Runtime, in the float32 form that camber's precision is promised against."""
 
+import contextlib
 import math
 import tempfile
 from collections.abc import Mapping
@@ -11,6 +12,7 @@ import numpy as np
 import onnx
 import onnxruntime
 from onnx import TensorProto, helper, numpy_helper
+from onnxruntime.capi.onnxruntime_pybind11_state import NotImplemented as NoKernel
 
 from camber._arguments import Array
 from camber._errors import Error
@@ -18,6 +20,10 @@ from camber._tensors import TensorSpec, check_known, values_as
 from camber.golden._onnx_files import load_onnx
 
 Arrays: TypeAlias = dict[str, Array]
+
+INTEGER_PRODUCTS = frozenset(
+    ("DynamicQuantizeMatMul", "MatMulInteger", "MatMulIntegerToFloat", "QGemm", "QLinearConv", "QLinearMatMul")
+)
 
 
 @dataclass(frozen=True)
@@ -53,16 +59,28 @@ def widen(body: onnx.GraphProto | onnx.FunctionProto) -> None:
             node.domain, node.op_type = "", "Identity"
 
 
-def start_session(model: onnx.ModelProto) -> onnxruntime.InferenceSession:
+def open_session(path: Path, *, unsigned_weights: bool) -> onnxruntime.InferenceSession:
     options = onnxruntime.SessionOptions()
     options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
     options.intra_op_num_threads = 1
     options.log_severity_level = 4
+    if unsigned_weights:  # an optimisation, which runs only from this level
+        options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_EXTENDED
+        options.add_session_config_entry("session.x64quantprecision", "1")
+        options.add_session_config_entry("session.disable_quant_qdq", "1")
+    return onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
+
+
+def start_session(model: onnx.ModelProto) -> onnxruntime.InferenceSession:
     # Through a file, since a widened model may outgrow the 2 GiB of one message.
     with tempfile.TemporaryDirectory(prefix="camber-golden-") as folder:
         path = Path(folder, "model.onnx")
         onnx.save(model, path, save_as_external_data=True, size_threshold=1 << 16)
-        return onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
+        # On x86 without VNNI, its sums of uint8 times int8 saturate. Signed inputs neither need nor allow the cure.
+        if any(node.op_type in INTEGER_PRODUCTS for node in model.graph.node):
+            with contextlib.suppress(NoKernel):
+                return open_session(path, unsigned_weights=True)
+        return open_session(path, unsigned_weights=False)
 
 
 def input_specs(values: list[onnx.ValueInfoProto], overrides: Overrides) -> dict[str, TensorSpec]:
