@@ -7,7 +7,7 @@
 JOBS ?= $(shell nproc)
 FUZZ_SECONDS ?= 600
 PYTHON := .venv/bin/python
-SANITIZED_SUITES := codegen camera
+SANITIZED_SUITES := compiler/backends camera
 
 # Expanded only when a recipe runs, by which time the packages are there.
 LLVM_SUFFIX = $(shell tools/setup.sh llvm-suffix)
@@ -34,7 +34,7 @@ setup: packages
 test: setup release sanitizers
 	$(BUILD) release
 	$(CTEST) build --label-exclude slow
-	$(BUILD) sanitizers --target fuzzers $(SANITIZED_SUITES:%=%_test)
+	$(BUILD) sanitizers --target fuzzers $(addsuffix _test,$(notdir $(SANITIZED_SUITES)))
 	for suite in $(SANITIZED_SUITES); do $(CTEST) build-sanitizers/tests/unit/$$suite || exit; done
 	$(if $(CROSS_TESTS),$(MAKE) test-aarch64)
 	$(PYTEST) -m "not slow"
@@ -78,18 +78,18 @@ bench: build
 	PYTHONPATH=tools $(PYTHON) bench/tank_download.py
 
 test-aarch64: build aarch64
-	$(BUILD) release --target codegen_test
+	$(BUILD) release --target backends_test
 	$(BUILD) aarch64 --target camber camera_test runtime_test
 	$(CTEST) build-aarch64 -R 'Warp\.|^Sessions\.'
-	CAMBER_TEST_AARCH64=$(EMULATED) $(CTEST) build/tests/unit/codegen -R 'Operations|Dense|\.Depthwise|\.Products|Chains'
+	CAMBER_TEST_AARCH64=$(EMULATED) $(CTEST) build/tests/unit/compiler/backends -R 'Operations|Dense|\.Depthwise|\.Products|Chains'
 
 # qemu does not tell posix_spawn's caller that a program is missing, and `fast` has no kernels of its own on Arm.
 test-all-aarch64: build wheel-aarch64
 	@tools/setup.sh llvm-tools
-	$(BUILD) release --target codegen_test
+	$(BUILD) release --target backends_test
 	$(BUILD) aarch64
 	$(CTEST) build-aarch64 -E NamesAMissingProgram
-	CAMBER_TEST_AARCH64=$(EMULATED) $(CTEST) build/tests/unit/codegen -E 'Int16|Winograd|Gpu|cuda|opencl'
+	CAMBER_TEST_AARCH64=$(EMULATED) $(CTEST) build/tests/unit/compiler/backends -E 'Int16|Winograd|Gpu|cuda|opencl'
 	CAMBER_PROGRAM=$(EMULATED) $(PYTEST) $(patsubst %,tests/e2e/test_%.py,operators operator_sweeps random_graphs models)
 
 wheel-aarch64: setup aarch64

@@ -6,7 +6,7 @@
 
 #include "compiler/compile.h"
 #include "compiler/ir/builder.h"
-#include "harness/tensors.h"
+#include "tools/tensors.h"
 
 namespace camber {
 namespace {

@@ -24,7 +24,7 @@ target_include_directories(camber_python SYSTEM PRIVATE ${Python_NumPy_INCLUDE_D
 target_compile_options(nanobind-static PRIVATE -w)
 if(CAMBER_BUILD_COMPILER)
   target_sources(camber_python PRIVATE native/routes.cpp)
-  target_link_libraries(camber_python PRIVATE camber_replay)
+  target_link_libraries(camber_python PRIVATE camber_route)
   set_source_files_properties(native/module.cpp PROPERTIES COMPILE_DEFINITIONS CAMBER_HAS_ROUTES)
 endif()
 

@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Train the toy model of `camber demo` on frames that the program renders. Needs `pip install jax onnx`.
 
-    train_demo.py build/camber src/demo/toy_driving.onnx
+    train_demo.py build/camber src/tools/demo/toy_driving.onnx
 
 A small network reads eight numbers off the newest narrow frame. A linear layer expands them to openpilot's heads.
 """

@@ -4,7 +4,7 @@
 
 #include "bindings.h"
 #include "camera/warp_job.h"
-#include "openpilot/result.h"
+#include "openpilot/step/result.h"
 
 namespace camber::python {
 

@@ -4,8 +4,8 @@
 
 #include "arrays.h"
 #include "device_tensor.h"
-#include "openpilot/driver_monitor.h"
-#include "openpilot/driving.h"
+#include "openpilot/step/driver_monitor.h"
+#include "openpilot/step/driving.h"
 #include "runtime/exclusive_use.h"
 
 namespace camber::python {

@@ -1,5 +1,5 @@
 #include "arrays.h"
-#include "replay/player.h"
+#include "openpilot/route/player.h"
 #include "runtime/exclusive_use.h"
 
 namespace camber::python {

@@ -1,5 +1,5 @@
 #include "bindings.h"
-#include "tinygrad/devices.h"
+#include "openpilot/devices/devices.h"
 
 namespace camber::python {
 

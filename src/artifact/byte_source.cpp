@@ -8,7 +8,7 @@
 
 #include "artifact/chunks.h"
 #include "artifact/kernel_abi.h"
-#include "base/pages.h"
+#include "base/os/pages.h"
 
 namespace camber {
 namespace {

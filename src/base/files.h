@@ -7,7 +7,7 @@
 #include <string_view>
 
 #include "base/bytes.h"
-#include "base/descriptor.h"
+#include "base/os/descriptor.h"
 
 namespace camber {
 

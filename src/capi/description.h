@@ -5,7 +5,7 @@
 
 #include <vector>
 
-#include "openpilot/result.h"
+#include "openpilot/step/result.h"
 #include "runtime/session.h"
 
 struct camber_model {

@@ -1,7 +1,7 @@
 #include "capi/boundary.h"
 #include "capi/description.h"
-#include "openpilot/driver_monitor.h"
-#include "openpilot/driving.h"
+#include "openpilot/step/driver_monitor.h"
+#include "openpilot/step/driving.h"
 #include "runtime/exclusive_use.h"
 
 using namespace camber;

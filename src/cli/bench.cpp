@@ -1,4 +1,4 @@
-#include "harness/bench.h"
+#include "tools/bench/bench.h"
 
 #include "cli/commands.h"
 #include "cli/console.h"

@@ -7,8 +7,8 @@
 #include <cstdio>
 #include <cstdlib>
 
-#include "base/descriptor.h"
 #include "base/error.h"
+#include "base/os/descriptor.h"
 
 namespace camber::cli {
 namespace {

@@ -1,4 +1,4 @@
-#include "diff/diff.h"
+#include "tools/diff/diff.h"
 
 #include <algorithm>
 #include <charconv>
@@ -6,7 +6,7 @@
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "cli/json.h"
-#include "diff/page.h"
+#include "tools/diff/page.h"
 
 namespace camber::cli {
 namespace {

@@ -3,9 +3,9 @@
 
 #include "artifact/reader.h"
 #include "compiler/onnx/describe.h"
-#include "diff/report.h"
-#include "harness/bench.h"
 #include "runtime/device.h"
+#include "tools/bench/bench.h"
+#include "tools/diff/report.h"
 
 namespace camber::cli {
 

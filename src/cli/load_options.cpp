@@ -1,7 +1,7 @@
 #include "base/error.h"
 #include "cli/command.h"
 #include "cli/console.h"
-#include "tinygrad/devices.h"
+#include "openpilot/devices/devices.h"
 
 namespace camber::cli {
 namespace {

@@ -3,7 +3,7 @@
 
 #include "cli/commands.h"
 #include "cli/console.h"
-#include "harness/tensors.h"
+#include "tools/tensors.h"
 
 namespace camber::cli {
 namespace {

@@ -1,4 +1,4 @@
-#include "harness/verify.h"
+#include "tools/verify/verify.h"
 
 #include "cli/commands.h"
 #include "cli/console.h"

@@ -1,12 +1,13 @@
 find_package(OpenSSL REQUIRED COMPONENTS Crypto)
 find_path(PROTOZERO_INCLUDE_DIR protozero/pbf_reader.hpp REQUIRED)
 
-camber_library(compiler camber_artifact)
+camber_library(compiler camber_artifact camber_compose)
 target_include_directories(camber_compiler SYSTEM PRIVATE ${PROTOZERO_INCLUDE_DIR})
 target_link_libraries(camber_compiler PRIVATE OpenSSL::Crypto ${CMAKE_DL_LIBS})
 
 # Generated code includes these headers, so the compiler carries their text.
-file(GLOB_RECURSE kernel_headers CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/src kernels/*.h)
+file(GLOB_RECURSE kernel_headers CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/src backends/*.h)
+list(FILTER kernel_headers INCLUDE REGEX /kernels/)
 set(entries "")
 foreach(header IN LISTS kernel_headers ITEMS artifact/kernel_abi.h)
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/${header})
@@ -17,5 +18,5 @@ file(CONFIGURE OUTPUT embedded_headers.inc CONTENT "@entries@" @ONLY)
 target_include_directories(camber_compiler SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 
 if(CAMBER_SANITIZE MATCHES address AND CMAKE_CXX_COMPILER_ID STREQUAL Clang)
-  set_source_files_properties(codegen/cpu/toolchain.cpp PROPERTIES COMPILE_DEFINITIONS CAMBER_SANITIZE_KERNELS)
+  set_source_files_properties(backends/cpu/toolchain.cpp PROPERTIES COMPILE_DEFINITIONS CAMBER_SANITIZE_KERNELS)
 endif()

@@ -4,7 +4,7 @@
 
 #include "compiler/onnx/describe.h"
 #include "compiler/onnx/import.h"
-#include "compiler/pipelines/openpilot.h"
+#include "openpilot/compose/openpilot.h"
 
 namespace camber {
 namespace {

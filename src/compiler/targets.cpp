@@ -4,7 +4,7 @@
 #include <map>
 
 #include "artifact/cpu_targets.h"
-#include "compiler/codegen/cuda/nvrtc.h"
+#include "compiler/backends/cuda/nvrtc.h"
 
 namespace camber {
 namespace {

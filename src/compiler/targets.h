@@ -1,8 +1,8 @@
 // From the names that users write to the targets that get a variant.
 #pragma once
 
-#include "compiler/codegen/cpu/target.h"
-#include "compiler/codegen/cuda/target.h"
+#include "compiler/backends/cpu/target.h"
+#include "compiler/backends/cuda/target.h"
 #include "compiler/compile.h"
 
 namespace camber {

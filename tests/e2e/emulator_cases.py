@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 from cuda_calls import Cuda, build
 
-HARDWARE_HEADER = "compiler/kernels/gpu/ptx.h"
+HARDWARE_HEADER = "compiler/backends/cuda/kernels/ptx.h"
 BODIES = {
     "copy": "out[t] = in[t];",
     "reverse": "shared[t] = in[t]; sync_block(); out[t] = shared[255 - t];",

@@ -4,7 +4,7 @@
 #include <map>
 
 #include "base/error.h"
-#include "base/process.h"
+#include "base/os/process.h"
 #include "image.h"
 
 namespace camber::emulator {
@@ -27,7 +27,7 @@ enum Result {
 };
 
 constexpr std::array kArchitectures = {75, 80, 86, 87, 88, 89, 90, 100, 103, 110, 120, 121};
-constexpr std::string_view kHardwareHeader = "compiler/kernels/gpu/ptx.h";
+constexpr std::string_view kHardwareHeader = "compiler/backends/cuda/kernels/ptx.h";
 
 struct Options {
   int architecture = kArchitectures.front();

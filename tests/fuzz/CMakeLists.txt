@@ -15,7 +15,7 @@ find_package(OpenSSL REQUIRED COMPONENTS Crypto)
 
 add_custom_target(fuzzers)
 camber_fuzzer(artifact camber_artifact)
-camber_fuzzer(frame_data camber_replay)
+camber_fuzzer(frame_data camber_route)
 camber_fuzzer(npy camber_arrays)
 camber_fuzzer(onnx camber_compiler)
 camber_fuzzer(slices camber_compiler OpenSSL::Crypto)

@@ -1,4 +1,4 @@
-#include "replay/frame_data.h"
+#include "openpilot/route/frame_data.h"
 
 #include "target.h"
 

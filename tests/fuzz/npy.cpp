@@ -1,4 +1,4 @@
-#include "arrays/npy.h"
+#include "io/arrays/npy.h"
 
 #include "target.h"
 

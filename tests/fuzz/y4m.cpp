@@ -1,4 +1,4 @@
-#include "video/y4m.h"
+#include "io/video/y4m.h"
 
 #include <fcntl.h>
 

@@ -1,4 +1,4 @@
-#include "arrays/zip_reader.h"
+#include "io/arrays/zip_reader.h"
 #include "target.h"
 
 void camber::fuzz::parse(std::string_view bytes) {

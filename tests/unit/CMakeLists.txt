@@ -12,7 +12,7 @@ function(camber_test name)
   gtest_discover_tests(${name}_test DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60)
 endfunction()
 
-file(GLOB suites CONFIGURE_DEPENDS */CMakeLists.txt)
+file(GLOB suites CONFIGURE_DEPENDS */CMakeLists.txt */*/CMakeLists.txt)
 if(NOT CAMBER_BUILD_COMPILER)
   list(FILTER suites INCLUDE REGEX "/(artifact|base|camera|runtime)/CMakeLists.txt$")
 endif()

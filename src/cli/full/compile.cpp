@@ -11,8 +11,8 @@
 #include "cli/full/model_flags.h"
 #include "compiler/onnx/data_files.h"
 #include "compiler/retarget.h"
-#include "harness/compiling/this_machine.h"
-#include "harness/compiling/tune.h"
+#include "tools/compile/this_machine.h"
+#include "tools/tune/tune.h"
 
 namespace camber::cli {
 namespace {

@@ -2,18 +2,18 @@
 #include <list>
 
 #include "artifact/chunk_writer.h"
-#include "base/process.h"
+#include "base/os/process.h"
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "cli/full/interrupts.h"
 #include "cli/full/recording.h"
 #include "cli/full/step_timer.h"
 #include "compiler/compile.h"
-#include "demo/render.h"
-#include "demo/toy_model.h"
-#include "openpilot/driving.h"
-#include "overlay/heads.h"
-#include "overlay/overlay.h"
+#include "openpilot/overlay/heads.h"
+#include "openpilot/overlay/overlay.h"
+#include "openpilot/step/driving.h"
+#include "tools/demo/render.h"
+#include "tools/demo/toy_model.h"
 
 namespace camber::cli {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <charconv>
 
-#include "arrays/npy.h"
 #include "cli/json.h"
+#include "io/arrays/npy.h"
 
 namespace camber::cli {
 namespace {

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "camera/rgb.h"
-#include "openpilot/result.h"
+#include "openpilot/step/result.h"
 #include "runtime/session.h"
 
 namespace camber::cli {

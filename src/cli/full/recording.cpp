@@ -7,8 +7,8 @@
 #include <charconv>
 #include <cmath>
 
-#include "arrays/npz.h"
 #include "cli/json.h"
+#include "io/arrays/npz.h"
 
 namespace camber::cli {
 namespace {

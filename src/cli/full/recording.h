@@ -4,7 +4,7 @@
 #include <memory>
 
 #include "base/files.h"
-#include "openpilot/result.h"
+#include "openpilot/step/result.h"
 
 namespace camber::cli {
 

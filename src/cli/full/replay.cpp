@@ -8,8 +8,8 @@
 #include "cli/full/recording.h"
 #include "cli/full/replay_flags.h"
 #include "cli/full/step_timer.h"
-#include "overlay/overlay.h"
-#include "replay/player.h"
+#include "openpilot/overlay/overlay.h"
+#include "openpilot/route/player.h"
 
 namespace camber::cli {
 namespace {

@@ -6,7 +6,7 @@
 #include <tuple>
 
 #include "base/error.h"
-#include "replay/conditions.h"
+#include "openpilot/route/conditions.h"
 
 namespace camber::cli {
 namespace {

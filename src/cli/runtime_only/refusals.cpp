@@ -1,7 +1,7 @@
 // What a build without the compiler has in place of cli/full and harness/compiling.
 #include "cli/commands.h"
 #include "cli/inspect.h"
-#include "harness/verify.h"
+#include "tools/verify/verify.h"
 
 namespace camber {
 

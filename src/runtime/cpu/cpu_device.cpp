@@ -1,5 +1,5 @@
 #include "runtime/cpu/cpu_device.h"
-#include "base/cores.h"
+#include "base/os/cores.h"
 
 #include "artifact/cpu_targets.h"
 #include "runtime/cpu/cpu_executable.h"

@@ -6,7 +6,7 @@
 #include <sys/mman.h>
 
 #include "base/error.h"
-#include "base/pages.h"
+#include "base/os/pages.h"
 
 namespace camber::cpu {
 namespace {

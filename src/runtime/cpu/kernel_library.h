@@ -6,7 +6,7 @@
 #include <string>
 
 #include "artifact/kernel_abi.h"
-#include "base/descriptor.h"
+#include "base/os/descriptor.h"
 
 namespace camber::cpu {
 

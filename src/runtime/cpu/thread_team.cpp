@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "base/cores.h"
+#include "base/os/cores.h"
 #include "runtime/cpu/system.h"
 
 namespace camber::cpu {

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "artifact/plan.h"
-#include "base/pages.h"
+#include "base/os/pages.h"
 
 namespace camber::cpu {
 

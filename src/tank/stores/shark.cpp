@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "arrays/npy.h"
-#include "arrays/zip_reader.h"
+#include "io/arrays/npy.h"
+#include "io/arrays/zip_reader.h"
 #include "tank/stores/member_hash.h"
 #include "tank/stores/shark_index.h"
 

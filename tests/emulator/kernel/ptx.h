@@ -1,4 +1,4 @@
-// Stands in for compiler/kernels/gpu/ptx.h, function for function.
+// Stands in for compiler/backends/cuda/kernels/ptx.h, function for function.
 #pragma once
 
 #define KERNEL extern "C" void

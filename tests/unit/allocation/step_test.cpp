@@ -4,10 +4,10 @@
 
 #include "compiler/compile.h"
 #include "compiler/ir/builder.h"
-#include "compiler/pipelines/openpilot.h"
-#include "harness/tensors.h"
-#include "openpilot/driver_monitor.h"
-#include "openpilot/driving.h"
+#include "openpilot/compose/openpilot.h"
+#include "openpilot/step/driver_monitor.h"
+#include "openpilot/step/driving.h"
+#include "tools/tensors.h"
 
 namespace {
 

@@ -6,7 +6,7 @@
 
 #include "base/fingerprint.h"
 #include "base/foreign_files.h"
-#include "base/process.h"
+#include "base/os/process.h"
 #include "failure.h"
 
 namespace camber {

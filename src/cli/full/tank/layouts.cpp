@@ -3,9 +3,9 @@
 #include <algorithm>
 
 #include "cli/full/tank/stores.h"
-#include "harness/compiling/this_machine.h"
 #include "tank/tree/keys.h"
 #include "tank/tree/tree_layout.h"
+#include "tools/compile/this_machine.h"
 
 namespace camber::cli {
 namespace {

@@ -7,8 +7,8 @@
 #include "cli/full/tank/flags.h"
 #include "cli/full/tank/stores.h"
 #include "compiler/onnx/data_files.h"
-#include "harness/compiling/goldens.h"
-#include "harness/tensors.h"
+#include "tools/tensors.h"
+#include "tools/verify/onnx/goldens.h"
 
 namespace camber::cli {
 namespace {

@@ -1,0 +1,57 @@
+#include "base/os/pages.h"
+
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <cstdint>
+
+#include "base/os/descriptor.h"
+#include "base/shape.h"
+
+namespace camber {
+namespace {
+
+constexpr size_t kHugePage = size_t{2} << 20;
+
+size_t page_size() { return static_cast<size_t>(sysconf(_SC_PAGESIZE)); }
+
+size_t misalignment(const void* address, size_t boundary) { return reinterpret_cast<uintptr_t>(address) % boundary; }
+
+}  // namespace
+
+void prefer_huge_pages(std::span<const std::byte> bytes) {
+  if (bytes.size() < kHugePage) return;
+  const size_t lead = misalignment(bytes.data(), page_size());
+  madvise(const_cast<std::byte*>(bytes.data()) - lead, lead + bytes.size(), MADV_HUGEPAGE);
+}
+
+// The bytes that it reads may be a sanitizer's red zones.
+__attribute__((no_sanitize("address"))) void touch_pages(std::span<const std::byte> bytes) {
+  const size_t page = page_size();
+  const volatile std::byte* start = bytes.data();
+  for (size_t offset = 0; offset < bytes.size(); offset += page - misalignment(bytes.data() + offset, page)) {
+    [[maybe_unused]] const std::byte touched = start[offset];
+  }
+}
+
+void release_file_pages(std::span<const std::byte> bytes) {
+  const size_t lead = misalignment(bytes.data(), page_size());
+  madvise(const_cast<std::byte*>(bytes.data()) - lead, lead + bytes.size(), MADV_DONTNEED);
+}
+
+ResidentPages::ResidentPages(size_t size) {
+  // Only a whole, aligned huge page can be one. The slack that aligns it is never touched, and so costs nothing.
+  const size_t boundary = size >= kHugePage / 2 ? kHugePage : page_size();
+  const size_t used = round_up(size, boundary);
+  void* start = mmap(nullptr, used + boundary, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (start == MAP_FAILED) fail(ErrorKind::Environment, "cannot allocate {} bytes: {}", size, errno_text());
+  mapping_ = {static_cast<std::byte*>(start), used + boundary};
+  data_ = mapping_.data() + (boundary - misalignment(start, boundary)) % boundary;
+  prefer_huge_pages({data_, used});
+  const size_t page = page_size();
+  for (size_t offset = 0; offset < size; offset += page) static_cast<volatile std::byte*>(data_)[offset] = {};
+}
+
+ResidentPages::~ResidentPages() { munmap(mapping_.data(), mapping_.size()); }
+
+}  // namespace camber

@@ -1,0 +1,145 @@
+#include "base/os/process.h"
+
+#include <fcntl.h>
+#include <spawn.h>
+#include <sys/mman.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <csignal>
+#include <cstdlib>
+
+#include "base/os/descriptor.h"
+
+namespace camber {
+namespace {
+
+bool is_program(const Path& path) {
+  std::error_code ignored;
+  return std::filesystem::is_regular_file(path, ignored) && access(path.c_str(), X_OK) == 0;
+}
+
+pid_t spawn(const std::vector<std::string>& command, const Descriptor& input, const Descriptor& output,
+            const Descriptor& errors) {
+  ensure(!command.empty(), "a command names its program");
+  std::vector<char*> arguments;
+  arguments.reserve(command.size() + 1);
+  for (const std::string& word : command) arguments.push_back(const_cast<char*>(word.c_str()));
+  arguments.push_back(nullptr);
+
+  posix_spawn_file_actions_t actions;
+  posix_spawn_file_actions_init(&actions);
+  if (input) posix_spawn_file_actions_adddup2(&actions, input.number(), STDIN_FILENO);
+  posix_spawn_file_actions_adddup2(&actions, output.number(), STDOUT_FILENO);
+  posix_spawn_file_actions_adddup2(&actions, errors.number(), STDERR_FILENO);
+  if (!input) posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
+
+  // A child would otherwise inherit the signals that this thread blocks, and an ignored SIGPIPE.
+  posix_spawnattr_t attributes;
+  posix_spawnattr_init(&attributes);
+  sigset_t signals;
+  sigemptyset(&signals);
+  posix_spawnattr_setsigmask(&attributes, &signals);
+  sigaddset(&signals, SIGPIPE);
+  posix_spawnattr_setsigdefault(&attributes, &signals);
+  posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
+
+  pid_t child = 0;
+  const int error = posix_spawnp(&child, arguments[0], &actions, &attributes, arguments.data(), environ);
+  posix_spawnattr_destroy(&attributes);
+  posix_spawn_file_actions_destroy(&actions);
+  if (error != 0) fail(ErrorKind::Environment, "cannot start {}: {}", in_quotes(command[0]), errno_text(error));
+  return child;
+}
+
+ProcessResult wait_for(pid_t child, const std::string& program) {
+  int status = 0;
+  while (waitpid(child, &status, 0) < 0) {
+    if (errno != EINTR) fail(ErrorKind::Environment, "cannot wait for {}: {}", in_quotes(program), errno_text());
+  }
+  return {WIFEXITED(status) && WEXITSTATUS(status) == 0,
+          WIFSIGNALED(status) ? formatted("ended by signal {}\n", WTERMSIG(status)) : "",
+          WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status)};
+}
+
+// A socket moves video for a quarter less of the kernel's time than a pipe, which takes a page at a time.
+Pipe make_wide_pipe() {
+  std::array<int, 2> ends = {};
+  if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) return make_pipe();
+  const int bytes = 4 << 20;  // or as much as the system allows
+  setsockopt(ends[1], SOL_SOCKET, SO_SNDBUF, &bytes, sizeof bytes);
+  return {Descriptor(ends[0]), Descriptor(ends[1])};
+}
+
+}  // namespace
+
+Pipe make_pipe() {
+  std::array<int, 2> ends = {};
+  if (pipe2(ends.data(), O_CLOEXEC) != 0) fail(ErrorKind::Environment, "cannot make a pipe: {}", errno_text());
+  return {Descriptor(ends[0]), Descriptor(ends[1])};
+}
+
+std::string read_to_end(const Descriptor& source) {
+  std::string text;
+  std::array<char, 4096> block = {};
+  for (;;) {
+    const ssize_t count = read(source.number(), block.data(), block.size());
+    if (count > 0) {
+      text.append(block.data(), static_cast<size_t>(count));
+    } else if (count == 0 || errno != EINTR) {
+      return text;
+    }
+  }
+}
+
+std::optional<Path> find_program(const std::string& name) {
+  if (name.find('/') != std::string::npos) return is_program(name) ? std::optional<Path>(name) : std::nullopt;
+  const char* configured = std::getenv("PATH");
+  const std::string_view folders = configured != nullptr ? configured : "/usr/bin:/bin";
+  for (size_t start = 0; start < folders.size();) {
+    const size_t stop = std::min(folders.find(':', start), folders.size());
+    Path candidate = Path(folders.substr(start, stop - start)) / name;
+    if (stop > start && is_program(candidate)) return candidate;
+    start = stop + 1;
+  }
+  return std::nullopt;
+}
+
+ProcessResult run_process(const std::vector<std::string>& command) {
+  Pipe pipe = make_pipe();
+  const pid_t child = spawn(command, {}, pipe.writing, pipe.writing);
+  pipe.writing = {};
+  const std::string output = read_to_end(pipe.reading);
+  ProcessResult result = wait_for(child, command[0]);
+  result.output.insert(0, output);
+  return result;
+}
+
+// Errors go to a file in memory, since a second pipe could fill while only the first is being read.
+StreamingProcess::StreamingProcess(const std::vector<std::string>& command, const Descriptor& input)
+    : program_(command.at(0)), errors_(memfd_create("stderr", MFD_CLOEXEC)) {
+  if (!errors_) fail(ErrorKind::Environment, "cannot make a file in memory: {}", errno_text());
+  Pipe pipe = make_wide_pipe();
+  id_ = spawn(command, input, pipe.writing, errors_);
+  output_ = std::move(pipe.reading);
+}
+
+StreamingProcess::~StreamingProcess() {
+  if (id_ == 0) return;
+  kill(id_, SIGKILL);
+  waitpid(id_, nullptr, 0);
+}
+
+ProcessResult StreamingProcess::finish() {
+  ensure(id_ != 0, "a process is finished once");
+  output_ = {};  // or a child that had more to write would never end
+  ProcessResult result = wait_for(std::exchange(id_, 0), program_);
+  lseek(errors_.number(), 0, SEEK_SET);
+  result.output.insert(0, read_to_end(errors_));
+  return result;
+}
+
+}  // namespace camber

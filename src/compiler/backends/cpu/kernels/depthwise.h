@@ -1,0 +1,116 @@
+// Depthwise convolution, with any channel multiplier. A tile of adjacent outputs is held in registers, and each input
+// is loaded once for all the taps of its row. Channels are the innermost loop, so memory is walked in order.
+#pragma once
+
+#include "compiler/backends/cpu/kernels/tile.h"
+
+namespace camber::kernels {
+
+struct Extent {
+  long input;
+  long output;
+  long taps;
+  long stride;
+  long dilation;
+  long padding;
+
+  constexpr long first_read(long position) const { return position * stride - padding; }
+  constexpr long span(long outputs) const { return (outputs - 1) * stride + (taps - 1) * dilation + 1; }
+  constexpr bool holds(long position) const { return position >= 0 && position < input; }
+};
+
+struct Depthwise {
+  long channels;
+  Extent y;
+  Extent x;
+  int tile_pixels;
+  long channel_tasks;
+};
+
+// input(x) gives the input in column x, which must lie inside.
+template <Depthwise D, class Stored, class Input>
+CAMBER_INLINE void add_filter_row(Vec (&sums)[D.tile_pixels], const Stored* weights, long first_x, bool near_edge,
+                                  Input input) {
+  Vec taps[D.x.taps];
+  CAMBER_UNROLL
+  for (int tap = 0; tap < D.x.taps; ++tap) taps[tap] = load(weights + tap * kPanelWidth);
+  CAMBER_UNROLL
+  for (int x = 0; x < D.x.span(D.tile_pixels); ++x) {
+    if (near_edge && !D.x.holds(first_x + x)) continue;
+    const Vec value = input(first_x + x);
+    CAMBER_UNROLL
+    for (int tap = 0; tap < D.x.taps; ++tap) {
+      const long corner = x - tap * D.x.dilation;
+      if (corner >= 0 && corner % D.x.stride == 0 && corner / D.x.stride < D.tile_pixels) {
+        sums[corner / D.x.stride] = multiply_add(value, taps[tap], sums[corner / D.x.stride]);
+      }
+    }
+  }
+}
+
+// The same for a filter so long, or so spread out, that unrolling its span would stall the compiler.
+template <Depthwise D, class Stored, class Input>
+CAMBER_INLINE void add_long_filter_row(Vec (&sums)[D.tile_pixels], const Stored* weights, long first_x, bool near_edge,
+                                       Input input) {
+  CAMBER_ROLLED
+  for (long tap = 0; tap < D.x.taps; ++tap) {
+    const Vec weight = load(weights + tap * kPanelWidth);
+    CAMBER_UNROLL
+    for (int pixel = 0; pixel < D.tile_pixels; ++pixel) {
+      const long x = first_x + pixel * D.x.stride + tap * D.x.dilation;
+      if (!near_edge || D.x.holds(x)) sums[pixel] = multiply_add(input(x), weight, sums[pixel]);
+    }
+  }
+}
+
+// Output rows [top, bottom), counted through all the images, for one task's share of the channels.
+// input(image, y, x, vector, lanes) gives what the output channels from vector * kLanes read at a pixel.
+template <Depthwise D, class Stored, class Input, class Epilogue>
+CAMBER_INLINE void depthwise(long top, long bottom, long channel_task, const Stored* panels, Input input,
+                             Epilogue epilogue) {
+  constexpr long kPixels = D.tile_pixels;
+  constexpr long kVectors = (D.channels + kLanes - 1) / kLanes;
+  const long first_channel = share(kVectors, channel_task, D.channel_tasks) * kLanes;
+  const long end_channel = share(kVectors, channel_task + 1, D.channel_tasks) * kLanes;
+
+  const auto tile = [&](u64 row, long left, bool near_edge, u64 channel, auto lanes) __attribute__((always_inline)) {
+    const Stored* weights = panels + channel / kPanelWidth * D.y.taps * D.x.taps * kPanelWidth + channel % kPanelWidth;
+    Vec sums[kPixels];
+    CAMBER_UNROLL
+    for (int x = 0; x < kPixels; ++x) sums[x] = 0;
+    CAMBER_ROLLED
+    for (long tap = 0; tap < D.y.taps; ++tap) {
+      const long y = D.y.first_read(row % D.y.output) + tap * D.y.dilation;
+      if (!D.y.holds(y)) continue;
+      const Stored* taps = weights + tap * D.x.taps * kPanelWidth;
+      const auto in_row = [&](long x) { return input(row / D.y.output, y, x, channel / kLanes, lanes); };
+      if constexpr (D.x.span(kPixels) * D.x.taps <= 400) {
+        add_filter_row<D>(sums, taps, D.x.first_read(left), near_edge, in_row);
+      } else {
+        add_long_filter_row<D>(sums, taps, D.x.first_read(left), near_edge, in_row);
+      }
+    }
+    CAMBER_UNROLL
+    for (int x = 0; x < kPixels; ++x) epilogue(sums[x], row * D.x.output + left + x, channel, lanes);
+  };
+  const auto across_channels = [&](long row, long left, bool near_edge) __attribute__((always_inline)) {
+    for_each_vector<D.channels>(first_channel, end_channel,
+                                [&](long channel, auto lanes)
+                                    __attribute__((always_inline)) { tile(row, left, near_edge, channel, lanes); });
+  };
+
+  // The outer tiles have constant positions, so their tests for padding fold away. The last one steps back.
+  constexpr long kLast = D.x.output - kPixels;
+  constexpr long kLastInner = (kLast - 1) / kPixels * kPixels;
+  constexpr bool kInnerNearEdge =
+      D.x.first_read(kPixels) < 0 || D.x.first_read(kLastInner) + D.x.span(kPixels) > D.x.input;
+  CAMBER_ROLLED
+  for (long row = top; row < bottom; ++row) {
+    across_channels(row, 0, true);
+    CAMBER_ROLLED
+    for (long left = kPixels; left < kLast; left += kPixels) across_channels(row, left, kInnerNearEdge);
+    if constexpr (kLast > 0) across_channels(row, kLast, true);
+  }
+}
+
+}  // namespace camber::kernels

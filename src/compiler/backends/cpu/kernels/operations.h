@@ -1,0 +1,81 @@
+// The IR's scalar operations that C++ has no safe operator for. The float ones take vectors too.
+#pragma once
+
+#include "compiler/backends/cpu/kernels/vector.h"
+
+namespace camber::kernels {
+
+inline constexpr f64 kInfinity = __builtin_inf();
+inline constexpr f64 kNan = __builtin_nan("");
+
+// Index arithmetic. Dividends are never negative.
+CAMBER_INLINE long quotient(long index, long divisor) { return static_cast<u64>(index) / divisor; }
+CAMBER_INLINE long remainder(long index, long divisor) { return static_cast<u64>(index) % divisor; }
+CAMBER_INLINE bool in_range(long index, long extent) { return static_cast<u64>(index) < static_cast<u64>(extent); }
+CAMBER_INLINE long clamp(long index, long extent) { return index < 0 ? 0 : index < extent ? index : extent - 1; }
+
+CAMBER_INLINE f32 widen(f16 half) { return widen_halves(static_cast<u16>(half))[0]; }
+
+// NaN in either argument passes on. When `b` is a number known at compile time, x86 needs one instruction.
+template <class T>
+CAMBER_INLINE T min(T a, T b) {
+  return b != b ? b : b < a ? b : a;
+}
+template <class T>
+CAMBER_INLINE T max(T a, T b) {
+  return b != b ? b : b > a ? b : a;
+}
+
+#ifdef __aarch64__
+// NEON's own pass NaN on, but clang does not choose them because they also put -0 below +0.
+CAMBER_INLINE Vec min(Vec a, Vec b) {
+  asm("fmin %0.4s, %1.4s, %2.4s" : "=w"(a) : "w"(a), "w"(b));
+  return a;
+}
+CAMBER_INLINE Vec max(Vec a, Vec b) {
+  asm("fmax %0.4s, %1.4s, %2.4s" : "=w"(a) : "w"(a), "w"(b));
+  return a;
+}
+#endif
+
+template <class T>
+CAMBER_INLINE T abs(T x) {
+  if constexpr (__is_integral(T)) {
+    return x < 0 ? -x : x;
+  } else {
+    return __builtin_elementwise_abs(x);
+  }
+}
+CAMBER_INLINE auto floor(auto x) { return __builtin_elementwise_floor(x); }
+CAMBER_INLINE auto ceil(auto x) { return __builtin_elementwise_ceil(x); }
+CAMBER_INLINE auto round(auto x) { return __builtin_elementwise_roundeven(x); }
+CAMBER_INLINE auto sqrt(auto x) { return __builtin_elementwise_sqrt(x); }
+
+// Integer division never traps: not by zero, and not the least number by -1.
+template <class T>
+CAMBER_INLINE T div(T a, T b) {
+  if (__is_signed(T) && b == T(-1)) return -a;
+  return b == 0 ? 0 : a / b;
+}
+template <class T>
+CAMBER_INLINE T rem(T a, T b) {
+  return b == 0 || (__is_signed(T) && b == T(-1)) ? 0 : a % b;
+}
+template <class T>
+CAMBER_INLINE T shift_left(T a, T bits) {
+  return bits < 8 * sizeof(T) ? a << bits : 0;
+}
+template <class T>
+CAMBER_INLINE T shift_right(T a, T bits) {
+  return bits < 8 * sizeof(T) ? a >> bits : 0;
+}
+
+template <class To, class Float>
+CAMBER_INLINE To saturate(Float x) {
+  constexpr To kMost = static_cast<To>(~u64() >> (64 - 8 * sizeof(To) + __is_signed(To)));
+  constexpr To kLeast = static_cast<To>(~kMost);
+  if (x != x) return 0;
+  return x <= static_cast<Float>(kLeast) ? kLeast : x >= static_cast<Float>(kMost) ? kMost : static_cast<To>(x);
+}
+
+}  // namespace camber::kernels

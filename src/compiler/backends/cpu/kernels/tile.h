@@ -1,0 +1,204 @@
+// The register tile at the heart of products and dense convolutions: a few rows times a few vectors of columns.
+//
+// Activations are broadcast from where they lie. Weights come from panels of 16 columns, each one stream along the
+// depth. A pair of int16 takes the place of a float, so the same loops serve both.
+#pragma once
+
+#include "compiler/backends/cpu/kernels/pairs.h"
+
+namespace camber::kernels {
+
+inline constexpr long kPanelWidth = 16;
+
+struct Loop {
+  long count = 1;
+  long stride = 0;
+};
+
+struct Tiling {
+  long columns;
+  Loop depth[3];  // from a row's start to each of its activations, outermost first
+  Loop run;       // rows that lie a constant stride apart, which no tile then crosses; a count of 0 if none do
+  int tile_rows;
+  int tile_vectors;
+  long column_tasks;
+  bool widen_once;           // the first tile of a block keeps its float16 weights, widened, for the others
+  long prefetch_step;        // bytes of the next block's weights to ask for at each step of depth
+  bool finish_in_registers;  // the epilogue is unrolled over the whole tile
+
+  constexpr long depth_count() const { return depth[0].count * depth[1].count * depth[2].count; }
+  // A few lines are asked for before a tile, which leaves the load ports of its loop to the activations.
+  constexpr bool prefetches_at_once() const { return prefetch_step * depth_count() <= 8 * 64; }
+  constexpr long panel_size() const { return depth_count() * kPanelWidth; }
+  constexpr long matrix_size() const { return (columns + kPanelWidth - 1) / kPanelWidth * panel_size(); }
+  constexpr long block_width() const { return tile_vectors * kLanes; }
+  constexpr long first_block(long task) const {
+    return share((columns + block_width() - 1) / block_width(), task, column_tasks);
+  }
+};
+
+// An activation, for every lane. NEON multiplies by a single lane for nothing, but clang would rather broadcast it as
+// it loads, which takes a multiply-add's turn.
+CAMBER_INLINE Vec factor(f32 activation) {
+#ifdef __aarch64__
+  asm("" : "+w"(activation));
+#endif
+  return activation;
+}
+
+// Of a long loop over the depth. On NEON, clang interleaves the steps, and a large tile has no registers for that.
+constexpr int steps_at_once([[maybe_unused]] int tile_size) {
+#ifdef __aarch64__
+  if (tile_size > 20) return 1;
+#endif
+  return 2;
+}
+
+struct FloatProducts {
+  CAMBER_INLINE static Vec add(Vec activations, Vec weights, Vec sums) {
+    return multiply_add(activations, weights, sums);
+  }
+};
+
+// Hides where a pointer came from. clang would otherwise keep the activations that neighbouring windows share, and
+// spill sums to do so, and would index each load, which costs Intel's cores a second micro-operation.
+CAMBER_INLINE const f32* opaque(const f32* pointer) {
+#ifdef __x86_64__
+  asm("" : "+r"(pointer));
+#endif
+  return pointer;
+}
+
+// Keeps the loads of one step from rising into the last, where a tile that fills sixteen registers would spill for
+// them.
+template <int Rows, int Vectors>
+CAMBER_INLINE void separate_steps() {
+#ifdef __x86_64__
+  if constexpr (kLanes < 16 && (Rows + 1) * Vectors + 1 >= 16) asm volatile("" ::: "memory");
+#endif
+}
+
+template <long Bytes>
+CAMBER_INLINE void prefetch(const char* start) {
+  CAMBER_UNROLL
+  for (long line = 0; line < Bytes; line += 64) __builtin_prefetch(start + line, 0, 2);
+}
+
+// `weight(k, v)` gives vector v of the weights at depth k.
+template <Tiling T, class Products, int Vectors, class Weight>
+CAMBER_INLINE void accumulate(Vec (&sums)[T.tile_rows][Vectors], const f32* const (&rows)[T.tile_rows], Weight weight,
+                              const char* upcoming) {
+  // Short loops would spend their time on branches.
+  constexpr int kInnerUnroll = T.depth[2].count <= 12 ? T.depth[2].count : steps_at_once(T.tile_rows * Vectors);
+  constexpr int kMiddleUnroll = T.depth[1].count * T.depth[2].count <= 12 ? T.depth[1].count : 1;
+  Vec tile[T.tile_rows][Vectors];
+  CAMBER_UNROLL
+  for (int r = 0; r < T.tile_rows; ++r) {
+    CAMBER_UNROLL
+    for (int v = 0; v < Vectors; ++v) tile[r][v] = 0;
+  }
+  if constexpr (T.prefetches_at_once()) prefetch<T.prefetch_step * T.depth_count()>(upcoming);
+  long k = 0;
+  CAMBER_ROLLED
+  for (long outer = 0; outer < T.depth[0].count; ++outer) {
+    CAMBER_UNROLL_BY(kMiddleUnroll)
+    for (long middle = 0; middle < T.depth[1].count; ++middle) {
+      CAMBER_UNROLL_BY(kInnerUnroll)
+      for (long inner = 0; inner < T.depth[2].count; ++inner, ++k) {
+        const long at = outer * T.depth[0].stride + middle * T.depth[1].stride + inner * T.depth[2].stride;
+        if constexpr (!T.prefetches_at_once()) prefetch<T.prefetch_step>(upcoming + k * T.prefetch_step);
+        separate_steps<T.tile_rows, Vectors>();
+        Vec weights[Vectors];
+        CAMBER_UNROLL
+        for (int v = 0; v < Vectors; ++v) weights[v] = weight(k, v);
+        const f32* const in_first_row = opaque(rows[0] + at);
+        CAMBER_UNROLL
+        for (int r = 0; r < T.tile_rows; ++r) {
+          const Vec activation = factor(T.run.count > 0 ? in_first_row[r * T.run.stride] : rows[r][at]);
+          CAMBER_UNROLL
+          for (int v = 0; v < Vectors; ++v) tile[r][v] = Products::add(activation, weights[v], tile[r][v]);
+        }
+      }
+    }
+  }
+  CAMBER_UNROLL
+  for (int r = 0; r < T.tile_rows; ++r) {
+    CAMBER_UNROLL
+    for (int v = 0; v < Vectors; ++v) sums[r][v] = tile[r][v];
+  }
+}
+
+template <Tiling T, class Products, long Columns, class Stored, class RowStart, class Epilogue>
+CAMBER_INLINE void multiply_block(long row_count, RowStart row_start, const Stored* panels, long first_column,
+                                  Vec* widened, Epilogue epilogue) {
+  constexpr int kWhole = Columns / kLanes;
+  constexpr int kVectors = (Columns + kLanes - 1) / kLanes;
+  const auto column_start = [&](u64 column) {
+    return panels + column / kPanelWidth * T.panel_size() + column % kPanelWidth;
+  };
+  const auto stored = [&](long k, int v) { return load(column_start(first_column + v * kLanes) + k * kPanelWidth); };
+  // Past the last block lie the next layer's weights, which are as welcome.
+  const char* upcoming = reinterpret_cast<const char*>(column_start(first_column + kVectors * kLanes));
+
+  CAMBER_ROLLED
+  for (long done = 0; done < row_count;) {
+    // The last tile of a run steps back over rows that are done, so that there is only one kind of tile.
+    long run_end = row_count;
+    if constexpr (T.run.count > 0) run_end = min(row_count, done - remainder(done, T.run.count) + T.run.count);
+    const long first_row = min(done, run_end - T.tile_rows);
+    const f32* rows[T.tile_rows];
+    CAMBER_UNROLL
+    for (int r = 0; r < T.tile_rows; ++r) {
+      rows[r] = T.run.count > 0 ? row_start(first_row) + r * T.run.stride : row_start(first_row + r);
+    }
+
+    Vec sums[T.tile_rows][kVectors];
+    if constexpr (!T.widen_once) {
+      accumulate<T, Products>(sums, rows, stored, upcoming);
+    } else if (done == 0) {
+      accumulate<T, Products>(
+          sums, rows, [&](long k, int v) { return widened[k * kVectors + v] = stored(k, v); }, upcoming);
+    } else {
+      accumulate<T, Products>(sums, rows, [&](long k, int v) { return widened[k * kVectors + v]; }, upcoming);
+    }
+    upcoming += T.depth_count() * T.prefetch_step;
+
+    // A few vectors at a time, to overlap the latencies of an activation.
+    constexpr int kRowsAtOnce = T.finish_in_registers ? T.tile_rows : kVectors < 3 ? 4 / kVectors : 1;
+    CAMBER_UNROLL_BY(kRowsAtOnce)
+    for (long r = 0; r < T.tile_rows; ++r) {
+      if constexpr (kWhole > 0) {
+        CAMBER_UNROLL
+        for (int v = 0; v < kWhole; ++v)
+          epilogue(sums[r][v], first_row + r, first_column + v * kLanes, Lanes<kLanes>());
+      }
+      if constexpr (kWhole < kVectors) {
+        epilogue(sums[r][kWhole], first_row + r, first_column + kWhole * kLanes, Lanes<Columns % kLanes>());
+      }
+    }
+    done = first_row + T.tile_rows;
+  }
+}
+
+// Multiplies at least a tile's worth of rows by one task's share of the columns.
+// Calls epilogue(sums, row, column, lanes) for each vector of results, and for a few of them twice.
+template <Tiling T, class Products = FloatProducts, class Stored, class RowStart, class Epilogue>
+CAMBER_INLINE void multiply(long row_count, RowStart row_start, const Stored* panels, long column_task, Vec* widened,
+                            Epilogue epilogue) {
+  constexpr long kWidth = T.block_width();
+  constexpr long kWholeBlocks = T.columns / kWidth;
+  const long end = T.first_block(column_task + 1);
+  if constexpr (kWholeBlocks > 0) {
+    CAMBER_ROLLED
+    for (long block = T.first_block(column_task); block < min(end, kWholeBlocks); ++block) {
+      multiply_block<T, Products, kWidth>(row_count, row_start, panels, block * kWidth, widened, epilogue);
+    }
+  }
+  if constexpr (T.columns % kWidth != 0) {
+    if (end > kWholeBlocks)
+      multiply_block<T, Products, T.columns % kWidth>(row_count, row_start, panels, kWholeBlocks * kWidth, widened,
+                                                      epilogue);
+  }
+}
+
+}  // namespace camber::kernels

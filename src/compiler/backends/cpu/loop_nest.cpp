@@ -1,0 +1,256 @@
+#include "compiler/backends/cpu/loop_nest.h"
+
+#include <cmath>
+#include <set>
+
+#include "compiler/backends/cpu/vector_printer.h"
+#include "compiler/ir/access.h"
+#include "compiler/ir/rewrite.h"
+
+namespace camber::codegen {
+namespace {
+
+using namespace ir;
+
+constexpr int64_t kMaxPieces = 96;     // copies of the loop body that cutting may make
+constexpr int64_t kMaxSerialSum = 32;  // longer sums are made in chunks, which keeps their rounding error small
+
+LoopNest with_axis(LoopNest nest, int axis, const Index& value) {
+  const Expr offset = substitute_axis(position(nest.offset), axis, value);
+  nest.offset = offset->op == Op::Literal ? Index(std::get<int64_t>(offset->literal)) : offset->index;
+  nest.result = substitute_axis(nest.result, axis, value);
+  if (nest.term) nest.term = substitute_axis(nest.term, axis, value);
+  return nest;
+}
+
+std::vector<Expr> parts_of(const LoopNest& nest) {
+  std::vector<Expr> parts = ir::parts_of(nest.result);
+  parts.push_back(position(nest.offset));
+  if (nest.term) std::ranges::copy(ir::parts_of(nest.term), std::back_inserter(parts));
+  return parts;
+}
+
+void for_each_atom(const Index& index, const std::function<void(const Atom&)>& visit) {
+  for (const Term& term : index.terms()) {
+    visit(*term.atom);
+    for_each_atom(term.atom->inner, visit);
+  }
+}
+
+int division_count(const LoopNest& nest) {
+  int count = 0;
+  for (const Expr& part : parts_of(nest)) {
+    for_each_atom(part->index, [&](const Atom& atom) { count += atom.kind == Atom::Kind::Axis ? 0 : 1; });
+  }
+  return count;
+}
+
+// The last axis in [first, end) with more than one position, or -1.
+int last_moving_axis(const LoopNest& nest, int first, int end) {
+  while (end > first && nest.extents[end - 1] == 1) --end;
+  return end > first ? end - 1 : -1;
+}
+
+void merge_axes(LoopNest& nest, int first, int end) {
+  int inner = last_moving_axis(nest, first, end);
+  for (int outer = last_moving_axis(nest, first, inner); outer >= 0; outer = last_moving_axis(nest, first, outer)) {
+    const int64_t size = nest.extents[inner];
+    const Index both = Index::axis(inner, nest.extents[outer] * size);
+    LoopNest merged = with_axis(with_axis(nest, inner, both % size), outer, both / size);
+    if (division_count(merged) > division_count(nest)) {
+      inner = outer;
+      continue;
+    }
+    merged.extents[inner] *= std::exchange(merged.extents[outer], 1);
+    nest = std::move(merged);
+  }
+}
+
+// The ends of the axis, and the positions at which a range test or a clamp starts or stops being idle.
+std::set<int64_t> cuts_along(const LoopNest& nest, int axis) {
+  const int64_t extent = nest.extents[axis];
+  std::set<int64_t> cuts = {0, extent};
+  const auto add = [&](const Index& tested, int64_t limit) {
+    const int64_t stride = tested.stride(axis).value_or(0);
+    if (stride == 0) return;
+    const Index rising = stride > 0 ? tested : limit - 1 - tested;
+    const int64_t step = std::abs(stride);
+    const Interval rest = (rising - Index::axis(axis, extent) * step).range();
+    const int64_t first = divide_up(std::max<int64_t>(-rest.min, 0), step);
+    const int64_t end = std::min(divide_up(std::max<int64_t>(limit - rest.max, 0), step), extent);
+    if (first < end) cuts.insert({first, end});
+  };
+  for (const Expr& part : parts_of(nest)) {
+    if (part->op == Op::InRange) add(part->index, part->extent);
+    for_each_atom(part->index, [&](const Atom& atom) {
+      if (atom.kind == Atom::Kind::Clamp) add(atom.inner, atom.size);
+    });
+  }
+  return cuts;
+}
+
+int choose_vector_axis(const Graph& graph, const LoopNest& nest) {
+  const int result_axis = last_moving_axis(nest, nest.first_loop, nest.first_reduced);
+  if ((nest.term ? nest.term : nest.result)->dtype != DType::F32) return -1;
+  const int reduced_axis = last_moving_axis(nest, nest.first_reduced, static_cast<int>(nest.extents.size()));
+  if (reduced_axis < 0 || result_axis < 0) return std::max(result_axis, reduced_axis);
+  const Expr source = principal_load(graph, nest.term);
+  return source && source->index.stride(reduced_axis) == 1 && nest.extents[reduced_axis] >= 4 ? reduced_axis
+                                                                                              : result_axis;
+}
+
+class LoopWriter {
+ public:
+  LoopWriter(ScalarPrinter& printer, int64_t lanes, int vector_axis)
+      : printer_(printer), out_(printer.out()), lanes_(lanes), vector_axis_(vector_axis) {}
+
+  void write(const LoopNest& nest, int axis, int64_t pieces_left, int64_t lanes_used) {
+    while (axis < nest.first_reduced && nest.extents[axis] == 1) ++axis;
+    if (axis == nest.first_reduced) return write_element(nest, lanes_used);
+
+    std::set<int64_t> cuts = cuts_along(nest, axis);
+    if (std::ssize(cuts) - 1 > pieces_left) cuts = {0, nest.extents[axis]};
+    pieces_left /= std::ssize(cuts) - 1;
+    for (auto start = cuts.begin(), end = std::next(start); end != cuts.end(); start = end++) {
+      for (const Stretch& stretch : stretches(axis, *start, *end)) {
+        LoopNest inner = with_axis(nest, axis, stretch.position);
+        // Tasks share the outermost loop that is long enough, or else the last.
+        const bool shared = stretch.trips >= nest.tasks || last_moving_axis(nest, axis + 1, nest.first_reduced) < 0;
+        if (shared) inner.tasks = 1;
+        out_.block(loop_header(axis, stretch.trips, shared ? nest.tasks : 1),
+                   [&] { write(inner, axis + 1, pieces_left, stretch.lanes); });
+      }
+    }
+  }
+
+ private:
+  // One loop. `lanes` is zero unless it is vectorised.
+  struct Stretch {
+    Index position;
+    int64_t trips;
+    int64_t lanes;
+  };
+
+  std::vector<Stretch> stretches(int axis, int64_t start, int64_t end) const {
+    if (axis != vector_axis_) return {{Index::axis(axis, end - start) + start, end - start, 0}};
+    const int64_t whole = (end - start) / lanes_;
+    const int64_t rest = (end - start) % lanes_;
+    std::vector<Stretch> loops;
+    if (whole > 0)
+      loops.push_back({Index::axis(axis, whole) * lanes_ + Index::axis(kLaneAxis, lanes_) + start, whole, lanes_});
+    if (rest > 0) loops.push_back({Index::axis(kLaneAxis, rest) + (end - rest), 1, rest});
+    return loops;
+  }
+
+  static std::string loop_header(int axis, const std::string& first, const std::string& end) {
+    return formatted("for (long {0} = {1}; {0} < {2}; ++{0})", axis_name(axis), first, end);
+  }
+
+  static std::string loop_header(int axis, int64_t trips, int64_t tasks) {
+    if (tasks == 1) return trips == 1 ? "" : loop_header(axis, "0", std::to_string(trips));
+    return loop_header(axis, formatted("share({}, task, {})", trips, tasks),
+                       formatted("share({}, task + 1, {})", trips, tasks));
+  }
+
+  VectorPrinter vectors(int64_t lanes_used) const {
+    return {printer_, lanes_used, formatted("Lanes<{}>()", lanes_used)};
+  }
+
+  void write_element(const LoopNest& nest, int64_t lanes_used) {
+    Expr result = nest.result;
+    if (nest.term) {
+      const std::string total = write_reduction(nest, nest.first_reduced, lanes_used);
+      if (vector_axis_ >= nest.first_reduced) {
+        const std::string combined = spell(combiner_of(nest.kind), DType::F32, {"a", "b"});
+        out_.line("const f32 acc = fold_lanes({}, [](Vec a, Vec b) {{ return {}; }});", total, combined);
+      } else {
+        out_.line("const auto acc = {};", total);
+      }
+      if (lanes_used > 0) result = with_vector_accumulator(result, Index::axis(kLaneAxis, lanes_used));
+    }
+    if (lanes_used > 0) return vectors(lanes_used).store(nest.pointer, nest.offset, result);
+    const std::string value = printer_.print(result);
+    out_.line("{}[{}] = {};", nest.pointer, printer_.print(nest.offset), value);
+  }
+
+  // Declares a total, lets `add_terms` add to it, and gives its name.
+  using Add = std::function<void(const std::string& term)>;
+  std::string write_total(const LoopNest& nest, const std::function<void(const Add&)>& add_terms) {
+    const DType type = nest.term->dtype;
+    std::string total = out_.fresh_name();
+    out_.line("{} {} = {};", vector_axis_ >= 0 ? "Vec" : value_type(type), total,
+              printer_.print(identity_of(nest.kind, type)));
+    add_terms([&](const std::string& term) {
+      out_.line("{} = {};", total, spell(combiner_of(nest.kind), type, {total, term}));
+    });
+    return total;
+  }
+
+  std::string write_reduction(const LoopNest& nest, int axis, int64_t lanes_used) {
+    while (axis < std::ssize(nest.extents) && nest.extents[axis] == 1) ++axis;
+    if (axis == std::ssize(nest.extents)) return write_term(nest, lanes_used);
+    return write_total(nest, [&](const Add& add) {
+      for (const Stretch& stretch : stretches(axis, 0, nest.extents[axis])) {
+        for (const auto& [part, trips] : in_fours(with_axis(nest, axis, stretch.position), axis, stretch)) {
+          const auto term = [&] { return write_reduction(part, axis + 1, std::max(lanes_used, stretch.lanes)); };
+          if (trips <= kMaxSerialSum) {
+            out_.block(loop_header(axis, trips, 1), [&] { add(term()); });
+          } else {
+            write_in_chunks(nest, axis, trips, term, add);
+          }
+        }
+      }
+    });
+  }
+
+  // A long innermost loop combines four terms before it touches the total, whose latency would otherwise set the pace.
+  static std::vector<std::pair<LoopNest, int64_t>> in_fours(const LoopNest& nest, int axis, const Stretch& stretch) {
+    const bool is_innermost = last_moving_axis(nest, axis + 1, static_cast<int>(nest.extents.size())) < 0;
+    if (!is_innermost || stretch.trips < 16) return {{nest, stretch.trips}};
+    const int64_t fours = stretch.trips / 4;
+    const int64_t rest = stretch.trips % 4;
+    const auto term = [&](int64_t k) { return substitute_axis(nest.term, axis, Index::axis(axis, fours) * 4 + k); };
+    const auto combine = [&](const Expr& a, const Expr& b) { return apply(combiner_of(nest.kind), {a, b}); };
+    std::vector<std::pair<LoopNest, int64_t>> parts = {{nest, fours}};
+    parts[0].first.term = combine(combine(term(0), term(1)), combine(term(2), term(3)));
+    if (rest > 0) parts.emplace_back(with_axis(nest, axis, Index::axis(axis, rest) + 4 * fours), rest);
+    return parts;
+  }
+
+  // Alike terms all round the same way, so the error grows with a chunk's length plus the number of chunks.
+  void write_in_chunks(const LoopNest& nest, int axis, int64_t trips, const std::function<std::string()>& term,
+                       const Add& add) {
+    const int64_t length = std::max(kMaxSerialSum, static_cast<int64_t>(std::sqrt(trips)));
+    const std::string first = out_.fresh_name();
+    const std::string end = formatted("min({} + {}, {}L)", first, length, trips);
+    out_.block(formatted("for (long {0} = 0; {0} < {1}; {0} += {2})", first, trips, length), [&] {
+      add(write_total(nest, [&](const Add& add_to_chunk) {
+        out_.block(loop_header(axis, first, end), [&] { add_to_chunk(term()); });
+      }));
+    });
+  }
+
+  std::string write_term(const LoopNest& nest, int64_t lanes_used) {
+    if (lanes_used == 0) return printer_.print(nest.term);
+    std::string term = vectors(lanes_used).print(nest.term);
+    if (vector_axis_ < nest.first_reduced || lanes_used == lanes_) return term;
+    return formatted("fill_unused({}, Lanes<{}>(), {})", term, lanes_used,
+                     printer_.print(identity_of(nest.kind, DType::F32)));
+  }
+
+  ScalarPrinter& printer_;
+  SourceWriter& out_;
+  int64_t lanes_;
+  int vector_axis_;
+};
+
+}  // namespace
+
+void write_loops(LoopNest nest, int64_t lanes, ScalarPrinter& printer) {
+  ensure(nest.extents.size() < kLaneAxis, "the lane axis is free");
+  merge_axes(nest, nest.first_loop, nest.first_reduced);
+  merge_axes(nest, nest.first_reduced, static_cast<int>(nest.extents.size()));
+  LoopWriter(printer, lanes, choose_vector_axis(printer.graph(), nest)).write(nest, nest.first_loop, kMaxPieces, 0);
+}
+
+}  // namespace camber::codegen

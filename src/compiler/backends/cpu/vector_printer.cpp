@@ -1,0 +1,118 @@
+#include "compiler/backends/cpu/vector_printer.h"
+
+#include <algorithm>
+
+#include "compiler/ir/rewrite.h"
+
+namespace camber::codegen {
+namespace {
+
+using namespace ir;
+
+constexpr AxisSet kLaneOnly = AxisSet{1} << kLaneAxis;
+
+std::string_view vector_type(const Expr& expr) { return expr->dtype == DType::Bool ? "Mask" : "Vec"; }
+
+// An offset as a part that all lanes share, plus a number for each lane that is known now.
+struct LaneOffsets {
+  Index shared;
+  std::vector<int64_t> own;
+
+  bool contiguous() const {
+    return std::ranges::adjacent_find(own, [](int64_t a, int64_t b) { return b != a + 1; }) == own.end();
+  }
+};
+
+std::optional<LaneOffsets> separate_lanes(const Index& offset, int64_t lane_count) {
+  std::vector<Term> varying;
+  std::ranges::copy_if(offset.terms(), std::back_inserter(varying),
+                       [](const Term& term) { return (term.atom->axes & kLaneOnly) != 0; });
+  const Index pattern = Index::sum(0, std::move(varying));
+  LaneOffsets offsets{.shared = offset - pattern};
+  for (int64_t lane = 0; lane < lane_count; ++lane) {
+    const Expr own = substitute_axis(position(pattern), kLaneAxis, lane);
+    if (own->op != Op::Literal) return std::nullopt;
+    offsets.own.push_back(std::get<int64_t>(own->literal));
+  }
+  const int64_t first = offsets.own.front();
+  offsets.shared = offsets.shared + first;
+  for (int64_t& own : offsets.own) own -= first;
+  return offsets;
+}
+
+}  // namespace
+
+Expr with_vector_accumulator(const Expr& expr, const Index& lane) {
+  return replace_reads(expr, [&](const Expr& read) {
+    return read->op == Op::Accumulator ? load(kAccumulatorLanes, read->dtype, lane) : read;
+  });
+}
+
+std::string VectorPrinter::print(const Expr& expr) {
+  if (!expr->uses(kLaneAxis)) {
+    return formatted(fmt::runtime(expr->dtype == DType::Bool ? "Mask(-(i32){})" : "splat({})"), scalars_.print(expr));
+  }
+  if (expr->source == kAccumulatorLanes) return "acc";
+  return out_.once(expr->fingerprint.with(kLaneAxis), [&] { return print_varying(expr); });
+}
+
+std::string VectorPrinter::print_varying(const Expr& expr) {
+  const std::string_view type = vector_type(expr);
+  if (expr->op == Op::Select && expr->arguments[0]->op == Op::InRange) {
+    if (!expr->arguments[0]->uses(kLaneAxis)) {
+      return scalars_.print_branch(expr, type, [&](const Expr& side) { return print(side); });
+    }
+  } else if (const std::optional<std::string> text = print_operation(expr)) {
+    return out_.define(type, *text);
+  }
+  std::string name = out_.fresh_name();
+  out_.line("{} {} = 0;", type, name);
+  const std::string_view to_mask = expr->dtype == DType::Bool ? "-(i32)" : "";
+  for_each_lane([&] { out_.line("{}[lane] = {}{};", name, to_mask, scalars_.print(expr)); });
+  return name;
+}
+
+std::optional<std::string> VectorPrinter::print_load(const Expr& read) {
+  const std::optional<LaneOffsets> offsets = separate_lanes(read->index, lane_count_);
+  if (!offsets) return std::nullopt;
+  const std::string how = offsets->contiguous() ? "load" : formatted("gather<{}>", joined(offsets->own));
+  const std::string shared = scalars_.print(offsets->shared);
+  return formatted("{}({} + ({}), {})", how, scalars_.pointer_to(read->source), shared, lanes_);
+}
+
+std::optional<std::string> VectorPrinter::print_operation(const Expr& expr) {
+  if (expr->op == Op::Load) return expr->dtype == DType::F32 ? print_load(expr) : std::nullopt;
+  if (expr->arguments.empty()) return std::nullopt;
+  const Expr& last = expr->arguments.back();
+  if (expr->op == Op::Cast) {
+    const bool converts_load = expr->dtype == DType::F32 && last->op == Op::Load && last->dtype != DType::Bool;
+    return converts_load ? print_load(last) : std::nullopt;
+  }
+  const bool on_masks =
+      last->dtype == DType::Bool && (expr->op == Op::Not || expr->op == Op::And || expr->op == Op::Or);
+  const bool on_floats = last->dtype == DType::F32 && !is_host_function(expr->op, DType::F32);
+  if (!on_masks && !on_floats) return std::nullopt;
+  std::vector<std::string> arguments;
+  arguments.reserve(expr->arguments.size());
+  for (const Expr& argument : expr->arguments) arguments.push_back(print(argument));
+  return spell(expr->op, on_masks ? DType::I32 : DType::F32, arguments);
+}
+
+void VectorPrinter::store(const std::string& pointer, const Index& offset, const Expr& value) {
+  const std::optional<LaneOffsets> offsets = separate_lanes(offset, lane_count_);
+  if (value->dtype == DType::F32 && offsets && offsets->contiguous()) {
+    const std::string vector = print(value);
+    out_.line("store({} + ({}), {}, {});", pointer, scalars_.print(offsets->shared), vector, lanes_);
+    return;
+  }
+  for_each_lane([&] {
+    const std::string element = scalars_.print(value);
+    out_.line("{}[{}] = {};", pointer, scalars_.print(offset), element);
+  });
+}
+
+void VectorPrinter::for_each_lane(const std::function<void()>& body) {
+  out_.block(formatted("for (long lane = 0; lane < {}.kCount; ++lane)", lanes_), body);
+}
+
+}  // namespace camber::codegen

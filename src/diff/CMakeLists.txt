@@ -1,1 +1,0 @@
-camber_library(diff camber_harness camber_openpilot)

@@ -1,1 +1,0 @@
-camber_library(harness_compiling camber_harness camber_compiler camber_tank)

@@ -1,0 +1,1 @@
+camber_library(compose camber_compiler camber_openpilot_model)

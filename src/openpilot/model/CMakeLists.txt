@@ -1,0 +1,1 @@
+camber_library(openpilot_model camber_artifact)

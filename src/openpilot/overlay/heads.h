@@ -1,0 +1,18 @@
+// Draws what a driving model sees, in the geometry of openpilot's own display.
+#pragma once
+
+#include "openpilot/overlay/projection.h"
+#include "openpilot/step/result.h"
+
+namespace camber {
+
+// The distance ahead of point `index` of a lane line or a road edge, in metres.
+inline constexpr int kLinePoints = 33;
+constexpr double distance_of_point(int index) {
+  return 192.0 * index * index / ((kLinePoints - 1) * (kLinePoints - 1));
+}
+
+// The path, lane lines, road edges and leads, or those of them that `result` has.
+void draw_heads(const openpilot::Result& result, const Projection& projection, double camera_height, Canvas& canvas);
+
+}  // namespace camber

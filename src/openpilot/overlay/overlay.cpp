@@ -1,0 +1,39 @@
+#include "openpilot/overlay/overlay.h"
+
+#include "io/video/png.h"
+#include "openpilot/overlay/heads.h"
+
+namespace camber {
+
+Overlay::Overlay(Path path, const OverlayCamera& camera)
+    : path_(std::move(path)), camera_(camera), canvas_(camera.layout.size()) {
+  if (path_.extension() == ".mp4") {
+    video_.emplace(path_, canvas_.size(), camera.frames_per_second);
+  } else if (path_.extension() != ".png") {
+    reject("an overlay's name must end in .mp4 or .png, and {} does not", in_quotes(path_.string()));
+  }
+}
+
+void Overlay::add(Frame frame, const Calibration& calibration, const openpilot::Result& result) {
+  if (video_) {
+    draw(frame, calibration, result);
+    video_->add(canvas_.pixels());
+  } else {
+    last_frame_.assign(frame.begin(), frame.end());
+    last_calibration_ = calibration;
+    last_result_ = result;
+  }
+}
+
+void Overlay::commit() {
+  if (video_) return video_->commit();
+  draw(last_frame_, last_calibration_, last_result_);
+  write_png(path_, canvas_.size(), canvas_.pixels());
+}
+
+void Overlay::draw(Frame frame, const Calibration& calibration, const openpilot::Result& result) {
+  warp_rgb(frame, camera_.layout, camera_.colors, {.size = canvas_.size(), .channels_last = true}, canvas_.pixels());
+  draw_heads(result, Projection(camera_.intrinsics, calibration), camera_.height, canvas_);
+}
+
+}  // namespace camber

@@ -1,0 +1,1 @@
+camber_library(route camber_openpilot camber_tables camber_video)

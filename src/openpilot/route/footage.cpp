@@ -1,0 +1,192 @@
+#include "openpilot/route/footage.h"
+
+#include <algorithm>
+#include <future>
+
+#include "base/os/cores.h"
+#include "io/video/video.h"
+#include "openpilot/route/frame_data.h"
+#include "openpilot/route/read_ahead.h"
+
+namespace camber::replay {
+namespace {
+
+// Enough to ride out a key frame, which takes several times as long to decode.
+constexpr size_t kShotsAhead = 4;
+constexpr unsigned kMostDecoderThreads = 8;
+
+std::string name_of(const Path& path) { return in_quotes(path.string()); }
+
+struct Slot {
+  Shot shot;
+  std::unique_ptr<uint8_t[]> main;
+  std::unique_ptr<uint8_t[]> wide;
+};
+
+std::optional<Frame> read_frame(Video& video, std::unique_ptr<uint8_t[]>& buffer) {
+  const size_t size = video.layout().buffer_bytes();
+  // Left untouched, so that a header that claims a huge size costs nothing until its pixels arrive.
+  if (!buffer) buffer = std::make_unique_for_overwrite<uint8_t[]>(size);
+  if (!video.read({buffer.get(), size})) return std::nullopt;
+  return Frame(buffer.get(), size);
+}
+
+// ffmpeg takes as long to start as to decode a dozen frames, so a clip's videos open together, during the clip before.
+struct OpeningClip {
+  using Opening = std::future<std::unique_ptr<Video>>;
+
+  OpeningClip(const Clip& clip, std::optional<int64_t> frame_limit) {
+    // Threads beyond a video's share of the cores only evict each other's pictures from the caches.
+    const Decoding decoding = {frame_limit, std::clamp(usable_cores() / (clip.wide ? 2 : 1), 1U, kMostDecoderThreads)};
+    const auto open = [=](const Path& path) { return std::make_unique<Video>(path, decoding); };
+    main = std::async(std::launch::async, open, clip.video);
+    if (clip.wide) wide = std::async(std::launch::async, open, *clip.wide);
+  }
+
+  Opening main;
+  Opening wide;
+};
+
+void require_size(const Video& video, const Path& first, const NV12Layout& layout) {
+  const ImageSize size = video.layout().size();
+  if (size == layout.size()) return;
+  reject("{} has {}x{} frames, but {} has {}x{}", name_of(video.path()), size.width, size.height, name_of(first),
+         layout.size().width, layout.size().height);
+}
+
+// Does the reading, on one thread at a time.
+class Reel {
+ public:
+  Reel(std::vector<Clip> clips, FootageOptions options)
+      : clips_(std::move(clips)), options_(std::move(options)), conditions_(options_.conditions) {
+    if (options_.data) {
+      for (Clip& clip : clips_) clip.data.reset();
+      data_.emplace(*options_.data);
+    }
+    check_data();
+    start_clip();
+    const VideoClaims claims = options_.ask_for_claims ? main_->claims() : VideoClaims();
+    format_ = {main_->path(),  main_->layout(),
+               clips_[0].wide, wide_ ? std::optional(wide_->layout()) : std::nullopt,
+               claims,         {claims.matrix, main_->is_full_range()}};
+    if (data_) {
+      format_->quantities.assign(data_->given().begin(), data_->given().end());
+      format_->ignored_columns = data_->ignored();
+    }
+  }
+
+  const FootageFormat& format() const { return *format_; }
+
+  bool read(Slot& slot) {
+    while (!read_frames(slot)) {
+      if (frames_ == options_.frame_limit) return false;
+      const bool is_last = clip_ + 1 == clips_.size();
+      if (data_ && (is_last || !options_.data)) require_no_more_rows();
+      if (is_last) return false;
+      ++clip_;
+      start_clip();
+      require_size(*main_, format_->video, format_->layout);
+      if (wide_) require_size(*wide_, *format_->wide, *format_->wide_layout);
+    }
+    if (data_ && !data_->read(conditions_)) {
+      reject("{} ends after {} rows and the video does not; --frames {} replays those", name_of(data_->path()),
+             data_->rows_read(), frames_);
+    }
+    slot.shot.conditions = conditions_;
+    slot.shot.clip = clip_;
+    ++frames_;
+    return true;
+  }
+
+ private:
+  void check_data() const {
+    Conditions conditions = options_.conditions;
+    std::optional<FrameData> first;
+    const auto check = [&](const Path& path) {
+      FrameData data(path);
+      if (!first) first.emplace(path);
+      if (data.given() != first->given()) {
+        reject("{} gives {}, but {} gives {}", name_of(path), joined(data.given()), name_of(first->path()),
+               joined(first->given()));
+      }
+      while (data.read(conditions)) {
+      }
+    };
+    if (options_.data) check(*options_.data);
+    for (const Clip& clip : clips_) {
+      if (clip.data) check(*clip.data);
+    }
+  }
+
+  // ffmpeg reports some damage only as it ends, so it must stop at a limit by itself. What is left of a limit is not
+  // known a clip ahead.
+  void start_clip() {
+    const std::optional<int64_t> limit = options_.frame_limit;
+    if (!opening_) opening_.emplace(clips_.at(clip_), limit ? std::optional(*limit - frames_) : std::nullopt);
+    main_ = opening_->main.get();
+    wide_ = opening_->wide.valid() ? opening_->wide.get() : nullptr;
+    opening_.reset();
+    if (clips_[clip_].data) data_.emplace(*clips_[clip_].data);
+    if (!limit && clip_ + 1 < clips_.size()) opening_.emplace(clips_[clip_ + 1], std::nullopt);
+    clip_start_ = frames_;
+  }
+
+  bool read_frames(Slot& slot) {
+    const std::optional<Frame> main = read_frame(*main_, slot.main);
+    slot.shot.wide = wide_ ? read_frame(*wide_, slot.wide) : std::nullopt;
+    if (wide_ && main.has_value() != slot.shot.wide.has_value()) {
+      reject("{} ends after {} frames and the other video does not; --frames {} replays those",
+             name_of((main ? wide_ : main_)->path()), frames_ - clip_start_, frames_);
+    }
+    slot.shot.main = main.value_or(Frame());
+    return main.has_value();
+  }
+
+  void require_no_more_rows() {
+    const int64_t frames = data_->rows_read();
+    for (Conditions unused = conditions_; data_->read(unused);) {
+    }
+    if (data_->rows_read() == frames) return;
+    reject("{} has {} rows, but the video has {} frames, so they may be out of step", name_of(data_->path()),
+           data_->rows_read(), frames);
+  }
+
+  std::vector<Clip> clips_;
+  FootageOptions options_;
+  std::optional<FootageFormat> format_;
+  std::optional<OpeningClip> opening_;
+  std::unique_ptr<Video> main_;
+  std::unique_ptr<Video> wide_;
+  std::optional<FrameData> data_;
+  Conditions conditions_;
+  size_t clip_ = 0;
+  int64_t clip_start_ = 0;
+  int64_t frames_ = 0;
+};
+
+}  // namespace
+
+struct Footage::Parts {
+  Reel reel;
+  ReadAhead<Slot> slots{kShotsAhead + 1, [this](Slot& slot) { return reel.read(slot); }};
+};
+
+Footage::Footage(std::vector<Clip> clips, const FootageOptions& options)
+    : parts_(new Parts{Reel(std::move(clips), options)}) {}
+
+Footage::~Footage() = default;
+
+const FootageFormat& Footage::format() const { return parts_->reel.format(); }
+
+const Shot* Footage::next() {
+  const Slot* slot = parts_->slots.next();
+  return slot != nullptr ? &slot->shot : nullptr;
+}
+
+std::optional<std::string> note_on_columns(const FootageFormat& format) {
+  if (format.ignored_columns.empty()) return std::nullopt;
+  return formatted("the frame data gives {}; these columns are ignored: {}", joined(format.quantities),
+                   joined(format.ignored_columns, ", ", in_quotes));
+}
+
+}  // namespace camber::replay

@@ -1,0 +1,61 @@
+// Clips one after another, as frames in step with their conditions. A thread decodes ahead of the caller.
+#pragma once
+
+#include <functional>
+#include <memory>
+
+#include "camera/rgb.h"
+#include "io/video/ffmpeg.h"
+#include "openpilot/route/conditions.h"
+#include "openpilot/route/route.h"
+
+namespace camber::replay {
+
+struct FootageOptions {
+  Conditions conditions;     // before the first row, and for what no row gives
+  std::optional<Path> data;  // for all the clips, in place of their own
+  std::optional<int64_t> frame_limit;
+  bool ask_for_claims = false;  // this costs a run of ffprobe
+};
+
+// What is known once the first clip is open. The others must agree with it.
+struct FootageFormat {
+  Path video;
+  NV12Layout layout;
+  std::optional<Path> wide;
+  std::optional<NV12Layout> wide_layout;
+  VideoClaims claims;  // of `video`
+  ColorSpace colors;
+  std::vector<std::string_view> quantities;  // that the frame data gives
+  std::vector<std::string> ignored_columns;
+};
+
+struct Shot {
+  Frame main;
+  std::optional<Frame> wide;
+  Conditions conditions;
+  size_t clip = 0;
+};
+
+class Footage {
+ public:
+  // Checks all the frame data, so that no replay ends on a slip in its last row.
+  Footage(std::vector<Clip> clips, const FootageOptions& options);
+  Footage(const Footage&) = delete;
+  Footage& operator=(const Footage&) = delete;
+  ~Footage();
+
+  const FootageFormat& format() const;
+
+  // Valid until the next call, and null at the end. A fault is thrown in its turn, after every frame before it.
+  const Shot* next();
+
+ private:
+  struct Parts;
+  std::unique_ptr<Parts> parts_;
+};
+
+// For the user, if the frame data has columns that mean nothing here.
+std::optional<std::string> note_on_columns(const FootageFormat& format);
+
+}  // namespace camber::replay

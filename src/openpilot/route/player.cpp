@@ -1,0 +1,87 @@
+#include "openpilot/route/player.h"
+
+namespace camber::replay {
+namespace {
+
+using openpilot::DriverMonitor;
+using openpilot::Driving;
+
+// The cameras come with the footage.
+std::variant<Driving, DriverMonitor> pipeline_of(Session session, const FocalLengths& focal) {
+  const NV12Layout layout({2, 2});
+  if (session.interface().pipeline == Pipeline::DriverMonitor)
+    return DriverMonitor(std::move(session), layout, focal.main);
+  return Driving(std::move(session), layout, {focal.main, focal.wide});
+}
+
+void require_focal(const Path& video, ImageSize size, Lens lens, std::optional<double> focal) {
+  if (intrinsics_of(lens, size, focal)) return;
+  reject("no known camera gives {}x{} frames like those of {}, so pass its focal length in pixels with {}", size.width,
+         size.height, in_quotes(video.string()), lens == Lens::Wide ? "--wide-focal" : "--focal");
+}
+
+std::string described(const FootageFormat& format) {
+  const auto size = [](const NV12Layout& layout) {
+    return formatted("{}x{}", layout.size().width, layout.size().height);
+  };
+  return formatted("{} frames, {} wide ones and {}", size(format.layout),
+                   format.wide_layout ? size(*format.wide_layout) : "no",
+                   format.quantities.empty() ? "no frame data" : "frame data of " + joined(format.quantities));
+}
+
+}  // namespace
+
+Player::Player(Session session, const FocalLengths& focal)
+    : pipeline_(pipeline_of(std::move(session), focal)), focal_(focal) {}
+
+Pipeline Player::pipeline() const {
+  return std::holds_alternative<Driving>(pipeline_) ? Pipeline::Driving : Pipeline::DriverMonitor;
+}
+
+void Player::take(const FootageFormat& format) {
+  if (taken_ && *taken_ != described(format)) {
+    reject("{} comes with {}, but the footage before it had {}", in_quotes(format.video.string()), described(format),
+           *taken_);
+  }
+  if (Driving* driving = std::get_if<Driving>(&pipeline_)) {
+    require_focal(format.video, format.layout.size(), Lens::Narrow, focal_.main);
+    if (format.wide) require_focal(*format.wide, format.wide_layout->size(), Lens::Wide, focal_.wide);
+    driving->use_cameras({Lens::Narrow, format.layout, focal_.main},
+                         {Lens::Wide, format.wide_layout.value_or(format.layout), focal_.wide});
+  } else {
+    require_focal(format.video, format.layout.size(), Lens::Cabin, focal_.main);
+    std::get<DriverMonitor>(pipeline_).use_camera({Lens::Cabin, format.layout, focal_.main});
+  }
+  taken_ = described(format);
+}
+
+StepStatus Player::step(const Shot& shot) {
+  const Conditions& now = shot.conditions;
+  Driving* driving = std::get_if<Driving>(&pipeline_);
+  const StepStatus status = driving == nullptr ? std::get<DriverMonitor>(pipeline_).step(shot.main, now.calibration)
+                                               : driving->step({.road = shot.main,
+                                                                .wide = shot.wide,
+                                                                .calibration = now.calibration,
+                                                                .desire = now.desire,
+                                                                .right_hand_drive = now.right_hand_drive,
+                                                                .speed = now.speed,
+                                                                .lateral_delay = now.lateral_delay,
+                                                                .longitudinal_delay = now.longitudinal_delay,
+                                                                .frame_id = now.frame_id});
+  with_id_.reset();
+  if (now.frame_id) with_id_.emplace(pipelines_result()).add<int64_t>("frame_id", {1}, DType::I64)[0] = *now.frame_id;
+  return status;
+}
+
+const openpilot::Result& Player::result() const { return with_id_ ? *with_id_ : pipelines_result(); }
+
+const openpilot::Result& Player::pipelines_result() const {
+  return std::visit([](const auto& pipeline) -> const openpilot::Result& { return pipeline.result(); }, pipeline_);
+}
+
+void Player::reset() {
+  std::visit([](auto& pipeline) { pipeline.reset(); }, pipeline_);
+  taken_.reset();
+}
+
+}  // namespace camber::replay

@@ -1,0 +1,1 @@
+camber_library(openpilot camber_camera camber_openpilot_model)

@@ -1,0 +1,169 @@
+#include "tools/bench/bench.h"
+
+#include <algorithm>
+#include <chrono>
+#include <cmath>
+#include <ctime>
+#include <fstream>
+#include <thread>
+
+#include "tools/tensors.h"
+
+namespace camber {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+
+double ms_since(Clock::time_point start) {
+  return std::chrono::duration<double, std::milli>(Clock::now() - start).count();
+}
+
+// By nearest rank, so it is always a time that was measured.
+double percentile(std::vector<double> samples, size_t percent) {
+  const size_t rank = std::max<size_t>(divide_up(samples.size() * percent, 100), 1);
+  const auto chosen = samples.begin() + static_cast<ptrdiff_t>(rank - 1);
+  std::ranges::nth_element(samples, chosen);
+  return *chosen;
+}
+
+// getrusage would also count the process that this one was before exec.
+double peak_rss_mib() {
+  std::ifstream status("/proc/self/status");
+  for (std::string line; std::getline(status, line);) {
+    if (line.starts_with("VmHWM:")) return std::stod(line.substr(6)) / 1024;
+  }
+  fail(ErrorKind::Environment, "cannot read this process's peak memory from /proc");
+}
+
+class Bench {
+ public:
+  Bench(Session& session, const BenchOptions& options)
+      : session_(session), options_(options), buffers_(session.interface(), random_inputs(session.interface(), 0)) {}
+
+  void measure(BenchReport& report) {
+    report.first_ms = timed_step(report);
+    time_runs(report);
+    report.peak_rss_mib = peak_rss_mib();
+    report.device_ms = time_on_device();
+    if (!options_.profile) return;
+    if (session_.queue() == nullptr) report.limits = measure_limits(report.target);
+    report.profile = profile(report.limits);
+  }
+
+ private:
+  double timed_step(BenchReport& report) {
+    const Clock::time_point start = Clock::now();
+    const StepStatus status = session_.step(buffers_.inputs(), buffers_.outputs());
+    const double elapsed = ms_since(start);
+    if (status == StepStatus::NonFinite) ++report.non_finite_steps;
+    return elapsed;
+  }
+
+  void time_runs(BenchReport& report) {
+    std::vector<double> samples(options_.runs);
+    const std::clock_t cpu_start = std::clock();
+    const Clock::time_point start = Clock::now();
+    due_ = start;
+    for (double& sample : samples) {
+      sample = timed_step(report);
+      const bool missed = !advance();
+      report.missed += missed ? 1 : 0;
+    }
+    report.cpu_percent = 1e5 * static_cast<double>(std::clock() - cpu_start) / CLOCKS_PER_SEC / ms_since(start);
+    report.min_ms = percentile(samples, 0);
+    report.median_ms = percentile(samples, 50);
+    report.p99_ms = percentile(samples, 99);
+    report.max_ms = percentile(samples, 100);
+  }
+
+  std::optional<double> time_on_device() {
+    std::vector<double> samples;
+    for (int run = 0; run < options_.runs; ++run) {
+      const std::optional<double> seconds = session_.time_on_device();
+      if (!seconds) return std::nullopt;
+      samples.push_back(*seconds * 1e3);
+    }
+    return percentile(samples, 50);
+  }
+
+  // Counts a step and waits until the next is due. If that time has passed, the schedule starts again from now, so that
+  // one stall is one miss, and the result is false.
+  bool advance() {
+    const Clock::time_point ended = Clock::now();
+    options_.progress(++steps_done_, options_.profile ? 2 * options_.runs : options_.runs);
+    if (!options_.hz) return true;
+    due_ += std::chrono::duration_cast<Clock::duration>(std::chrono::duration<double>(1 / *options_.hz));
+    const bool in_time = ended <= due_;
+    due_ = std::max(due_, ended);
+    std::this_thread::sleep_until(due_);
+    return in_time;
+  }
+
+  // In steps of its own, so that reading the clock at each launch does not touch the other figures.
+  std::vector<LaunchProfile> profile(const std::optional<MachineLimits>& limits) {
+    const std::vector<Launch>& launches = session_.variant().launches;
+    std::vector<std::vector<double>> samples(launches.size());
+    std::vector<double> seconds(launches.size());
+    for (int run = 0; run < options_.runs; ++run) {
+      static_cast<void>(session_.timed_step(buffers_.inputs(), buffers_.outputs(), seconds));
+      for (size_t index = 0; index < launches.size(); ++index) samples[index].push_back(seconds[index]);
+      advance();
+    }
+    std::vector<LaunchProfile> rows;
+    for (size_t index = 0; index < launches.size(); ++index) {
+      rows.push_back(row_for(launches[index], percentile(samples[index], 50), limits));
+    }
+    return rows;
+  }
+
+  LaunchProfile row_for(const Launch& launch, double seconds, const std::optional<MachineLimits>& limits) const {
+    double bytes = 0;
+    double weight_bytes = 0;
+    for (const Range& range : launch.ranges) {
+      bytes += static_cast<double>(range.size);
+      if (range.space == Space::Constant) weight_bytes += static_cast<double>(range.size);
+    }
+    const double nanoseconds = std::max(seconds * 1e9, 1.0);
+    std::optional<double> share_of_limit;
+    if (limits) {
+      const double best =
+          std::max(static_cast<double>(launch.flops) / limits->gflops, weight_bytes / limits->gigabytes);
+      share_of_limit = best / options_.load.threads / nanoseconds;
+    }
+    return {.label = launch.label,
+            .kernel = session_.variant().kernels[launch.kernel].symbol,
+            .tasks = launch.grid[0] * launch.grid[1] * launch.grid[2],
+            .median_us = seconds * 1e6,
+            .gflops = static_cast<double>(launch.flops) / nanoseconds,
+            .gigabytes = bytes / nanoseconds,
+            .share_of_limit = share_of_limit};
+  }
+
+  Session& session_;
+  const BenchOptions& options_;
+  StepBuffers buffers_;
+  Clock::time_point due_;
+  int steps_done_ = 0;
+};
+
+}  // namespace
+
+BenchReport bench(const Path& artifact, const BenchOptions& options) {
+  constexpr int kMostRuns = 100'000'000;
+  if (options.runs < 1 || options.runs > kMostRuns) {
+    reject("the number of runs must be from 1 to {}, not {}", kMostRuns, options.runs);
+  }
+  if (options.hz && !(*options.hz >= 0.001)) reject("the rate must be at least 0.001 Hz, not {}", *options.hz);
+
+  const Clock::time_point start = Clock::now();
+  Session session(artifact, options.load);
+  BenchReport report = {.device = session.device(),
+                        .target = session.variant().target,
+                        .threads = options.load.threads,
+                        .runs = options.runs,
+                        .load_ms = ms_since(start)};
+  Bench(session, options).measure(report);
+  return report;
+}
+
+}  // namespace camber

@@ -1,0 +1,1 @@
+camber_library(diff camber_tools camber_openpilot)

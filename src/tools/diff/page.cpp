@@ -1,0 +1,176 @@
+#include "tools/diff/page.h"
+
+#include <algorithm>
+
+#include "tools/diff/page_style.h"
+#include "tools/diff/plot.h"
+
+namespace camber::diff {
+namespace {
+
+// Everything that comes from a file or its name passes through here.
+std::string escaped(std::string_view text) {
+  std::string html;
+  for (const char letter : printable(text)) {
+    const bool is_markup = std::string_view("&<>\"'").find(letter) != std::string_view::npos;
+    html += is_markup ? formatted("&#{};", static_cast<int>(letter)) : std::string(1, letter);
+  }
+  return html;
+}
+
+std::string code(std::string_view text) { return "<code>" + escaped(text) + "</code>"; }
+
+const char* tone_of(bool passed) { return passed ? "pass" : "fail"; }
+
+std::string mark(bool passed) {
+  return formatted(R"(<span class="mark {}">{}</span>)", tone_of(passed), passed ? "ok" : "FAIL");
+}
+
+std::string key(std::string_view style, std::string_view label) {
+  return formatted(R"( <span class="key {}">{}</span>)", style, label);
+}
+
+std::string non_finite_key(const Trace& trace) {
+  return std::ranges::any_of(trace, &Range::has_non_finite) ? key("nan", "NaN or infinity") : "";
+}
+
+std::string figure(const std::string& title, std::string_view unit, const std::string& keys, const std::string& plot) {
+  return formatted("<figure><figcaption><b>{}</b>{}{}</figcaption>{}</figure>\n", title,
+                   unit.empty() ? "" : formatted(" ({})", unit), keys, plot);
+}
+
+std::string values_figure(const Timeline& frames, const std::string& title, std::string_view unit,
+                          const Values& values) {
+  const std::string in_a = non_finite_key(values.a);
+  return figure(title, unit, key("a", "A") + key("b", "B") + (in_a.empty() ? non_finite_key(values.b) : in_a),
+                values_plot(frames, values));
+}
+
+std::string side_line(std::string_view letter, const Side& side) {
+  return formatted(R"(<p><b>{}</b> {} <span class="dim">{}, {}</span></p>)", letter, code(side.path),
+                   counted(side.frames, "frame"), side.has_ids ? "with ids" : "counted from 0");
+}
+
+std::string header_of(const Report& report) {
+  std::string remarks;
+  for (const std::string& gap : report.gaps) remarks += formatted("<li>{} {}</li>", mark(false), escaped(gap));
+  for (const std::string& note : report.notes) remarks += formatted("<li>{}</li>", escaped(note));
+  if (!report.ignored.empty()) remarks += formatted("<li>not compared: {}</li>", joined(report.ignored, ", ", code));
+  return formatted(R"(<header class="{}"><h1>{}</h1><p class="lead">{}</p>{}{}{}</header>)", tone_of(report.passed()),
+                   report.passed() ? "Match" : "Mismatch", escaped(verdict_of(report)), side_line("A", report.a),
+                   side_line("B", report.b), remarks.empty() ? "" : "<ul>" + remarks + "</ul>");
+}
+
+// The curvatures and accelerations, which are what a driver would feel.
+std::string driving_section(const Report& report) {
+  std::string commanded;
+  std::string implied;
+  for (const Output& output : report.outputs) {
+    if (output.problem || output.name.ends_with("_stds")) continue;
+    const bool is_command = output.shape.empty() && !output.unit.empty();
+    const auto add = [&](std::string_view what, std::string_view unit, const Difference& difference) {
+      (is_command ? commanded : implied) +=
+          formatted("<div><small>{}</small><b>{}</b><small>typically {}</small><small>{}</small></div>", what,
+                    amount_text(difference.largest, unit), amount_text(difference.typical), escaped(output.name));
+    };
+    if (is_command) add(output.unit == "1/m" ? "curvature" : "acceleration", output.unit, output.difference);
+    for (const Quantity& quantity : output.quantities) {
+      if (quantity.values) add(quantity.name, quantity.unit, quantity.difference);
+    }
+  }
+  if (commanded.empty() && implied.empty()) return "";
+  return formatted(
+      R"(<section><h2>Largest differences in what the car is asked to do</h2><div class="tiles">{}{}</div>)"
+      "</section>\n",
+      commanded, implied);
+}
+
+std::string table_row(const Output& output, size_t number) {
+  const std::string name =
+      output.worst ? formatted(R"(<a href="#o{}">{}</a>)", number, code(output.name)) : code(output.name);
+  const std::string start = formatted(R"(<tr><td>{}</td><td class="name">{}</td>)", mark(output.passed()), name);
+  if (output.problem) return start + formatted(R"(<td class="name" colspan="6">{}</td></tr>)", *output.problem);
+  return start + formatted(R"(<td>{}</td><td class="wide">{}</td><td class="wide">{}</td><td>{}</td>)"
+                           R"(<td class="wide">{}</td><td class="strip wide">{}</td></tr>)",
+                           amount_text(output.difference.largest, output.unit),
+                           amount_text(output.difference.typical, output.unit), tolerance_text(output.tolerance),
+                           output.first_frame_past ? formatted("{}", *output.first_frame_past) : "–",
+                           output.frames_past, past_strip(output));
+}
+
+std::string table_section(const Report& report) {
+  std::string rows;
+  for (size_t number = 0; number < report.outputs.size(); ++number) {
+    rows += table_row(report.outputs[number], number) + "\n";
+  }
+  return R"(<section><div class="scroll"><table><tr><th></th><th class="name">Output, worst first</th><th>Largest</th>)"
+         R"(<th class="wide">Typical</th><th class="wide">Tolerance</th><th>First past</th>)"
+         R"(<th class="wide">Frames past</th><th class="name wide">When</th></tr>)" +
+         rows + "</table></div></section>\n";
+}
+
+std::string quantity_figure(const Timeline& frames, const Quantity& quantity) {
+  const Difference& difference = quantity.difference;
+  const std::string sizes = formatted(R"( <span class="dim">largest {}, typical {}</span>)",
+                                      amount_text(difference.largest), amount_text(difference.typical));
+  return figure("Difference in " + quantity.name, quantity.unit, sizes + non_finite_key(difference.trace),
+                difference_plot(frames, difference));
+}
+
+std::string plots_of(const Timeline& frames, const Output& output) {
+  const WorstValue& worst = *output.worst;
+  const bool has_parts = output.unit.empty() && !worst.unit.empty();
+  std::string keys = key("edge", "tolerance") + (output.passed() ? "" : key("past", "past it"));
+  std::string plots = figure(output.shape.empty() ? "Difference" : "Largest difference in each frame",
+                             has_parts ? "mixed units" : output.unit, keys + non_finite_key(output.difference.trace),
+                             difference_plot(frames, output));
+  if (output.values) {
+    const std::string title = output.shape.empty() ? "Value" : "Value of " + to_string(worst.position);
+    plots += values_figure(frames, title, worst.unit, *output.values);
+  }
+  std::string parts;
+  for (const Quantity& quantity : output.quantities) {
+    (quantity.values ? plots : parts) += quantity_figure(frames, quantity);
+    if (quantity.values) plots += values_figure(frames, "Value of " + quantity.name, quantity.unit, *quantity.values);
+  }
+  if (!parts.empty()) parts = R"(<details><summary>By unit</summary><div class="plots">)" + parts + "</div></details>";
+  return formatted(R"(<p class="dim">Tolerance {}; {}.</p><div class="plots">{}</div>{})",
+                   tolerance_text(output.tolerance), worst_text(output), plots, parts);
+}
+
+std::string output_section(const Timeline& frames, const Output& output, size_t number) {
+  if (!output.worst) return "";
+  std::string gist = formatted("largest {}, typical {}", amount_text(output.difference.largest, output.unit),
+                               amount_text(output.difference.typical, output.unit));
+  if (output.frames_past > 0) gist += formatted(", {} past the tolerance", counted(output.frames_past, "frame"));
+  constexpr size_t kAlwaysOpen = 3;
+  return formatted(R"(<details id="o{}"{}><summary>{}{} <span class="dim">{}</span></summary>{}</details>)", number,
+                   !output.passed() || number < kAlwaysOpen ? " open" : "", mark(output.passed()), code(output.name),
+                   gist, plots_of(frames, output));
+}
+
+}  // namespace
+
+std::string page_of(const Report& report) {
+  std::string page = formatted(
+      R"(<!DOCTYPE html>
+<html lang="en"><head><meta charset="utf-8">
+<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
+<meta name="viewport" content="width=device-width,initial-scale=1">
+<title>{}: {} and {}</title><style>{}</style></head><body>
+)",
+      report.passed() ? "Match" : "Mismatch", escaped(report.a.path), escaped(report.b.path), kPageStyle);
+  page += header_of(report) + driving_section(report) + table_section(report);
+  for (size_t number = 0; number < report.outputs.size(); ++number) {
+    page += output_section(report.frames, report.outputs[number], number) + "\n";
+  }
+  return page +
+         R"(<p class="dim"><small>A frame's difference is its largest, and the typical one is their median. A line )"
+         "spans the least and the greatest value of the frames under it, so no spike is lost. The green band runs from "
+         "the tolerance of a value of zero to that of A's largest. Lateral acceleration is curvature times the square "
+         "of the plan's speed. What the plan implies is at the default delays, without smoothing; a model with an "
+         "action head may steer by that instead.</small></p>"
+         "</body></html>\n";
+}
+
+}  // namespace camber::diff

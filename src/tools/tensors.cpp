@@ -1,0 +1,151 @@
+#include "tools/tensors.h"
+
+#include <algorithm>
+#include <new>
+#include <random>
+
+#include "artifact/kernel_abi.h"
+#include "io/arrays/convert.h"
+
+namespace camber {
+namespace {
+
+template <class Items>
+std::string names_of(const Items& items) {
+  return items.empty() ? "none" : joined(items, ", ", [](const auto& item) { return in_quotes(item.name); });
+}
+
+template <class Items>
+bool has_name(const Items& items, const std::string& name) {
+  return std::ranges::any_of(items, [&](const auto& item) { return item.name == name; });
+}
+
+void name_by_position(std::vector<NamedTensor>& arrays, const std::vector<TensorSpec>& specs) {
+  for (NamedTensor& array : arrays) {
+    if (has_name(specs, array.name)) continue;
+    for (size_t index = 0; index < specs.size(); ++index) {
+      if (array.name != formatted("arr_{}", index) || has_name(arrays, specs[index].name)) continue;
+      array.name = specs[index].name;
+    }
+  }
+}
+
+bool has_shape_of(const Tensor& tensor, const TensorSpec& spec) {
+  Shape shape = tensor.shape();
+  if (spec.bounded_axis && shape.size() == spec.shape.size())
+    shape[*spec.bounded_axis] = spec.shape[*spec.bounded_axis];
+  return shape == spec.shape;
+}
+
+template <class T>
+T random_element(std::mt19937_64& generator, DType dtype, bool positive) {
+  // The standard fixes what an engine gives, but not what a distribution makes of it.
+  const uint64_t bits = generator();
+  if constexpr (std::is_integral_v<T>) {
+    return static_cast<T>(dtype == DType::Bool ? bits % 2 : sizeof(T) == 1 ? bits : bits % 4);
+  } else {
+    const double unit = static_cast<double>((bits >> 40) + 1) * 0x1p-24;
+    return static_cast<T>(positive ? unit : 2 * unit - 1);
+  }
+}
+
+std::shared_ptr<std::byte> aligned_bytes(size_t size) {
+  constexpr auto kAlignment = std::align_val_t{abi::kAlignment};
+  return {static_cast<std::byte*>(::operator new(size, kAlignment)),
+          [](std::byte* bytes) { ::operator delete(bytes, kAlignment); }};
+}
+
+}  // namespace
+
+std::vector<Tensor> read_arrays_for(const Path& npz, const std::vector<TensorSpec>& specs, std::string_view role) {
+  const std::string file = in_quotes(npz.string());
+  std::vector<NamedTensor> arrays = read_npz(npz);
+  const std::string held = names_of(arrays);
+  name_by_position(arrays, specs);
+
+  std::vector<Tensor> tensors;
+  for (const TensorSpec& spec : specs) {
+    const auto found = std::ranges::find(arrays, spec.name, &NamedTensor::name);
+    if (found == arrays.end()) {
+      reject("{} is missing the {} {} ({} {}); it holds {}", file, role, in_quotes(spec.name), name_of(spec.dtype),
+             to_string(spec.shape), held);
+    }
+    if (!has_shape_of(found->tensor, spec)) {
+      reject("the {} {} must have the shape {}, but in {} it has {}", role, in_quotes(spec.name), to_string(spec.shape),
+             file, to_string(found->tensor.shape()));
+    }
+    tensors.push_back(found->tensor);
+  }
+  for (const NamedTensor& array : arrays) {
+    if (has_name(specs, array.name)) continue;
+    reject("{} holds the unknown {} {}; the model has {}", file, role, in_quotes(array.name), names_of(specs));
+  }
+  return tensors;
+}
+
+std::vector<Tensor> read_inputs(const Path& npz, const Interface& interface) {
+  std::vector<Tensor> inputs = read_arrays_for(npz, interface.inputs, "input");
+  for (size_t index = 0; index < inputs.size(); ++index) {
+    const TensorSpec& spec = interface.inputs[index];
+    try {
+      inputs[index] = convert_elements(inputs[index], spec.dtype);
+    } catch (const Error& fault) {
+      reject("the input {} in {} has the wrong type: {}", in_quotes(spec.name), in_quotes(npz.string()), fault.what());
+    }
+  }
+  return inputs;
+}
+
+std::vector<Tensor> random_inputs(const Interface& interface, uint64_t seed, bool positive) {
+  std::mt19937_64 generator(seed);
+  std::vector<Tensor> inputs;
+  for (const TensorSpec& spec : interface.inputs) {
+    with_storage_type(spec.dtype, [&]<class T>(T) {
+      std::vector<T> elements(element_count(spec.shape));
+      for (T& element : elements) element = random_element<T>(generator, spec.dtype, positive);
+      inputs.push_back(Tensor::of(spec.dtype, spec.shape, std::move(elements)));
+    });
+  }
+  return inputs;
+}
+
+StepBuffers::StepBuffers(const Interface& interface, const std::vector<Tensor>& inputs)
+    : output_specs_(interface.outputs) {
+  // A tensor's own bytes may be unaligned.
+  for (const Tensor& input : inputs) {
+    std::byte* copy = storage_.emplace_back(aligned_bytes(input.bytes().size())).get();
+    std::ranges::copy(input.bytes().span(), copy);
+    inputs_.push_back({copy, input.bytes().size()});
+  }
+  // All ones is a NaN, so an element that no kernel writes cannot pass for a result.
+  for (const TensorSpec& spec : output_specs_) {
+    std::byte* room = storage_.emplace_back(aligned_bytes(spec.bytes())).get();
+    std::fill_n(room, spec.bytes(), std::byte{0xff});
+    outputs_.push_back({room, spec.bytes()});
+  }
+}
+
+std::vector<Tensor> StepBuffers::output_tensors() const {
+  std::vector<Tensor> tensors;
+  for (size_t index = 0; index < outputs_.size(); ++index) {
+    const auto* start = static_cast<const std::byte*>(outputs_[index].data);
+    const TensorSpec& spec = output_specs_[index];
+    tensors.push_back(Tensor::of(spec.dtype, spec.shape, std::vector(start, start + outputs_[index].size)));
+  }
+  return tensors;
+}
+
+Tensor trimmed(const Tensor& buffer, const Shape& shape) {
+  return {buffer.dtype(), shape, buffer.bytes().slice(0, byte_size(buffer.dtype(), shape))};
+}
+
+StepResult step_once(Session& session, const std::vector<Tensor>& inputs) {
+  const StepBuffers buffers(session.interface(), inputs);
+  const StepStatus status = session.step(buffers.inputs(), buffers.outputs());
+  std::vector<Tensor> outputs = buffers.output_tensors();
+  for (size_t index = 0; index < outputs.size(); ++index)
+    outputs[index] = trimmed(outputs[index], session.output_shape(index));
+  return {status, std::move(outputs)};
+}
+
+}  // namespace camber

@@ -1,0 +1,109 @@
+#include "tools/verify/comparison.h"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+#include "io/arrays/convert.h"
+
+namespace camber {
+namespace {
+
+constexpr double kInfinity = std::numeric_limits<double>::infinity();
+
+}  // namespace
+
+Shape position_of(int64_t index, const Shape& shape) {
+  Shape position = strides_of(shape);
+  for (size_t axis = 0; axis < shape.size(); ++axis) position[axis] = index / position[axis] % shape[axis];
+  return position;
+}
+
+Comparison::Comparison(TensorSpec output, std::vector<OutputSlice> slices, Criterion criterion)
+    : output_(std::move(output)), slices_(std::move(slices)), criterion_(criterion), slice_differs_(slices_.size()) {}
+
+void Comparison::add(const Tensor& actual, const Tensor& expected, const std::string& occasion) {
+  shape_ = actual.shape();
+  if (shape_ != expected.shape()) {
+    if (!wrong_length_.empty()) return;
+    wrong_length_ = formatted("the shape is {}{}, expected {}", to_string(shape_),
+                              occasion.empty() ? "" : " at " + occasion, to_string(expected.shape()));
+    return;
+  }
+  const int64_t size = actual.size();
+  for (int64_t index = 0; index < size; ++index) {
+    long double wanted = exact_element(expected, index);
+    // A reference in double precision can go where float32 rightly overflows.
+    if (output_.dtype == DType::F32 && std::isinf(static_cast<float>(wanted))) wanted = static_cast<float>(wanted);
+    add_element(index, exact_element(actual, index), wanted, occasion);
+  }
+}
+
+void Comparison::add_element(int64_t index, long double actual, long double expected, const std::string& occasion) {
+  ++count_;
+  if (std::isnan(actual) && std::isnan(expected)) {
+    ++both_nan_;
+    return;
+  }
+  const auto magnitude = static_cast<double>(std::isfinite(expected) ? std::abs(expected) : 0);
+  squared_reference_ += magnitude * magnitude;
+  if (actual == expected) return;
+
+  const bool is_finite = std::isfinite(actual) && std::isfinite(expected);
+  const double error = is_finite ? static_cast<double>(std::abs(actual - expected)) : kInfinity;
+  const double allowed = criterion_.tolerance.atol + criterion_.tolerance.rtol * magnitude;
+  largest_error_ = std::max(largest_error_, error);
+  squared_error_ += error * error;
+  if (is_finite && error <= allowed) return;
+
+  ++outside_;
+  if (const OutputSlice* slice = slice_at(index)) slice_differs_[slice - slices_.data()] = true;
+  const double excess = is_finite && allowed > 0 ? error / allowed : error;
+  if (outside_ == 1 || excess > worst_.excess) worst_ = {excess, index, actual, expected, occasion, shape_};
+}
+
+double Comparison::relative_l2() const {
+  return squared_error_ == 0 ? 0 : std::sqrt(squared_error_ / squared_reference_);
+}
+
+bool Comparison::differs() const {
+  if (!wrong_length_.empty()) return true;
+  return criterion_.relative_l2 ? !(relative_l2() <= *criterion_.relative_l2) : outside_ > 0;
+}
+
+const OutputSlice* Comparison::slice_at(int64_t index) const {
+  const auto found = std::ranges::find_if(slices_, [&](const OutputSlice& slice) {
+    const int64_t column = index % output_.shape.back();
+    return slice.start <= column && column < slice.stop;
+  });
+  return found == slices_.end() ? nullptr : &*found;
+}
+
+std::string Comparison::describe_worst() const {
+  const OutputSlice* slice = slice_at(worst_.index);
+  const int digits = is_float(output_.dtype) ? 9 : 20;
+  std::string text = formatted(
+      "the worst is {}{}{}: {:.{}g}, expected {:.{}g}", to_string(position_of(worst_.index, worst_.shape)),
+      slice != nullptr ? " in the slice " + in_quotes(slice->name) : "",
+      worst_.occasion.empty() ? "" : " at " + worst_.occasion, worst_.actual, digits, worst_.expected, digits);
+  std::vector<std::string> others;
+  for (size_t index = 0; index < slices_.size(); ++index) {
+    if (slice_differs_[index] && &slices_[index] != slice) others.push_back(in_quotes(slices_[index].name));
+  }
+  if (!others.empty() && !criterion_.relative_l2) text += "; other slices that differ: " + joined(others);
+  return text;
+}
+
+std::string Comparison::summary() const {
+  std::string text = formatted("output {}: ", in_quotes(output_.name));
+  if (!wrong_length_.empty()) return text + wrong_length_;
+  if (is_all_nan()) return text + "every value is NaN, as in the reference, so nothing could be compared";
+  text += formatted("largest error {:.3g}, relative L2 error {:.3g}", largest_error_, relative_l2());
+  if (both_nan_ > 0) text += formatted(", {} of {} values NaN in both", both_nan_, count_);
+  if (passed()) return text;
+  if (criterion_.relative_l2) return text + formatted(", above {:g}; {}", *criterion_.relative_l2, describe_worst());
+  return text + formatted("; {} of {} values are outside atol {:g}, rtol {:g}; {}", outside_, count_,
+                          criterion_.tolerance.atol, criterion_.tolerance.rtol, describe_worst());
+}
+
+}  // namespace camber

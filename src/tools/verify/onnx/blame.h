@@ -1,0 +1,16 @@
+// Finding the first ONNX node at which an artifact and the interpreter part.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "tools/verify/comparison.h"
+#include "tools/verify/verify.h"
+
+namespace camber {
+
+// One line that names the node, or says that none was found. `variant` is the one that failed `criterion`.
+std::string first_differing_node(const std::vector<Path>& onnx, const Plan& plan, const Variant& variant,
+                                 const Criterion& criterion, const VerifyOptions& options);
+
+}  // namespace camber

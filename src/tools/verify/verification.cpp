@@ -1,0 +1,110 @@
+#include "tools/verify/verification.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "artifact/reader.h"
+#include "tools/tensors.h"
+
+namespace camber {
+namespace {
+
+Criterion criterion_for(DType dtype, const Session& session, const VerifyOptions& options) {
+  const Interface& interface = session.interface();
+  const bool is_openpilots = interface.pipeline != Pipeline::None || !interface.output_slices.empty();
+  const double promised = !is_float(dtype) ? 0 : is_openpilots ? 1e-4 : 1e-3;
+  Criterion criterion = {{options.atol.value_or(promised), options.rtol.value_or(promised)}};
+  if (session.variant().precision == Precision::Fast && is_float(dtype) && !options.atol && !options.rtol) {
+    criterion.relative_l2 = 1e-2;
+  }
+  return criterion;
+}
+
+std::vector<Comparison> comparisons_for(const Session& session, const VerifyOptions& options) {
+  const Interface& interface = session.interface();
+  std::vector<Comparison> comparisons;
+  for (const TensorSpec& output : interface.outputs) {
+    comparisons.emplace_back(output, comparisons.empty() ? interface.output_slices : std::vector<OutputSlice>{},
+                             criterion_for(output.dtype, session, options));
+  }
+  return comparisons;
+}
+
+}  // namespace
+
+bool same_bits(const std::vector<Tensor>& a, const std::vector<Tensor>& b) {
+  return std::ranges::equal(a, b,
+                            [](const Tensor& x, const Tensor& y) { return x.bytes().text() == y.bytes().text(); });
+}
+
+Verification::Verification(Path artifact, const VerifyOptions& options)
+    : artifact_(std::move(artifact)),
+      load_(options.load),
+      session_(artifact_, load_),
+      float_criterion_(criterion_for(DType::F32, session_, options)),
+      comparisons_(comparisons_for(session_, options)) {
+  for (const double tolerance : {options.atol.value_or(0), options.rtol.value_or(0)}) {
+    if (!std::isfinite(tolerance) || tolerance < 0) reject("a tolerance must be zero or more, not {}", tolerance);
+  }
+  Artifact(artifact_, load_.streaming ? Reading::Streamed : Reading::Mapped).verify_all_sections();
+}
+
+bool Verification::differs() const { return std::ranges::any_of(comparisons_, &Comparison::differs); }
+
+void Verification::restart() {
+  session_.reset();
+  sequence_.clear();
+}
+
+std::vector<Tensor> Verification::step(const std::vector<Tensor>& inputs, const std::vector<Tensor>& expected,
+                                       const std::string& occasion) {
+  std::vector<Tensor> outputs = step_once(session_, inputs).outputs;
+  for (size_t index = 0; index < outputs.size(); ++index) {
+    comparisons_[index].add(outputs[index], expected[index], occasion);
+  }
+  sequence_.push_back({inputs, outputs});
+  return outputs;
+}
+
+Check Verification::check_repeat(std::string_view after) {
+  const bool same = std::ranges::all_of(
+      sequence_, [&](const Step& step) { return same_bits(step_once(session_, step.inputs).outputs, step.outputs); });
+  return {same, formatted("equal inputs give {} bits after {}", same ? "equal" : "different", after)};
+}
+
+VerifyReport Verification::finish() {
+  VerifyReport report = {session_.device(), session_.variant().target};
+  for (const Comparison& comparison : comparisons_)
+    report.checks.push_back({comparison.passed(), comparison.summary()});
+  session_.reset();
+  report.checks.push_back(check_repeat("a reset"));
+  session_ = Session(artifact_, load_);
+  report.checks.push_back(check_repeat("a reload"));
+  return report;
+}
+
+bool VerifyReport::passed() const { return std::ranges::all_of(checks, &Check::passed); }
+
+VerifyReport verify_against_golden(const Path& artifact, const Path& inputs, const Path& golden,
+                                   const VerifyOptions& options) {
+  Verification verification(artifact, options);
+  const Interface& interface = verification.plan().interface;
+  const std::vector<Tensor> given = read_inputs(inputs, interface);
+  verification.step(given, read_arrays_for(golden, interface.outputs, "output"), "");
+  return verification.finish();
+}
+
+std::vector<Check> compare_with_golden(const Path& artifact, const Path& inputs, const Path& golden,
+                                       const VerifyOptions& options) {
+  Session session(artifact, options.load);
+  const std::vector<Tensor> expected = read_arrays_for(golden, session.interface().outputs, "output");
+  const std::vector<Tensor> outputs = step_once(session, read_inputs(inputs, session.interface())).outputs;
+  std::vector<Check> checks;
+  for (Comparison& comparison : comparisons_for(session, options)) {
+    comparison.add(outputs[checks.size()], expected[checks.size()], "");
+    checks.push_back({comparison.passed(), comparison.summary()});
+  }
+  return checks;
+}
+
+}  // namespace camber

@@ -1,0 +1,119 @@
+// Products in int16: at the precision `fast`, and of whole numbers.
+
+#include <algorithm>
+#include <cmath>
+
+#include "compiler/backends/problem.h"
+
+namespace camber::testing {
+namespace {
+
+using namespace ir;
+
+double relative_error(const Tensor& actual, const Tensor& expected) {
+  const std::vector<double> found = actual.to_doubles();
+  const std::vector<double> wanted = expected.to_doubles();
+  double difference = 0;
+  double size = 0;
+  for (size_t i = 0; i < wanted.size(); ++i) {
+    difference += (found[i] - wanted[i]) * (found[i] - wanted[i]);
+    size += wanted[i] * wanted[i];
+  }
+  return std::sqrt(difference / size);
+}
+
+Tensor filled(const Shape& shape, const std::function<double(int64_t row, int64_t column)>& element) {
+  std::vector<float> elements;
+  for (int64_t i = 0; i < element_count(shape); ++i)
+    elements.push_back(static_cast<float>(element(i / shape[1], i % shape[1])));
+  return Tensor::of(DType::F32, shape, std::move(elements));
+}
+
+class Int16 : public ::testing::TestWithParam<int> {
+ protected:
+  Problem problem{GetParam()};
+
+  void expect_close(int64_t products) {
+    const std::vector<Tensor> expected = problem.expected();
+    for (const auto& [target, actual] : problem.run_everywhere(Precision::Fast)) {
+      for (size_t i = 0; i < expected.size(); ++i)
+        EXPECT_LT(relative_error(actual[i], expected[i]), 1e-3) << target << ", output " << i;
+    }
+    EXPECT_EQ(problem.launches_of("int16_product"), products);
+  }
+
+  void SetUp() override {
+#ifndef __x86_64__
+    GTEST_SKIP() << "only x86 has int16 products";
+#endif
+  }
+};
+
+TEST_P(Int16, RandomProducts) {
+  for (int i = 0; i < 6; ++i) {
+    const int64_t depth = problem.one_of<int64_t>({32, 33, 47, 301});
+    const Value a = random_operand(problem, {problem.one_of<int64_t>({4, 9, 31, 250}), depth});
+    const Value b = problem.weights({depth, problem.one_of<int64_t>({48, 55, 130, 530})}, 1 / std::sqrt(depth));
+    problem.output(with_random_epilogue(problem, matmul(a, b)));
+  }
+  expect_close(6);
+}
+
+TEST_P(Int16, HeavyTailsKeepTheirAccuracy) {
+  const auto cauchy = [&](int64_t, int64_t) {
+    return std::tan(static_cast<double>(problem.between(-15'700, 15'700)) * 1e-4);
+  };
+  const Value a = problem.input(filled({40, 768}, cauchy));
+  problem.output(matmul(a, problem.weights({768, 64})));
+  problem.output(matmul(a, constant(problem.graph(), filled({768, 64}, cauchy))));
+  expect_close(2);
+}
+
+// A row parallel to a column gives the largest sum that there is, and some depths round every element up.
+TEST_P(Int16, ParallelRowsAndColumnsDoNotOverflow) {
+  for (int64_t depth = 1000 + 8 * GetParam(), end = depth + 4; depth < end; ++depth) {
+    for (const double size : {1e-12, 1e12}) {
+      const Value a = problem.input(filled(
+          {8, depth}, [&](int64_t row, int64_t k) { return row < 4 || k == row ? (row % 2 == 0 ? size : -size) : 0; }));
+      const Tensor b =
+          filled({depth, 48}, [](int64_t k, int64_t column) { return column < 24 || k == column - 24 ? 1 : 0; });
+      problem.output(matmul(a, constant(problem.graph(), b)));
+    }
+  }
+  expect_close(8);
+}
+
+TEST_P(Int16, ANonFiniteRowSpoilsOnlyItself) {
+  const std::array<double, 4> firsts = {NAN, INFINITY, 0, 1};
+  problem.output(
+      matmul(problem.input(filled({4, 40}, [&](int64_t row, int64_t k) { return k == 0 ? firsts[row] : 0; })),
+             problem.weights({40, 48})));
+  for (const auto& [target, actual] : problem.run_everywhere(Precision::Fast)) {
+    const std::vector<double> found = actual[0].to_doubles();
+    for (int i = 0; i < 4 * 48; ++i) ASSERT_EQ(std::isfinite(found[i]), i >= 2 * 48) << target << ", element " << i;
+    EXPECT_EQ(std::count(found.begin(), found.end(), 0), 48) << target;
+  }
+}
+
+TEST_P(Int16, WholeNumbersKeepTheirBits) {
+  for (int i = 0; i < 4; ++i) {
+    const int64_t depth = problem.one_of<int64_t>({16, 17, 47, 257});
+    const auto whole = [&](int64_t row, int64_t column) {
+      return static_cast<double>(row == 0 || column == 0 ? -255 : problem.between(-255, 255));
+    };
+    const Value a = problem.input(filled({problem.one_of<int64_t>({4, 9, 31, 250}), depth}, whole));
+    const Value b = constant(problem.graph(), filled({depth, problem.one_of<int64_t>({32, 55, 130})}, whole));
+    const Value y = matmul(i == 0 ? elementwise({a}, [](const auto& v) { return -v[0]; }) : a, b);
+    problem.graph()[y.id].sums_exactly = true;
+    problem.output(y);
+  }
+  for (const Precision precision : {Precision::Exact, Precision::Fast}) {
+    problem.expect_agreement(0, precision);
+    EXPECT_EQ(problem.launches_of("whole_product"), 4);
+  }
+}
+
+INSTANTIATE_TEST_SUITE_P(Seeded, Int16, seeds());
+
+}  // namespace
+}  // namespace camber::testing
