@@ -185,18 +185,10 @@ class Compilation {
 
 }  // namespace
 
-void compile(const std::vector<Path>& files, const Path& artifact, const CompileOptions& options) {
-  const Targets targets = resolve_targets(options);
-  const Model model = load_model(files, options.model, options.note);
+void compile(const Model& model, const Path& artifact, const CompileOptions& options, std::span<const Path> embedded) {
   Compilation compilation(model, options);
-  if (options.retargetable) {
-    for (const Path& file : files) compilation.embed(file);
-  }
-  compilation.run(targets, artifact, options.chunks);
-}
-
-void compile(const Model& model, const Path& artifact, const CompileOptions& options) {
-  Compilation(model, options).run(resolve_targets(options), artifact);
+  for (const Path& file : embedded) compilation.embed(file);
+  compilation.run(resolve_targets(options), artifact, options.chunks);
 }
 
 }  // namespace camber

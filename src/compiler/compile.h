@@ -15,8 +15,8 @@ struct CompileOptions {
   ModelOptions model;
   std::vector<std::string> targets = {"host"};  // as the command line spells them
   Precision precision = Precision::Exact;
-  bool retargetable = false;     // embeds the ONNX files, where the compiler is given files
-  std::optional<size_t> chunks;  // writes the artifact as exactly this many, likewise
+  bool retargetable = false;     // asks compile_files to embed the ONNX files
+  std::optional<size_t> chunks;  // writes the artifact as exactly this many
   std::optional<Path> dump_folder;
   int jobs = 0;  // compilers to run at once; 0 is one for each usable core
 
@@ -32,9 +32,8 @@ struct CompileOptions {
   std::function<void(std::string_view stage, int done, int total)> progress = [](std::string_view, int, int) {};
 };
 
-void compile(const std::vector<Path>& files, const Path& artifact, const CompileOptions& options);
-
-// The back half alone, for a model that is already loaded.
-void compile(const Model& model, const Path& artifact, const CompileOptions& options);
+// The artifact carries the ONNX files in `embedded`, with their external data.
+void compile(const Model& model, const Path& artifact, const CompileOptions& options,
+             std::span<const Path> embedded = {});
 
 }  // namespace camber

@@ -1,4 +1,4 @@
-// The front half of the compiler: from ONNX files to one graph that knows no target.
+// What the compiler takes: one graph that knows no target, and what callers see of it.
 #pragma once
 
 #include <functional>
@@ -40,9 +40,9 @@ struct Model {
 
   // What callers see: the graph's ports in order, with the states apart.
   Interface interface() const;
-};
 
-// Imports the files, composes them if `options.openpilot` asks for that, and links the states.
-Model load_model(const std::vector<Path>& files, const ModelOptions& options, const NoteSink& note);
+  // Rejects a link whose ends are absent, unlike or taken.
+  void add_state(const StateLink& link);
+};
 
 }  // namespace camber

@@ -1,5 +1,3 @@
-#include "compiler/compile.h"
-
 #include <algorithm>
 
 #include "artifact/chunk_writer.h"
@@ -11,6 +9,7 @@
 #include "cli/full/model_flags.h"
 #include "compiler/onnx/data_files.h"
 #include "compiler/retarget.h"
+#include "tools/compile/compile_files.h"
 #include "tools/compile/this_machine.h"
 #include "tools/tune/tune.h"
 
@@ -32,7 +31,7 @@ void compile_showing_progress(const std::vector<Path>& models, const Path& outpu
   options.present_gpu = present_gpu;
   options.progress = [&](std::string_view stage, int done, int total) { bar.update(stage, done, total); };
   if (tuned) tune(models, options);
-  compile(models, output, options);
+  compile_files(models, output, options);
 }
 
 class Compile final : public Command {

@@ -8,10 +8,10 @@
 #include "cli/full/interrupts.h"
 #include "cli/full/recording.h"
 #include "cli/full/step_timer.h"
-#include "compiler/compile.h"
 #include "openpilot/overlay/heads.h"
 #include "openpilot/overlay/overlay.h"
 #include "openpilot/step/driving.h"
+#include "tools/compile/compile_files.h"
 #include "tools/demo/render.h"
 #include "tools/demo/toy_model.h"
 
@@ -111,7 +111,7 @@ class Demo final : public Command {
       CompileOptions options = {.note = note};
       options.model.openpilot = true;
       options.progress = [&](std::string_view stage, int done, int total) { bar.update(stage, done, total); };
-      compile({model}, artifact, options);
+      compile_files({model}, artifact, options);
     }
     print_line("compiled a toy model with openpilot's interface in {:.1f} s; it knows only these rendered roads",
                std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count());

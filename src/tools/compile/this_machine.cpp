@@ -8,6 +8,7 @@
 #include "compiler/targets.h"
 #include "io/arrays/npz.h"
 #include "runtime/device_choice.h"
+#include "tools/compile/compile_files.h"
 #include "tools/verify/verify.h"
 
 namespace camber {
@@ -80,7 +81,7 @@ class ThisMachine final : public tank::Machine {
     for (const auto& [name, tensor] : bound ? read_npz(*bound) : std::vector<NamedTensor>()) {
       options.model.bound[name] = tensor;
     }
-    camber::compile(models, artifact, options);
+    compile_files(models, artifact, options);
   }
 
   std::optional<std::string> check(const Path& artifact, const Path& inputs, const Path& golden) override {

@@ -9,6 +9,7 @@
 #include "compiler/targets.h"
 #include "runtime/cpu/system.h"
 #include "runtime/device_choice.h"
+#include "tools/compile/load_model.h"
 #include "tools/tensors.h"
 
 namespace camber {

@@ -7,6 +7,7 @@
 #include "cli/full/tank/flags.h"
 #include "cli/full/tank/stores.h"
 #include "compiler/onnx/data_files.h"
+#include "tools/compile/load_model.h"
 #include "tools/tensors.h"
 #include "tools/verify/onnx/goldens.h"
 

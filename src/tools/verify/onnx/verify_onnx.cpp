@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "compiler/model.h"
+#include "tools/compile/load_model.h"
 #include "tools/tensors.h"
 #include "tools/verify/onnx/blame.h"
 #include "tools/verify/onnx/interpreted_model.h"

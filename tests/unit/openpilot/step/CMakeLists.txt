@@ -1,1 +1,1 @@
-camber_test(openpilot camber_openpilot camber_compiler)
+camber_test(openpilot camber_openpilot camber_compose)
