@@ -1,6 +1,7 @@
 // Matrix and matrix-vector products: rows [first, end) of one matrix, times one task's share of its columns.
 #pragma once
 
+#include "artifact/kernel_abi.h"
 #include "compiler/backends/cpu/kernels/tile.h"
 
 namespace camber::kernels {
