@@ -8,7 +8,8 @@ std::vector<TensorSpec> written_outputs(const Interface& interface) {
   std::vector<TensorSpec> outputs = interface.outputs;
   const int64_t bounded =
       std::ranges::count_if(outputs, [](const TensorSpec& spec) { return spec.bounded_axis.has_value(); });
-  if (bounded > 0) outputs.push_back({"the outputs' lengths", DType::I64, {bounded}, DType::I64});
+  const int64_t entries = bounded + std::ssize(interface.index_checks);
+  if (entries > 0) outputs.push_back({"the step's report", DType::I64, {entries}, DType::I64});
   return outputs;
 }
 

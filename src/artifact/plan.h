@@ -42,10 +42,13 @@ struct Interface {
   Properties metadata;
   std::vector<OutputSlice> output_slices;  // in the model's order
   Pipeline pipeline = Pipeline::None;
+  std::vector<std::string> index_checks;  // what each demands of which node's indices, as the start of an error
 };
 
-// What Space::Output numbers: the outputs and, if any is bounded, one more that holds an int64 length for each of
-// those.
+inline constexpr int64_t kNoBadIndex = INT64_MIN;
+
+// What Space::Output numbers: the outputs, and then the step's report unless that is empty. The report holds int64s:
+// the length of each bounded output, and for each check an index that failed it, or kNoBadIndex.
 std::vector<TensorSpec> written_outputs(const Interface& interface);
 
 struct Source {

@@ -23,6 +23,7 @@ struct Decoder {
   template <class Container, class Table>
   static Container all(const flatbuffers::Vector<flatbuffers::Offset<Table>>* tables) {
     Container items;
+    if (tables == nullptr) return items;
     for (const Table* table : *tables) items.insert(items.end(), read(*table));
     return items;
   }
@@ -40,10 +41,13 @@ struct Decoder {
     return {slice.name()->str(), slice.start(), slice.stop()};
   }
 
+  static std::string read(const flatbuffers::String& text) { return text.str(); }
+
   static Interface read(const stored::Interface& interface) {
     return {all<std::vector<TensorSpec>>(interface.inputs()),         all<std::vector<TensorSpec>>(interface.outputs()),
             all<std::vector<TensorSpec>>(interface.states()),         all<Properties>(interface.metadata()),
-            all<std::vector<OutputSlice>>(interface.output_slices()), static_cast<Pipeline>(interface.pipeline())};
+            all<std::vector<OutputSlice>>(interface.output_slices()), static_cast<Pipeline>(interface.pipeline()),
+            all<std::vector<std::string>>(interface.index_checks())};
   }
 
   static EmbeddedFile read(const stored::EmbeddedFile& file) {

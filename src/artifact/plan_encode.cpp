@@ -81,7 +81,9 @@ class Encoder {
     const auto states = list(interface.states);
     const auto metadata = list(interface.metadata);
     const auto slices = list(interface.output_slices);
-    return stored::CreateInterface(out_, inputs, outputs, states, metadata, slices, code_of(interface.pipeline));
+    const auto checks = out_.CreateVectorOfStrings(interface.index_checks);
+    return stored::CreateInterface(out_, inputs, outputs, states, metadata, slices, code_of(interface.pipeline),
+                                   checks);
   }
 
   Offset<stored::EmbeddedFile> table(const EmbeddedFile& file) {

@@ -9,7 +9,7 @@ const ir::Port& state_port(const std::vector<ir::Port>& ports, const std::string
   const auto found = std::ranges::find(ports, name, &ir::Port::name);
   if (found != ports.end() && found->bounded_axis)
     reject("--state names {}, whose length is known only at run time", in_quotes(name));
-  if (found != ports.end() && name != kLengthsPort) return *found;
+  if (found != ports.end() && name != kReportPort) return *found;
   reject("--state names {0}, which is not an {1}; the {1}s are {2}", in_quotes(name), side,
          joined(ports, ", ", [](const ir::Port& port) { return in_quotes(port.name); }));
 }
@@ -21,12 +21,13 @@ Interface Model::interface() const {
     return TensorSpec{port.name, graph[port.node].dtype, graph[port.node].shape, port.declared_dtype,
                       port.bounded_axis};
   };
-  Interface seen{.metadata = metadata, .output_slices = output_slices, .pipeline = pipeline};
+  Interface seen{
+      .metadata = metadata, .output_slices = output_slices, .pipeline = pipeline, .index_checks = index_checks};
   for (const ir::Port& port : graph.inputs) {
     if (std::ranges::count(states, port.name, &StateLink::input) == 0) seen.inputs.push_back(spec_of(port));
   }
   for (const ir::Port& port : graph.outputs) {
-    if (port.name == kLengthsPort) continue;
+    if (port.name == kReportPort) continue;
     if (std::ranges::count(states, port.name, &StateLink::output) == 0) seen.outputs.push_back(spec_of(port));
   }
   for (const StateLink& state : states) seen.states.push_back(spec_of(state_port(graph.inputs, state.input, "input")));

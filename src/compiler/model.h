@@ -20,8 +20,8 @@ struct StateLink {
   std::string output;
 };
 
-// If any output is bounded, the graph's last one has this name, which ONNX gives to nothing, and holds their lengths.
-inline constexpr const char* kLengthsPort = "";
+// The name, which ONNX gives to nothing, of a last output that is the step's report; see written_outputs().
+inline constexpr const char* kReportPort = "";
 
 // A node of the ONNX file, and where the graph computes its results.
 struct SourceNode {
@@ -35,6 +35,7 @@ struct Model {
   Properties metadata;
   std::vector<OutputSlice> output_slices;
   Pipeline pipeline = Pipeline::None;
+  std::vector<std::string> index_checks;  // as in Interface
   std::vector<Source> sources;
   std::vector<SourceNode> source_nodes;  // in the order of their fingerprints; empty once files are composed
 

@@ -2,7 +2,7 @@
 
 #include "runtime/device_choice.h"
 #include "runtime/exclusive_use.h"
-#include "runtime/output_shapes.h"
+#include "runtime/step_report.h"
 
 namespace camber {
 namespace {
@@ -58,7 +58,7 @@ void check_outputs_apart(const StepRequest& request, const Interface& interface,
 
 struct Session::Parts {
   Parts(const Path& path, const LoadOptions& options, std::span<const Backend> backends)
-      : artifact(path, options.streaming ? Reading::Streamed : Reading::Mapped), shapes(artifact.plan().interface) {
+      : artifact(path, options.streaming ? Reading::Streamed : Reading::Mapped), report(artifact.plan().interface) {
     if (options.threads < 1 || options.threads > kMostThreads) {
       reject("the number of threads must be from 1 to {}, not {}", kMostThreads, options.threads);
     }
@@ -105,22 +105,24 @@ struct Session::Parts {
     check_buffers("output", request.outputs, interface.outputs);
     check_outputs_apart(request, interface, executable->queue().get());
     request.parity = parity;
-    request.outputs = shapes.with_lengths(request.outputs);
+    request.outputs = report.after(request.outputs);
     const StepStatus status = executable->run(request);
     if (request.deadline.has_passed()) fail_as_late(request.deadline);
-    shapes.read_lengths();
+    if (checks_indices) report.check_indices();
+    report.read_lengths();
     if (status == StepStatus::Committed) parity ^= 1;
     return status;
   }
 
   Artifact artifact;
-  OutputShapes shapes;
+  StepReport report;
   const Variant* variant = nullptr;
   std::string device;
   std::string device_reason;
   std::unique_ptr<Executable> executable;
   std::optional<double> step_timeout;
   std::function<void(const std::string&)> note;
+  bool checks_indices = true;
   unsigned parity = 0;
   std::atomic_flag busy;
 };
@@ -169,7 +171,9 @@ std::optional<double> Session::time_on_device() {
 
 std::shared_ptr<Queue> Session::queue() const { return parts_->executable->queue(); }
 
-const Shape& Session::output_shape(size_t index) const { return parts_->shapes[index]; }
+const Shape& Session::output_shape(size_t index) const { return parts_->report.shape_of(index); }
+
+void Session::tolerate_bad_indices() { parts_->checks_indices = false; }
 
 void Session::reset() {
   const ExclusiveUse use(parts_->busy);

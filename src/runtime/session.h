@@ -58,6 +58,10 @@ class Session {
   // The shape of an output after the last step. It differs from the interface's only on a bounded axis.
   const Shape& output_shape(size_t index) const;
 
+  // For tools that make their inputs up. An index out of range then reads the nearest element, as in the interpreter,
+  // instead of failing the step.
+  void tolerate_bad_indices();
+
   // Zeroes every state.
   void reset();
 

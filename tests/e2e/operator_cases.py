@@ -195,7 +195,6 @@ def slices():
     yield case("Pad", ten[:3], ints(7, 6), mode="reflect", expect=np.pad(ten[:3], (7, 6), "reflect"))
     for indices in (scalar(-1, np.int64), ints(4, 2, 0), ints(0, 0, 1, 1), ints(3, -5, 1), whole(-5, 5, 2, 3)):
         yield case("Gather", normal(2, 5, 3), indices, axis=1)
-    yield case("Gather", ten, np.array([-99, 3, 2**40]), expect=f32([0, 3, 9]))
     yield case("GatherElements", normal(3, 5), whole(-5, 5, 2, 7, dtype=np.int32), axis=1)
     yield case("GatherND", normal(9, 2), Known(np.arange(-4, 0).reshape(4, 1)))
     yield case("GatherND", normal(3, 4, 2), whole(-3, 3, 5, 2))
@@ -344,8 +343,6 @@ def scatters():
         yield case("ScatterElements", x, rows, normal(2, 3), axis=1, reduction=reduction)
     yield case("Scatter", x, Known(rows), normal(2, 3), opset=10)
     yield case("ScatterND", normal(3, 4, 2), np.array([[0, 1], [-1, 3], [0, 1]]), normal(3, 2), reduction="add")
-    far = np.array([[0, 2], [1, -3], [2**62, 0], [1, 1]])
-    yield case("ScatterND", f32([[1, 2], [3, 4]]), far, f32([5, 6, 7, 8]), expect=f32([[1, 2], [3, 8]]))
     yield case("TensorScatter", normal(2, 1, 4, 3), normal(2, 1, 2, 3), np.array([3, 1]), mode="circular", opset=24)
     yield case("MaxPool", whole(0, 3, 2, 2, 5, 4).astype(np.float32), kernel_shape=[3, 2], pads=[1] * 4, outputs=2)
     yield case("MaxPool", normal(1, 2, 5, 4), kernel_shape=[2, 2], strides=[2, 1], storage_order=1, outputs=2)
@@ -497,6 +494,9 @@ def samplings():
     bins = {"output_height": 2, "output_width": 3, "spatial_scale": 0.5}
     yield case("RoiAlign", image, regions, batch, **bins)
     yield case("RoiAlign", image, regions, batch, sampling_ratio=2, mode="max", opset=10, **bins)
+    large = f32([[-40.3, -31, 47, 52.2], [-900.1, 1, 8, 703], [30, 30, 400, 400], [-300, -300, -20, 4]])
+    for mode in ("avg", "max"):
+        yield case("RoiAlign", np.abs(image) * 1000, large, np.array([1, 0, 1, 0]), mode=mode, **bins)
     offsets, mask = normal(2, 8, 3, 4), uniform(0, 1, 2, 4, 3, 4)
     yield case("DeformConv", image, weights(2, 3, 2, 2), offsets, weights(2), mask)
 

@@ -71,7 +71,7 @@ def test_every_unsupported_node_is_in_one_message(refusal):
         (one_node("Cast", to=TensorProto.BFLOAT16), "bfloat16 is not supported"),
         (one_node("Conv", np.ones((1, 3, 1, 1), np.float32)), "do not fit 2 input channels"),
         (one_node("Conv", X, strides=[0, 1]), "strides [0,1] must lie between"),
-        (one_node("Gather", [2], axis=1), "index 2 is outside an axis of size 2"),
+        (one_node("Gather", [2], axis=1), "an index must be from -2 to 1, not 2"),
         (one_node("Reshape", [5, -1]), "cannot be reshaped to [5,-1]"),
         (one_node("Tile", [2**31, 1, 1, 1]), "over the limit of 8 GiB"),
         (one_node("Tile", [2**40] * 4), "too large"),

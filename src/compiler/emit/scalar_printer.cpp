@@ -86,13 +86,20 @@ std::string spell(Op op, DType argument_type, const std::vector<std::string>& ar
   return formatted("host->{}({})", op == Op::Rem ? "fmod" : name_of(op), joined(arguments));
 }
 
+bool is_branch(const Expr& expr) {
+  constexpr size_t kPartsWorthSkipping = 64;
+  if (expr->op != Op::Select) return false;
+  const Expr& condition = expr->arguments[0];
+  return condition->op == Op::InRange ||
+         parts_of(expr->arguments[1]).size() > parts_of(condition).size() + kPartsWorthSkipping;
+}
+
 std::string ScalarPrinter::print(const Expr& expr) {
   if (expr->op == Op::Literal) return spell_literal(expr);
   if (expr->op == Op::Accumulator) return "acc";
   return out_.once(expr->fingerprint, [&] {
-    if (expr->op == Op::Select && expr->arguments[0]->op == Op::InRange) {
+    if (is_branch(expr))
       return print_branch(expr, value_type(expr->dtype), [&](const Expr& side) { return print(side); });
-    }
     return out_.define(value_type(expr->dtype), print_operation(expr));
   });
 }
@@ -118,11 +125,13 @@ std::string ScalarPrinter::print_load(const Expr& read) {
 std::string ScalarPrinter::print_branch(const Expr& select, std::string_view type,
                                         const std::function<std::string(const Expr&)>& print_side) {
   const Expr& condition = select->arguments[0];
+  const Expr& then = select->arguments[1];
   const std::string test = print(condition);
   std::string name = out_.fresh_name();
   out_.line("{} {};", type, name);
   const auto assign = [&](const Expr& side) { out_.line("{} = {};", name, print_side(side)); };
-  out_.block(formatted("if ({})", test), [&] { assign(assuming(select->arguments[1], condition)); });
+  out_.block(formatted("if ({})", test),
+             [&] { assign(condition->op == Op::InRange ? assuming(then, condition) : then); });
   out_.block("else", [&] { assign(select->arguments[2]); });
   return name;
 }

@@ -25,6 +25,9 @@ std::string spell(ir::Op op, DType argument_type, const std::vector<std::string>
 // Whether the operation is a call into the host's libm, one element at a time.
 bool is_host_function(ir::Op op, DType type);
 
+// Whether a select is better as a branch: it tests a range, or skips far more work than the test takes.
+bool is_branch(const ir::Expr& expr);
+
 class ScalarPrinter {
  public:
   ScalarPrinter(const ir::Graph& graph, SourceWriter& out) : graph_(graph), out_(out) {}
@@ -34,7 +37,7 @@ class ScalarPrinter {
   virtual std::string print(const ir::Expr& expr);
   std::string print(const ir::Index& index);
 
-  // Writes a select on a range test as a branch, so that neither side clamps or loads in vain.
+  // Writes a select as a branch, so that neither side clamps or loads in vain.
   std::string print_branch(const ir::Expr& select, std::string_view type,
                            const std::function<std::string(const ir::Expr&)>& print_side);
 

@@ -43,6 +43,21 @@ void Call::require_static(const ir::Value& value) const {
   if (translation().bounds().of(value)) reject_bounded_use();
 }
 
+ir::Value Call::checked(const ir::Value& indices, const ir::Interval& allowed, std::string_view noun) {
+  if (!is_integer(indices.dtype())) reject("{} must be an integer, not {}", noun, name_of(indices.dtype()));
+  const ir::Value wide = cast(indices, DType::I64);
+  const std::string demand = formatted("{} must be from {} to {}", noun, allowed.min, allowed.max);
+  if (const std::optional<Tensor> tensor = known(indices)) {
+    const Integers values = tensor->to_integers();
+    const auto bad = std::ranges::find_if(values, [&](int64_t i) { return i < allowed.min || i > allowed.max; });
+    if (bad == values.end()) return wide;
+    if (translation().branches.empty()) reject("{}, not {}", demand, *bad);
+  }
+  index_checks_.push_back({wide, allowed, formatted("{}: {}", describe(node_, scope_.opset_of(node_.domain)), demand),
+                           translation().bounds().of(wide), translation().branches});
+  return wide;
+}
+
 bool Call::has(std::string_view name) const {
   return std::ranges::find(node_.attributes, name, &Attribute::name) != node_.attributes.end();
 }
@@ -143,7 +158,9 @@ void Call::finish(const Results& results) {
       reject("output {}, {}, is not supported", i, in_quotes(node_.outputs[i]));
     if (must_be_bounded && !translation().bounds().of(results.values[i])) reject_bounded_use();
     scope_.define(node_.outputs[i], results.values[i]);
+    for (IndexCheck& check : index_checks_) check.results.push_back(results.values[i].id);
   }
+  std::ranges::move(index_checks_, std::back_inserter(translation().index_checks));
 }
 
 }  // namespace camber::onnx

@@ -46,6 +46,10 @@ class Call {
   // Refuses a value of bounded length, where the operator depends on that length without reading along it.
   void require_static(const ir::Value& value) const;
 
+  // Demands that integers lie in a range, and gives them as int64. Known ones are refused now, unless their branch may
+  // never run, and the others fail a step. `noun` is what the error calls one of them.
+  ir::Value checked(const ir::Value& indices, const ir::Interval& allowed, std::string_view noun = "an index");
+
   // Attributes. One without a fallback is required.
   bool has(std::string_view name) const;
   int64_t integer(std::string_view name, std::optional<int64_t> fallback = {});
@@ -79,6 +83,7 @@ class Call {
   Scope& scope_;
   std::vector<bool> inputs_used_;
   std::vector<std::string_view> attributes_used_;
+  std::vector<IndexCheck> index_checks_;
 };
 
 }  // namespace camber::onnx

@@ -80,15 +80,20 @@ class Importer {
         ports.push_back({output.name, value.id, declared_type(output, value)});
       });
     }
-    std::vector<ir::Value> lengths;
+    std::vector<ir::Value> report;
     for (size_t i = 0; i < ports.size(); ++i) {
       const std::optional<Bound>& bound = bounds[i];
       if (!bound) continue;
       ports[i].node = compacted({&model_.graph, ports[i].node}, *bound).id;
       ports[i].bounded_axis = bound->axis;
-      lengths.push_back(reshape(bound->length, {1}));
+      report.push_back(reshape(bound->length, {1}));
     }
-    if (!lengths.empty()) ports.push_back({kLengthsPort, concat(lengths, 0).id, DType::I64});
+    keep_needed(translation_.index_checks, model_.graph);
+    for (const IndexCheck& check : translation_.index_checks) {
+      report.push_back(bad_index(check));
+      model_.index_checks.push_back(check.demand);
+    }
+    if (!report.empty()) ports.push_back({kReportPort, concat(report, 0).id, DType::I64});
   }
 
   static DType declared_type(const ValueInfo& output, const ir::Value& value) {

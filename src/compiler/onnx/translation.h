@@ -7,7 +7,7 @@
 #include <string_view>
 #include <unordered_map>
 
-#include "compiler/onnx/bounds.h"
+#include "compiler/onnx/index_checks.h"
 #include "compiler/onnx/tensors.h"
 
 namespace camber::onnx {
@@ -32,6 +32,8 @@ class Translation {
   void count_unrolled(int64_t amount);
 
   int64_t nodes_lowered = 0;
+  std::vector<IndexCheck> index_checks;
+  std::vector<Branch> branches;  // that are being lowered, outermost first
   // Float32 nodes that hold the same whole numbers as integer ones, so that quantised layers need not convert.
   std::unordered_map<ir::NodeId, ir::Value> float_twins;
   // The positions that each mask selects, so that all its uses have one length.

@@ -13,6 +13,7 @@ namespace {
 using namespace ir;
 
 constexpr int64_t kMaxShallowDepth = 64;
+constexpr int64_t kMaxTensorCoreDepth = 1 << 17;  // past which their sums could drift by 1e-3
 constexpr double kLargest = 65504;
 constexpr double kLeastTypical = 1e-4;  // much below this, float16 is denormal and loses bits
 
@@ -57,7 +58,7 @@ bool can_round_operands(const Graph& graph, const Node& node, int64_t least_term
 bool suits_tensor_cores(const Graph& graph, const Node& node) {
   if (!node.is<MatMul>() && !(node.is<Convolution>() && node.as<Convolution>().groups == 1)) return false;
   return rows_of(node) > kFewRows && node.shape.back() >= 8 && depth_of(node) >= 16 &&
-         can_round_operands(graph, node, 1 << 20);
+         depth_of(node) <= kMaxTensorCoreDepth && can_round_operands(graph, node, 1 << 20);
 }
 
 // Whether the value is always an element of some source, or a literal, and no element decides which.

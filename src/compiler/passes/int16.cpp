@@ -2,9 +2,9 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstring>
 
 #include "compiler/ir/access.h"
-#include "compiler/ir/rewrite.h"
 #include "compiler/passes/packing.h"
 
 namespace camber::passes {
@@ -34,12 +34,8 @@ bool is_worthwhile(const Graph& graph, const Node& node) {
   return node.shape[1] >= kFewestColumns && depth >= kLeastDepth && depth <= kGreatestDepth;
 }
 
-struct Quantised {
-  Tensor pairs;
-  Tensor steps;
-};
-
-// The step that scales one column of a panel to its length. Weights that are not finite have none.
+// The step that scales one column of a panel to its length. Weights that are not finite, or so small that the step
+// would soon be denormal, have none.
 std::optional<double> step_of(const std::vector<double>& panel, int64_t lane) {
   const int64_t depth = std::ssize(panel) / kPanelWidth;
   double squares = 0;
@@ -49,17 +45,17 @@ std::optional<double> step_of(const std::vector<double>& panel, int64_t lane) {
     squares += weight * weight;
     largest = std::max(largest, std::abs(weight));
   }
-  if (!std::isfinite(squares)) return std::nullopt;
+  if (!std::isfinite(squares) || (largest > 0 && largest < 0x1p-80)) return std::nullopt;
   return std::max({std::sqrt(squares) / (65535 - rounding_allowance(depth)), largest / 32767, 0x1p-126});
 }
 
-std::optional<Quantised> quantised(const Graph& graph, const Node& product) {
+std::optional<Tensor> quantised(const Graph& graph, const Node& product) {
   const Tensor& panels = graph[product.operands[1].value->source].as<Constant>().data;  // [panel, K, 16]
   const int64_t depth = panels.shape()[1];
   const Shape shape = {panels.shape()[0], divide_up(depth, 2), kPanelWidth};
   const size_t panel_bytes = panels.bytes().size() / shape[0];
-  std::vector<int16_t> pairs(2 * element_count(shape));
-  std::vector<float> steps;
+  std::vector<int16_t> pairs(2 * (element_count(shape) + (product.sums_exactly ? 0 : shape[0] * kPanelWidth)));
+  std::vector<float> units;
   for (int64_t panel = 0; panel < shape[0]; ++panel) {
     const std::vector<double> weights =
         Tensor(panels.dtype(), {depth, kPanelWidth}, panels.bytes().slice(panel * panel_bytes, panel_bytes))
@@ -67,15 +63,16 @@ std::optional<Quantised> quantised(const Graph& graph, const Node& product) {
     for (int64_t lane = 0; lane < kPanelWidth; ++lane) {
       const std::optional<double> step = product.sums_exactly ? 1 : step_of(weights, lane);
       if (!step) return std::nullopt;
-      steps.push_back(static_cast<float>(*step));
+      units.push_back(static_cast<float>(*step / int16_row_length(depth)));
       for (int64_t k = 0; k < depth; ++k) {
         const int64_t pair = (panel * shape[1] + k / 2) * kPanelWidth + lane;
         pairs[2 * pair + k % 2] = static_cast<int16_t>(std::lrint(weights[k * kPanelWidth + lane] / *step));
       }
     }
   }
-  return Quantised{Tensor::of(DType::I32, shape, std::move(pairs)),
-                   Tensor::of(DType::F32, {shape[0] * kPanelWidth}, std::move(steps))};
+  if (!product.sums_exactly) std::memcpy(&pairs[2 * element_count(shape)], units.data(), units.size() * sizeof(float));
+  const Shape words = {std::ssize(pairs) / 2};
+  return Tensor::of(DType::I32, words, std::move(pairs));
 }
 
 // Frees each product's old panels as soon as nothing reads them, so that a large model is never held in both forms.
@@ -87,16 +84,11 @@ void convert_products(Graph& graph, bool whole) {
   for (NodeId id = 0, count = graph.size(); id < count; ++id) {
     Node& node = graph[id];
     if (!node.is<MatMul>() || node.sums_exactly != whole || !is_worthwhile(graph, node)) continue;
-    const std::optional<Quantised> weights = quantised(graph, node);
+    const std::optional<Tensor> weights = quantised(graph, node);
     if (!weights) continue;
     const NodeId panels = node.operands[1].value->source;
-    replace_weights(graph, node, weights->pairs, WeightForm::Int16);
+    replace_weights(graph, node, *weights, WeightForm::Int16);
     if (--readers[panels] == 0) graph[panels].primitive = Constant{};
-    if (whole) continue;
-    const NodeId steps = graph.add({.primitive = Constant{weights->steps}, .shape = weights->steps.shape()});
-    const Expr step = load(steps, DType::F32, Index::axis(1, node.shape[1]));
-    node.result =
-        replace_reads(node.result, [&](const Expr& read) { return read->op == Op::Accumulator ? read * step : read; });
   }
 }
 

@@ -6,6 +6,7 @@
 #include "compiler/passes/fusion.h"
 #include "compiler/passes/int16.h"
 #include "compiler/passes/layout.h"
+#include "compiler/passes/lookalikes.h"
 #include "compiler/passes/outputs.h"
 #include "compiler/passes/packing.h"
 #include "compiler/passes/products.h"
@@ -34,6 +35,7 @@ std::span<const Pass> cpu_passes() {
       {"fuse_prologues", fuse_prologues},
       {"flatten_products", flatten_products},
       {"merge_siblings", merge_siblings},
+      {"unify_lookalikes", unify_lookalikes},
       {"pack_weights", pack_weights},
       {"give_outputs_storage", give_outputs_storage},
   });
@@ -57,6 +59,7 @@ std::span<const Pass> gpu_passes() {
       {"fuse_prologues", fuse_prologues},
       {"flatten_products", flatten_products},
       {"stage_operands", stage_operands},
+      {"unify_lookalikes", unify_lookalikes},
       {"limit_sources", limit_sources},
       {"split_in_place_epilogues", split_in_place_epilogues},
       {"give_outputs_storage", give_outputs_storage},

@@ -66,7 +66,10 @@ void Assembly::add_outputs(const Part& part, const std::vector<ir::Value>& argum
   for (size_t i = 1; i < results.size(); ++i) {
     const ir::Port& port = part.model.graph.outputs[i];
     const auto fed = std::ranges::find(part.inputs, port.name, [](const auto& in) { return next_of(in.spec.name); });
-    if (fed == part.inputs.end()) {
+    if (port.name == kReportPort) {
+      reports_.push_back(results[i]);
+      std::ranges::copy(part.model.index_checks, std::back_inserter(model_.index_checks));
+    } else if (fed == part.inputs.end()) {
       add_output(graph(), {port.name, results[i].id, port.declared_dtype});
     } else {
       update(arguments[fed - part.inputs.begin()], results[i]);
@@ -120,6 +123,7 @@ ir::Value Assembly::head(const std::string& name, const std::string& reader) con
 Model Assembly::finish() && {
   if (!joined_) fail(ErrorKind::Internal, "an assembly has no parts");
   graph().outputs.insert(graph().outputs.begin(), {kMainOutput, joined_->id, DType::F32});
+  if (!reports_.empty()) graph().outputs.push_back({kReportPort, ir::concat(reports_, 0).id, DType::I64});
   return std::move(model_);
 }
 

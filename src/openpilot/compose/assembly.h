@@ -42,6 +42,7 @@ class Assembly {
 
   Model model_;
   std::optional<ir::Value> joined_;  // [1,N]
+  std::vector<ir::Value> reports_;
 };
 
 }  // namespace camber::openpilot

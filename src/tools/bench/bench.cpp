@@ -38,7 +38,9 @@ double peak_rss_mib() {
 class Bench {
  public:
   Bench(Session& session, const BenchOptions& options)
-      : session_(session), options_(options), buffers_(session.interface(), random_inputs(session.interface(), 0)) {}
+      : session_(session), options_(options), buffers_(session.interface(), random_inputs(session.interface(), 0)) {
+    session.tolerate_bad_indices();
+  }
 
   void measure(BenchReport& report) {
     report.first_ms = timed_step(report);

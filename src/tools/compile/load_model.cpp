@@ -41,7 +41,9 @@ Model load_model(const std::vector<Path>& files, const ModelOptions& options, co
   check_input_names(files, options);
   std::vector<Model> parts;
   for (const Path& file : files) parts.push_back(import_onnx(file, options, note));
-  const auto has_bounded_output = [](const Model& part) { return part.graph.outputs.back().name == kLengthsPort; };
+  const auto has_bounded_output = [](const Model& part) {
+    return std::ranges::any_of(part.graph.outputs, [](const ir::Port& port) { return port.bounded_axis.has_value(); });
+  };
   if (options.openpilot && std::ranges::any_of(parts, has_bounded_output)) {
     reject("--openpilot takes no output whose length is known only at run time");
   }

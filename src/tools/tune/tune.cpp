@@ -75,7 +75,9 @@ class Tuner {
     options_.tile_rank = [rank](const std::string&, const std::string&) { return rank; };
     const Path artifact = folder_.path() / std::to_string(rank);
     compile(model_, artifact, options_);
-    return Session(artifact, load_options_);
+    Session session(artifact, load_options_);
+    session.tolerate_bad_indices();
+    return session;
   }
 
   // A GPU may refuse a rank, whose work-groups are too large for it.

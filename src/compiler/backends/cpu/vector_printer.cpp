@@ -58,12 +58,11 @@ std::string VectorPrinter::print(const Expr& expr) {
 
 std::string VectorPrinter::print_varying(const Expr& expr) {
   const std::string_view type = vector_type(expr);
-  if (expr->op == Op::Select && expr->arguments[0]->op == Op::InRange) {
-    if (!expr->arguments[0]->uses(kLaneAxis)) {
-      return scalars_.print_branch(expr, type, [&](const Expr& side) { return print(side); });
-    }
-  } else if (const std::optional<std::string> text = print_operation(expr)) {
-    return out_.define(type, *text);
+  if (is_branch(expr) && !expr->arguments[0]->uses(kLaneAxis)) {
+    return scalars_.print_branch(expr, type, [&](const Expr& side) { return print(side); });
+  }
+  if (expr->op != Op::Select || expr->arguments[0]->op != Op::InRange) {
+    if (const std::optional<std::string> text = print_operation(expr)) return out_.define(type, *text);
   }
   std::string name = out_.fresh_name();
   out_.line("{} {} = 0;", type, name);

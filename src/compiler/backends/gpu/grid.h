@@ -18,6 +18,9 @@ inline constexpr int64_t kMaxSharedBytes = 48 << 10;
 // The widest load or store, to which every tensor is aligned.
 inline constexpr int64_t kVectorBytes = 16;
 
+// A float32 sum of many alike terms rounds the same way each time: by 1e-4 at this length, and by 2% over a frame.
+inline constexpr int64_t kMaxPlainSum = 8192;
+
 // A thread's indices are over these axes alone. The last two are loop counters.
 inline constexpr int kBlockAxis = 59;
 inline constexpr int kThreadAxis = 60;

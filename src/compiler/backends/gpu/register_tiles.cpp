@@ -15,9 +15,6 @@ using namespace ir;
 // More partial sums than this are first folded to half as many, by that many threads.
 constexpr int64_t kMaxSumsAtOnce = 32;
 
-// A float32 sum of many alike terms rounds the same way each time: by 1e-4 at this length, and by 2% over a frame.
-constexpr int64_t kMaxPlainSum = 8192;
-
 Expr both(const Expr& a, const Expr& b) { return apply(Op::And, {a, b}); }
 
 class TileWriter {

@@ -153,6 +153,7 @@ bool suits_shared_tiles(const Node& node, const Gpu& gpu) {
   const bool is_product = node.is<MatMul>() || (node.is<Convolution>() && node.as<Convolution>().groups == 1);
   if (!is_product || gpu.is_mobile) return false;
   const ProductSizes sizes = sizes_of(node);
+  if (sizes.depth > kMaxPlainSum) return false;
   const BlockTile tile = choose_tile(sizes, gpu);
   return 3 * tile.blocks(sizes) >= 2 * gpu.blocks && sizes.depth >= kSlice && 2 * sizes.rows > tile.rows &&
          2 * sizes.columns > tile.columns;

@@ -72,7 +72,7 @@ inline Expr leaky(const Expr& x, double slope) { return select(x < 0, x * slope,
 // Applies the activation that a com.microsoft fusion names in its attributes.
 Value fused_activation(Call& call, const Value& x);
 
-// Indices into an axis of `extent` as int64, with the negative ones resolved. Known ones must be in range.
+// Indices into an axis of `extent` as int64, checked, with the negative ones resolved.
 Value positions_of(Call& call, const Value& indices, int64_t extent);
 Value gather_axis(Call& call, const Value& x, const Value& indices, int axis);
 // GatherElements, and its demand on shapes.

@@ -13,10 +13,17 @@ bool is_true(Call& call, const Value& condition) {
   return call.translation().require_known(reshape(condition, {}), "the condition").to_doubles()[0] != 0;
 }
 
+Values run_branch(Call& call, const Body& body, const Branch& branch) {
+  call.translation().branches.push_back(branch);
+  Values results = call.run(body, {});
+  call.translation().branches.pop_back();
+  return results;
+}
+
 // Nothing has side effects or traps, so both branches may run.
 Values select_between(Call& call, const Value& condition, const Body& then, const Body& otherwise) {
-  Values results = call.run(then, {});
-  const Values others = call.run(otherwise, {});
+  Values results = run_branch(call, then, {condition, true});
+  const Values others = run_branch(call, otherwise, {condition, false});
   if (!std::ranges::equal(results, others, {}, &Value::shape, &Value::shape)) reject("their shapes differ");
   for (size_t i = 0; i < results.size(); ++i) {
     results[i] = each(results[i], others[i],

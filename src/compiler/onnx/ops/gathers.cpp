@@ -1,22 +1,10 @@
-// Reading at positions that another tensor holds. One that is out of range is refused if it is known at compile time,
-// and otherwise reads the nearest element.
+// Reading at positions that another tensor holds.
+#include <algorithm>
+
 #include "compiler/onnx/ops/common.h"
 
 namespace camber::onnx {
 namespace {
-
-// Indices into an axis of `extent` with the negative ones resolved, if they are known.
-std::optional<Integers> known_positions(Call& call, const Value& indices, int64_t extent) {
-  if (!is_integer(indices.dtype())) reject("indices must be integers, not {}", name_of(indices.dtype()));
-  const std::optional<Tensor> known = call.known(indices);
-  if (!known) return std::nullopt;
-  Integers positions = known->to_integers();
-  for (int64_t& i : positions) {
-    if (i < -extent || i >= extent) reject("index {} is outside an axis of size {}", i, extent);
-    if (i < 0) i += extent;
-  }
-  return positions;
-}
 
 // `all` with its `count` items from `first` on replaced.
 template <class T>
@@ -69,18 +57,19 @@ Results gather_nd(Call& call) {
 }  // namespace
 
 Value positions_of(Call& call, const Value& indices, int64_t extent) {
-  if (std::optional<Integers> known = known_positions(call, indices, extent)) {
-    return ir::constant(call.graph(), Tensor::of(DType::I64, indices.shape(), *std::move(known)));
-  }
   const Expr wrap = ir::integer_literal(DType::I64, extent);
-  return each(cast(indices, DType::I64), [&](const Expr& i) { return select(i < 0, i + wrap, i); });
+  return each(call.checked(indices, {-extent, extent - 1}), [&](const Expr& i) { return select(i < 0, i + wrap, i); });
 }
 
 Value gather_axis(Call& call, const Value& x, const Value& indices, int axis) {
   const int64_t extent = x.shape()[axis];
   const Shape shape = spliced(x.shape(), axis, 1, indices.shape());
-  if (const auto known = known_positions(call, indices, extent)) return reshape(take(x, axis, *known), shape);
   const Value positions = positions_of(call, indices, extent);
+  if (const std::optional<Tensor> known = call.known(positions)) {
+    const Integers chosen = known->to_integers();
+    const auto is_inside = [&](int64_t i) { return i >= 0 && i < extent; };
+    if (std::ranges::all_of(chosen, is_inside)) return reshape(take(x, axis, chosen), shape);
+  }
   const bool is_bounded = call.translation().bounds().of(indices).has_value();
   return ir::map(call.graph(), shape, x.dtype(), [&](const Indices& at) {
     const Expr chosen = positions.at({at.begin() + axis, at.begin() + axis + indices.rank()});

@@ -15,14 +15,18 @@ Value likelihood_loss(Call& call, const Value& log_probabilities) {
   if (call.has_input(2)) require_shape(call.input(2), {classes});
   const std::optional<int64_t> ignored =
       call.has("ignore_index") ? std::optional(call.integer("ignore_index")) : std::nullopt;
+  const auto is_ignored = [&](const Expr& label) {
+    return ignored ? binary(Op::Equal, label, ir::integer_literal(DType::I64, *ignored)) : ir::literal(DType::Bool, 0);
+  };
+  const auto counted = [&](const Expr& label) { return select(is_ignored(label), ir::literal(DType::I64, 0), label); };
+  call.checked(each(labels, counted), {0, classes - 1}, "a label");
 
   const auto weighted = [&](const ir::ElementAt& element) {
     return ir::map(call.graph(), shape, dtype, [&](Indices at) {
       const Expr label = labels.at(at);
       at.insert(at.begin() + 1, lookup(label, classes));
-      Expr value = call.has_input(2) ? element(at) * call.input(2).at({at[1]}) : element(at);
-      if (!ignored) return value;
-      return select(binary(Op::Equal, label, ir::integer_literal(DType::I64, *ignored)), ir::literal(dtype, 0), value);
+      const Expr value = call.has_input(2) ? element(at) * call.input(2).at({at[1]}) : element(at);
+      return select(is_ignored(label), ir::literal(dtype, 0), value);
     });
   };
   const auto sum = [](const Value& x) { return reduce(x, Combine::Sum, axes_between(0, x.rank()), false); };

@@ -61,10 +61,10 @@ Value dequantise(Call& call, const Value& x, const Quantisation& quantisation) {
   return each(Op::Mul, centred(call, x, quantisation.zero), broadcast_to(quantisation.scale, x.shape()));
 }
 
-Value quantise(Call& call, const Value& real, const Quantisation& quantisation) {
+Value quantise(Call& call, const Value& real, const Quantisation& quantisation, const Division& divide) {
   const Value steps = each(cast(real, DType::F32), broadcast_to(quantisation.scale, real.shape()),
-                           [](const Expr& x, const Expr& scale) {
-                             const Expr quotient = x / scale;
+                           [&](const Expr& x, const Expr& scale) {
+                             const Expr quotient = divide(x, scale);
                              return select(binary(Op::Equal, quotient, quotient), quotient, ir::literal(DType::F32, 0));
                            });
   return round_steps(call, steps, quantisation);

@@ -21,7 +21,9 @@ Quantisation read_quantisation(Call& call, size_t i, DType stored);
 Value centred(Call& call, const Value& x, const Value& zero);
 
 Value dequantise(Call& call, const Value& x, const Quantisation& quantisation);
-Value quantise(Call& call, const Value& real, const Quantisation& quantisation);
+using Division = std::function<Expr(const Expr& real, const Expr& scale)>;
+Value quantise(Call& call, const Value& real, const Quantisation& quantisation,
+               const Division& divide = std::divides());
 // The same for a number of steps that is already divided by the scale, and is not NaN.
 Value round_steps(Call& call, const Value& steps, const Quantisation& quantisation);
 

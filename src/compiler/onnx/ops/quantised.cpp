@@ -1,4 +1,6 @@
 // The quantised operators, ONNX's and com.microsoft's.
+#include <cmath>
+
 #include "compiler/onnx/ops/quantisation.h"
 #include "compiler/onnx/ops/window.h"
 
@@ -42,10 +44,44 @@ DType output_type(Call& call, DType fallback) {
   return code == 0 ? fallback : element_type(code);
 }
 
+// The nearest value of a narrower float, ties going to even. The exponent is found by halving its range.
+Expr rounded_to(const Expr& x, int fraction_bits, int greatest_exponent) {
+  Expr power = ir::literal(x->dtype, std::ldexp(1, 1 - greatest_exponent));
+  for (const int step : {64, 64, 64, 32, 16, 8, 4, 2, 1}) {
+    const Expr higher = power * std::ldexp(1, step);
+    power = select(higher <= unary(Op::Abs, x), higher, power);
+  }
+  const double units = std::ldexp(1, fraction_bits);
+  const Expr rounded = unary(Op::Round, x / power * units) / units * power;
+  return select(unary(Op::Abs, rounded) <= std::ldexp(2 - 1 / units, greatest_exponent), rounded, x * INFINITY);
+}
+
+// The division of QuantizeLinear, in the type that its `precision` names by ONNX's code.
+Division division_in(int64_t precision) {
+  const auto narrow = [](int fraction_bits, int greatest_exponent) {
+    return [=](const Expr& x, const Expr& scale) {
+      const auto rounded = [=](const Expr& value) { return rounded_to(value, fraction_bits, greatest_exponent); };
+      return rounded(rounded(x) / rounded(scale));
+    };
+  };
+  constexpr int64_t kBfloat16 = 16;
+  if (precision == kBfloat16) return narrow(7, 127);
+  switch (precision == 0 ? DType::F32 : element_type(precision)) {
+    case DType::F16: return narrow(10, 15);
+    case DType::F32: return std::divides();
+    case DType::F64:
+      return [](const Expr& x, const Expr& scale) {
+        return cast(unary(Op::Round, cast(x, DType::F64) / cast(scale, DType::F64)), DType::F32);
+      };
+    default: reject("its precision must be a floating-point type");
+  }
+}
+
 Results quantise_linear(Call& call) {
-  call.ignore({"saturate", "precision"});  // for floats of eight bits; the division is never narrower than float32
+  call.ignore({"saturate"});  // for floats of eight bits
   const Value x = call.input(0);
-  return quantise(call, x, along_an_axis(call, x, output_type(call, DType::U8)));
+  return quantise(call, x, along_an_axis(call, x, output_type(call, DType::U8)),
+                  division_in(call.integer("precision", 0)));
 }
 
 Results dequantise_linear(Call& call) {

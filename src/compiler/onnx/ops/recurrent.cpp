@@ -112,7 +112,7 @@ class Layer {
     require_rank(call.input(2), 3);
     size_ = call.input(2).shape()[2];
     if (call.integer("hidden_size", size_) != size_) reject("hidden_size does not match the weights' {}", size_);
-    if (call.has_input(4)) require_shape(call.input(4), {x_.shape()[1]});
+    if (call.has_input(4)) require_shape(call.checked(call.input(4), {0, steps_}, "a length"), {x_.shape()[1]});
     call.translation().count_unrolled(steps_ * directions_ * kind_.gates * 2);
   }
 
@@ -205,7 +205,7 @@ Results reverse_sequence(Call& call) {
   const Value x = call.input(0);
   const int batch = resolve_axis(call.integer("batch_axis", 1), x.rank());
   const int time = resolve_axis(call.integer("time_axis", 0), x.rank());
-  const Value lengths = cast(call.input(1), DType::I64);
+  const Value lengths = call.checked(call.input(1), {0, x.shape()[time]}, "a length");
   require_shape(lengths, {x.shape()[batch]});
   return ir::map(call.graph(), x.shape(), x.dtype(), [&](Indices at) {
     const Expr length = lengths.at({at[batch]});

@@ -1,7 +1,7 @@
 // Resize and Upsample, one axis at a time. Where each output reads, and with what weights, is worked out here.
 //
-// Coordinates are float32, as in the frameworks that trained the models: a scale such as 0.6 then lands on the same
-// side of a pixel's edge as it did there.
+// Interpolation takes its coordinates in float32, as the frameworks that trained the models do. The nearest neighbour
+// cannot afford their rounding, which would decide each tie.
 #include <algorithm>
 #include <cmath>
 
@@ -12,12 +12,14 @@ namespace camber::onnx {
 namespace {
 
 constexpr int64_t kMaxUnrolledTaps = 4;
+constexpr double kFloat32Error = 0x1p-24;
 
 struct ResizedAxis {
   int axis = 0;
   int64_t input = 0;
   int64_t output = 0;
-  float scale = 1;
+  double scale = 1;
+  double scale_error = 0;  // relative: a float32 of 0.3 stands for three tenths
   float crop_start = 0;
   float crop_end = 1;
 };
@@ -48,30 +50,36 @@ Sampling read_sampling(Call& call) {
 }
 
 // Where output position `i` lies in the input.
-float coordinate_of(int64_t i, const ResizedAxis& axis, std::string_view mode) {
-  const auto x = static_cast<float>(i);
-  const auto input = static_cast<float>(axis.input);
-  const auto output = static_cast<float>(axis.output);
-  if (mode == "asymmetric") return x / axis.scale;
-  if (mode == "tf_half_pixel_for_nn") return (x + 0.5F) / axis.scale;
+template <class Real>
+Real coordinate_of(int64_t i, const ResizedAxis& axis, std::string_view mode) {
+  constexpr Real kHalf = 0.5;
+  const auto x = static_cast<Real>(i);
+  const auto input = static_cast<Real>(axis.input);
+  const auto output = static_cast<Real>(axis.output);
+  const auto scale = static_cast<Real>(axis.scale);
+  if (mode == "asymmetric") return x / scale;
+  if (mode == "tf_half_pixel_for_nn") return (x + kHalf) / scale;
   if (mode == "tf_crop_and_resize") {
-    if (axis.output == 1) return 0.5F * (axis.crop_start + axis.crop_end) * (input - 1);
+    if (axis.output == 1) return kHalf * (axis.crop_start + axis.crop_end) * (input - 1);
     return axis.crop_start * (input - 1) + x * (axis.crop_end - axis.crop_start) * (input - 1) / (output - 1);
   }
   if (axis.output == 1 && (mode == "align_corners" || mode == "pytorch_half_pixel")) return 0;
   if (mode == "align_corners") return x * (input - 1) / (output - 1);
-  const float offset = mode == "half_pixel_symmetric" ? input / 2 * (1 - output / (axis.scale * input)) : 0;
-  return offset + (x + 0.5F) / axis.scale - 0.5F;
+  const Real offset = mode == "half_pixel_symmetric" ? input / 2 * (1 - output / (scale * input)) : 0;
+  return offset + (x + kHalf) / scale - kHalf;
 }
 
 int64_t inside(double position, int64_t extent) {
   return position > 0 ? static_cast<int64_t>(std::min(position, static_cast<double>(extent - 1))) : 0;
 }
 
-double nearest_to(double x, std::string_view rounding, float scale) {
-  if (rounding == "round_prefer_floor") return std::ceil(x - 0.5);
-  if (rounding == "round_prefer_ceil") return std::floor(x + 0.5);
-  return rounding == "ceil" || (rounding.empty() && scale < 1) ? std::ceil(x) : std::floor(x);
+double nearest_to(int64_t i, const ResizedAxis& axis, const Sampling& sampling) {
+  const double error = sampling.crops() ? kFloat32Error : axis.scale_error;
+  auto x = coordinate_of<double>(i, axis, sampling.coordinates);
+  if (const double tie = std::round(2 * x) / 2; std::abs(x - tie) <= (std::abs(x) + 1) * (error + 0x1p-50)) x = tie;
+  if (sampling.rounding == "round_prefer_floor") return std::ceil(x - 0.5);
+  if (sampling.rounding == "round_prefer_ceil") return std::floor(x + 0.5);
+  return sampling.rounding == "ceil" || (sampling.rounding.empty() && axis.scale < 1) ? std::ceil(x) : std::floor(x);
 }
 
 double filter_at(double distance, const Sampling& sampling) {
@@ -130,16 +138,15 @@ Value interpolate(const Value& x, const ResizedAxis& resized, Taps taps) {
 
 std::vector<float> coordinates_of(const ResizedAxis& axis, const Sampling& sampling) {
   std::vector<float> coordinates;
-  for (int64_t i = 0; i < axis.output; ++i) coordinates.push_back(coordinate_of(i, axis, sampling.coordinates));
+  for (int64_t i = 0; i < axis.output; ++i) coordinates.push_back(coordinate_of<float>(i, axis, sampling.coordinates));
   return coordinates;
 }
 
 Value resample(const Value& x, const ResizedAxis& axis, const Sampling& sampling) {
-  const std::vector<float> coordinates = coordinates_of(axis, sampling);
-  if (sampling.mode != "nearest") return interpolate(require_float(x), axis, taps_for(coordinates, axis, sampling));
+  if (sampling.mode != "nearest")
+    return interpolate(require_float(x), axis, taps_for(coordinates_of(axis, sampling), axis, sampling));
   Integers positions;
-  for (const float at : coordinates)
-    positions.push_back(inside(nearest_to(at, sampling.rounding, axis.scale), axis.input));
+  for (int64_t i = 0; i < axis.output; ++i) positions.push_back(inside(nearest_to(i, axis, sampling), axis.input));
   return take(x, axis.axis, positions);
 }
 
@@ -165,7 +172,7 @@ Value resize_axes(Value x, std::vector<ResizedAxis> axes, const Sampling& sampli
   return x;
 }
 
-void set_size(ResizedAxis& axis, float scale, float output) {
+void set_size(ResizedAxis& axis, double scale, double output) {
   if (!(scale > 0 && std::isfinite(scale)))
     reject("axis {} of size {} cannot be scaled by {}", axis.axis, axis.input, scale);
   if (output > kMaxKnownElements) reject("a resized axis of {} is over the limit of {}", output, kMaxKnownElements);
@@ -178,19 +185,18 @@ void apply_scales(std::vector<ResizedAxis>& axes, const std::vector<double>& sca
   for (size_t i = 0; i < axes.size(); ++i) {
     const auto scale = static_cast<float>(scales[i]);
     set_size(axes[i], scale, scale * static_cast<float>(axes[i].input));
+    axes[i].scale_error = kFloat32Error;
   }
 }
 
 void apply_sizes(std::vector<ResizedAxis>& axes, const std::vector<double>& sizes, std::string_view policy) {
   if (sizes.size() != axes.size()) reject("there are {} sizes for {} axes", sizes.size(), axes.size());
-  for (size_t i = 0; i < axes.size(); ++i) {
-    const auto size = static_cast<float>(sizes[i]);
-    set_size(axes[i], size / static_cast<float>(axes[i].input), size);
-  }
+  for (size_t i = 0; i < axes.size(); ++i) set_size(axes[i], sizes[i] / static_cast<double>(axes[i].input), sizes[i]);
   if (policy == "stretch") return;
   const auto [least, most] = std::ranges::minmax(axes, {}, &ResizedAxis::scale);
-  const float scale = policy == "not_larger" ? least.scale : most.scale;
-  for (ResizedAxis& axis : axes) set_size(axis, scale, std::round(scale * static_cast<float>(axis.input)));
+  const double scale = policy == "not_larger" ? least.scale : most.scale;
+  for (ResizedAxis& axis : axes)
+    set_size(axis, scale, std::round(static_cast<float>(scale) * static_cast<float>(axis.input)));
 }
 
 void apply_crop(std::vector<ResizedAxis>& axes, const std::vector<double>& roi) {
@@ -231,7 +237,7 @@ Results upsample(Call& call) {
 void check_corners(const std::vector<ResizedAxis>& axes, const Sampling& sampling) {
   if (sampling.coordinates != "align_corners" || sampling.mode == "nearest") return;
   for (const ResizedAxis& axis : axes) {
-    const float length = axis.scale * static_cast<float>(axis.input);
+    const float length = static_cast<float>(axis.scale) * static_cast<float>(axis.input);
     if (axis.scale >= 1 || length == std::floor(length)) continue;
     reject("align_corners is not supported with a scale that shrinks {} to {}, where ONNX has two answers; give sizes",
            axis.input, length);

@@ -140,20 +140,25 @@ class RegionAxis {
 
   int64_t bins() const { return bins_; }
 
-  // Without a ratio, the number follows the region's size. This allows for twice the image's; past that, NaN results.
-  int64_t most_samples() const {
-    return ratio_ > 0 ? ratio_ : 2 * divide_up(static_cast<int64_t>(extent_) + 1, bins_) + 1;
-  }
+  // Without a ratio, the number follows the region's size, but no more than these lie on the image or next to it.
+  int64_t most_visited() const { return ratio_ > 0 ? ratio_ : static_cast<int64_t>(extent_) + 5; }
 
   Expr samples(const Index& region) const {
     return ratio_ > 0 ? ir::integer_literal(regions_.dtype(), ratio_) : unary(Op::Ceil, bin_size(region));
   }
 
+  // The number of a sample, counted past those that lie far before the image.
+  Expr sample(const Index& region, const Index& bin, const Index& visit) const {
+    const Expr own = real(visit, regions_.dtype());
+    if (ratio_ > 0) return own;
+    const Expr before = unary(Op::Floor, (-1 - start(region, bin)) * samples(region) / bin_size(region) - 1);
+    const Expr skipped = binary(Op::Min, before, samples(region) - static_cast<double>(most_visited()));
+    return own + select(0 < skipped, skipped, zero_like(own));
+  }
+
   // A sample more than a pixel off the image has no weight.
-  Taps taps(const Index& region, const Index& bin, const Index& sample) const {
-    const Expr size = bin_size(region);
-    const Expr x =
-        edge(region, 0) + real(bin, size->dtype) * size + (real(sample, size->dtype) + 0.5) * size / samples(region);
+  Taps taps(const Index& region, const Index& bin, const Expr& sample) const {
+    const Expr x = start(region, bin) + (sample + 0.5) * bin_size(region) / samples(region);
     const Expr on_image = binary(Op::And, -1 <= x, x <= extent_);
     return linear_taps(select(on_image, clipped(x, 0, extent_ - 1), ir::literal(x->dtype, -2)));
   }
@@ -168,6 +173,10 @@ class RegionAxis {
     return (shifted_ ? size : binary(Op::Max, size, 1)) / static_cast<double>(bins_);
   }
 
+  Expr start(const Index& region, const Index& bin) const {
+    return edge(region, 0) + real(bin, regions_.dtype()) * bin_size(region);
+  }
+
   Value regions_;
   int64_t column_;
   double extent_;
@@ -179,8 +188,8 @@ class RegionAxis {
 
 Results roi_align(Call& call) {
   const Value x = require_float(call.input(0));
-  const Value images = call.input(2);
   if (x.rank() != 4) reject("expected four axes, found the shape {}", to_string(x.shape()));
+  const Value images = call.checked(call.input(2), {0, x.shape()[0] - 1}, "a batch index");
   require_rank(images, 1);
   require_shape(require_float(call.input(1)), {images.size(), 4});
   require_shape(images, {images.size()});
@@ -188,23 +197,21 @@ Results roi_align(Call& call) {
   const RegionAxis rows(call, 0);
   const RegionAxis columns(call, 1);
   const Shape shape = {images.size(), rows.bins(), columns.bins(), x.shape()[1]};
-  const Shape samples = {rows.most_samples(), columns.most_samples()};
+  const Shape visits = {rows.most_visited(), columns.most_visited()};
   const Value totals =
-      reduce(call.graph(), kind, shape, samples, x.dtype(), [&](const Indices& at, const Indices& sample) {
-        const std::array taps = {rows.taps(at[0], at[1], sample[0]), columns.taps(at[0], at[2], sample[1])};
-        const Expr exists = binary(Op::And, real(sample[0], x.dtype()) < rows.samples(at[0]),
-                                   real(sample[1], x.dtype()) < columns.samples(at[0]));
+      reduce(call.graph(), kind, shape, visits, x.dtype(), [&](const Indices& at, const Indices& visit) {
+        const std::array taps = {rows.taps(at[0], at[1], rows.sample(at[0], at[1], visit[0])),
+                                 columns.taps(at[0], at[2], columns.sample(at[0], at[2], visit[1]))};
+        const Expr exists = binary(Op::And, real(visit[0], x.dtype()) < rows.samples(at[0]),
+                                   real(visit[1], x.dtype()) < columns.samples(at[0]));
         return select(exists, mixed(x, {lookup(images.at({at[0]}), x.shape()[0]), at[3]}, taps, combiner_of(kind)),
                       identity_of(kind, x.dtype()));
       });
   return channels_first(ir::map(call.graph(), shape, x.dtype(), [&](const Indices& at) {
     const Expr down = rows.samples(at[0]);
     const Expr across = columns.samples(at[0]);
-    const Expr fits =
-        binary(Op::And, down <= static_cast<double>(samples[0]), across <= static_cast<double>(samples[1]));
     const Expr value = kind == Combine::Sum ? totals.at(at) / (down * across) : totals.at(at);
-    return select(binary(Op::Min, down, across) <= 0, zero_like(value),
-                  select(fits, value, ir::literal(x.dtype(), NAN)));
+    return select(binary(Op::Min, down, across) <= 0, zero_like(value), value);
   }));
 }
 

@@ -1,5 +1,4 @@
-// Writing at positions that another tensor holds, and running totals. A position that is out of range is refused if it
-// is known at compile time, and otherwise writes nothing.
+// Writing at positions that another tensor holds, and running totals.
 #include "compiler/onnx/ops/window.h"
 
 namespace camber::onnx {
@@ -75,7 +74,9 @@ Results tensor_scatter(Call& call) {
   const int axis = resolve_axis(call.integer("axis", -2), cache.rank());
   const bool wraps = call.choice("mode", {"linear", "circular"}) == "circular";
   require_elements_fit(cache, axis, updates);
-  const Value starts = call.has_input(2) ? call.input(2) : filled(call.graph(), {}, ir::literal(DType::I64, 0));
+  const int64_t last_start = wraps ? INT64_MAX - updates.shape()[axis] : cache.shape()[axis] - updates.shape()[axis];
+  const Value starts = call.has_input(2) ? call.checked(call.input(2), {0, last_start}, "a write index")
+                                         : filled(call.graph(), {}, ir::literal(DType::I64, 0));
   const Value start = broadcast_to(starts, {cache.shape()[0]});
   return ir::scatter(cache, updates, [&](const Indices& at) {
     std::vector<Expr> coordinates = coordinates_of(at);
@@ -88,11 +89,11 @@ Results tensor_scatter(Call& call) {
 
 Results max_unpool(Call& call) {
   const Value x = call.input(0);
-  const Value offsets = cast(call.input(1), DType::I64);
-  require_shape(offsets, x.shape());
+  require_shape(call.input(1), x.shape());
   const Window window = transposed_window(call, x, call.integers("kernel_shape"));
   Shape shape = sizes(window, &WindowAxis::output);
   shape.insert(shape.begin(), x.shape().begin(), x.shape().begin() + 2);
+  const Value offsets = call.checked(call.input(1), {0, element_count(shape) - 1});
   const Expr zero = ir::literal(x.dtype(), 0);
   const Value y = ir::scatter(filled(call.graph(), shape, zero), x, [&](const Indices& at) { return offsets.at(at); });
   if (!call.has_input(2)) return y;
@@ -125,6 +126,30 @@ Results columns_to_image(Call& call) {
   return ir::scatter(image, columns, offset, Combine::Sum);
 }
 
+// A long float32 sum drifts, so it is taken in runs, to each of which the total of those before it is added.
+Value running_totals(const Value& x, Combine kind, int axis) {
+  constexpr int64_t kRun = 2048;
+  const int64_t extent = x.shape()[axis];
+  if (kind != Combine::Sum || x.dtype() != DType::F32 || extent <= 4 * kRun) return ir::scan(x, kind, axis);
+  const Expr zero = ir::literal(DType::F32, 0);
+  Shape shape = x.shape();
+  shape[axis] = divide_up(extent, kRun);
+  shape.push_back(kRun);
+  const Value runs = ir::map(*x.graph, shape, DType::F32, [&](Indices at) {
+    at[axis] = at[axis] * kRun + at.back();
+    return element_or(x, {at.begin(), at.end() - 1}, zero);
+  });
+  const Value within = ir::scan(runs, kind, x.rank());
+  const Value before = running_totals(item(within, x.rank(), kRun - 1), kind, axis);
+  return ir::map(*x.graph, x.shape(), DType::F32, [&](Indices at) {
+    Indices own = at;
+    own.push_back(at[axis] % kRun);
+    own[axis] = at[axis] / kRun;
+    at[axis] = own[axis] - 1;
+    return within.at(own) + element_or(before, at, zero);
+  });
+}
+
 template <Combine kind>
 Results cumulative(Call& call) {
   const Value x = call.input(0);
@@ -132,7 +157,7 @@ Results cumulative(Call& call) {
   const int64_t extent = x.shape()[axis];
   const bool backwards = call.flag("reverse");
   const auto oriented = [&](const Value& v) { return backwards ? slice(v, axis, extent - 1, extent, -1) : v; };
-  const Value totals = ir::scan(oriented(x), kind, axis);
+  const Value totals = running_totals(oriented(x), kind, axis);
   if (!call.flag("exclusive")) return oriented(totals);
   return oriented(ir::map(call.graph(), x.shape(), x.dtype(), [&](Indices at) {
     at[axis] = at[axis] - 1;

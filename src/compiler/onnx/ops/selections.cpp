@@ -48,7 +48,10 @@ Results non_zero(Call& call) {
   for (int axis = 0; axis < x.rank(); ++axis) {
     rows.push_back(each(offsets, [&](const Expr& offset) { return coordinate(offset, x.shape(), axis); }));
   }
-  return x.rank() == 0 ? reshape(offsets, {1, offsets.size()}) : stack(rows, 0);
+  if (x.rank() > 0) return stack(rows, 0);
+  const std::optional<Bound> bound = call.translation().bounds().of(offsets);
+  const Value no_rows = ir::constant(call.graph(), Tensor::zeros(DType::I64, {0, offsets.size()}));
+  return bound ? call.translation().bounds().mark(no_rows, {1, bound->length}) : no_rows;
 }
 
 Value rows_at(const Value& x, int axis, const Value& positions) {

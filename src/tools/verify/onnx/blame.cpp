@@ -63,6 +63,7 @@ class Prober {
 
   std::optional<std::string> first_difference(const std::vector<Probe>& probes) {
     model_.graph.outputs.clear();
+    model_.index_checks.clear();
     for (const Probe& probe : probes) model_.graph.outputs.push_back(probe.value);
     compile(model_, folder_.path() / "probe.camber", compilation_);
     Session session(folder_.path() / "probe.camber", options_.load);

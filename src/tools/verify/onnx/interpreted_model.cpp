@@ -29,7 +29,7 @@ std::vector<Tensor> InterpretedModel::step(const std::vector<Tensor>& inputs) {
   int64_t bounded = 0;
   for (const TensorSpec& output : interface_.outputs) {
     Shape shape = output.shape;
-    if (output.bounded_axis) shape[*output.bounded_axis] = results.at(kLengthsPort).stored_at<int64_t>(bounded++);
+    if (output.bounded_axis) shape[*output.bounded_axis] = results.at(kReportPort).stored_at<int64_t>(bounded++);
     outputs.push_back(trimmed(results.at(output.name), shape));
   }
   return outputs;

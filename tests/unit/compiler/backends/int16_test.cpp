@@ -83,6 +83,15 @@ TEST_P(Int16, ParallelRowsAndColumnsDoNotOverflow) {
   expect_close(8);
 }
 
+TEST_P(Int16, TinyAndHugeRowsKeepTheirAccuracy) {
+  const Value weights = problem.weights({70, 64});
+  for (const double size : {1e-33, 1e-25, 1e-19, 1e-13, 1e17, 1e20, 1e35}) {
+    const auto element = [&](int64_t, int64_t) { return static_cast<double>(problem.between(-99, 99)) / 100 * size; };
+    problem.output(matmul(problem.input(filled({8, 70}, element)), weights));
+  }
+  expect_close(7);
+}
+
 TEST_P(Int16, ANonFiniteRowSpoilsOnlyItself) {
   const std::array<double, 4> firsts = {NAN, INFINITY, 0, 1};
   problem.output(

@@ -52,15 +52,18 @@ CAMBER_INLINE void add_filter_row(Vec (&sums)[D.tile_pixels], const Stored* weig
 template <Depthwise D, class Stored, class Input>
 CAMBER_INLINE void add_long_filter_row(Vec (&sums)[D.tile_pixels], const Stored* weights, long first_x, bool near_edge,
                                        Input input) {
+  Vec run[D.tile_pixels] = {};
   CAMBER_ROLLED
   for (long tap = 0; tap < D.x.taps; ++tap) {
     const Vec weight = load(weights + tap * kPanelWidth);
     CAMBER_UNROLL
     for (int pixel = 0; pixel < D.tile_pixels; ++pixel) {
       const long x = first_x + pixel * D.x.stride + tap * D.x.dilation;
-      if (!near_edge || D.x.holds(x)) sums[pixel] = multiply_add(input(x), weight, sums[pixel]);
+      if (!near_edge || D.x.holds(x)) run[pixel] = multiply_add(input(x), weight, run[pixel]);
     }
+    if (D.x.taps > kLongestPlainSum && tap % kRunLength == 0) end_run(run, sums);
   }
+  end_run(run, sums);
 }
 
 // Output rows [top, bottom), counted through all the images, for one task's share of the channels.
@@ -75,6 +78,8 @@ CAMBER_INLINE void depthwise(long top, long bottom, long channel_task, const Sto
 
   const auto tile = [&](u64 row, long left, bool near_edge, u64 channel, auto lanes) __attribute__((always_inline)) {
     const Stored* weights = panels + channel / kPanelWidth * D.y.taps * D.x.taps * kPanelWidth + channel % kPanelWidth;
+    constexpr bool kInRuns = D.y.taps * D.x.taps > kLongestPlainSum;
+    Vec totals[kPixels] = {};
     Vec sums[kPixels];
     CAMBER_UNROLL
     for (int x = 0; x < kPixels; ++x) sums[x] = 0;
@@ -89,7 +94,9 @@ CAMBER_INLINE void depthwise(long top, long bottom, long channel_task, const Sto
       } else {
         add_long_filter_row<D>(sums, taps, D.x.first_read(left), near_edge, in_row);
       }
+      if (kInRuns && tap % (kRunLength / D.x.taps + 1) == 0) end_run(sums, totals);
     }
+    if constexpr (kInRuns) end_run(totals, sums);
     CAMBER_UNROLL
     for (int x = 0; x < kPixels; ++x) epilogue(sums[x], row * D.x.output + left + x, channel, lanes);
   };

@@ -38,21 +38,24 @@ CAMBER_INLINE void multiply_pairs(long row_count, const f32* pairs, const i32* p
 }
 
 // A product in int16. Each row is scaled to the length `longest`, and each column of the weights to a length whose
-// product with that is under 2^31. No sum can then overflow, by the Cauchy-Schwarz inequality.
+// product with that is under 2^31. No sum can then overflow, by the Cauchy-Schwarz inequality. The panels are followed
+// by a float for each column: what one unit of a sum stands for, in a row of length 1.
 template <Tiling T, long Depth, class Left, class Epilogue>
 CAMBER_INLINE void int16_product(long first, long end, long column_task, f32* scratch, bool has_vnni, f32 longest,
                                  Left left, const i32* panels, Epilogue epilogue) {
   f32* const one_row = scratch;
   f32* const pairs = one_row + 2 * T.run.stride;
-  f32* const steps = pairs + (end - first) * T.run.stride;
+  const f32* const units = reinterpret_cast<const f32*>(panels + T.matrix_size());
+  f32* const lengths = pairs + (end - first) * T.run.stride;
   CAMBER_ROLLED
   for (long row = 0; row < end - first; ++row) {
-    steps[row] =
+    lengths[row] =
         quantise_row<Depth>(reinterpret_cast<i16*>(pairs + row * T.run.stride), left(one_row, first + row), longest);
   }
-  multiply_pairs<T>(
-      end - first, pairs, panels, column_task, has_vnni,
-      [&](Vec sums, long row, long column, auto lanes) { epilogue(sums * steps[row], first + row, column, lanes); });
+  multiply_pairs<T>(end - first, pairs, panels, column_task, has_vnni,
+                    [&](Vec sums, long row, long column, auto lanes) {
+                      epilogue(sums * load(units + column) * lengths[row], first + row, column, lanes);
+                    });
 }
 
 // A product of whole numbers that fit int16, whose sums fit float32. It gives the bits that product() would.

@@ -91,11 +91,13 @@ CAMBER_INLINE void accumulate(Vec (&sums)[T.tile_rows][Vectors], const f32* cons
   // Short loops would spend their time on branches.
   constexpr int kInnerUnroll = T.depth[2].count <= 12 ? T.depth[2].count : steps_at_once(T.tile_rows * Vectors);
   constexpr int kMiddleUnroll = T.depth[1].count * T.depth[2].count <= 12 ? T.depth[1].count : 1;
+  constexpr bool kInRuns = __is_same(Products, FloatProducts) && T.depth_count() > kLongestPlainSum;
   Vec tile[T.tile_rows][Vectors];
   CAMBER_UNROLL
   for (int r = 0; r < T.tile_rows; ++r) {
     CAMBER_UNROLL
     for (int v = 0; v < Vectors; ++v) tile[r][v] = 0;
+    if constexpr (kInRuns) __builtin_memset(sums[r], 0, sizeof sums[r]);
   }
   if constexpr (T.prefetches_at_once()) prefetch<T.prefetch_step * T.depth_count()>(upcoming);
   long k = 0;
@@ -118,13 +120,17 @@ CAMBER_INLINE void accumulate(Vec (&sums)[T.tile_rows][Vectors], const f32* cons
           CAMBER_UNROLL
           for (int v = 0; v < Vectors; ++v) tile[r][v] = Products::add(activation, weights[v], tile[r][v]);
         }
+        if (kInRuns && __builtin_expect(k % kRunLength == kRunLength - 1, false)) {
+          CAMBER_UNROLL
+          for (int r = 0; r < T.tile_rows; ++r) end_run(tile[r], sums[r]);
+        }
       }
     }
   }
   CAMBER_UNROLL
   for (int r = 0; r < T.tile_rows; ++r) {
     CAMBER_UNROLL
-    for (int v = 0; v < Vectors; ++v) sums[r][v] = tile[r][v];
+    for (int v = 0; v < Vectors; ++v) sums[r][v] = kInRuns ? sums[r][v] + tile[r][v] : tile[r][v];
   }
 }
 

@@ -188,6 +188,19 @@ CAMBER_INLINE void for_each_vector(long first, long end, Visit visit) {
   }
 }
 
+// Alike terms all round the same way, so a sum drifts with its length. One of more terms than this is taken in runs.
+inline constexpr long kLongestPlainSum = 8192;
+inline constexpr long kRunLength = 2048;
+
+template <int Count>
+CAMBER_INLINE void end_run(Vec (&run)[Count], Vec (&totals)[Count]) {
+  CAMBER_UNROLL
+  for (int i = 0; i < Count; ++i) {
+    totals[i] += run[i];
+    run[i] = 0;
+  }
+}
+
 // Combines all the lanes pairwise.
 template <int Distance = kLanes / 2, class Combine>
 CAMBER_INLINE f32 fold_lanes(Vec value, Combine combine) {
