@@ -25,8 +25,11 @@ if(CAMBER_BUILD_COMPILER)
   add_subdirectory(src/tank)
 endif()
 
-if(CAMBER_BUILD_PROGRAM)
+if(CAMBER_BUILD_PROGRAM OR CAMBER_BUILD_COMPILER)
   add_subdirectory(src/tools)
+endif()
+
+if(CAMBER_BUILD_PROGRAM)
   add_subdirectory(src/cli)
 endif()
 

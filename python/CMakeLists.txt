@@ -1,4 +1,5 @@
-# The extension module. Outside a wheel's build, build/python is also made an importable copy of the package.
+# The extension modules: the runtime, and the compiler with the tank.
+# Outside a wheel's build, build/python is also made an importable copy of the package.
 if(NOT Python_EXECUTABLE AND EXISTS ${PROJECT_SOURCE_DIR}/.venv/bin/python)
   set(Python_EXECUTABLE ${PROJECT_SOURCE_DIR}/.venv/bin/python)
 endif()
@@ -26,6 +27,16 @@ if(CAMBER_BUILD_COMPILER)
   target_sources(camber_python PRIVATE native/routes.cpp)
   target_link_libraries(camber_python PRIVATE camber_route)
   set_source_files_properties(native/module.cpp PROPERTIES COMPILE_DEFINITIONS CAMBER_HAS_ROUTES)
+
+  file(GLOB sources CONFIGURE_DEPENDS compiler/*.cpp)
+  nanobind_add_module(camber_python_compiler NB_SUPPRESS_WARNINGS NOMINSIZE NB_DOMAIN camber ${sources} native/conversions.cpp)
+  set_target_properties(camber_python_compiler PROPERTIES OUTPUT_NAME _compiler LIBRARY_OUTPUT_DIRECTORY ${package})
+  target_include_directories(camber_python_compiler PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
+  target_link_libraries(camber_python_compiler PRIVATE camber_compiling_tools)
+  add_dependencies(camber_python camber_python_compiler)
+  if(SKBUILD)
+    install(TARGETS camber_python_compiler DESTINATION camber COMPONENT python)
+  endif()
 endif()
 
 if(SKBUILD)

@@ -9,6 +9,7 @@ from camber._arguments import ArrayLike, Frame, PathLike
 from camber._compile import compile
 from camber._devices import ModelChoice, choose_model, usb_gpu_present
 from camber._errors import DeadlineError, DeviceError, Error, NonFiniteError, UnavailableError
+from camber._jobs import Progress
 from camber._layout import NV12Layout
 from camber._model import LoadOptions, Model, load
 from camber._pipelines import DriverMonitor, Driving
@@ -32,6 +33,7 @@ __all__ = [
     "NonFiniteError",
     "PathLike",
     "PictureOptions",
+    "Progress",
     "TensorSpec",
     "UnavailableError",
     "choose_model",

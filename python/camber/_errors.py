@@ -31,6 +31,18 @@ class UnavailableError(Error):
     __module__ = "camber"
 
 
+class MismatchError(Error):
+    """A model did not give its golden outputs, so it was not pushed, or not installed."""
+
+    __module__ = "camber.tank"
+
+
+class Cancelled(Error):
+    """The work was stopped on request. What a pull had fetched is kept for the next one."""
+
+    __module__ = "camber.tank"
+
+
 class SegmentError(Error):
     """A segment of a route is missing a file, is damaged, or does not go with those before it."""
 

@@ -1,6 +1,5 @@
 """camber as an onnx.backend. A model is compiled when it is first run, since its inputs decide its shapes."""
 
-import json
 import tempfile
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -11,7 +10,7 @@ import onnx
 from onnx.backend.base import Backend, BackendRep, namedtupledict
 
 import camber
-from camber._program import run_program
+from camber import _native
 
 Arrays = dict[str, np.ndarray[Any, Any]]
 
@@ -104,8 +103,9 @@ class CamberBackend(Backend):
     def supports_device(cls, device: str) -> bool:
         if device.upper() == "CPU":
             return True
-        names = [found["name"] for found in json.loads(run_program("devices", "--json"))]
-        return any(device.lower() in (name, name.partition(":")[0]) for name in names)
+        family = device.lower().partition(":")[0]
+        names = _native.device_names(family) if family in ("cuda", "opencl") else []
+        return any(device.lower() in (name, family) for name in names)
 
 
 is_compatible = CamberBackend.is_compatible

@@ -20,14 +20,20 @@ namespace nb = nanobind;
 void bind_tinygrad(nb::module_& module);
 void bind_camera(nb::module_& module);
 void bind_chunks(nb::module_& module);
+void bind_descriptions(nb::module_& module);
 void bind_device_tensor(nb::module_& module);
 void bind_pipelines(nb::module_& module);
 void bind_routes(nb::module_& module);
 void bind_session(nb::module_& module);
 
+// Each kind of Error then raises its class in camber._errors.
+void translate_errors();
+
 // Names and metadata come from a model's file, so they need not be UTF-8.
 nb::str to_python(std::string_view text);
 nb::tuple to_python(const TensorSpec& spec);
+nb::dict to_python(const Properties& properties);
+nb::dict to_python(const std::vector<OutputSlice>& slices);
 
 // What `step` returns, and the seconds that it took.
 template <class Step>

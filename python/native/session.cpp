@@ -25,20 +25,6 @@ nb::list to_list(const std::vector<TensorSpec>& specs) {
   return list;
 }
 
-nb::dict metadata_of(const Session& session) {
-  nb::dict metadata;
-  for (const auto& [key, value] : session.interface().metadata) metadata[to_python(key)] = to_python(value);
-  return metadata;
-}
-
-nb::dict slices_of(const Session& session) {
-  nb::dict slices;
-  for (const OutputSlice& slice : session.interface().output_slices) {
-    slices[to_python(slice.name)] = nb::slice(slice.start, slice.stop);
-  }
-  return slices;
-}
-
 class Model {
  public:
   using Access = BorrowedMemory::Access;
@@ -151,8 +137,8 @@ void bind_session(nb::module_& module) {
   nb::class_<Session>(module, "Session")
       .def_prop_ro("inputs", [](const Session& session) { return to_list(session.interface().inputs); })
       .def_prop_ro("outputs", [](const Session& session) { return to_list(session.interface().outputs); })
-      .def_prop_ro("metadata", metadata_of)
-      .def_prop_ro("output_slices", slices_of)
+      .def_prop_ro("metadata", [](const Session& session) { return to_python(session.interface().metadata); })
+      .def_prop_ro("output_slices", [](const Session& session) { return to_python(session.interface().output_slices); })
       .def_prop_ro("pipeline", [](const Session& session) { return to_python(name_of(session.interface().pipeline)); })
       .def_prop_ro("device", &Session::device)
       .def_prop_ro("device_reason", [](const Session& session) { return to_python(session.device_reason()); })

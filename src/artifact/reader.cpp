@@ -24,6 +24,12 @@ bool has_artifact_magic(std::span<const std::byte> bytes) {
          std::ranges::equal(bytes.first(kArtifactMagic.size()), bytes_of(kArtifactMagic));
 }
 
+bool is_meant_as_artifact(const Path& file) {
+  const std::unique_ptr<ByteSource> source = open_byte_source(file);
+  const SharedBytes head = source->read(0, std::min<uint64_t>(source->size(), sizeof(layout::Header)));
+  return has_artifact_magic(head.span()) || file.extension() == ".camber";
+}
+
 Artifact::Artifact(std::unique_ptr<ByteSource> source, std::string name)
     : source_(std::move(source)), name_(std::move(name)) {
   read_header();

@@ -14,6 +14,9 @@ namespace camber {
 // Whether a file that starts with `bytes` claims to be an artifact.
 bool has_artifact_magic(std::span<const std::byte> bytes);
 
+// By its first bytes or by its name, so that a damaged artifact is not taken for another kind of file.
+bool is_meant_as_artifact(const Path& file);
+
 class Artifact {
  public:
   // Verifies everything but the contents of the sections. A wrong or damaged file is bad input.

@@ -37,13 +37,9 @@ void print_text(const Artifact& artifact) {
                formatted("{} bytes of arena", variant.arena_bytes),
                printable(variant.toolchain)};
   });
-  print_section("sources", "<<", plan.sources,
-                [](const Source& source) { return Row{printable(source.name), "sha256 " + printable(source.sha256)}; });
-}
-
-SharedBytes head_of(const Path& file) {
-  const std::unique_ptr<ByteSource> source = open_byte_source(file);
-  return source->read(0, std::min<uint64_t>(source->size(), sizeof(layout::Header)));
+  print_section("sources", "<<", plan.sources, [](const Source& source) {
+    return Row{printable(source.name), "sha256 " + printable(source.sha256)};
+  });
 }
 
 class Inspect final : public Command {
@@ -53,7 +49,7 @@ class Inspect final : public Command {
   }
 
   ExitStatus run() override {
-    if (has_artifact_magic(head_of(file_).span()) || file_.extension() == ".camber") {
+    if (is_meant_as_artifact(file_)) {
       const Artifact artifact(file_);
       artifact.verify_all_sections();
       json_ ? print_json(artifact) : print_text(artifact);

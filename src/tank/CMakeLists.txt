@@ -6,4 +6,4 @@ find_path(CURL_INCLUDE_DIR curl/curl.h REQUIRED)
 
 camber_library(tank camber_artifact nlohmann_json::nlohmann_json)
 target_include_directories(camber_tank SYSTEM PRIVATE ${CURL_INCLUDE_DIR})
-target_link_libraries(camber_tank PRIVATE camber_arrays OpenSSL::Crypto Threads::Threads ${CMAKE_DL_LIBS})
+target_link_libraries(camber_tank PRIVATE OpenSSL::Crypto Threads::Threads ${CMAKE_DL_LIBS})

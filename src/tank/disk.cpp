@@ -6,6 +6,9 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <thread>
+
+#include "base/cancellation.h"
 
 namespace camber::tank {
 namespace {
@@ -37,6 +40,7 @@ uint64_t size_of(const Descriptor& file) {
 bool read_range(const Descriptor& file, uint64_t start, uint64_t stop, const ByteSink& sink) {
   const auto block = std::make_unique_for_overwrite<std::byte[]>(kBlockBytes);
   while (start < stop) {
+    throw_if_cancelled();
     const ssize_t count = pread(file.number(), block.get(), std::min(kBlockBytes, stop - start), start);
     if (count < 0 && errno == EINTR) continue;
     if (count <= 0) return false;
@@ -106,12 +110,16 @@ FileLock::FileLock(const Path& path, Mode mode, const std::function<void()>& bef
   file_ =
       Descriptor(open(path.c_str(), (fs::is_directory(path, ignored) ? O_RDONLY : O_RDWR | O_CREAT) | O_CLOEXEC, 0666));
   if (!file_) fail_to_write(path);
-  const int operation = mode == Mode::Shared ? LOCK_SH : LOCK_EX;
-  if (flock(file_.number(), operation | LOCK_NB) == 0) return;
-  if (errno == EWOULDBLOCK) before_waiting();
-  while (flock(file_.number(), operation) != 0) {
-    if (errno != EINTR) fail(ErrorKind::Environment, "cannot lock {}: {}", in_quotes(path.string()), errno_text());
+  for (bool has_waited = false; flock(file_.number(), (mode == Mode::Shared ? LOCK_SH : LOCK_EX) | LOCK_NB) != 0;) {
+    if (errno != EWOULDBLOCK)
+      fail(ErrorKind::Environment, "cannot lock {}: {}", in_quotes(path.string()), errno_text());
+    if (!std::exchange(has_waited, true)) before_waiting();
+    throw_if_cancelled();
+    std::this_thread::sleep_for(std::chrono::milliseconds(kCancellationPollMs));
   }
 }
+
+// Closing would not release it while a child that was forked meanwhile lives.
+FileLock::~FileLock() { flock(file_.number(), LOCK_UN); }
 
 }  // namespace camber::tank

@@ -41,6 +41,9 @@ class FileLock {
 
   // `path` is a folder, or a file that is made if need be. Calls `before_waiting` if another process is in the way.
   FileLock(const Path& path, Mode mode, const std::function<void()>& before_waiting);
+  FileLock(const FileLock&) = delete;
+  FileLock& operator=(const FileLock&) = delete;
+  ~FileLock();
 
  private:
   Descriptor file_;

@@ -23,6 +23,9 @@ class Layout {
   // Fetches and checks an offer's files. `earlier` is the cache's damaged or outdated copy, or null.
   virtual Contents obtain(Source& source, const Offer& offer, Draft& draft, const Record* earlier) = 0;
 
+  // Whether a caller who asks for `wanted` may be given an entry of the cache at all, as it is or once it is repaired.
+  virtual bool admits(const Selector& /*wanted*/, const Offer& /*cached*/) { return true; }
+
   // Whether an intact entry of the cache is of use to this caller.
   virtual bool can_use(const Record& /*record*/) { return true; }
 

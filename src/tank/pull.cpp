@@ -75,7 +75,7 @@ class Pull {
 
   std::optional<Copy> find_copy(const std::function<bool(const Record&)>& is_wanted) const {
     for (const Record& record : relatives()) {
-      if (!is_wanted(record)) continue;
+      if (!is_wanted(record) || !layout_.admits(query_.wanted, record.offer)) continue;
       Copy copy = {record, cache_.damaged_members(record), layout_.needs_every_member()};
       if (!copy.is_usable() || layout_.can_use(record)) return copy;
     }

@@ -60,6 +60,12 @@ std::optional<std::string> Source::read(const std::string& path, Patience patien
   return is_local(path) ? Folder(root_).read(path) : fetch_document(client(), url_of(path), patience, observer_);
 }
 
+std::optional<std::string> Source::probe(const std::string& path, Patience patience) try {
+  return read(path, patience);
+} catch (const Forbidden&) {
+  return std::nullopt;
+}
+
 Listing Source::list(const std::string& prefix, Depth depth, Patience patience) {
   require_access(prefix);
   if (!can_list()) reject("{} cannot be listed, being a web server; give a folder or gs://", in_quotes(location_));

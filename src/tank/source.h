@@ -7,9 +7,8 @@
 
 namespace camber::tank {
 
-// A path is relative to the source, and empty for the source's own location. One that is an http(s) URL, as a
-// catalogue may hold, is followed from a local file to anywhere, and otherwise only to the source's host or an allowed
-// one.
+// A path is relative to the source, and empty for the source's own location. It may also be an http(s) URL, as a
+// catalogue's links are.
 struct RemoteFile {
   std::string path;
   std::string name;  // what it is called in messages and in the cache
@@ -50,6 +49,9 @@ class Source {
 
   // A small file, or nothing if it is not there.
   std::optional<std::string> read(const std::string& path, Patience patience = Patience::Full);
+
+  // The same for a file whose name is a guess, which is taken to be absent if the server refuses to give it.
+  std::optional<std::string> probe(const std::string& path, Patience patience);
 
   // What has a path that starts with `prefix`, in order. End the prefix with a slash to list one folder.
   Listing list(const std::string& prefix, Depth depth, Patience patience = Patience::Full);

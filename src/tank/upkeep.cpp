@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "tank/stores/shark_names.h"
+
 namespace camber::tank {
 namespace {
 
@@ -11,6 +13,17 @@ std::vector<Record> all_records(const Cache& cache) {
   std::vector<Record> records = cache.entries().readable;
   std::ranges::copy(cache.started().readable, std::back_inserter(records));
   return records;
+}
+
+// SHARK's names lose their slashes in the cache.
+Selector as_cached(const Cache& cache, const Selector& typed) {
+  const Selector flat = {SharkEntry{typed.name}.flat_name(), typed.version, typed.variant};
+  bool is_sharks = false;
+  for (const Record& record : all_records(cache)) {
+    if (record.offer.id.name == typed.name) return typed;
+    is_sharks = is_sharks || (record.query.layout == "shark" && record.offer.id.name == flat.name);
+  }
+  return is_sharks ? flat : typed;
 }
 
 std::vector<Record> records_matching(const Cache& cache, const Selector& selector) {
@@ -81,19 +94,22 @@ Freed remove_where(const Cache& cache, const RecordTest& entry_is_doomed, const 
 
 }  // namespace
 
-void pin(const Cache& cache, const Selector& selector) {
+void pin(const Cache& cache, const Selector& typed) {
+  const Selector selector = as_cached(cache, typed);
   require_matches(cache, selector);
   make_folders(cache.pin_path(selector).parent_path());
   write_file(cache.pin_path(selector), {});
 }
 
-void unpin(const Cache& cache, const Selector& selector) {
+void unpin(const Cache& cache, const Selector& typed) {
+  const Selector selector = as_cached(cache, typed);
   if (!remove_pins(cache, selector, records_matching(cache, selector))) {
     reject("{} has no pin of its own", selector.describe());
   }
 }
 
-Freed remove_entries(const Cache& cache, const Selector& selector) {
+Freed remove_entries(const Cache& cache, const Selector& typed) {
+  const Selector selector = as_cached(cache, typed);
   const std::vector<Record> matches = require_matches(cache, selector);
   const FileLock lock = cache.lock_alone();
   const auto is_selected = [&](const Record& record) { return selector.matches(record.offer.id); };
@@ -102,11 +118,32 @@ Freed remove_entries(const Cache& cache, const Selector& selector) {
   return freed;
 }
 
-Freed collect_garbage(const Cache& cache, bool keep_entries) {
+Freed collect_garbage(const Cache& cache, bool all) {
   if (!exists(cache.root())) return {};
   const FileLock lock = cache.lock_alone();
   const auto is_loose = [&](const Record& record) { return !cache.is_pinned(record.offer.id); };
-  return remove_where(cache, [&](const Record& record) { return !keep_entries && is_loose(record); }, is_loose);
+  return remove_where(
+      cache, [&](const Record& record) { return all && is_loose(record); }, is_loose);
+}
+
+std::vector<Finding> verify(const Cache& cache, const Selector& typed) {
+  const Selector selector = as_cached(cache, typed);
+  if (selector.name.empty() && selector != Selector()) reject("--version and --variant need a NAME");
+  const Records records = cache.entries();
+  std::vector<Finding> findings;
+  for (const Record& record : records.readable) {
+    if (!selector.name.empty() && !selector.matches(record.offer.id)) continue;
+    Finding& finding = findings.emplace_back(Finding{record});
+    const Path folder = cache.folder_of(record.contents.members);
+    for (const std::string& name : cache.damaged_members(record)) finding.damaged.push_back(folder / name);
+  }
+  // A record that cannot be read may be the one that was asked for.
+  if (selector.name.empty() || findings.empty()) {
+    for (const Path& path : records.damaged) findings.push_back({std::nullopt, {path}});
+  }
+  if (!records.newer.empty()) cache.observer().note("the entries that a newer camber pulled are not checked");
+  if (findings.empty() && !selector.name.empty()) reject("{} is not in the cache", selector.describe());
+  return findings;
 }
 
 }  // namespace camber::tank

@@ -1,4 +1,4 @@
-// Pinning entries of the cache, and removing them.
+// Pinning entries of the cache, checking them and removing them. A selector may spell a name as SHARK does.
 #pragma once
 
 #include "tank/cache.h"
@@ -6,8 +6,8 @@
 namespace camber::tank {
 
 // A pin covers whatever its selector matches, later versions too. Both reject a selector that matches nothing.
-void pin(const Cache& cache, const Selector& selector);
-void unpin(const Cache& cache, const Selector& selector);
+void pin(const Cache& cache, const Selector& typed);
+void unpin(const Cache& cache, const Selector& typed);
 
 struct Freed {
   size_t entries = 0;
@@ -15,9 +15,18 @@ struct Freed {
 };
 
 // Removes the matching entries, with their pins and unfinished downloads, and the files that no entry uses.
-Freed remove_entries(const Cache& cache, const Selector& selector);
+Freed remove_entries(const Cache& cache, const Selector& typed);
 
-// Removes all that is not pinned; with `keep_entries`, only unfinished downloads and files that no entry uses.
-Freed collect_garbage(const Cache& cache, bool keep_entries);
+// Removes the files of replaced versions, and unfinished downloads that are not pinned. With `all`, so it does every
+// entry that is not pinned.
+Freed collect_garbage(const Cache& cache, bool all);
+
+struct Finding {
+  std::optional<Record> record;  // none if the record itself cannot be read
+  std::vector<Path> damaged;
+};
+
+// Hashes the files of the matching entries, or of all if the selector is empty.
+std::vector<Finding> verify(const Cache& cache, const Selector& typed);
 
 }  // namespace camber::tank

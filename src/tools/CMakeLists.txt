@@ -4,7 +4,7 @@ target_link_libraries(camber_tools PUBLIC camber_runtime camber_arrays)
 add_subdirectory(diff)
 
 if(CAMBER_BUILD_COMPILER)
-  file(GLOB sources CONFIGURE_DEPENDS compile/*.cpp tune/*.cpp verify/onnx/*.cpp)
+  file(GLOB sources CONFIGURE_DEPENDS compile/*.cpp tank/*.cpp tune/*.cpp verify/onnx/*.cpp)
   add_library(camber_compiling_tools STATIC ${sources})
   target_link_libraries(camber_compiling_tools PUBLIC camber_tools camber_compose camber_tank)
   add_subdirectory(demo)

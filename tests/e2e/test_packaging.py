@@ -82,6 +82,7 @@ def test_a_runtime_only_wheel(checkout, small_pipeline, tmp_path):
     wheel = built(checkout, "wheel", tmp_path, "-Ccmake.define.CAMBER_BUILD_COMPILER=OFF", "-Cbuild-dir=bare")
     names = set(zipfile.ZipFile(wheel).namelist())
     assert {"camber/py.typed", "camber/_native.pyi", "camber/bin/camber"} <= names
+    assert not any(name.startswith("camber/_compiler.") and name.endswith(".so") for name in names)
     (model,), artifact = small_pipeline("G4")
     assert "only the runtime" in step_without_clang(installed(wheel, tmp_path), artifact, model, tmp_path)
     assert np.load(tmp_path / "plan.npy").shape == (1, 33, 15)

@@ -3,6 +3,9 @@
 import gc
 import logging
 import pickle
+import sys
+import threading
+from pathlib import Path
 
 import helpers
 import numpy as np
@@ -237,8 +240,40 @@ def test_with_no_clang_artifacts_run_and_compile_names_the_package(accumulator, 
     monkeypatch.setenv("PATH", str(tmp_path))
     monkeypatch.delenv("CAMBER_CLANG", raising=False)
     assert_matches(camber.load(accumulator).run({"x": X}), {"y": X}, 0)
-    with pytest.raises(camber.Error, match="apt install clang"):
+    with pytest.raises(camber.UnavailableError, match="apt install clang"):
         camber.compile(accumulator.with_suffix(".onnx"), tmp_path / "out.camber")
+
+
+def test_compile_reports_on_the_callers_thread_and_stops_when_that_raises(accumulator, tmp_path):
+    model, steps = accumulator.with_suffix(".onnx"), []
+    camber.compile(model, tmp_path / "a.camber", progress=lambda step: steps.append((threading.get_ident(), step)))
+    assert {thread for thread, _ in steps} == {threading.get_ident()}
+    assert steps[-1][1].done == steps[-1][1].total > 0
+    with pytest.raises(ZeroDivisionError):
+        camber.compile(model, tmp_path / "b.camber", progress=lambda _: 1 / 0)
+    assert [path.name for path in tmp_path.iterdir()] == ["a.camber"]
+
+
+def test_ctrl_c_ends_a_compilation_and_its_compilers(accumulator, tmp_path, monkeypatch):
+    """This clang interrupts Python alone, and would then take an hour."""
+    clang, scratch = tmp_path / "clang", tmp_path / "scratch"
+    clang.write_text(f"""#!/bin/sh
+        case "$*" in *" -c "*) ;; *) echo "clang version 19.1.0"; exit;; esac
+        echo $$ > {tmp_path}/pid; kill -INT $PPID; exec sleep 3600""")
+    clang.chmod(0o755)
+    scratch.mkdir()
+    for name, value in {"CAMBER_CLANG": clang, "TMPDIR": scratch, "CAMBER_CACHE_DIR": tmp_path / "cache"}.items():
+        monkeypatch.setenv(name, str(value))
+    with pytest.raises(KeyboardInterrupt):
+        camber.compile(accumulator.with_suffix(".onnx"), tmp_path / "out.camber", jobs=1)
+    assert not Path("/proc", (tmp_path / "pid").read_text().strip()).exists()
+    assert not (tmp_path / "out.camber").exists()
+    assert list(scratch.iterdir()) == []
+
+
+def test_running_models_does_not_load_the_compiler(accumulator):
+    script = "import sys, camber; camber.load(sys.argv[1]); print('camber._compiler' in sys.modules)"
+    assert helpers.run_tool(sys.executable, "-c", script, accumulator, env=helpers.PACKAGE_ON_PATH).stdout == "False\n"
 
 
 def test_the_module_is_the_program():

@@ -112,7 +112,7 @@ def test_a_tank_with_options_still_compiles(tmp_path):
 
 def test_a_cache_of_other_stores_still_serves(tmp_path):
     cache = shutil.copytree(DRIVING.with_name("cache"), tmp_path / "cache", symlinks=True)
-    camber.tank.gc(cache=cache)
+    camber.tank.gc(all=True, cache=cache)
     assert camber.tank.verify(cache=cache) == []
     entries = {entry.name: (entry.state, entry.pinned) for entry in camber.tank.list(cache=cache)}
     assert entries == {"net": ("ready", True), "WD40": ("ready", True)}

@@ -1,17 +1,18 @@
 """The metadata file, and the unparsed vector, in the forms that openpilot's programs read."""
 
-import json
+import os
 import pickle
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from camber import _native
 from camber._arguments import PathLike, path_text
 from camber._chunks import would_replace
 from camber._errors import Error
 from camber._files import atomic_file
-from camber._program import run_program, unlike_a_flag
+from camber._jobs import compiler
 from camber._slices import declared_slices
 
 
@@ -21,21 +22,18 @@ def read_metadata(model: PathLike) -> dict[str, Any]:
     A size that the file leaves free is 0.
     """
     path = path_text(model, "the model")
-    described = json.loads(run_program("inspect", "--json", unlike_a_flag(path)))
+    describe = _native.describe_artifact if _native.is_artifact(os.fsencode(path)) else compiler.describe_onnx
+    described = describe(os.fsencode(path))
     if described.get("pipeline") in (None, "none"):
         slices = declared_slices(described["metadata"], path)
     else:
-        slices = {name: slice(*bounds) for name, bounds in described["output_slices"].items()}
+        slices = described["output_slices"]
     return {
         "model_checkpoint": described["metadata"].get("model_checkpoint"),
         "output_slices": slices,
-        "input_shapes": shapes_of(described["inputs"]),
-        "output_shapes": shapes_of(described["outputs"]),
+        "input_shapes": described["input_shapes"],
+        "output_shapes": described["output_shapes"],
     }
-
-
-def shapes_of(tensors: list[dict[str, Any]]) -> dict[str, tuple[int, ...]]:
-    return {each["name"]: tuple(n if isinstance(n, int) else 0 for n in each["shape"] or ()) for each in tensors}
 
 
 def write_metadata(model: PathLike, out: PathLike | None = None) -> Path:

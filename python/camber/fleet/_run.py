@@ -2,13 +2,12 @@
 
 import asyncio
 import hashlib
-import json
 from dataclasses import replace
 from pathlib import Path
 
 import camber
+from camber import _native
 from camber._chunks import read_range
-from camber._program import run_program, unlike_a_flag
 from camber.fleet._catalog import find_routes
 from camber.fleet._cluster import connected, node_resources, plan_staff
 from camber.fleet._messages import counted, say
@@ -70,7 +69,7 @@ def best_device(artifact: Path, target: str | None) -> str:
         return next((kind for kind in ("cuda", "opencl") if target.startswith(kind)), "cpu")
     if not any(gpus for _, gpus in node_resources()):
         return "cpu"
-    targets = json.loads(run_program("inspect", unlike_a_flag(str(artifact)), "--json"))["targets"]
+    targets = _native.describe_artifact(bytes(artifact))["targets"]
     return next((kind for kind in ("cuda", "opencl") if any(each.startswith(kind) for each in targets)), "cpu")
 
 

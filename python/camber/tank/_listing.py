@@ -1,13 +1,14 @@
 """What a model selector shows."""
 
 import builtins
-import json
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, TypeAlias, Unpack
 
 from camber._arguments import PathLike
-from camber.tank._command import StoreOptions, check_names, flags, run_tank
+from camber._jobs import compiler, run_job
+from camber._keywords import keywords
+from camber.tank._options import StoreOptions, check_names
 
 State: TypeAlias = Literal["absent", "partial", "ready", "outdated"]
 
@@ -42,5 +43,4 @@ def list(
         version: With `layout="shark"`, the one to list in place of "nightly".
     """
     check_names(options, StoreOptions)
-    rows = json.loads(run_tank("list", "--json", *flags({"from": source, "version": version, **options})))
-    return [Entry(**row | {"path": row["path"] and Path(row["path"])}) for row in rows]
+    return [Entry(**row) for row in run_job(compiler.list_entries, keywords(source=source, version=version, **options))]

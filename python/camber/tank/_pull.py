@@ -1,12 +1,13 @@
 """Getting an entry."""
 
-import json
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Unpack
 
 from camber._arguments import PathLike
-from camber.tank._command import PullOptions, check_names, entry_name, flags, run_tank
+from camber._jobs import compiler, run_job
+from camber._keywords import keywords
+from camber.tank._options import PullOptions, check_names, entry_name
 
 
 @dataclass(frozen=True)
@@ -28,10 +29,7 @@ def fetch(name: str, source: PathLike | None = None, **options: Unpack[PullOptio
     """As `pull`, but it tells all that is known about the entry."""
     check_names(options, PullOptions)
     progress, cancel = options.pop("progress", None), options.pop("cancel", None)
-    words = flags({"from": source, "json": True, "progress_lines": True, **options})
-    found = json.loads(run_tank("pull", entry_name(name), *words, progress=progress, cancel=cancel))
-    files = {member: Path(path) for member, path in found["files"].items()}
-    return Pulled(**found | {"path": Path(found["path"]), "files": files})
+    return Pulled(**run_job(compiler.pull, keywords(name=entry_name(name), source=source, **options), progress, cancel))
 
 
 def pull(name: str, source: PathLike | None = None, **options: Unpack[PullOptions]) -> Path:
@@ -44,5 +42,7 @@ def pull(name: str, source: PathLike | None = None, **options: Unpack[PullOption
 
     Raises:
         Cancelled: If `cancel` was set. An exception from `progress` stops the pull too.
+        MismatchError: If the artifact does not give its golden outputs.
+        UnavailableError: If the network, the disk or a tool is at fault.
     """
     return fetch(name, source, **options).path

@@ -1,14 +1,12 @@
 """Publishing an entry."""
 
-import tempfile
-from collections.abc import Iterable, Mapping, Sequence
-from pathlib import Path
+from collections.abc import Callable, Iterable, Mapping, Sequence
 
-from camber._arguments import ArrayLike, PathLike, Settings, by_name, path_text
-from camber._compile import assignments, listed, model_flags
+from camber._arguments import ArrayLike, PathLike, Settings, path_text
 from camber._errors import Error
-from camber._program import unlike_a_flag
-from camber.tank._command import entry_name, flags, run_tank
+from camber._jobs import Flag, Progress, compiler, run_job
+from camber._keywords import bound_keywords, keywords, listed
+from camber.tank._options import entry_name
 
 
 def push(
@@ -18,6 +16,7 @@ def push(
     *,
     version: str | int | None = None,
     variant: str | None = None,
+    replace: bool = False,
     meta: Mapping[str, str] | None = None,
     meta_from: PathLike | None = None,
     bundle: str | None = None,
@@ -31,27 +30,46 @@ def push(
     states: Mapping[str, str] | None = None,
     settings: Settings | None = None,
     cache: PathLike | None = None,
+    progress: Callable[[Progress], object] | None = None,
+    cancel: Flag | None = None,
 ) -> str:
     """Add ONNX files to the tank in the folder `to`, and return the entry's version.
 
     Args:
         version: By default the next number, unless nothing has changed.
+        replace: Replaces a version that the tank has with other content, which is otherwise an error.
         meta: Text for a listing to show.
-        meta_from: A catalogue of sunnypilot's, to copy a bundle's names and overrides from.
+        meta_from: A catalogue of sunnypilot's, to copy a bundle's names and settings from.
         bundle: Which one; by default the last part of `name`.
         golden: Two .npz files, of inputs and of the right outputs, in place of the interpreter's.
         artifacts: The same model, compiled with the same options.
         sign: An Ed25519 private key, in a PEM file.
         openpilot: This and the options after it are those of `camber.compile`.
+
+    Raises:
+        MismatchError: If a pull would fail the goldens. Nothing is pushed.
     """
-    models = [unlike_a_flag(path_text(path, "a model")) for path in listed(path_or_paths)]
-    options = {"to": to, "version": version, "variant": variant, "artifact": artifacts, "sign": sign, "cache": cache}
-    words = [*flags(options | {"openpilot": bool(openpilot)}), *assignments("meta", by_name(meta, "meta"))]
-    words += flags({"meta_from": meta_from, "bundle": bundle})
-    if golden is not None:
-        if len(pair := listed(golden)) != 2:
-            raise Error("golden must be two paths: the inputs and the outputs")
-        words += ["--golden", *(unlike_a_flag(path_text(path, "golden")) for path in pair)]
-    with tempfile.TemporaryDirectory(prefix="camber-bind-") as folder:
-        words += model_flags(precision, shapes, bind, states, settings, Path(folder))
-        return run_tank("push", entry_name(name), *models, *words).removesuffix("\n")
+    pair = None if golden is None else listed(golden)
+    if pair is not None and len(pair) != 2:
+        raise Error("golden must be two paths: the inputs and the outputs")
+    options = keywords(
+        name=entry_name(name),
+        models=listed(path_or_paths),
+        to=path_text(to, "to"),
+        version=version,
+        variant=variant,
+        replace=replace,
+        meta=meta,
+        meta_from=meta_from,
+        bundle=bundle,
+        golden=pair,
+        artifacts=artifacts,
+        sign=sign,
+        openpilot=openpilot,
+        precision=precision,
+        shapes=shapes,
+        states=states,
+        settings=settings,
+        cache=cache,
+    )
+    return run_job(compiler.push, options | bound_keywords(bind), progress, cancel)

@@ -8,7 +8,7 @@ import numpy as np
 
 from camber._arguments import Array, PathLike
 from camber._errors import Error
-from camber.tank._command import PullOptions
+from camber.tank._options import PullOptions
 from camber.tank._pull import fetch
 
 

@@ -1,6 +1,7 @@
 #include "base/os/process.h"
 
 #include <fcntl.h>
+#include <poll.h>
 #include <spawn.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
@@ -12,6 +13,7 @@
 #include <csignal>
 #include <cstdlib>
 
+#include "base/cancellation.h"
 #include "base/os/descriptor.h"
 
 namespace camber {
@@ -85,7 +87,9 @@ Pipe make_pipe() {
 std::string read_to_end(const Descriptor& source) {
   std::string text;
   std::array<char, 4096> block = {};
-  for (;;) {
+  for (pollfd readable = {source.number(), POLLIN};;) {
+    throw_if_cancelled();
+    if (source && poll(&readable, 1, kCancellationPollMs) == 0) continue;
     const ssize_t count = read(source.number(), block.data(), block.size());
     if (count > 0) {
       text.append(block.data(), static_cast<size_t>(count));
@@ -112,7 +116,14 @@ ProcessResult run_process(const std::vector<std::string>& command) {
   Pipe pipe = make_pipe();
   const pid_t child = spawn(command, {}, pipe.writing, pipe.writing);
   pipe.writing = {};
-  const std::string output = read_to_end(pipe.reading);
+  std::string output;
+  try {
+    output = read_to_end(pipe.reading);
+  } catch (const Cancelled&) {
+    kill(child, SIGKILL);
+    waitpid(child, nullptr, 0);
+    throw;
+  }
   ProcessResult result = wait_for(child, command[0]);
   result.output.insert(0, output);
   return result;

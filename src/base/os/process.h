@@ -28,7 +28,7 @@ struct ProcessResult {
   int status = 0;      // as a shell gives it: 128 more than such a signal's number
 };
 
-// Runs `command` to its end with no standard input. Safe to call from several threads.
+// Runs `command` to its end with no standard input; a cancellation kills it. Safe to call from several threads.
 ProcessResult run_process(const std::vector<std::string>& command);
 
 // A child whose standard output is read as it comes. It is killed if it still runs at destruction.

@@ -1,8 +1,8 @@
 // The flags that decide what an artifact computes, which `compile` and `tank push` share.
 #pragma once
 
-#include "artifact/plan.h"
 #include "cli/command.h"
+#include "tools/compile/model_request.h"
 
 namespace camber::cli {
 
@@ -13,14 +13,10 @@ class ModelFlags {
  public:
   std::vector<Option> added_to(std::vector<Option> options);
 
-  Precision precision() const;
-
-  // Adds the .npy files that it reads to `files_read`.
-  ModelOptions model_options(std::vector<Path>& files_read) const;
+  ModelRequest request(const std::vector<Path>& files) const;
 
  private:
-  bool openpilot_ = false;
-  std::string precision_ = "exact";
+  ModelRequest request_;
   std::vector<std::string> shapes_;
   std::vector<std::string> bindings_;
   std::vector<std::string> states_;

@@ -5,11 +5,14 @@
 #include <future>
 #include <vector>
 
+#include "base/cancellation.h"
+
 namespace camber::codegen {
 
 void in_parallel(size_t count, int jobs, const std::function<void(size_t)>& work) {
   std::atomic<size_t> next = 0;
-  const auto drain = [&] {
+  const auto drain = [&, token = CancellationScope::token()] {
+    const CancellationScope scope(token);
     try {
       for (size_t item = next++; item < count; item = next++) work(item);
     } catch (...) {

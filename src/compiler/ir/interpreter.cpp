@@ -5,6 +5,7 @@
 #include <map>
 #include <numeric>
 
+#include "base/cancellation.h"
 #include "compiler/ir/column.h"
 
 namespace camber::ir {
@@ -312,6 +313,7 @@ std::vector<Tensor> interpret(const Graph& graph, const std::vector<Tensor>& inp
   for (NodeId id = 0; id < graph.size(); ++id) {
     const Node& node = graph[id];
     if (last_use[id] < 0 || node.is<Input>()) continue;
+    throw_if_cancelled();
     values[id] =
         node.is<Constant>() ? node.as<Constant>().data : stored(run(node, value_of), precise(node.dtype), node.shape);
     for (const NodeId source : sources_of(node)) {

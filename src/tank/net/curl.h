@@ -13,6 +13,7 @@ namespace camber::tank {
   X(easy_setopt)                 \
   X(easy_strerror)               \
   X(free)                        \
+  X(getdate)                     \
   X(global_init)                 \
   X(multi_add_handle)            \
   X(multi_cleanup)               \

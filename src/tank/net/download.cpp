@@ -264,13 +264,19 @@ std::optional<std::string> fetch_document(HttpClient& client, const std::string&
       text.append(reinterpret_cast<const char*>(bytes.data()), bytes.size());
       if (text.size() > kLargestDocument) backoff.give_up("it is too large for a listing");
     };
-    const Exchange exchange(client, {.url = url, .on_reply = [](const Reply&) {}, .on_body = append});
+    const Exchange exchange(
+        client, {.url = url, .on_reply = [](const Reply&) {}, .on_body = append, .may_be_compressed = true});
     while (!exchange.is_over()) client.advance();
     if (!exchange.failure()) return text;
 
     const Failure& failure = *exchange.failure();
     if (failure.status == 404) return std::nullopt;
-    if (patience == Patience::Brief && failure.status == 0 && backoff.failures() > 0) backoff.give_up(failure.cause);
+    if (failure.status == 403 && !failure.is_transient) {
+      throw Forbidden(formatted("cannot fetch {}: {}", in_quotes(without_credentials(url)), failure.cause));
+    }
+    const bool is_slow =
+        (failure.status == 0 && backoff.failures() > 0) || failure.retry_after > Seconds(client.options().timeout);
+    if (patience == Patience::Brief && is_slow) backoff.give_up(failure.cause);
     backoff.after(failure);
     while (backoff.is_waiting()) client.advance();
   }

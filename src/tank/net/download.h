@@ -8,8 +8,15 @@ namespace camber::tank {
 
 inline constexpr uint64_t kLargestDocument = 32 << 20;
 
-// Brief is for a caller with a cached copy to fall back on: a server that does not answer at all is tried only twice.
+// Brief is for a caller with a cached copy to fall back on: a server that does not answer at all is tried only twice,
+// and one that asks for a longer wait than the timeout only once.
 enum class Patience : uint8_t { Full, Brief };
+
+// Status 403, which is also all that S3 says of a missing file.
+class Forbidden : public Unavailable {
+ public:
+  using Unavailable::Unavailable;
+};
 
 // Gives nothing for status 404.
 std::optional<std::string> fetch_document(HttpClient& client, const std::string& url, Patience patience,

@@ -1,10 +1,13 @@
 #include "tank/net/http.h"
 
+#include <netdb.h>
+#include <sys/socket.h>
+
 #include <algorithm>
 #include <array>
-#include <charconv>
 #include <cstdlib>
 
+#include "base/cancellation.h"
 #include "base/version.h"
 #include "tank/net/curl.h"
 #include "tank/net/url.h"
@@ -12,11 +15,9 @@
 namespace camber::tank {
 namespace {
 
-constexpr int kMostRedirects = 8;
-constexpr int kLongestWaitMs = 100;
+constexpr int kMostRedirects = 20;
 constexpr long kReceiveBufferBytes = 128 << 10;
 
-constexpr std::array kTransientStatuses = {408, 429, 500, 502, 503, 504};
 constexpr std::array kTransientResults = {
     CURLE_COULDNT_RESOLVE_PROXY,
     CURLE_COULDNT_RESOLVE_HOST,
@@ -31,29 +32,9 @@ constexpr std::array kTransientResults = {
     CURLE_SSL_CONNECT_ERROR,
 };
 
-std::string in_lower_case(std::string_view text) {
-  std::string lowered(text);
-  for (char& letter : lowered) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
-  return lowered;
-}
-
-std::string_view trimmed(std::string_view text) {
-  text.remove_prefix(std::min(text.find_first_not_of(" \t"), text.size()));
-  return text.substr(0, text.find_last_not_of(" \t\r\n") + 1);
-}
-
-int leading_number(std::string_view text) {
-  int number = 0;
-  std::from_chars(text.data(), text.data() + text.size(), number);
-  return number;
-}
-
-bool has_content(const Reply& reply) { return reply.status == 200 || reply.status == 206; }
-
-Failure failure_of(const Reply& reply) {
-  return {formatted("the server answered with status {}", reply.status),
-          std::ranges::count(kTransientStatuses, reply.status) > 0, reply.status,
-          Seconds(leading_number(reply.header("retry-after")))};
+Failure private_refusal(const Origin& origin) {
+  return {formatted("a public server leads to {0}, which is a private address; to go there, add --allow-host {0}",
+                    printable(origin.host + ":" + origin.port))};
 }
 
 // libcurl leaves these to its program.
@@ -65,11 +46,6 @@ const char* chosen_certificates() {
 }
 
 }  // namespace
-
-std::string Reply::header(const std::string& name) const {
-  const auto found = headers.find(name);
-  return found == headers.end() ? "" : found->second;
-}
 
 // No exception may pass through libcurl.
 template <class Action>
@@ -88,15 +64,25 @@ bool Exchange::attempt(const Action& action) noexcept {
 }
 
 Exchange::Exchange(HttpClient& client, Request request) : client_(client), request_(std::move(request)) {
-  if (!attempt([&] { send(request_.url); })) end(failure_);
+  const Origin& home = client_.home_;
+  began_at_home_ = Origin::of(request_.url) == home;
+  if (!began_at_home_ && !home.host.empty()) {
+    trail_ = client_.home_trail_.value_or(Trail{home.scheme == "https", !is_private_host(home.host)});
+  }
+  follow(request_.url);
 }
 
 Exchange::~Exchange() { close(); }
 
+void Exchange::follow(const std::string& url) {
+  if (!attempt([&] { send(url); })) end(failure_);
+}
+
 void Exchange::send(const std::string& url) {
-  client_.require_allowed(url, request_.url);
+  require_allowed(url);
+  if (const std::optional<Login> login = Login::in(url)) login_ = login;
+  request_.url = without_credentials(url);
   close();
-  request_.url = url;
   reply_ = {};
   error_text_.assign(CURL_ERROR_SIZE, '\0');
   handle_ = curl().easy_init();
@@ -110,8 +96,11 @@ void Exchange::send(const std::string& url) {
     auto& exchange = *static_cast<Exchange*>(self);
     return exchange.attempt([&] { exchange.take_body(bytes_of({data, size})); }) ? size : 0;
   };
+  const curl_opensocket_callback on_socket = [](void* self, curlsocktype, curl_sockaddr* address) {
+    return static_cast<Exchange*>(self)->open_socket(*address);
+  };
   const auto set = [&](CURLoption option, auto value) { curl().easy_setopt(handle_, option, value); };
-  set(CURLOPT_URL, url.c_str());
+  set(CURLOPT_URL, request_.url.c_str());
   set(CURLOPT_USERAGENT, formatted("camber/{}", version()).c_str());
   set(CURLOPT_NOSIGNAL, 1L);
   set(CURLOPT_BUFFERSIZE, kReceiveBufferBytes);
@@ -121,10 +110,46 @@ void Exchange::send(const std::string& url) {
   set(CURLOPT_HEADERDATA, this);
   set(CURLOPT_WRITEFUNCTION, on_body);
   set(CURLOPT_WRITEDATA, this);
+  set(CURLOPT_OPENSOCKETFUNCTION, on_socket);
+  set(CURLOPT_OPENSOCKETDATA, this);
+  for (const std::optional<Login>& login : {client_.login_, login_}) {
+    if (!login || login->origin != origin_) continue;
+    set(CURLOPT_USERNAME, login->user.c_str());
+    set(CURLOPT_PASSWORD, login->password.c_str());
+  }
+  if (request_.may_be_compressed) set(CURLOPT_ACCEPT_ENCODING, "");  // all that this libcurl can unpack
   if (const char* file = chosen_certificates()) set(CURLOPT_CAINFO, file);
   if (request_.range) set(CURLOPT_RANGE, formatted("{}-{}", request_.range->start, request_.range->stop - 1).c_str());
   curl().multi_add_handle(client_.multi_, handle_);
   client_.open_.insert(this);
+}
+
+void Exchange::require_allowed(const std::string& url) {
+  origin_ = Origin::of(url);
+  const std::string shown = in_quotes(without_credentials(url));
+  if (origin_.scheme != "https" && origin_.scheme != "http") throw Failure{shown + " is not an http or https URL"};
+  if (origin_.scheme == "http" && trail_.is_encrypted) {
+    throw Failure{formatted("it leads to {}, which is not encrypted", shown)};
+  }
+  must_be_public_ = trail_.is_public && !client_.is_allowed(origin_);
+  if (must_be_public_ && (is_private_host(origin_.host) || client_.private_origins_.contains(origin_))) {
+    throw private_refusal(origin_);
+  }
+}
+
+// A name is judged here, by the very address that is about to be used. Another port than the URL's is a proxy's, which
+// may well be private, and which looks names up itself.
+int Exchange::open_socket(const curl_sockaddr& address) {
+  std::array<char, NI_MAXHOST> host = {};
+  std::array<char, NI_MAXSERV> port = {};
+  const bool is_named = getnameinfo(&address.addr, address.addrlen, host.data(), host.size(), port.data(), port.size(),
+                                    NI_NUMERICHOST | NI_NUMERICSERV) == 0;
+  const bool may_connect = attempt([&] {
+    if (!is_named || port.data() != origin_.port || !is_private_host(host.data())) return;
+    if (must_be_public_) throw private_refusal(origin_);
+    client_.private_origins_.insert(origin_);
+  });
+  return may_connect ? socket(address.family, address.socktype | SOCK_CLOEXEC, address.protocol) : CURL_SOCKET_BAD;
 }
 
 void Exchange::close() {
@@ -135,36 +160,47 @@ void Exchange::close() {
 }
 
 void Exchange::take_header(std::string_view line) {
-  const size_t colon = line.find(':');
-  if (line.starts_with("HTTP/")) {
-    reply_ = {leading_number(line.substr(line.find(' ') + 1))};
-  } else if (colon != std::string_view::npos) {
-    reply_.headers[in_lower_case(line.substr(0, colon))] = trimmed(line.substr(colon + 1));
-  }
+  if (reply_.status == 0) extend_trail();
+  reply_.take_line(line);
+}
+
+// Adds the server that is answering.
+void Exchange::extend_trail() {
+  const char* address = nullptr;
+  long port = 0;
+  curl().easy_getinfo(handle_, CURLINFO_PRIMARY_IP, &address);
+  curl().easy_getinfo(handle_, CURLINFO_PRIMARY_PORT, &port);
+  const bool is_direct = address != nullptr && std::to_string(port) == origin_.port;
+  trail_ = {origin_.scheme == "https", trail_.is_public || !is_private_host(is_direct ? address : origin_.host)};
 }
 
 void Exchange::take_body(std::span<const std::byte> bytes) {
-  if (reply_.status >= 400) throw failure_of(reply_);
-  if (!has_content(reply_)) return;
+  if (reply_.status >= 400) throw reply_.failure();
+  if (!reply_.has_content()) return;
+  if (began_at_home_ && !client_.home_trail_) client_.home_trail_ = trail_;
   if (!std::exchange(is_announced_, true)) request_.on_reply(reply_);
   request_.on_body(bytes);
 }
 
 void Exchange::conclude(int result) {
   if (failure_) return end(failure_);
+  // Some stores label plain files with an encoding that is none, such as "aws-chunked".
+  if (result == CURLE_BAD_CONTENT_ENCODING && !is_announced_ && std::exchange(request_.may_be_compressed, false)) {
+    return follow(request_.url);
+  }
   if (result != CURLE_OK && reply_.status < 400) {
     const char* cause = error_text_[0] != '\0' ? error_text_.c_str() : curl().easy_strerror(CURLcode(result));
     return end(Failure{printable(cause), std::ranges::count(kTransientResults, result) > 0, reply_.status});
   }
-  if (has_content(reply_)) {
+  if (reply_.has_content()) {
     if (!is_announced_) attempt([&] { take_body({}); });
     return end(failure_);
   }
   const char* destination = nullptr;
   curl().easy_getinfo(handle_, CURLINFO_REDIRECT_URL, &destination);
-  if (destination == nullptr) return end(failure_of(reply_));
+  if (destination == nullptr) return end(reply_.failure());
   if (++redirects_ > kMostRedirects) return end(Failure{"the server redirects without end", false, reply_.status});
-  if (!attempt([&] { send(destination); })) end(failure_);
+  follow(destination);
 }
 
 void Exchange::end(std::optional<Failure> failure) {
@@ -173,21 +209,8 @@ void Exchange::end(std::optional<Failure> failure) {
   failure_ = std::move(failure);
 }
 
-// By libcurl's own parser, so that the host that is judged is the one that it would contact.
-HttpClient::Origin HttpClient::Origin::of(const std::string& url) {
-  const std::unique_ptr<CURLU, decltype(Curl::url_cleanup)> parsed(curl().url(), curl().url_cleanup);
-  if (!parsed || curl().url_set(parsed.get(), CURLUPART_URL, url.c_str(), 0) != CURLUE_OK) return {};
-  const auto part = [&](CURLUPart which) {
-    char* text = nullptr;
-    curl().url_get(parsed.get(), which, &text, CURLU_DEFAULT_PORT);
-    const std::unique_ptr<char, decltype(Curl::free)> owned(text, curl().free);
-    return in_lower_case(text == nullptr ? "" : text);
-  };
-  return {part(CURLUPART_SCHEME), part(CURLUPART_HOST), part(CURLUPART_PORT)};
-}
-
 HttpClient::HttpClient(const std::string& home, NetworkOptions options)
-    : options_(std::move(options)), home_(Origin::of(home)) {
+    : options_(std::move(options)), home_(Origin::of(home)), login_(Login::in(home)) {
   if (!home.empty() && home_.host.empty()) reject("{} is not a valid URL", in_quotes(without_credentials(home)));
   multi_ = curl().multi_init();
   if (multi_ == nullptr) throw std::bad_alloc();
@@ -197,29 +220,16 @@ HttpClient::HttpClient(const std::string& home, NetworkOptions options)
 
 HttpClient::~HttpClient() { curl().multi_cleanup(multi_); }
 
-void HttpClient::require_allowed(const std::string& url, const std::string& referrer) const {
-  const Origin origin = Origin::of(url);
-  const std::string shown = in_quotes(without_credentials(url));
-  if (origin.scheme != "https" && origin.scheme != "http") throw Failure{shown + " is not an http or https URL"};
-  if (origin.scheme == "http" && Origin::of(referrer).scheme == "https") {
-    throw Failure{formatted("it leads to {}, which is not encrypted", shown)};
-  }
-  const std::string host_and_port = origin.host + ":" + origin.port;
-  const auto names_it = [&](const std::string& host) {
-    return in_lower_case(host) == origin.host || in_lower_case(host) == host_and_port;
-  };
-  const bool is_home = origin == home_ || (home_.port == "80" && origin == Origin{"https", home_.host, "443"});
-  // A catalogue on this machine is the user's own word, and one on a server speaks for that host. Neither speaks for
-  // where a redirect goes.
-  const bool is_linked = origin == Origin::of(referrer) && (home_.host.empty() || origin.host == home_.host);
-  if (is_home || is_linked || std::ranges::any_of(options_.allowed_hosts, names_it)) return;
-  throw Failure{formatted("it leads to {}, on another server; to go there, add --allow-host {}", shown,
-                          printable(origin.host == home_.host ? host_and_port : origin.host))};
+bool HttpClient::is_allowed(const Origin& origin) const {
+  return std::ranges::any_of(options_.allowed_hosts, [&](const std::string& host) {
+    return in_lower_case(host) == origin.host || in_lower_case(host) == origin.host + ":" + origin.port;
+  });
 }
 
 void HttpClient::advance() {
+  throw_if_cancelled();
   int count = 0;
-  if (curl().multi_poll(multi_, nullptr, 0, kLongestWaitMs, nullptr) != CURLM_OK) throw std::bad_alloc();
+  if (curl().multi_poll(multi_, nullptr, 0, kCancellationPollMs, nullptr) != CURLM_OK) throw std::bad_alloc();
   const Clock::time_point polled_at = Clock::now();  // time spent in handlers is not the server's silence
   curl().multi_perform(multi_, &count);
   while (const CURLMsg* message = curl().multi_info_read(multi_, &count)) {

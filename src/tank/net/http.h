@@ -1,41 +1,29 @@
-// GET requests, several at once on the caller's thread, to no host but those that the user named.
+// GET requests, several at once on the caller's thread. They follow redirects, but never to less safety.
 #pragma once
 
 #include <chrono>
-#include <map>
 #include <memory>
 #include <optional>
 #include <set>
 #include <vector>
 
 #include "tank/disk.h"
+#include "tank/net/origin.h"
+#include "tank/net/reply.h"
 #include "tank/partial_file.h"
+
+struct curl_sockaddr;
 
 namespace camber::tank {
 
-using Seconds = std::chrono::duration<double>;
 using Clock = std::chrono::steady_clock;
 
 struct NetworkOptions {
   double timeout = 10;  // seconds of silence after which a request is given up
   int retries = 5;      // in a row, without progress
   int connections = 4;
-  std::vector<std::string> allowed_hosts;  // besides the source's own, for redirects and links
+  std::vector<std::string> allowed_hosts;  // private ones, to which even a public server may lead
   bool offline = false;                    // the source is not touched at all, even if it is a folder
-};
-
-struct Reply {
-  int status = 0;
-  std::map<std::string, std::string> headers;  // by lower-case name
-
-  std::string header(const std::string& name) const;  // empty if absent
-};
-
-struct Failure {
-  std::string cause;
-  bool is_transient = false;
-  int status = 0;  // zero if the server never answered
-  Seconds retry_after = {};
 };
 
 struct Request {
@@ -45,6 +33,8 @@ struct Request {
   // Only a reply of 200 or 206 reaches these. Either may throw a Failure to end the exchange.
   std::function<void(const Reply&)> on_reply;  // before its body
   ByteSink on_body;
+
+  bool may_be_compressed = false;  // on its way only: the body arrives unpacked
 };
 
 class HttpClient;
@@ -63,9 +53,13 @@ class Exchange {
  private:
   friend class HttpClient;
 
+  void follow(const std::string& url);
   void send(const std::string& url);
+  void require_allowed(const std::string& url);
+  int open_socket(const curl_sockaddr& address);
   void close();
   void take_header(std::string_view line);
+  void extend_trail();
   void take_body(std::span<const std::byte> bytes);
   void conclude(int result);
   void end(std::optional<Failure> failure);
@@ -75,6 +69,11 @@ class Exchange {
 
   HttpClient& client_;
   Request request_;
+  Origin origin_;  // of the present URL
+  std::optional<Login> login_;
+  Trail trail_;
+  bool began_at_home_ = false;
+  bool must_be_public_ = false;
   void* handle_ = nullptr;
   std::string error_text_;
   Reply reply_;
@@ -87,7 +86,7 @@ class Exchange {
 
 class HttpClient {
  public:
-  // `home` is a URL on the source's own server, or empty if it has none.
+  // `home` is a URL on the source's own server, or empty if it has none. A request elsewhere is a link from it.
   HttpClient(const std::string& home, NetworkOptions options);
   HttpClient(const HttpClient&) = delete;
   HttpClient& operator=(const HttpClient&) = delete;
@@ -102,19 +101,13 @@ class HttpClient {
  private:
   friend class Exchange;
 
-  struct Origin {
-    std::string scheme;
-    std::string host;
-    std::string port;
-
-    static Origin of(const std::string& url);
-    bool operator==(const Origin&) const = default;
-  };
-
-  void require_allowed(const std::string& url, const std::string& referrer) const;
+  bool is_allowed(const Origin& origin) const;
 
   NetworkOptions options_;
   Origin home_;
+  std::optional<Login> login_;
+  std::optional<Trail> home_trail_;   // to the first document from there, which is the one with the links
+  std::set<Origin> private_origins_;  // whose connections libcurl may use again without opening a socket
   void* multi_ = nullptr;
   std::set<Exchange*> open_;
   std::exception_ptr thrown_;

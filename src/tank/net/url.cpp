@@ -8,6 +8,12 @@ namespace camber::tank {
 
 bool is_web_url(std::string_view text) { return text.starts_with("http://") || text.starts_with("https://"); }
 
+std::string in_lower_case(std::string_view text) {
+  std::string lowered(text);
+  for (char& letter : lowered) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
+  return lowered;
+}
+
 std::string percent_encoded(std::string_view text, std::string_view kept) {
   const std::string marks = formatted("-._~{}", kept);
   return joined(text, "", [&](char letter) {

@@ -8,6 +8,8 @@ namespace camber::tank {
 
 bool is_web_url(std::string_view text);
 
+std::string in_lower_case(std::string_view text);
+
 // Leaves letters, digits, "-._~" and the characters of `kept`.
 std::string percent_encoded(std::string_view text, std::string_view kept = "");
 

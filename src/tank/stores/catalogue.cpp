@@ -83,8 +83,8 @@ Bundle Bundle::parse(const std::string& json) {
   if (!overrides.is_null() && !overrides.is_object()) reject("its \"overrides\" has the wrong type");
   Properties fields = scalars_of(object);
   required(fields, "display_name");
-  required_number(fields, "generation");
   Bundle bundle = {.id = {required(fields, "short_name"), std::to_string(required_number(fields, "index"))},
+                   .generation = required_number(fields, "generation"),
                    .selector_version = required_number(fields, "minimum_selector_version"),
                    .meta = fields,
                    .overrides = scalars_of(overrides),

@@ -19,6 +19,7 @@ struct BundleFile {
 struct Bundle {
   // The short name, with the source commit as its version, or the index where that would not tell two apart.
   Selector id;
+  int generation = 0;
   int selector_version = 0;
   Properties meta;  // the bundle's own fields and its overrides, as text
   Properties overrides;

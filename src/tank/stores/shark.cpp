@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "io/arrays/npy.h"
-#include "io/arrays/zip_reader.h"
 #include "tank/stores/member_hash.h"
 #include "tank/stores/shark_index.h"
 
@@ -18,13 +16,11 @@ class Inspection {
   Inspection(const Cache& cache, Source& source, Draft& draft, const Offer& offer)
       : cache_(cache), source_(source), draft_(draft), offer_(offer), files_(SharkFiles::of(offer)) {}
 
-  Contents run() {
+  Contents run(const NumPyReader& numpy) {
     members_ = draft_.fetch(source_, files_.own);
-    for (const char* archive : {kSharkInputs, kSharkGolden}) {
-      read(archive, [](const SharedBytes& bytes) { return zip_members(bytes.text()); });
-    }
-    const std::string function_name = read(kSharkFunction, parse_npy_text);
-    check_hash(read(kSharkHash, parse_npy_text));
+    for (const char* archive : {kSharkInputs, kSharkGolden}) read(archive, numpy.check_npz);
+    const std::string function_name = read(kSharkFunction, numpy.text_in_npy);
+    check_hash(read(kSharkHash, numpy.text_in_npy));
     return {members_, {{"function_name", function_name}}};
   }
 
@@ -93,8 +89,8 @@ Contents repair(Source& source, const Offer& offer, Draft& draft, const Contents
 
 class SharkLayout final : public Layout {
  public:
-  SharkLayout(const Cache& cache, std::string listed_version)
-      : cache_(cache), listed_version_(std::move(listed_version)) {}
+  SharkLayout(const Cache& cache, NumPyReader numpy, std::string listed_version)
+      : cache_(cache), numpy_(numpy), listed_version_(std::move(listed_version)) {}
 
   Offer resolve(Source& source, const Selector& wanted, Patience patience) override {
     return find_shark_offer(source, wanted, patience);
@@ -105,9 +101,13 @@ class SharkLayout final : public Layout {
         !draft.is_afresh()) {
       return repair(source, offer, draft, earlier->contents);
     }
-    Contents contents = Inspection(cache_, source, draft, offer).run();
+    Contents contents = Inspection(cache_, source, draft, offer).run(numpy_);
     cache_.observer().note(kNeverRun);
     return contents;
+  }
+
+  bool admits(const Selector& wanted, const Offer& cached) override {
+    return names_shark_version(wanted.version, cached.id.version);
   }
 
   bool needs_every_member() const override { return true; }
@@ -126,13 +126,14 @@ class SharkLayout final : public Layout {
 
  private:
   const Cache& cache_;
+  NumPyReader numpy_;
   std::string listed_version_;
 };
 
 }  // namespace
 
-std::unique_ptr<Layout> shark_layout(const Cache& cache, std::string listed_version) {
-  return std::make_unique<SharkLayout>(cache, std::move(listed_version));
+std::unique_ptr<Layout> shark_layout(const Cache& cache, NumPyReader numpy, std::string listed_version) {
+  return std::make_unique<SharkLayout>(cache, numpy, std::move(listed_version));
 }
 
 }  // namespace camber::tank

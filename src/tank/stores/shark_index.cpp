@@ -65,26 +65,24 @@ Offer offer_of(const SharkEntry& entry, const std::string& version, const std::v
   reject("SHARK's tank has no {}: {} {}", wanted.describe(), in_quotes(source.location_of(folder)), cause);
 }
 
-// As in SHARK, the start of a version will do. A tank with no versions holds its entries itself, as SHARK's cache does.
+// A tank with no versions holds its entries itself, as SHARK's cache does.
 std::string find_version(Source& source, const std::string& wanted, Patience patience) {
-  if (!wanted.empty()) {
-    const std::vector<std::string> folders = source.list(wanted, Depth::Children, patience).folders;
-    if (std::ranges::count(folders, as_prefix(wanted)) > 0) return wanted;
-    if (!folders.empty()) return folders.front().substr(0, folders.front().size() - 1);
-  }
-  if (std::ranges::count(source.list(kNightly, Depth::Children, patience).folders, as_prefix(kNightly)) > 0) {
-    return kNightly;
-  }
+  const std::string sought = wanted.empty() ? kNightly : wanted;
+  std::vector<std::string> versions = source.list(sought, Depth::Children, patience).folders;
+  for (std::string& folder : versions) folder.pop_back();
+  if (std::ranges::count(versions, sought) > 0) return sought;
   if (wanted.empty()) return "";
-  reject("{} has no version {}, nor {} to fall back on", in_quotes(source.location()), in_quotes(wanted), kNightly);
+  if (versions.size() == 1 && names_shark_version(wanted, versions.front())) return versions.front();
+  reject("{} has no version {}{}", in_quotes(source.location()), in_quotes(wanted),
+         versions.empty() ? "" : "; it has " + joined(versions, ", ", in_quotes));
 }
 
 // A web server lists nothing, so hash.npy has to stand for the whole folder.
 Offer probe(Source& source, const Selector& wanted, const SharkEntry& entry, Patience patience) {
-  const std::string first = wanted.version.empty() ? kNightly : wanted.version;
-  for (const std::string& version : {first, std::string(wanted.version.empty() ? "" : kNightly)}) {
+  const auto versions = wanted.version.empty() ? std::vector<std::string>{kNightly, ""} : std::vector{wanted.version};
+  for (const std::string& version : versions) {
     const std::string folder = as_prefix(version) + entry.folder() + "/";
-    const std::optional<std::string> hash = source.read(folder + kSharkHash, patience);
+    const std::optional<std::string> hash = source.probe(folder + kSharkHash, patience);
     if (!hash) continue;
     std::vector<std::string> names = names_in(entry);
     for (const bool is_dynamic : {true, false}) {
@@ -96,7 +94,8 @@ Offer probe(Source& source, const Selector& wanted, const SharkEntry& entry, Pat
     }
     return offer_of(entry, version, files);
   }
-  reject_as_absent(source, wanted, as_prefix(first) + entry.folder(), formatted("has no {}", kSharkHash));
+  reject_as_absent(source, wanted, as_prefix(versions.front()) + entry.folder(),
+                   formatted("has no {} that may be read", kSharkHash));
 }
 
 Json survey(const Cache& cache, Source& source, const std::string& wanted) {
@@ -146,7 +145,6 @@ Offer find_shark_offer(Source& source, const Selector& wanted, Patience patience
 std::vector<Offer> list_shark_offers(const Cache& cache, Source& source, const std::string& version) {
   const Json found = survey(cache, source, version);
   const auto taken = member<std::string>(found, "version");
-  note_other_version(version, taken, cache.observer());
   std::map<std::string, std::vector<RemoteFile>> folders;
   for (const RemoteFile& file : files_in(found, "files")) {
     folders[Path(file.path.substr(as_prefix(taken).size())).parent_path()].push_back(file);
@@ -162,9 +160,9 @@ std::vector<Offer> list_shark_offers(const Cache& cache, Source& source, const s
   return offers;
 }
 
-void note_other_version(const std::string& wanted, const std::string& found, const Observer& observer) {
-  if (wanted.empty() || wanted == found) return;
-  observer.note(formatted("the version {} was not found; using {}", in_quotes(wanted), in_quotes(found)));
+bool names_shark_version(const std::string& wanted, const std::string& version) {
+  return version.starts_with(wanted) &&
+         (wanted.empty() || wanted == version || version[wanted.size()] == '-' || version[wanted.size()] == '_');
 }
 
 }  // namespace camber::tank

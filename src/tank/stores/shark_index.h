@@ -18,13 +18,13 @@ struct SharkFiles {
   static SharkFiles of(const Offer& offer);
 };
 
-// A version that the tank lacks gives way to "nightly". The offer says which was taken.
+// Without a version, it is that of "nightly". The offer says which was taken.
 Offer find_shark_offer(Source& source, const Selector& wanted, Patience patience);
 
 // The complete entries of one version: as they were last seen, if the source is out of reach.
 std::vector<Offer> list_shark_offers(const Cache& cache, Source& source, const std::string& version);
 
-// Says so, if the version that was `found` is not the one that was `wanted`.
-void note_other_version(const std::string& wanted, const std::string& found, const Observer& observer);
+// SHARK names a version by a date and a commit, so its first parts will do: "2023-05" for "2023-05-01_abc".
+bool names_shark_version(const std::string& wanted, const std::string& version);
 
 }  // namespace camber::tank

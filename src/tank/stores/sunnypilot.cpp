@@ -43,7 +43,7 @@ bool find_unlisted_chunks(Source& source, std::vector<BundleFile>& files) try {
   bool has_found = false;
   for (BundleFile& file : files) {
     if (!file.chunks.empty()) continue;
-    const std::optional<std::string> manifest = source.read(manifest_path(file.url), Patience::Brief);
+    const std::optional<std::string> manifest = source.probe(manifest_path(file.url), Patience::Brief);
     const size_t count = parse_chunk_count(manifest.value_or("")).value_or(0);
     if (count == 0 || count > kMostChunks) continue;
     file.chunks.resize(count);
@@ -83,7 +83,10 @@ class SunnypilotLayout final : public Layout {
     return contents;
   }
 
-  bool can_use(const Record& record) override { return versions_.take(Bundle::parse(record.offer.manifest)); }
+  bool admits(const Selector& /*wanted*/, const Offer& cached) override {
+    return versions_.take(Bundle::parse(cached.manifest));
+  }
+
   bool needs_every_member() const override { return true; }
 
   std::vector<ListedOffer> list(Source& source) override {

@@ -26,7 +26,7 @@ std::string unsigned_form_of(const Offer& offer) {
 // The heading keeps a signature that the key made for another purpose from passing for this one.
 std::string message_to_sign(const Offer& offer) { return "camber tank manifest\n" + unsigned_form_of(offer); }
 
-std::string choices_of(const std::vector<const Offer*>& offers, std::string Selector::* field) {
+std::string choices_of(const std::vector<const Offer*>& offers, std::string Selector::*field) {
   std::vector<std::string> choices;
   for (const Offer* offer : offers) {
     if (std::ranges::count(choices, offer->id.*field) == 0) choices.push_back(offer->id.*field);
@@ -53,7 +53,7 @@ const Offer& Index::find(const Selector& wanted) const {
   std::vector<const Offer*> left;
   for (const Offer& offer : offers_) left.push_back(&offer);
   Selector settled;
-  const auto narrow = [&](const char* kind, std::string Selector::* field, const std::string& value) {
+  const auto narrow = [&](const char* kind, std::string Selector::*field, const std::string& value) {
     const auto differs = [&](const Offer* offer) { return offer->id.*field != value; };
     if (std::ranges::all_of(left, differs)) {
       reject("{} has no {} {}{}; it has {}", in_quotes(origin_), kind, in_quotes(value),
@@ -97,11 +97,16 @@ std::string Index::version_for(Manifest manifest) const {
   return is_unchanged ? latest->id.version : std::to_string(highest + 1);
 }
 
-std::string Index::add(Manifest manifest, const std::optional<SigningKey>& key) {
+std::string Index::add(Manifest manifest, const std::optional<SigningKey>& key, bool may_replace) {
   if (manifest.id.version.empty()) manifest.id.version = version_for(manifest);
   const std::string text = serialise(manifest);
   const auto same = std::ranges::find(offers_, manifest.id, &Offer::id);
-  Json json = Json::parse(same != offers_.end() && unsigned_form_of(*same) == text ? same->manifest : text);
+  const bool is_unchanged = same != offers_.end() && unsigned_form_of(*same) == text;
+  if (same != offers_.end() && !is_unchanged && !may_replace) {
+    reject("{} already has {}, with other content; push another version, or give --replace", in_quotes(origin_),
+           manifest.id.describe());
+  }
+  Json json = Json::parse(is_unchanged ? same->manifest : text);
   if (key) json["signatures"][key->public_key()] = key->sign(message_to_sign(offer_of(json)));
   (same == offers_.end() ? offers_.emplace_back() : *same) = offer_of(json);
   return manifest.id.version;

@@ -21,9 +21,9 @@ class Index {
   const Offer& find(const Selector& wanted) const;
   bool is_latest(const Offer& offer) const;  // which is one of offers()
 
-  // Adds or replaces an entry, and gives its version. Without one it takes the next number, unless nothing has changed.
-  // An entry that has not changed keeps its signatures.
-  std::string add(Manifest manifest, const std::optional<SigningKey>& key);
+  // Adds an entry, and gives its version. Without one it takes the next number, unless nothing has changed. An entry
+  // that has not changed keeps its signatures, and one that has is refused unless it `may_replace` the old.
+  std::string add(Manifest manifest, const std::optional<SigningKey>& key, bool may_replace);
 
   std::string text() const;
 

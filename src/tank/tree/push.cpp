@@ -10,7 +10,8 @@ namespace camber::tank {
 namespace {
 
 // Passes the bytes of a file, or of its chunks, to `sink`.
-Digest read_input(const Path& path, const ByteSink& sink = [](std::span<const std::byte>) {}) {
+Digest read_input(
+    const Path& path, const ByteSink& sink = [](std::span<const std::byte>) {}) {
   std::vector<FilePart> parts;
   with_parts(path, [&](const std::vector<FilePart>& found) { parts = found; });
   Hasher hasher;
@@ -58,38 +59,49 @@ void check_artifact(const Artifact& artifact, const Upload& upload, const std::m
   }
 }
 
-Member store(const Path& folder, const Path& file, const std::string& name) {
-  if (!is_safe_name(name)) reject("a tank cannot hold a file named {}", in_quotes(name));
-  const Digest digest = read_input(file);
-  const Path object = folder / object_path_in_tree(digest);
-  if (digest_of_file(object) == digest) return {name, digest};
-  make_folders(object.parent_path());
-  AtomicFile copy(object);
-  if (read_input(file, [&](std::span<const std::byte> block) { copy.write(block); }) != digest) {
-    reject("{} changed while it was being read", in_quotes(file.string()));
+// The files that a manifest names.
+class Objects {
+ public:
+  Member add(const Path& file, const std::string& name) {
+    if (!is_safe_name(name)) reject("a tank cannot hold a file named {}", in_quotes(name));
+    return {name, files_.emplace_back(file, read_input(file)).second};
   }
-  copy.commit();
-  return {name, digest};
-}
 
-Manifest store_files(const Upload& upload, const Path& folder) {
+  void store_in(const Path& folder) const {
+    for (const auto& [file, digest] : files_) {
+      const Path object = folder / object_path_in_tree(digest);
+      if (digest_of_file(object) == digest) continue;
+      make_folders(object.parent_path());
+      AtomicFile copy(object);
+      if (read_input(file, [&](std::span<const std::byte> block) { copy.write(block); }) != digest) {
+        reject("{} changed while it was being read", in_quotes(file.string()));
+      }
+      copy.commit();
+    }
+  }
+
+ private:
+  std::vector<std::pair<Path, Digest>> files_;
+};
+
+Manifest manifest_of(const Upload& upload, Objects& objects) {
   Manifest manifest = {upload.id, upload.meta, upload.options, upload.precision};
   if (manifest.id.variant.empty()) manifest.id.variant = kDefaultVariant;
   for (const auto& [file, data] : upload.models) {
-    ModelFiles& stored = manifest.models.emplace_back(ModelFiles{store(folder, file, file.filename())});
+    ModelFiles& listed = manifest.models.emplace_back(ModelFiles{objects.add(file, file.filename())});
     for (const Path& path : data) {
-      stored.data.push_back(
-          store(folder, path, absolute(path).lexically_relative(absolute(file).parent_path()).lexically_normal()));
+      listed.data.push_back(
+          objects.add(path, absolute(path).lexically_relative(absolute(file).parent_path()).lexically_normal()));
     }
   }
-  if (upload.bound) manifest.bound = store(folder, *upload.bound, "bound.npz");
-  manifest.inputs = store(folder, upload.inputs, "inputs.npz");
-  manifest.golden = store(folder, upload.golden, "golden.npz");
+  if (upload.bound) manifest.bound = objects.add(*upload.bound, "bound.npz");
+  manifest.inputs = objects.add(upload.inputs, "inputs.npz");
+  manifest.golden = objects.add(upload.golden, "golden.npz");
   manifest.golden_by = upload.golden_by;
   for (const Path& path : upload.artifacts) {
     const Artifact artifact(path);
     manifest.artifacts.push_back(
-        {store(folder, path, path.filename()), artifact.format_version(), artifact.plan().variants});
+        {objects.add(path, path.filename()), artifact.format_version(), artifact.plan().variants});
   }
   return manifest;
 }
@@ -136,7 +148,9 @@ std::string push(const Upload& upload, const Path& folder, const Observer& obser
   make_folders(folder);
   const FileLock lock(folder, FileLock::Mode::Exclusive, [&] { observer.note("waiting for another push"); });
   Index index = index_in(folder);
-  std::string version = index.add(store_files(upload, folder), upload.key);
+  Objects objects;
+  std::string version = index.add(manifest_of(upload, objects), upload.key, upload.may_replace);
+  objects.store_in(folder);
   write_file(folder / kIndexPath, bytes_of(index.text()));
   return version;
 }

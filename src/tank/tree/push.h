@@ -25,6 +25,7 @@ struct Upload {
   std::string golden_by;
   std::vector<Path> artifacts;
   std::optional<SigningKey> key;
+  bool may_replace = false;  // a version that the tank has with other content
 };
 
 // Rejects a bad name or folder, or an artifact of another model. Call it first: it needs no goldens, which take time.

@@ -68,6 +68,7 @@ class TreeLayout final : public Layout {
   }
 
   Contents obtain(Source& source, const Offer& offer, Draft& draft, const Record* earlier) override {
+    require_trusted(offer);
     const Manifest manifest = parse_manifest(offer);
     Route route = find_route(manifest, offer, keys_for(offer, earlier));
     if (route.precompiled != nullptr) {
@@ -81,19 +82,13 @@ class TreeLayout final : public Layout {
     require_compiler(manifest, route);
     if (!manifest.artifacts.empty()) {
       observer_.note(formatted("compiling {}, since {}", offer.id.describe(), route.why_not_precompiled));
-    } else if (const Endorsement found = find_signer(offer, trusted_keys_); !found.signer && !trusted_keys_.empty()) {
-      observer_.note(formatted("compiling {}, although {}", offer.id.describe(), found.why_none));
     }
     return compile(manifest, draft.fetch(source, route.files(manifest)), draft);
   }
 
-  bool can_use(const Record& record) override {
-    const auto obstacle = objection_to(record);
-    if (obstacle) observer_.note(formatted("passing over the cached {}: {}", record.offer.id.describe(), *obstacle));
-    return !obstacle;
-  }
-
-  bool runs(const Record& record) override { return !objection_to(record); }
+  bool admits(const Selector& /*wanted*/, const Offer& cached) override { return passes(cached, distrust_of(cached)); }
+  bool can_use(const Record& record) override { return passes(record.offer, misfit_of(record)); }
+  bool runs(const Record& record) override { return !distrust_of(record.offer) && !misfit_of(record); }
 
   bool could_mean(const Source& source, const Selector& wanted, const Selector& entry) override try {
     if (!wanted.variant.empty() || entry.variant == kDefaultVariant) return true;
@@ -128,13 +123,23 @@ class TreeLayout final : public Layout {
     return obstacle_to([&] { machine_->choose(opened->plan(), offer.id.name); });
   }
 
-  // The key that let an artifact in stands until the user names others.
-  std::optional<std::string> objection_to(const Record& record) const {
-    const bool needs_signer = record.contents.details.contains("signer") && !trusted_keys_.empty();
-    if (needs_signer && !find_signer(record.offer, trusted_keys_).signer) {
-      return "it was precompiled, and signed by none of the keys given";
-    }
+  std::optional<std::string> misfit_of(const Record& record) const {
     return misfit_of(cache_.path_of(record), record.offer);
+  }
+
+  bool passes(const Offer& cached, const std::optional<std::string>& objection) const {
+    if (objection) observer_.note(formatted("passing over the cached {}: {}", cached.id.describe(), *objection));
+    return !objection;
+  }
+
+  std::optional<std::string> distrust_of(const Offer& offer) const {
+    if (trusted_keys_.empty()) return std::nullopt;
+    const Endorsement endorsement = find_signer(offer, trusted_keys_);
+    return endorsement.signer ? std::nullopt : std::optional(endorsement.why_none);
+  }
+
+  void require_trusted(const Offer& offer) const {
+    if (const auto distrust = distrust_of(offer)) reject("--trust refuses {}: {}", offer.id.describe(), *distrust);
   }
 
   // A repair needs no --trust, since the same manifest was trusted before.
@@ -201,6 +206,7 @@ class TreeLayout final : public Layout {
   ListedOffer assess(const Offer& offer, bool is_latest) const {
     ListedOffer listed = {offer, is_latest};
     try {
+      require_trusted(offer);
       const Manifest manifest = parse_manifest(offer);
       const Route route = find_route(manifest, offer, trusted_keys_);
       listed.download_size = 0;

@@ -6,7 +6,8 @@
 
 namespace camber::tank {
 
-// Precompiled artifacts are native code, so they are taken only on the word of one of `trusted_keys`.
+// With `trusted_keys`, an entry is refused unless one of them has signed it. Without any, no precompiled artifact is
+// taken, since that is native code.
 std::unique_ptr<Layout> tree_layout(const Cache& cache, std::unique_ptr<Machine> machine,
                                     std::vector<std::string> trusted_keys);
 

@@ -44,7 +44,7 @@ std::string compile_target_for(const std::string& device, const std::string& tar
 
 class ThisMachine final : public tank::Machine {
  public:
-  ThisMachine(const std::string& device, const std::string& target, const tank::Observer& observer)
+  ThisMachine(const std::string& device, const std::string& target, const Observer& observer)
       : load_(load_options_for(device, target)) {
     options_.targets = {compile_target_for(device, target)};
     options_.note = observer.note;
@@ -85,10 +85,7 @@ class ThisMachine final : public tank::Machine {
   }
 
   std::optional<std::string> check(const Path& artifact, const Path& inputs, const Path& golden) override {
-    std::vector<Check> failed = compare_with_golden(artifact, inputs, golden, {.load = load_});
-    std::erase_if(failed, std::mem_fn(&Check::passed));
-    if (failed.empty()) return std::nullopt;
-    return joined(failed, "; ", std::mem_fn(&Check::summary));
+    return failures_among(compare_with_golden(artifact, inputs, golden, {.load = load_}));
   }
 
  private:
@@ -126,7 +123,7 @@ std::optional<std::string> present_gpu(std::string_view family) {
 }
 
 std::unique_ptr<tank::Machine> this_machine(const std::string& device, const std::string& target,
-                                            const tank::Observer& observer) {
+                                            const Observer& observer) {
   return std::make_unique<ThisMachine>(device, target, observer);
 }
 

@@ -9,23 +9,21 @@
 namespace camber {
 namespace {
 
-Criterion criterion_for(DType dtype, const Session& session, const VerifyOptions& options) {
-  const Interface& interface = session.interface();
+Criterion criterion_for(DType dtype, const Interface& interface, Precision precision, const VerifyOptions& options) {
   const bool is_openpilots = interface.pipeline != Pipeline::None || !interface.output_slices.empty();
   const double promised = !is_float(dtype) ? 0 : is_openpilots ? 1e-4 : 1e-3;
   Criterion criterion = {{options.atol.value_or(promised), options.rtol.value_or(promised)}};
-  if (session.variant().precision == Precision::Fast && is_float(dtype) && !options.atol && !options.rtol) {
+  if (precision == Precision::Fast && is_float(dtype) && !options.atol && !options.rtol) {
     criterion.relative_l2 = 1e-2;
   }
   return criterion;
 }
 
-std::vector<Comparison> comparisons_for(const Session& session, const VerifyOptions& options) {
-  const Interface& interface = session.interface();
+std::vector<Comparison> comparisons_for(const Interface& interface, Precision precision, const VerifyOptions& options) {
   std::vector<Comparison> comparisons;
   for (const TensorSpec& output : interface.outputs) {
     comparisons.emplace_back(output, comparisons.empty() ? interface.output_slices : std::vector<OutputSlice>{},
-                             criterion_for(output.dtype, session, options));
+                             criterion_for(output.dtype, interface, precision, options));
   }
   return comparisons;
 }
@@ -48,8 +46,8 @@ Verification::Verification(Path artifact, const VerifyOptions& options)
     : artifact_(std::move(artifact)),
       load_(options.load),
       session_(tolerant_session(artifact_, load_)),
-      float_criterion_(criterion_for(DType::F32, session_, options)),
-      comparisons_(comparisons_for(session_, options)) {
+      float_criterion_(criterion_for(DType::F32, session_.interface(), session_.variant().precision, options)),
+      comparisons_(comparisons_for(session_.interface(), session_.variant().precision, options)) {
   for (const double tolerance : {options.atol.value_or(0), options.rtol.value_or(0)}) {
     if (!std::isfinite(tolerance) || tolerance < 0) reject("a tolerance must be zero or more, not {}", tolerance);
   }
@@ -106,12 +104,23 @@ std::vector<Check> compare_with_golden(const Path& artifact, const Path& inputs,
   Session session = tolerant_session(artifact, options.load);
   const std::vector<Tensor> expected = read_arrays_for(golden, session.interface().outputs, "output");
   const std::vector<Tensor> outputs = step_once(session, read_inputs(inputs, session.interface())).outputs;
+  return compare_outputs(session.interface(), session.variant().precision, outputs, expected, options);
+}
+
+std::vector<Check> compare_outputs(const Interface& interface, Precision precision, const std::vector<Tensor>& outputs,
+                                   const std::vector<Tensor>& expected, const VerifyOptions& options) {
   std::vector<Check> checks;
-  for (Comparison& comparison : comparisons_for(session, options)) {
+  for (Comparison& comparison : comparisons_for(interface, precision, options)) {
     comparison.add(outputs[checks.size()], expected[checks.size()], "");
     checks.push_back({comparison.passed(), comparison.summary()});
   }
   return checks;
+}
+
+std::optional<std::string> failures_among(std::vector<Check> checks) {
+  std::erase_if(checks, std::mem_fn(&Check::passed));
+  if (checks.empty()) return std::nullopt;
+  return joined(checks, "; ", std::mem_fn(&Check::summary));
 }
 
 }  // namespace camber

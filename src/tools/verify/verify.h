@@ -45,4 +45,11 @@ VerifyReport verify_against_golden(const Path& artifact, const Path& inputs, con
 std::vector<Check> compare_with_golden(const Path& artifact, const Path& inputs, const Path& golden,
                                        const VerifyOptions& options);
 
+// The same for outputs that are already at hand.
+std::vector<Check> compare_outputs(const Interface& interface, Precision precision, const std::vector<Tensor>& outputs,
+                                   const std::vector<Tensor>& expected, const VerifyOptions& options);
+
+// The summaries of those that failed, in one line.
+std::optional<std::string> failures_among(std::vector<Check> checks);
+
 }  // namespace camber

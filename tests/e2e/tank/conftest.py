@@ -4,6 +4,8 @@ import os
 from pathlib import Path
 
 import pytest
+from helpers import run_tool
+from loopback import LOOPBACK
 from servers import FaultyServer
 from tanks import Client, Tank, make_keys
 
@@ -37,3 +39,13 @@ def server(tank):
 @pytest.fixture(scope="session")
 def keys(tmp_path_factory):
     return make_keys(tmp_path_factory.mktemp("keys"))
+
+
+@pytest.fixture(scope="session")
+def tls(tmp_path_factory):
+    """A certificate for the loopback address, and its key."""
+    folder = tmp_path_factory.mktemp("tls")
+    certificate, key = folder / "certificate.pem", folder / "key.pem"
+    subject = ["-subj", "/CN=test", "-addext", f"subjectAltName=IP:{LOOPBACK}"]
+    run_tool("openssl", "req", "-x509", "-newkey", "ed25519", "-nodes", "-keyout", key, "-out", certificate, *subject)
+    return certificate, key

@@ -3,6 +3,7 @@
 import contextlib
 import hashlib
 import re
+import ssl
 import sys
 import threading
 import urllib.parse
@@ -42,6 +43,7 @@ class Reply:
     query: dict
     asked: tuple | None  # the range's first and last byte
     content: bytes | None  # the whole file
+    request_headers: dict
     status: int = 200
     headers: dict = field(default_factory=dict)
     body: bytes = b""
@@ -67,7 +69,7 @@ class FaultyHandler(BaseHTTPRequestHandler):
 
     def handle(self):
         self.server.connections += 1
-        with contextlib.suppress(ConnectionError):
+        with contextlib.suppress(ConnectionError, ssl.SSLError):
             super().handle()
 
     def do_GET(self):
@@ -76,13 +78,14 @@ class FaultyHandler(BaseHTTPRequestHandler):
         file = self.server.file_for(url.path)
         content = file.read_bytes() if file.is_file() else None
         query = dict(urllib.parse.parse_qsl(url.query))
-        reply = Reply(self.path.partition("?")[0], query, asked and tuple(map(int, asked.groups())), content)
+        span = asked and tuple(map(int, asked.groups()))
+        reply = Reply(self.path.partition("?")[0], query, span, content, dict(self.headers))
         reply.serve(content)
         with self.server.lock:
             self.server.fault(reply)
             self.server.replies.append(reply)
         if not reply.stalls or reply.cut_after is not None:
-            self.send_response(reply.status)
+            self.send_response_only(reply.status)
             for name, value in ({"Content-Length": len(reply.body)} | reply.headers).items():
                 if value is not None:
                     self.send_header(name, value)
@@ -100,9 +103,14 @@ class FaultyHandler(BaseHTTPRequestHandler):
 class FaultyServer(ThreadingHTTPServer):
     """Serves `root` with ranges, as a web server, a proxy or any bucket, after `fault` has changed each Reply."""
 
-    def __init__(self, root):
+    def __init__(self, root, tls=None):
+        """`tls` is a certificate and its key."""
         super().__init__((LOOPBACK, 0), FaultyHandler)
-        self.root, self.url = root, f"http://{LOOPBACK}:{self.server_port}"
+        if tls:
+            context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+            context.load_cert_chain(*tls)
+            self.socket = context.wrap_socket(self.socket, server_side=True)
+        self.root, self.url = root, f"{'https' if tls else 'http'}://{LOOPBACK}:{self.server_port}"
         self.lock, self.stalling = threading.Lock(), threading.Event()
         self.reset()
 

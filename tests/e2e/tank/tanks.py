@@ -1,5 +1,6 @@
 """What the tank's tests share: small models, keys, and a client with a cache of its own."""
 
+import hashlib
 import json
 import os
 import subprocess
@@ -42,9 +43,9 @@ class Tank:
         self.folder, self.root = folder, folder / "tree"
         self.index = self.root / "index.json"
 
-    def push(self, name, factor, *flags, ballast=0, status=0):
+    def push(self, name, factor, *flags, ballast=0, **options):
         model = scaling_model(self.folder / "model.onnx", factor, ballast)
-        return camber("tank", "push", name, model, "--to", self.root, *flags, status=status)
+        return camber("tank", "push", name, model, "--to", self.root, *flags, **options)
 
     def push_precompiled(self, name, factor, *flags, targets=("host",), ballast=0, env=None):
         """With an artifact for each target. The ballast goes into them too."""
@@ -53,7 +54,7 @@ class Tank:
             artifact = self.folder / f"{number}.camber"
             camber("compile", model, "-o", artifact, "--target", target, "--retargetable", env=env)
             flags += ("--artifact", artifact)
-        return self.push(name, factor, *flags, ballast=ballast)
+        return self.push(name, factor, *flags, ballast=ballast, env=env)
 
     def manifests(self):
         return json.loads(self.index.read_text())["entries"]
@@ -63,6 +64,13 @@ class Tank:
         index = json.loads(self.index.read_text())
         change(index["entries"][-1])
         self.index.write_text(json.dumps(index))
+
+    def swap_golden(self, file):
+        """Give the last entry outputs that no push would take."""
+        content = file.read_bytes()
+        sha256 = hashlib.sha256(content).hexdigest()
+        (self.root / "objects" / sha256).write_bytes(content)
+        self.edit(lambda manifest: manifest["goldens"]["outputs"].update(size=len(content), sha256=sha256))
 
 
 class Client:

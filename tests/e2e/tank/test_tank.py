@@ -10,7 +10,7 @@ import onnx
 import pytest
 from helpers import PROGRAM, ROOT, camber, make_model, run_artifact, run_tool, save_model
 from onnx import helper
-from tanks import NO_CLANG, Client, factor_of, make_keys
+from tanks import NO_CLANG, Client, factor_of, make_keys, scaling_model
 
 FOREIGN_CPU = "x86-64-v2" if os.uname().machine == "aarch64" else "aarch64"
 
@@ -27,7 +27,7 @@ def test_versions_and_variants(tank, client):
     name = "driving/wd 40é"
     assert [tank.push(name, factor).stdout for factor in (2, 3, 3)] == ["1\n", "2\n", "2\n"]
     tank.push(name, 4, "--variant", "big", "--version", "spring")
-    tank.push(name, 5, "--version", "1")  # mending an old version does not make it the latest
+    tank.push(name, 5, "--version", "1", "--replace")  # mending an old version does not make it the latest
     assert factor_of(client.pull(name, tank.root, "--version", "1")) == 5
     assert factor_of(client.pull(name, tank.root)) == 3
     assert factor_of(client.pull(name, tank.root, "--variant", "big")) == 4
@@ -35,6 +35,19 @@ def test_versions_and_variants(tank, client):
     assert "no version '1'" in client.refusal(name, tank.root, "--version", "1", "--variant", "big", status=2)
     assert "it has 'default', 'big'" in client.refusal(name, tank.root, "--variant", "huge", status=2)
     assert f"no entry 'driving'; it has '{name}'" in client.refusal("driving", tank.root, status=2)
+
+
+def test_a_version_is_replaced_only_on_request(tank, keys):
+    tank.push("m", 2, "--version", "spring")
+    before = files_under(tank.root)
+    for factor, *flags in ([3], [2, "--meta", "title=Other"], [2, "--precision", "fast"]):
+        assert "--replace" in tank.push("m", factor, "--version", "spring", *flags, status=2).stderr
+    assert tank.push("m", 2, "--version", "spring").stdout == "spring\n"
+    assert files_under(tank.root) == before
+    tank.push("m", 2, "--version", "spring", "--sign", keys[0])
+    assert ["signatures" in manifest for manifest in tank.manifests()] == [True]
+    tank.push("m", 3, "--version", "spring", "--replace")
+    assert ["signatures" in manifest for manifest in tank.manifests()] == [False]
 
 
 def test_an_old_version_does_not_pass_for_the_latest(tank, client):
@@ -67,7 +80,7 @@ def test_an_update_reaches_every_way_of_asking(tank, client):
     tank.push("m", 2)
     tank.push("m", 2, "--variant", "big")
     assert factors() == [2, 2, 2, 2]
-    tank.push("m", 3, "--version", "1")
+    tank.push("m", 3, "--version", "1", "--replace")
     client.pull("m", tank.root, "--update")
     assert factors() == [3, 3, 3, 2]
     tank.push("m", 4)
@@ -109,17 +122,45 @@ def test_compile_options_external_data_and_chunks_travel(tank, client, tmp_path)
 
 
 def test_goldens_are_checked_before_publishing(tank, client, tmp_path):
-    given, right, wrong = (tmp_path / f"{name}.npz" for name in ("in", "right", "wrong"))
+    given, right, wrong, thrice = (tmp_path / f"{name}.npz" for name in ("in", "right", "wrong", "thrice"))
     np.savez(given, x=np.ones(4, np.float32))
     np.savez(right, y=np.float32([2, 2, 2, -1]))
+    np.savez(thrice, y=np.float32([3, 3, 3, -1]))
     np.savez(wrong, y=np.float32([3, 3, 3.1, -1]))
     tank.push("m", 2, "--golden", given, right)
     assert tank.manifests()[0]["goldens"]["by"] == "publisher"
     client.pull("m", tank.root)
-    tank.push("m", 3, "--golden", given, wrong)
+    before = files_under(tank.root)
+    for env in (None, NO_CLANG):
+        assert "nothing was pushed" in tank.push("m", 3, "--golden", given, wrong, status=1, env=env).stderr
+        assert tank.push("m", 2, "--golden", given, right, env=env).stdout == "1\n"
+    assert files_under(tank.root) == before
+    tank.push("m", 3, "--golden", given, thrice)
+    tank.swap_golden(wrong)
     assert "does not give the publisher's golden outputs" in client.refusal("m", tank.root, "--update", status=1)
     assert client.whole_factor("m", tank.root) == 2
     assert "missing the output 'y'" in tank.push("m", 2, "--golden", given, given, status=2).stderr
+
+
+def test_a_model_that_float32_cannot_reproduce_is_not_pushed(tank, client, tmp_path):
+    """The interpreter computes in float64, where the sine of so large a product has other digits."""
+    nodes = [helper.make_node("Mul", ["x", "w"], ["angle"]), helper.make_node("Sin", ["angle"], ["y"])]
+    model = make_model(nodes, {"x": (np.float32, [64])}, ["y"], {"w": np.float32([12345677])})
+    said = client("push", "m", save_model(model, tmp_path / "m.onnx"), "--to", tank.root, status=1).stderr
+    assert "does not give the interpreter's golden outputs" in said
+    assert not tank.root.exists()
+
+
+def test_an_artifact_of_other_weights_is_not_pushed(tank, client, tmp_path):
+    """The two ONNX files are the same, and only their external data differs."""
+    for factor in (2, 3):
+        (folder := tmp_path / str(factor)).mkdir()
+        model = onnx.load(scaling_model(folder / "m.onnx", factor))
+        onnx.save(model, folder / "m.onnx", save_as_external_data=True, location="w.bin", size_threshold=0)
+    camber("compile", tmp_path / "3/m.onnx", "-o", artifact := tmp_path / "m.camber")
+    said = client("push", "m", tmp_path / "2/m.onnx", "--artifact", artifact, "--to", tank.root, status=1).stderr
+    assert "m.camber' for" in said
+    assert not tank.root.exists()
 
 
 def test_goldens_are_never_all_nan(tank, client, tmp_path):
@@ -142,30 +183,61 @@ def test_a_trusted_artifact_needs_no_compiler(tank, client, keys):
     assert (row["state"], row["runs_here"]) == ("ready", True)
 
 
-def test_a_wrong_signature_is_noted_without_artifacts_too(tank, client, keys):
-    tank.push("m", 2, "--sign", keys[0])
-    assert "note" not in client("pull", "m", "--from", tank.root, "--trust", keys[1]).stderr
-    tank.edit(lambda manifest: manifest.update(meta={"a": "b"}))
-    assert "changed after" in client("pull", "m", "--from", tank.root, "--trust", keys[1], "--update").stderr
-
-
 @pytest.mark.parametrize(
     ("case", "reason"),
     [
         ("unsigned", "is not signed"),
-        ("no trust", "no key is trusted"),
         ("other key", "not signed by a trusted key"),
-        ("foreign", "no variant for this machine"),
-        *((field, "changed after it was signed") for field in ("name", "version", "variant", "meta")),
+        *((field, "changed after it was signed") for field in ("version", "meta")),
     ],
 )
-def test_any_other_artifact_is_left_alone(tank, client, keys, tmp_path, case, reason):
+def test_trust_refuses_what_the_key_did_not_sign(tank, client, keys, tmp_path, case, reason):
+    trust = ("--trust", keys[1])
+    tank.push("m", 2, "--sign", keys[0])
+    signed = client.pull("m", tank.root, *trust)
+    client("pin", "m")
+    key = make_keys(tmp_path, "other")[0] if case == "other key" else keys[0]
+    tank.push("m", 3, *([] if case == "unsigned" else ["--sign", key]))
+    if case in ("version", "meta"):
+        tank.edit(lambda manifest: manifest.update({case: {"a": "b"} if case == "meta" else "other"}))
+
+    for flag in ("--update", "--force"):
+        assert reason in client.refusal("m", tank.root, *trust, flag, status=2)
+    assert (client.pull("m", tank.root, *trust), factor_of(signed)) == (signed, 2)
+    old, new = client.rows("--from", tank.root, *trust)
+    assert (old["runs_here"], new["runs_here"], reason in new["why_not"]) == (True, False, True)
+
+    assert factor_of(client.pull("m", tank.root, "--update")) == 3
+    for flags in ([], ["--offline"], ["--update"]):
+        assert reason in client.refusal("m", tank.root, *trust, *flags, status=2)
+    assert [row["runs_here"] for row in client.rows("--from", tank.root, *trust)] == [True, False]
+    shutil.rmtree(tank.root)
+    assert reason in client.refusal("m", tank.root, *trust, "--update", status=2)
+
+
+def test_a_signed_entry_replaces_an_unsigned_one_even_if_that_is_damaged(tank, client, keys):
+    tank.push("m", 2)
+    client.pull("m", tank.root).write_bytes(b"")
+    tank.push("m", 3, "--sign", keys[0])
+    assert factor_of(client.pull("m", tank.root, "--trust", keys[1])) == 3
+
+
+@pytest.mark.parametrize("field", ["name", "variant"])
+def test_a_signature_does_not_move_to_another_entry(tank, client, keys, field):
+    tank.push_precompiled("m", 2, "--sign", keys[0])
+    tank.edit(lambda manifest: manifest.update({field: "other"}))
+    assert "changed after" in client.refusal(tank.manifests()[0]["name"], tank.root, "--trust", keys[1], status=2)
+    assert not (client.cache / "tank" / "objects").exists()
+
+
+@pytest.mark.parametrize(
+    ("case", "reason"),
+    [("unsigned", "is not signed"), ("no trust", "no key is trusted"), ("foreign", "no variant for this machine")],
+)
+def test_any_other_artifact_is_left_alone(tank, client, keys, case, reason):
     signing = [] if case == "unsigned" else ["--sign", keys[0]]
     tank.push_precompiled("m", 2, *signing, targets=[FOREIGN_CPU if case == "foreign" else "host"])
-    if case in ("name", "version", "variant", "meta"):
-        tank.edit(lambda manifest: manifest.update({case: {"a": "b"} if case == "meta" else "other"}))
-    trust = [] if case == "no trust" else ["--trust", make_keys(tmp_path)[1] if case == "other key" else keys[1]]
-    name = tank.manifests()[0]["name"]
+    name, trust = "m", ["--trust", keys[1]] if case == "foreign" else []
 
     said = client.refusal(name, tank.root, *trust, env=NO_CLANG)
     assert reason in said
@@ -186,7 +258,7 @@ def test_keys_can_be_rotated_and_withdrawn(tank, client, keys, tmp_path):
         assert tank.push_precompiled("m", 2, "--sign", key[0]).stdout == "1\n"
     artifact = client.pull("m", tank.root, "--trust", keys[1], env=NO_CLANG)
     assert client.pull("m", tank.root, "--trust", third[1], "--trust", second[1], env=NO_CLANG) == artifact
-    assert "passing over the cached" in client.refusal("m", tank.root, "--trust", third[1], env=NO_CLANG)
+    assert "passing over the cached" in client.refusal("m", tank.root, "--trust", third[1], status=2)
 
 
 def test_a_gpu_user_gets_a_gpu_artifact(tank, client, keys, gpu):
@@ -366,16 +438,17 @@ def test_states_pins_and_removal(tank, client):
     old, new = client.pull("a", tank.root), client.pull("a", tank.root, "--update")
     assert (factor_of(old), factor_of(new)) == (2, 5)
 
-    assert client("gc", "--keep-entries").stdout.startswith("removed 0 entries")
+    assert client("gc").stdout.startswith("removed 0 entries")
     assert not old.exists()
+    assert [client.whole_factor(name, tank.root) for name in "abc"] == [5, 3, 4]
     client("remove", "b")
     assert list(client.states(tank.root).values()) == ["absent", "absent", "ready", "ready"]
-    assert client("gc").stdout.startswith("removed 1 entry")
+    assert client("gc", "--all").stdout.startswith("removed 1 entry")
     assert [(row["name"], row["pinned"], row["path"]) for row in client.rows()] == [("a", True, str(new))]
     assert client.whole_factor("a", tank.root) == 5
 
     client("pin", "a", "--undo")
-    client("gc")
+    client("gc", "--all")
     assert {path.parent.name for path in files_under(client.cache)} == {"tank", "listings"}
 
 
@@ -386,7 +459,7 @@ def test_a_pinned_version_outlives_an_update(tank, client):
     tank.push("m", 3)
     assert factor_of(client.pull("m", tank.root, "--update")) == 3
     assert client.states(tank.root) == {("m", "1"): "ready", ("m", "2"): "ready"}
-    client("gc")
+    client("gc", "--all")
     assert client.pull("m", tank.root, "--version", "1", "--offline") == old
     assert factor_of(old) == 2
 
@@ -395,7 +468,7 @@ def test_format_1_still_opens(tmp_path):
     """Add a fixture for each new format; never regenerate one. This entry is y = [2, 2, 2, -1] * x."""
     fixture = ROOT / "tests" / "fixtures" / "tank1"
     cached = Client(shutil.copytree(fixture / "cache", tmp_path / "cache", symlinks=True))
-    cached("gc")
+    cached("gc", "--all")
     assert cached("verify").stdout.startswith("ok")
     assert factor_of(cached("pull", "tiny/scale", "--offline", env=NO_CLANG).stdout.strip()) == 2
     [row] = cached.rows("--from", cached.rows()[0]["source"], "--offline")

@@ -1,5 +1,6 @@
 """`camber tank pull` over real servers and a faulty one. After each fault the cache has the old entry or the new."""
 
+import gzip
 import itertools
 import os
 import random
@@ -107,11 +108,9 @@ def test_nginx_serves_ranges(updated, client, tmp_path):
     assert factor_of(client.pull("m", url + "/")) == NEW
 
 
-def test_tls_is_checked(tank, client, tmp_path):
+def test_tls_is_checked(tank, client, tls, tmp_path):
     tank.push("m", OLD)
-    certificate, key = tmp_path / "certificate.pem", tmp_path / "key.pem"
-    subject = ["-subj", "/CN=test", "-addext", f"subjectAltName=IP:{LOOPBACK}"]
-    run_tool("openssl", "req", "-x509", "-newkey", "ed25519", "-nodes", "-keyout", key, "-out", certificate, *subject)
+    certificate, key = tls
     trusting = {"CURL_CA_BUNDLE": str(certificate)}
     with nginx(tank.root, tmp_path, certificate, key) as url:
         assert "certificate" in client.refusal("m", url)
@@ -146,28 +145,6 @@ def test_proxies_are_honoured(tank, client, server):
         proxy.reset()
         client.pull("m", server.url, "--update", env={"http_proxy": proxy.url, "no_proxy": LOOPBACK})
         assert (server.connections, proxy.connections) == (1, 0)
-
-
-def test_redirects_stay_on_the_server(tank, client, server):
-    tank.push("m", OLD)
-
-    def redirect_to(base):
-        def fault(reply):
-            if reply.path.startswith("/moved"):
-                reply.instead(302, b"moved", location=base + reply.path.removeprefix("/moved"))
-
-        server.reset(fault)
-
-    with FaultyServer(tank.root) as other:
-        redirect_to(other.url)
-        assert f"--allow-host {LOOPBACK}:{other.server_port}" in client.refusal("m", f"{server.url}/moved")
-        assert other.connections == 0
-        client.pull("m", f"{server.url}/moved", "--allow-host", f"{LOOPBACK}:{other.server_port}")
-    for base, said in ((f"file://{tank.root}", "not an http or https URL"), ("/moved", "redirects without end")):
-        redirect_to(base)
-        assert said in client.refusal("m", f"{server.url}/moved", "--force")
-    redirect_to("")
-    client.pull("m", f"{server.url}/moved", "--force")
 
 
 def test_a_password_is_sent_but_never_kept(tank, client, server):
@@ -209,6 +186,47 @@ def test_with_the_network_down_the_cache_is_used(update, fault):
     update.client("pull", "m", "--force", *flags, status=3)
 
 
+@pytest.mark.parametrize(
+    ("code", "headers", "wait"),
+    [
+        (429, {"retry_after": "40"}, 40),
+        (503, {"retry_after": "Wed, 21 Oct 2015 07:28:41 GMT", "date": "Wed, 21 Oct 2015 07:28:00 GMT"}, 41),
+        (429, {"ratelimit": '"pages";r=7;t=200, "resolvers";r=0;t=142'}, 142),
+        (429, {"ratelimit": "limit=100, remaining=0, reset=43"}, 43),
+        (429, {"ratelimit_reset": "44"}, 44),
+        (403, {"retry_after": "45"}, 45),
+    ],
+)
+def test_a_server_says_how_long_to_wait(server, client, code, headers, wait):
+    server.reset(status(code, **headers))
+    with client.start("m", server.url) as pull:
+        said = pull.stderr.readline()
+        pull.terminate()
+    assert f"trying again in {wait}.0 s" in said
+
+
+def test_a_wait_is_not_sat_out_if_it_is_too_long_or_the_cache_will_do(update):
+    update.server.reset(status(429, retry_after="Fri, 31 Dec 2100 23:59:59 GMT"))
+    assert "asks for a wait" in update.client.refusal("m", update.url, "--force")
+    update.server.reset(status(429, retry_after="200"))
+    assert (factor_of(update.client.pull("m", update.url, "--update")), len(update.server.replies)) == (OLD, 1)
+
+
+@pytest.mark.parametrize(("encoding", "pack"), [("gzip", gzip.compress), ("aws-chunked", bytes)])
+def test_an_encoded_index(tank, client, server, encoding, pack):
+    tank.push("m", OLD)
+    server.reset(
+        lambda reply: reply.path == "/index.json" and reply.instead(200, pack(reply.content), content_encoding=encoding)
+    )
+    assert factor_of(client.pull("m", server.url)) == OLD
+
+
+def test_an_index_that_unpacks_to_too_much(client, server):
+    bomb = gzip.compress(bytes(40 * MIB), 1)
+    server.reset(lambda reply: reply.instead(200, bomb, content_encoding="gzip"))
+    assert "too large" in client.refusal("m", server.url)
+
+
 def test_a_server_that_is_gone_is_tried_only_twice(tank, client):
     tank.push("m", OLD)
     with FaultyServer(tank.root) as server:
@@ -224,6 +242,7 @@ def test_a_server_that_is_gone_is_tried_only_twice(tank, client):
         pytest.param(cut(0), 2, id="cut before any byte"),
         pytest.param(both(without_length, cut(3 * MIB)), 2, id="cut unannounced"),
         pytest.param(status(503), 2, id="503"),
+        pytest.param(status(522), 1, id="522"),
         pytest.param(status(429, retry_after="1"), 1, id="429"),
         pytest.param(ignore_ranges, None, id="ranges ignored"),
         pytest.param(both(ignore_ranges, without_length), None, id="ranges ignored, no length"),

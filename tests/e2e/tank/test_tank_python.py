@@ -1,9 +1,14 @@
 """camber.tank, as a model selector uses it."""
 
+import fcntl
+import os
+import signal
+import sys
 import threading
 
 import numpy as np
 import pytest
+from helpers import PACKAGE_ON_PATH, run_tool
 from tanks import MIB, factor_of, scaling_model
 
 import camber
@@ -38,7 +43,7 @@ def test_a_selector(tank, server, tmp_path, options, caplog):
     assert "using the cached 'a/b'" in caplog.text
 
     camber.tank.pin("a/b", **options)
-    camber.tank.gc(**options)
+    camber.tank.gc(all=True, **options)
     assert camber.tank.verify(**options) == []
     path.write_bytes(b"")
     assert camber.tank.verify("a/b", version=1, **options) == [path]
@@ -89,3 +94,76 @@ def test_errors(tank, options):
     ]:
         with pytest.raises(camber.Error, match=said):
             camber.tank.pull(name, tank.root, **more, **options)
+
+
+def test_errors_keep_their_kinds(tank, server, keys, tmp_path, options, monkeypatch):
+    def kind_of(function, *arguments, **more):
+        with pytest.raises(camber.Error) as raised:
+            function(*arguments, **more, **options)
+        return raised.type
+
+    tank.push("m", 2)
+    golden = tmp_path / "in.npz", tmp_path / "out.npz"
+    for path in golden:
+        np.savez(path, np.ones(4, np.float32))
+    pull, push, model = camber.tank.pull, camber.tank.push, scaling_model(tmp_path / "m.onnx", 3)
+    assert kind_of(pull, "absent", tank.root) is camber.Error
+    assert kind_of(pull, "m", tank.root, trust=keys[1]) is camber.Error
+    assert kind_of(push, "m", model, tank.root, version=1) is camber.Error
+    assert kind_of(push, "m", model, tank.root, golden=golden) is camber.tank.MismatchError
+    assert kind_of(pull, "m", tank.root, device="cuda:99") is camber.UnavailableError
+    server.reset(lambda reply: reply.instead(503))
+    assert kind_of(pull, "m", server.url, retries=0) is camber.UnavailableError
+    assert kind_of(camber.tank.list, server.url, retries=0) is camber.UnavailableError
+    assert push("m", model, tank.root, version=1, replace=True) == "1"
+    tank.swap_golden(golden[1])
+    assert kind_of(pull, "m", tank.root) is camber.tank.MismatchError
+    monkeypatch.setenv("CAMBER_CLANG", "/nowhere/clang")
+    assert kind_of(pull, "m", tank.root) is camber.UnavailableError
+
+
+def test_gc_keeps_the_models_in_use(tank, options):
+    tank.push("m", 2)
+    path = camber.tank.pull("m", tank.root, **options)
+    camber.tank.gc(**options)
+    assert factor_of(path) == 2
+    camber.tank.gc(all=True, **options)
+    assert not path.exists()
+
+
+def test_ctrl_c_ends_a_wait_for_a_server(server, options):
+    """The server's threads are Python's too, so they run only if the GIL is free."""
+
+    def stall_and_interrupt(reply):
+        reply.stalls = True
+        os.kill(os.getpid(), signal.SIGINT)
+
+    server.reset(stall_and_interrupt)
+    with pytest.raises(KeyboardInterrupt):
+        camber.tank.list(server.url, timeout=3600, **options)
+
+
+def test_a_cancel_ends_a_wait_for_the_cache(tank, options, caplog):
+    class OnceWaiting:
+        def is_set(self):
+            return "waiting for another process" in caplog.text
+
+    tank.push("m", 2)
+    camber.tank.pull("m", tank.root, **options)
+    with (options["cache"] / "tank/lock").open() as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        with pytest.raises(camber.tank.Cancelled):
+            camber.tank.pull("m", tank.root, force=True, cancel=OnceWaiting(), **options)
+
+
+def test_python_exits_while_a_daemon_thread_pulls(tank, server, options):
+    script = """
+import sys, threading, camber
+begun = threading.Event()
+options = {"cache": sys.argv[2], "timeout": 3600, "progress": lambda _: begun.set()}
+threading.Thread(target=camber.tank.pull, args=("m", sys.argv[1]), kwargs=options, daemon=True).start()
+begun.wait()
+"""
+    tank.push("m", 2)
+    server.reset(lambda reply: vars(reply).update(stalls="objects" in reply.path))
+    assert run_tool(sys.executable, "-c", script, server.url, options["cache"], env=PACKAGE_ON_PATH).stderr == ""

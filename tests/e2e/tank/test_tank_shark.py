@@ -1,7 +1,6 @@
 """`--layout shark`, on tanks laid out as AMD SHARK's importer writes them."""
 
 import hashlib
-import json
 import shutil
 
 import numpy as np
@@ -91,22 +90,21 @@ def test_python_gives_what_sharks_downloader_does(root, client, caplog):
     (entry,) = camber.tank.list(root, layout="shark", version="nightly", cache=client.cache)
     assert (entry.name, entry.meta["batch_size"], entry.state, entry.path) == ("a_b", "2", "ready", path)
     camber.tank.pin("a/b", cache=client.cache)
-    camber.tank.gc(cache=client.cache)
+    camber.tank.gc(all=True, cache=client.cache)
     assert camber.tank.verify("a/b", cache=client.cache) == []
     camber.tank.remove("a/b", cache=client.cache)
     assert not path.exists()
 
 
 @pytest.mark.parametrize("kind", ["folder", "web"])
-def test_a_missing_version_gives_nightly_and_always_says_so(root, mlir, server, client, kind):
+def test_no_other_version_stands_in_for_a_missing_one(root, mlir, server, client, kind):
     source = root if kind == "folder" else server.url
-    for version in ("v1", "v10"):
+    for version in ("v1", "v10", "v20", "2023-05-01", "2023-05-02"):
         save(root / version / "net_torch" / "net_torch.mlir", version)
     assert client.pull("net", source, *SHARK, "--version", "v1").read_text() == "v1"
-    for _ in ("miss", "hit"):
-        done = client("pull", "net", "--from", source, *SHARK, "--version", "v2", "--json")
-        assert "'v2' was not found; using 'nightly'" in done.stderr
-        assert json.loads(done.stdout)["version"] == "nightly"
+    assert client.pull("net", source, *SHARK).read_text() == "nightly"
+    for version in ("v3", "v2", "2023-05"):
+        assert f"'{version}'" in client.refusal("net", source, *SHARK, "--version", version, status=2)
     assert client.pull("net", f"{source}/v10", *SHARK).read_text() == "v10"
     assert "has no 'absent'" in client.refusal("absent", source, *SHARK, status=2)
 
@@ -138,6 +136,14 @@ def test_the_hash_may_be_that_of_the_model_saved_last(root, mlir, server, client
     assert "hash.npy is" not in client("pull", "net", "--from", source, *SHARK, "--dynamic").stderr
     dynamic.write_text("tampered")
     assert "BLAKE2b" in client.refusal("net", source, *SHARK, "--force")
+
+
+def test_a_server_that_answers_403_for_what_it_lacks(root, server, client):
+    save(root / "net_torch" / "net_torch.mlir", "no versions")
+    server.reset(lambda reply: reply.status == 404 and reply.instead(403, b"<Error><Code>AccessDenied</Code></Error>"))
+    assert client.pull("net", server.url, *SHARK).read_text() == "no versions"
+    assert "has no 'absent'" in client.refusal("absent", server.url, *SHARK, status=2)
+    assert "403: either it was not found" in client.refusal("net", server.url)
 
 
 def test_hits_updates_and_repairs(root, mlir, server, client):

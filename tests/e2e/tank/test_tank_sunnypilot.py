@@ -97,7 +97,7 @@ def test_bundles_are_stored_as_sunnypilot_stores_them(site, client):
     site.server.reset()
     assert (contents_of(client.pull("CHUNKS", site.url, *SUNNYPILOT)), site.server.connections) == (CHUNKED, 0)
     client("pin", "CHUNKS")
-    client("gc")
+    client("gc", "--all")
     assert [(row["name"], row["state"], row["runs_here"]) for row in client.rows()] == [("CHUNKS", "ready", False)]
     client("verify")
 
@@ -175,28 +175,22 @@ def test_an_update_is_seen_and_a_bad_one_leaves_the_old(site, client):
     assert contents_of(client.pull("A", site.url, *SUNNYPILOT, "--update")) == CHUNKED
 
 
-def test_chunks_that_only_the_server_lists(site, client):
+@pytest.mark.parametrize("missing", [404, 403])
+def test_chunks_that_only_the_server_lists(site, client, missing):
     del site.add("A", PIECES)["models"][0]["artifact"]["chunks"]
     site.save()
-    assert "404" in client.refusal("A", site.url, *SUNNYPILOT)
+    site.server.reset(lambda reply: reply.status == 404 and reply.instead(missing))
+    assert str(missing) in client.refusal("A", site.url, *SUNNYPILOT)
     next(site.server.root.glob("model*")).joinpath("m.pkl.chunkmanifest").write_text("4\n")
     assert contents_of(client.pull("A", site.url, *SUNNYPILOT)) == CHUNKED
 
 
-def test_which_servers_a_catalogue_may_lead_to(site, client):
+def test_a_catalogue_links_to_other_servers(site, client):
     site.add("A")
     with FaultyServer(site.server.root) as other:
-        elsewhere = f"http://localhost:{other.server_port}/catalogue.json"
-        assert "--allow-host 127.0.0.1" in client.refusal("A", elsewhere, *SUNNYPILOT)
-        assert site.server.connections == 0
-        for source, *flags in ([elsewhere, "--allow-host", "127.0.0.1"], [f"{other.url}/catalogue.json"], [site.file]):
-            done = client("pull", "A", "--from", source, *SUNNYPILOT, "--force", *flags)
+        for source in (f"http://localhost:{other.server_port}/catalogue.json", site.file):
+            done = client("pull", "A", "--from", source, *SUNNYPILOT, "--force")
             assert "does not run them" in done.stderr
-
-        other.reset()
-        site.server.reset(lambda reply: reply.instead(302, location=other.url + reply.path))
-        assert "--allow-host" in client.refusal("A", site.file, *SUNNYPILOT, "--force")
-        assert other.connections == 0
 
 
 def test_urls_and_names_as_people_type_them(site, client):
@@ -247,3 +241,18 @@ def test_push_copies_a_bundles_names_and_smoothing(site, client, small_pipeline,
     assert camber.tank.list(tree, cache=client.cache)[-1].meta == pulled.meta | {"folder": "Mine"}
     for catalogue, cause in {site.file: "'other'; --bundle", model: "not JSON", tree / "index.json": "no list"}.items():
         assert cause in program("tank", "push", "other", model, "--to", tree, "--meta-from", catalogue, status=2).stderr
+
+
+@pytest.mark.parametrize(
+    ("generation", "settings"),
+    [
+        ("9", {"lat_smooth": "0"}),
+        ("10", {"lat_smooth": ".1"}),
+        ("11", {"lat_smooth": ".1", "curvature": "plan", "prev_curvature": "zero"}),
+    ],
+)
+def test_push_follows_a_bundles_generation(site, small_pipeline, tmp_path, generation, settings):
+    site.add("M", generation=generation, models=[])
+    camber.tank.push("M", small_pipeline("G2")[0], tmp_path / "tree", openpilot=True, meta_from=site.file)
+    (manifest,) = json.loads((tmp_path / "tree/index.json").read_text())["entries"]
+    assert manifest["options"]["settings"] == settings | {"long_smooth": ".3"}

@@ -11,9 +11,9 @@ std::span<const CommandEntry> tank_commands() {
        tank_pull_command},
       {"list", "List a source's entries, or the cache's", tank_list_command},
       {"verify", "Check the cache's files against their hashes", tank_verify_command},
-      {"pin", "Keep an entry through gc", tank_pin_command},
+      {"pin", "Keep an entry through gc --all", tank_pin_command},
       {"remove", "Remove an entry from the cache", tank_remove_command},
-      {"gc", "Remove from the cache all that is not pinned", tank_gc_command},
+      {"gc", "Remove replaced versions and unfinished downloads from the cache", tank_gc_command},
   });
   return kTankCommands;
 }

@@ -1,36 +1,17 @@
-// The flags that several of the tank's commands share.
+// What several of the tank's commands share.
 #pragma once
 
 #include "cli/command.h"
-#include "tank/cache.h"
+#include "tools/tank/store.h"
 
 namespace camber::cli {
 
 Option cache_option(std::optional<Path>& folder);
 
-// Its notes go to stderr, each only once.
-tank::Observer noting_observer();
-
 // NAME, --version and --variant.
 std::vector<Option> selector_options(tank::Selector& selector, Use name_use = Use::Required);
 
-// What `pull` and `list` have in common.
-struct StoreFlags {
-  std::optional<std::string> from;
-  std::optional<Path> cache;
-  std::string layout = "camber";
-  std::optional<std::string> selector_version;
-  std::string listed_version;
-  std::vector<Path> trusted_keys;
-  std::string device = "auto";
-  std::string target;
-  tank::NetworkOptions network;
-  bool as_json = false;
-
-  std::vector<Option> added_to(std::vector<Option> options);
-
-  // The cache keeps an artifact for each of these.
-  std::string machine() const;
-};
+// `options`, followed by those that `pull` and `list` have in common.
+std::vector<Option> with_store_options(StoreRequest& store, bool& as_json, std::vector<Option> options);
 
 }  // namespace camber::cli

@@ -1,6 +1,6 @@
 #include "cli/console.h"
 #include "cli/full/tank/commands.h"
-#include "cli/full/tank/layouts.h"
+#include "cli/full/tank/flags.h"
 #include "cli/full/tank/output.h"
 
 namespace camber::cli {
@@ -30,24 +30,20 @@ void print_rows(const std::vector<tank::Row>& rows, bool is_of_source) {
 class TankList final : public Command {
  public:
   std::vector<Option> options() override {
-    return store_.added_to(
-        {{"--version", "VERSION", &store_.listed_version, "For shark: which to list (default nightly)"}});
+    return with_store_options(store_, as_json_,
+                              {{"--version", "VERSION", &version_, "For shark: which to list (default nightly)"}});
   }
 
   ExitStatus run() override {
-    const tank::Cache cache(store_.cache, noting_observer());
-    const std::vector<tank::Row> rows = store_.from ? rows_of_source(cache) : list_cache(cache);
-    store_.as_json ? print_json(rows) : print_rows(rows, store_.from.has_value());
+    const std::vector<tank::Row> rows = list_entries(store_, version_, {note});
+    as_json_ ? print_json(rows) : print_rows(rows, store_.source.has_value());
     return ExitStatus::Success;
   }
 
  private:
-  std::vector<tank::Row> rows_of_source(const tank::Cache& cache) const {
-    tank::Source source(*store_.from, store_.network, cache.observer());
-    return list_source(cache, *open_layout(store_, cache), source, store_.layout, store_.machine());
-  }
-
-  StoreFlags store_;
+  StoreRequest store_;
+  std::string version_;
+  bool as_json_ = false;
 };
 
 }  // namespace

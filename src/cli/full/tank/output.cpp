@@ -31,13 +31,11 @@ std::string size_text(uint64_t bytes) {
   return formatted("{:.1f} {}iB", std::ldexp(static_cast<double>(bytes), -10 * unit), " KMG"[unit]);
 }
 
-void print_json(const tank::Cache& cache, const tank::Record& pulled) {
-  Json json = describe(pulled);
-  json["path"] = cache.path_of(pulled).string();
-  json["details"] = pulled.contents.details;
-  const Path folder = cache.folder_of(pulled.contents.members);
-  for (const tank::Member& member : pulled.contents.members)
-    json["files"][member.name] = (folder / member.name).string();
+void print_json(const Pulled& pulled) {
+  Json json = describe(pulled.record);
+  json["path"] = pulled.path.string();
+  json["details"] = pulled.record.contents.details;
+  for (const auto& [name, path] : pulled.files) json["files"][name] = path.string();
   print(json);
 }
 
@@ -56,13 +54,18 @@ void print_json(const std::vector<tank::Row>& rows) {
   print(list);
 }
 
-void print_json(const std::vector<Finding>& findings) {
+void print_json(const std::vector<tank::Finding>& findings) {
   Json list = Json::array();
   for (const auto& [record, damaged] : findings) {
     list.emplace_back(record ? describe(*record) : Json::object())["damaged"] =
         std::vector<std::string>(damaged.begin(), damaged.end());
   }
   print(list);
+}
+
+ExitStatus report(const tank::Mismatch& mismatch) {
+  write_to_stderr(formatted("camber: error: {}\n", mismatch.what()));
+  return ExitStatus::Mismatch;
 }
 
 }  // namespace camber::cli

@@ -1,13 +1,8 @@
-#include "tank/pull.h"
-
 #include "cli/console.h"
 #include "cli/full/interrupts.h"
 #include "cli/full/tank/commands.h"
-#include "cli/full/tank/layouts.h"
+#include "cli/full/tank/flags.h"
 #include "cli/full/tank/output.h"
-#include "cli/full/tank/stores.h"
-#include "tank/stores/shark_index.h"
-#include "tank/tree/machine.h"
 
 namespace camber::cli {
 namespace {
@@ -43,48 +38,32 @@ class PullProgress {
 class TankPull final : public Command {
  public:
   std::vector<Option> options() override {
-    std::vector<Option> options = store_.added_to(selector_options(wanted_));
-    options.insert(options.end(),
-                   {{"--update", "", &update_, "Ask the source for a newer entry; use the cache if it is out of reach"},
-                    {"--force", "", &force_, "Fetch, compile and check again, whatever the cache has"},
-                    {"--progress-lines", "", &progress_lines_, "Report progress as lines for a program to read"}});
-    return shark_.added_to(options);
+    std::vector<Option> options = with_store_options(request_.store, as_json_, selector_options(request_.wanted));
+    options.insert(
+        options.end(),
+        {{"--update", "", &request_.update, "Ask the source for a newer entry; use the cache if it is out of reach"},
+         {"--force", "", &request_.force, "Fetch, compile and check again, whatever the cache has"},
+         {"--progress-lines", "", &progress_lines_, "Report progress as lines for a program to read"},
+         {"--frontend", "NAME", &request_.frontend, "For shark: torch (the default), tf or tflite"},
+         {"--batch-size", "N", &request_.batch_size, "For shark: the model's batch size (default 1)"},
+         {"--dynamic", "", &request_.is_dynamic, "For shark: the model with dynamic shapes"},
+         {"--tuned", "NAME", &request_.tuned, "For shark: the model tuned for this, such as cuda"}});
+    return options;
   }
 
-  ExitStatus run() override {
-    if (update_ + force_ + store_.network.offline > 1) reject("give only one of --update, --force and --offline");
-    shark_.apply_to(wanted_, store_.layout);
-    PullProgress progress(progress_lines_);
-    tank::Observer observer = noting_observer();
-    observer.progress = std::bind_front(&PullProgress::update, &progress);
-    const tank::Cache cache(store_.cache, observer);
-    const std::unique_ptr<tank::Layout> layout = open_layout(store_, cache);
-    tank::Source source(store_.from ? *store_.from : cached_source_of(cache, store_.layout, wanted_), store_.network,
-                        observer);
-    const tank::Query query = {store_.layout, source.location(), wanted_, store_.machine()};
-
+  ExitStatus run() override try {
     const InterruptCleanup cleanup;
-    try {
-      const tank::Record record = pull(cache, *layout, source, query, freshness());
-      tank::note_other_version(wanted_.version, record.offer.id.version, observer);
-      store_.as_json ? print_json(cache, record) : print_line("{}", cache.path_of(record).string());
-      return ExitStatus::Success;
-    } catch (const tank::Mismatch& mismatch) {
-      write_to_stderr(formatted("camber: error: {}\n", mismatch.what()));
-      return ExitStatus::Mismatch;
-    }
+    PullProgress progress(progress_lines_);
+    const Pulled pulled = pull_entry(request_, {note, std::bind_front(&PullProgress::update, &progress)});
+    as_json_ ? print_json(pulled) : print_line("{}", pulled.path.string());
+    return ExitStatus::Success;
+  } catch (const tank::Mismatch& mismatch) {
+    return report(mismatch);
   }
 
  private:
-  tank::Freshness freshness() const {
-    return force_ ? tank::Freshness::Force : update_ ? tank::Freshness::Update : tank::Freshness::Cached;
-  }
-
-  tank::Selector wanted_;
-  StoreFlags store_;
-  SharkFlags shark_;
-  bool update_ = false;
-  bool force_ = false;
+  PullRequest request_;
+  bool as_json_ = false;
   bool progress_lines_ = false;
 };
 

@@ -6,7 +6,6 @@
 #include "cli/full/tank/commands.h"
 #include "cli/full/tank/flags.h"
 #include "cli/full/tank/output.h"
-#include "cli/full/tank/stores.h"
 
 namespace camber::cli {
 namespace {
@@ -20,11 +19,7 @@ class CacheCommand : public Command {
     return options;
   }
 
-  ExitStatus run() final {
-    const tank::Cache cache(folder_, noting_observer());
-    selector_ = as_cached(cache, selector_);
-    return run_on(cache);
-  }
+  ExitStatus run() final { return run_on({folder_, {note}}); }
 
  protected:
   tank::Selector selector_;
@@ -50,35 +45,16 @@ class TankVerify final : public CacheCommand {
   }
 
   ExitStatus run_on(const tank::Cache& cache) override {
-    const std::vector<Finding> findings = examine(cache);
+    const std::vector<tank::Finding> findings = verify(cache, selector_);
     as_json_ ? print_json(findings) : print(findings);
-    if (std::ranges::all_of(findings, [](const Finding& finding) { return finding.damaged.empty(); })) {
+    if (std::ranges::all_of(findings, [](const tank::Finding& finding) { return finding.damaged.empty(); })) {
       return ExitStatus::Success;
     }
     note("the next pull of a damaged entry repairs it");
     return ExitStatus::Mismatch;
   }
 
-  std::vector<Finding> examine(const tank::Cache& cache) const {
-    if (selector_.name.empty() && selector_ != tank::Selector()) reject("--version and --variant need a NAME");
-    const tank::Records records = cache.entries();
-    std::vector<Finding> findings;
-    for (const tank::Record& record : records.readable) {
-      if (!selector_.name.empty() && !selector_.matches(record.offer.id)) continue;
-      Finding& finding = findings.emplace_back(Finding{record});
-      const Path folder = cache.folder_of(record.contents.members);
-      for (const std::string& name : cache.damaged_members(record)) finding.damaged.push_back(folder / name);
-    }
-    // A record that cannot be read may be the one that was asked for.
-    if (selector_.name.empty() || findings.empty()) {
-      for (const Path& path : records.damaged) findings.push_back({std::nullopt, {path}});
-    }
-    if (!records.newer.empty()) note("the entries that a newer camber pulled are not checked");
-    if (findings.empty() && !selector_.name.empty()) reject("{} is not in the cache", selector_.describe());
-    return findings;
-  }
-
-  static void print(const std::vector<Finding>& findings) {
+  static void print(const std::vector<tank::Finding>& findings) {
     for (const auto& [record, damaged] : findings) {
       const std::string entry =
           record ? formatted("{} from {}", record->offer.id.describe(), record->query.source) : "a record";
@@ -112,12 +88,12 @@ class TankRemove final : public CacheCommand {
 
 class TankGc final : public CacheCommand {
   std::vector<Option> own_options() override {
-    return {{"--keep-entries", "", &keep_entries_, "Remove only replaced versions and unfinished downloads"}};
+    return {{"--all", "", &all_, "Also remove every entry that is not pinned"}};
   }
 
-  ExitStatus run_on(const tank::Cache& cache) override { return report(collect_garbage(cache, keep_entries_)); }
+  ExitStatus run_on(const tank::Cache& cache) override { return report(collect_garbage(cache, all_)); }
 
-  bool keep_entries_ = false;
+  bool all_ = false;
 };
 
 }  // namespace

@@ -1,8 +1,8 @@
-#include "cli/full/depfile.h"
+#include "tools/compile/depfile.h"
 
 #include <set>
 
-namespace camber::cli {
+namespace camber {
 namespace {
 
 std::string escaped(const std::string& name) {
@@ -27,9 +27,10 @@ std::string make_rule(const Path& target, std::span<const Path> prerequisites) {
   std::string rule = escaped(target.string()) + ":";
   std::set<Path> listed;
   for (const Path& file : prerequisites) {
-    if (listed.insert(file).second) rule += " \\\n  " + escaped(file.string());
+    const char* folder = file.string().starts_with('-') ? "./" : "";  // Make takes "-lNAME" for a library
+    if (listed.insert(file).second) rule += " \\\n  " + escaped(folder + file.string());
   }
   return rule + "\n";
 }
 
-}  // namespace camber::cli
+}  // namespace camber

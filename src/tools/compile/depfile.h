@@ -6,9 +6,9 @@
 
 #include "base/files.h"
 
-namespace camber::cli {
+namespace camber {
 
 // Each prerequisite has a line to itself. A name that Make's syntax cannot hold is bad input.
 std::string make_rule(const Path& target, std::span<const Path> prerequisites);
 
-}  // namespace camber::cli
+}  // namespace camber

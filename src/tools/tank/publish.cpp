@@ -1,0 +1,123 @@
+#include "tools/tank/publish.h"
+
+#include "artifact/reader.h"
+#include "compiler/compile.h"
+#include "compiler/onnx/data_files.h"
+#include "tank/tree/push.h"
+#include "tools/compile/load_model.h"
+#include "tools/compile/this_machine.h"
+#include "tools/tank/bundle_settings.h"
+#include "tools/tensors.h"
+#include "tools/verify/onnx/goldens.h"
+#include "tools/verify/onnx/interpreted_model.h"
+#include "tools/verify/verify.h"
+
+namespace camber {
+namespace {
+
+// Tries an entry's goldens here, in each way that a pull could.
+class Rehearsal {
+ public:
+  // Arrays that do not fit the model are refused first.
+  Rehearsal(const tank::Upload& upload, const Model& model, const Observer& observer)
+      : upload_(upload),
+        model_(model),
+        observer_(observer),
+        inputs_(read_inputs(upload.inputs, model.interface())),
+        expected_(read_arrays_for(upload.golden, model.interface().outputs, "output")) {}
+
+  void try_compiled(const Path& artifact) const {
+    try {
+      this_machine("cpu", "", observer_)->require_compiler();
+    } catch (const Error& lack) {
+      if (lack.kind() != ErrorKind::Environment) throw;
+      observer_.note(formatted("only the interpreter checks the goldens, since {}", lack.what()));
+      return try_interpreted();
+    }
+    const auto progress = [&](std::string_view, int done, int total) { observer_.progress("compile", done, total); };
+    compile(model_, artifact, {.model = upload_.options, .precision = upload_.precision, .progress = progress});
+    require("the compiled model", compare_with_golden(artifact, upload_.inputs, upload_.golden, {}));
+  }
+
+  void try_precompiled(const Path& path) const {
+    const Artifact artifact(path);
+    for (const Variant& variant : artifact.plan().variants) {
+      const std::string subject = formatted("{} for {}", in_quotes(artifact.name()), printable(variant.target));
+      try {
+        require(subject,
+                compare_with_golden(path, upload_.inputs, upload_.golden, {.load = {.target = variant.target}}));
+      } catch (const Error& obstacle) {
+        if (obstacle.kind() != ErrorKind::Environment && obstacle.kind() != ErrorKind::Device) throw;
+        observer_.note(formatted("{} does not run here, so only a pull will check it", subject));
+      }
+    }
+  }
+
+ private:
+  void try_interpreted() const {
+    if (upload_.golden_by == "interpreter") return;
+    const std::vector<Tensor> outputs = InterpretedModel(model_).step(inputs_);
+    require("the model", compare_outputs(model_.interface(), upload_.precision, outputs, expected_, {}));
+  }
+
+  void require(const std::string& subject, const std::vector<Check>& checks) const {
+    const std::optional<std::string> difference = failures_among(checks);
+    if (!difference) return;
+    throw tank::Mismatch(formatted("{} does not give the {}'s golden outputs, so nothing was pushed: {}", subject,
+                                   upload_.golden_by, *difference));
+  }
+
+  const tank::Upload& upload_;
+  const Model& model_;
+  const Observer& observer_;
+  std::vector<Tensor> inputs_;
+  std::vector<Tensor> expected_;
+};
+
+tank::Upload upload_for(const PushRequest& request, const Observer& observer) {
+  tank::Upload upload = {.id = request.id,
+                         .meta = request.meta,
+                         .options = model_options_of(request.model),
+                         .precision = precision_of(request.model),
+                         .artifacts = request.artifacts,
+                         .may_replace = request.may_replace};
+  if (request.bundle && !request.catalogue) reject("--bundle needs --meta-from");
+  if (request.key) upload.key.emplace(*request.key);
+  for (const Path& file : request.model.files) upload.models.push_back({file, external_data_files(file)});
+  if (request.catalogue) copy_bundle(*request.catalogue, request.bundle, upload, observer);
+  return upload;
+}
+
+void add_goldens(tank::Upload& upload, const std::vector<Path>& given, const Model& model, const Path& scratch,
+                 const Observer& observer) {
+  upload.golden_by = given.empty() ? "interpreter" : "publisher";
+  upload.inputs = given.empty() ? scratch / "inputs.npz" : given.at(0);
+  upload.golden = given.empty() ? scratch / "golden.npz" : given.at(1);
+  if (!given.empty()) return;
+  observer.progress("interpret", 0, 0);
+  write_goldens(model, upload.inputs, upload.golden);
+}
+
+void add_bound_inputs(tank::Upload& upload, const Path& scratch) {
+  std::vector<NamedTensor> arrays;
+  for (const auto& [name, tensor] : upload.options.bound) arrays.push_back({name, tensor});
+  if (!arrays.empty()) write_npz(upload.bound.emplace(scratch / "bound.npz"), arrays);
+}
+
+}  // namespace
+
+std::string push_entry(const PushRequest& request, const Observer& observer) {
+  tank::Upload upload = upload_for(request, observer);
+  check_upload(upload, request.folder, observer);
+  const Model model = load_model(request.model.files, upload.options, observer.note);
+  const TemporaryFolder scratch;
+  add_goldens(upload, request.golden, model, scratch.path(), observer);
+  add_bound_inputs(upload, scratch.path());
+
+  const Rehearsal rehearsal(upload, model, observer);
+  rehearsal.try_compiled(scratch.path() / "model.camber");
+  for (const Path& artifact : upload.artifacts) rehearsal.try_precompiled(artifact);
+  return push(upload, request.folder, observer);
+}
+
+}  // namespace camber
