@@ -1,6 +1,7 @@
 """Every kernel family through NVIDIA's own compiler, where that is installed. It needs no GPU."""
 
 import re
+from ctypes.util import find_library
 
 import numpy as np
 import pytest
@@ -38,8 +39,11 @@ def model_of_every_family():
 )
 def test_every_family_compiles(chip, precision, tmp_path):
     model = save_model(model_of_every_family(), tmp_path / "m.onnx")
+    named = find_library("nvrtc")  # by name, any release compiles for a Jetson
+    env = {"CAMBER_NVRTC": named} if chip == "sm_87" and named else {}
     try:
-        camber("compile", model, "-o", tmp_path / "m.camber", f"--target=cuda:{chip}={precision}", "--dump", tmp_path)
+        flags = [f"--target=cuda:{chip}={precision}", "--dump", tmp_path]
+        camber("compile", model, "-o", tmp_path / "m.camber", *flags, env=env)
     except AssertionError as failure:
         if "needs NVRTC" not in str(failure):
             raise

@@ -3,9 +3,9 @@
 #include <dlfcn.h>
 
 #include <algorithm>
-#include <cstdlib>
 #include <mutex>
 
+#include "compiler/backends/cuda/nvrtc_library.h"
 #include "compiler/backends/parallel.h"
 
 namespace camber::codegen {
@@ -13,31 +13,6 @@ namespace {
 
 using Program = void*;
 constexpr int kCompilationFailed = 6;
-
-std::string variable(const char* name) {
-  const char* value = std::getenv(name);
-  return value != nullptr ? value : "";
-}
-
-// It is never closed: NVRTC does not survive being unloaded.
-void* open_library(const CudaTarget& target) {
-  if (const std::string chosen = variable("CAMBER_NVRTC"); !chosen.empty()) {
-    if (void* library = dlopen(chosen.c_str(), RTLD_NOW)) return library;
-    fail(ErrorKind::Environment, "CAMBER_NVRTC names {}, which does not open: {}", in_quotes(chosen), dlerror());
-  }
-  std::array names = {"libnvrtc.so.13", "libnvrtc.so.12"};
-  // JetPack's driver is CUDA 12, and cannot load what 13 compiles.
-  if (target.architecture == CudaTarget::kJetsonOrin) std::ranges::reverse(names);
-  const std::string toolkit = variable("CUDA_HOME");
-  for (const Path& folder : {Path(), Path(toolkit.empty() ? "/usr/local/cuda" : toolkit) / "lib64"}) {
-    for (const char* name : names) {
-      if (void* library = dlopen((folder / name).c_str(), RTLD_NOW)) return library;
-    }
-  }
-  fail(ErrorKind::Environment,
-       "compiling for CUDA needs NVRTC 12 or 13: install the CUDA toolkit or its cuda-nvrtc package, or set "
-       "CAMBER_NVRTC to the path of libnvrtc.so");
-}
 
 std::vector<SourceFile> gpu_headers() {
   std::vector<SourceFile> headers = embedded_headers();
@@ -82,7 +57,7 @@ struct Nvrtc::Library {
 };
 
 Nvrtc::Nvrtc(const CudaTarget& target)
-    : target_(target), library_(std::make_shared<Library>(Library{open_library(target)})) {
+    : target_(target), library_(std::make_shared<Library>(Library{open_nvrtc(target)})) {
   int major = 0;
   int minor = 0;
   library_->call("nvrtcVersion", &major, &minor);

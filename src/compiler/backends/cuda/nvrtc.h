@@ -16,7 +16,7 @@ struct CudaModule {
 
 class Nvrtc {
  public:
-  // Opens the version that suits the target best, or says what to install.
+  // Opens a version whose output the target's driver can load, or says what to install.
   explicit Nvrtc(const CudaTarget& target);
 
   const std::string& version() const { return version_; }
