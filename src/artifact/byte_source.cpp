@@ -9,12 +9,16 @@
 #include "artifact/chunks.h"
 #include "artifact/kernel_abi.h"
 #include "base/os/pages.h"
+#include "base/running_fingerprint.h"
 
 namespace camber {
 namespace {
 
 // The page cache may hold a file in pieces this large. It maps and drops only whole ones.
 constexpr uint64_t kHugePage = uint64_t{2} << 20;
+
+// A process may often open only 1024 files, and a file may have more chunks than that.
+constexpr size_t kMostHeldOpen = 64;
 
 uint64_t page_size() { return static_cast<uint64_t>(sysconf(_SC_PAGESIZE)); }
 
@@ -33,8 +37,9 @@ bool start_on_pages(const std::vector<FilePart>& parts) {
   return true;
 }
 
-[[noreturn]] void fail_to(std::string_view action, const FilePart& part, const std::string& cause) {
-  fail(ErrorKind::Environment, "cannot {} {}: {}", action, in_quotes(part.path().string()), cause);
+[[noreturn]] void fail_to_map(const FilePart& part) {
+  const std::string cause = errno_text();
+  fail(ErrorKind::Environment, "cannot map {}: {}", in_quotes(part.path().string()), cause);
 }
 
 SharedBytes map_side_by_side(const std::vector<FilePart>& parts) {
@@ -42,7 +47,7 @@ SharedBytes map_side_by_side(const std::vector<FilePart>& parts) {
   if (size == 0) return {};
   const uint64_t room = size + kHugePage;
   void* reserved = mmap(nullptr, room, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  if (reserved == MAP_FAILED) fail_to("map", parts.front(), errno_text());
+  if (reserved == MAP_FAILED) fail_to_map(parts.front());
   const std::shared_ptr<void> mapping(reserved, [room](void* address) { munmap(address, room); });
 
   std::byte* const start = static_cast<std::byte*>(reserved) + -reinterpret_cast<uintptr_t>(reserved) % kHugePage;
@@ -51,7 +56,7 @@ SharedBytes map_side_by_side(const std::vector<FilePart>& parts) {
     if (part.size() == 0) continue;
     const Descriptor file = part.open();
     if (mmap(next, part.size(), PROT_READ, MAP_PRIVATE | MAP_FIXED, file.number(), 0) == MAP_FAILED) {
-      fail_to("map", part, errno_text());
+      fail_to_map(part);
     }
     next += part.size();
   }
@@ -70,59 +75,83 @@ class MappedSource final : public ByteSource {
     return part;
   }
 
-  void evict(uint64_t offset, uint64_t length) const override {
-    if (length == 0) return;
-    const uint64_t lead = offset % page_size();
-    madvise(const_cast<std::byte*>(bytes_.data()) + offset - lead, lead + length, MADV_DONTNEED);
-  }
-
  private:
   SharedBytes bytes_;
 };
 
-// Reads nothing ahead, and drops each block from the page cache as soon as it has been copied.
-void copy_uncached(const FilePart& part, uint64_t offset, std::span<std::byte> target) {
-  const Descriptor file = part.open();
-  posix_fadvise(file.number(), 0, 0, POSIX_FADV_RANDOM);
-  while (!target.empty()) {
-    const uint64_t block = offset / kHugePage * kHugePage;
-    const uint64_t wanted = std::min<uint64_t>(target.size(), block + kHugePage - offset);
-    const ssize_t copied = pread(file.number(), target.data(), wanted, static_cast<off_t>(offset));
-    if (copied < 0 && errno == EINTR) continue;
-    if (copied <= 0) fail_to("read", part, copied < 0 ? errno_text() : "it has become shorter");
-    posix_fadvise(file.number(), static_cast<off_t>(block), kHugePage, POSIX_FADV_DONTNEED);
-    offset += static_cast<uint64_t>(copied);
-    target = target.subspan(static_cast<size_t>(copied));
-  }
-}
-
-class StreamedSource final : public ByteSource {
+class CopiedSource final : public ByteSource {
  public:
-  explicit StreamedSource(std::vector<FilePart> parts) : parts_(std::move(parts)), size_(total_size(parts_)) {}
+  CopiedSource(std::vector<FilePart> parts, Reading reading)
+      : parts_(std::move(parts)), size_(total_size(parts_)), spares_page_cache_(reading == Reading::Streamed) {
+    if (parts_.size() > kMostHeldOpen) return;
+    for (const FilePart& part : parts_) held_open_.push_back(open(part));
+  }
 
   uint64_t size() const override { return size_; }
 
   SharedBytes read(uint64_t offset, uint64_t length) const override {
-    ensure(offset <= size_ && length <= size_ - offset, "a range lies inside its source");
-    const uint64_t lead = offset % abi::kAlignment;
-    const auto pages = std::make_shared<ResidentPages>(lead + length);
-    const std::span copy(pages->data() + lead, length);
-    uint64_t start = 0;
-    for (const FilePart& part : parts_) {
-      const uint64_t first = std::max(offset, start);
-      const uint64_t end = std::min(offset + length, start + part.size());
-      if (first < end) copy_uncached(part, first - start, copy.subspan(first - offset, end - first));
-      start += part.size();
-    }
-    return {pages, copy};
+    return copy(offset, length, [](std::span<const std::byte>) {});
+  }
+
+  // Each block is hashed while it is still in the processor's cache.
+  std::optional<SharedBytes> read_checked(uint64_t offset, uint64_t length,
+                                          const Fingerprint& checksum) const override {
+    RunningFingerprint running;
+    SharedBytes bytes = copy(offset, length, [&](std::span<const std::byte> block) { running.add(block); });
+    return running.result() == checksum ? std::optional(std::move(bytes)) : std::nullopt;
   }
 
  private:
+  using BlockVisitor = std::function<void(std::span<const std::byte>)>;
+
+  Descriptor open(const FilePart& part) const {
+    Descriptor file = part.open();
+    if (spares_page_cache_) posix_fadvise(file.number(), 0, 0, POSIX_FADV_RANDOM);  // no read-ahead
+    return file;
+  }
+
+  SharedBytes copy(uint64_t offset, uint64_t length, const BlockVisitor& visit) const {
+    ensure(offset <= size_ && length <= size_ - offset, "a range lies inside its source");
+    const uint64_t lead = offset % abi::kAlignment;
+    const auto pages = std::make_shared<Pages>(lead + length);
+    const std::span target(pages->data() + lead, length);
+    uint64_t start = 0;
+    for (size_t index = 0; index < parts_.size(); ++index) {
+      const uint64_t first = std::max(offset, start);
+      const uint64_t end = std::min(offset + length, start + parts_[index].size());
+      if (first < end) copy_from_part(index, first - start, target.subspan(first - offset, end - first), visit);
+      start += parts_[index].size();
+    }
+    return {pages, target};
+  }
+
+  void copy_from_part(size_t index, uint64_t offset, std::span<std::byte> target, const BlockVisitor& visit) const {
+    const Descriptor reopened = held_open_.empty() ? open(parts_[index]) : Descriptor();
+    const Descriptor& file = held_open_.empty() ? reopened : held_open_[index];
+    while (!target.empty()) {
+      const uint64_t page = offset / kHugePage * kHugePage;
+      const std::span block = target.first(std::min<uint64_t>(target.size(), page + kHugePage - offset));
+      parts_[index].read(file, offset, block);
+      if (spares_page_cache_) posix_fadvise(file.number(), static_cast<off_t>(page), kHugePage, POSIX_FADV_DONTNEED);
+      visit(block);
+      offset += block.size();
+      target = target.subspan(block.size());
+    }
+  }
+
   std::vector<FilePart> parts_;
   uint64_t size_;
+  bool spares_page_cache_;
+  std::vector<Descriptor> held_open_;  // so that a file which is renamed over these meanwhile does no harm
 };
 
 }  // namespace
+
+std::optional<SharedBytes> ByteSource::read_checked(uint64_t offset, uint64_t length,
+                                                    const Fingerprint& checksum) const {
+  SharedBytes bytes = read(offset, length);
+  return Fingerprint::of(bytes.span()) == checksum ? std::optional(std::move(bytes)) : std::nullopt;
+}
 
 std::unique_ptr<ByteSource> open_byte_source(const Path& path, Reading reading) {
   std::unique_ptr<ByteSource> source;
@@ -130,7 +159,7 @@ std::unique_ptr<ByteSource> open_byte_source(const Path& path, Reading reading) 
     if (reading == Reading::Mapped && start_on_pages(parts)) {
       source = std::make_unique<MappedSource>(parts);
     } else {
-      source = std::make_unique<StreamedSource>(parts);
+      source = std::make_unique<CopiedSource>(parts, reading);
     }
   });
   return source;

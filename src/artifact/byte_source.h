@@ -3,8 +3,10 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 
 #include "base/files.h"
+#include "base/fingerprint.h"
 
 namespace camber {
 
@@ -17,13 +19,14 @@ class ByteSource {
   // A range inside the source. Its address is congruent to `offset` modulo abi::kAlignment.
   virtual SharedBytes read(uint64_t offset, uint64_t length) const = 0;
 
-  // Gives back the memory under a range, if that can be done without harm to whoever still reads it.
-  virtual void evict(uint64_t /*offset*/, uint64_t /*length*/) const {}
+  // The same, or nothing if the range has another checksum.
+  virtual std::optional<SharedBytes> read_checked(uint64_t offset, uint64_t length, const Fingerprint& checksum) const;
 };
 
 enum class Reading : uint8_t {
-  Mapped,    // copies nothing. Chunks that do not start on pages cannot be mapped side by side, and are streamed
-  Streamed,  // copies each range that is asked for into the process's own memory, and leaves none in the page cache
+  Mapped,    // in place, so the bytes change if the file does. Chunks that do not start on pages are copied
+  Copied,    // into the process's own memory, a range at a time
+  Streamed,  // likewise, and none of the file is left in the page cache
 };
 
 // A plain file, or its chunks end to end.

@@ -87,23 +87,33 @@ class Rewrite {
     return path.parent_path() / formatted(".{}.drafts", path.filename().string());
   }
 
+  // Readers refuse a plain file beside other chunks. So in both of these, the two forms meet only with equal contents.
   void to_plain(Contents& contents) const {
-    contents.write(path_);
-    keep_mode(path_);
+    if (has_manifest() && !has_plain_file()) {
+      const Path whole = drafts_ / "whole";
+      contents.write(whole);
+      switch_to({whole});
+      move_in(whole, path_);
+    } else {
+      contents.write(path_);
+      keep_mode(path_);
+    }
+    sync();
     while (const std::optional<Path> chunked = chunked_name(path_)) remove_if_there(manifest_path(*chunked));
     sync();
     remove_chunks_but(0);
   }
 
   void to_chunks(Contents& contents, size_t count, uint64_t chunk_size) const {
-    for (size_t index = 0; index < count; ++index) contents.write(draft(index, count), chunk_size);
-    if (count == count_in_use()) {
-      // Those names cannot all be replaced at once, so readers are sent to a copy with one more, empty, chunk.
-      for (size_t index = 0; index < count; ++index) duplicate(draft(index, count), draft(index, count + 1));
-      write_file(draft(count, count + 1), {});
-      publish(count + 1);
+    std::vector<Path> chunks;
+    for (size_t index = 0; index < count; ++index) {
+      contents.write(chunks.emplace_back(drafts_ / std::to_string(index)), chunk_size);
     }
-    publish(count);
+    if (has_plain_file() && !has_manifest()) {
+      switch_to({path_});
+      remove_if_there(path_);
+    }
+    switch_to(std::move(chunks));
     remove_if_there(path_);
     remove_chunks_but(count);
   }
@@ -116,7 +126,8 @@ class Rewrite {
     return fstat(lock_.number(), &held) == 0 && stat(drafts_.c_str(), &named) == 0 && held.st_ino == named.st_ino;
   }
 
-  Path draft(size_t index, size_t count) const { return chunk_path(drafts_ / path_.filename(), index, count); }
+  bool has_plain_file() const { return access(path_.c_str(), F_OK) == 0; }
+  bool has_manifest() const { return access(manifest_path(path_).c_str(), F_OK) == 0; }
 
   size_t count_in_use() const try { return chunk_count(path_); } catch (const Error&) {
     return 0;
@@ -126,17 +137,32 @@ class Rewrite {
     if (link(from.c_str(), to.c_str()) != 0) write_file(to, map_file(from).span());
   }
 
-  void publish(size_t count) const {
-    const Path manifest = manifest_path(drafts_ / path_.filename());
-    write_file(manifest, bytes_of(std::to_string(count)));
-    for (size_t index = 0; index < count; ++index) move_in(draft(index, count));
+  // Makes these files the chunks that readers find.
+  void switch_to(std::vector<Path> files) const {
+    if (files.size() == count_in_use()) {
+      // Those names cannot all be replaced at once, so readers are sent to a copy with one more, empty, chunk.
+      write_file(files.emplace_back(drafts_ / "empty"), {});
+      publish(files);
+      files.pop_back();
+    }
+    publish(files);
+  }
+
+  void publish(const std::vector<Path>& files) const {
+    const Path manifest = drafts_ / "manifest";
+    write_file(manifest, bytes_of(std::to_string(files.size())));
+    for (size_t index = 0; index < files.size(); ++index) {
+      const Path chunk = chunk_path(path_, index, files.size());
+      remove_if_there(chunk);  // no manifest names it
+      duplicate(files[index], chunk);
+      keep_mode(chunk);
+    }
     sync();
-    move_in(manifest);
+    move_in(manifest, manifest_path(path_));
     sync();
   }
 
-  void move_in(const Path& drafted) const {
-    const Path target = path_.parent_path() / drafted.filename();
+  void move_in(const Path& drafted, const Path& target) const {
     keep_mode(drafted);
     if (rename(drafted.c_str(), target.c_str()) != 0) fail_to("write", target);
   }

@@ -2,9 +2,11 @@
 
 #include <fcntl.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <charconv>
+#include <cstring>
 
 #include "base/chunk_names.h"
 
@@ -20,6 +22,11 @@ namespace fs = std::filesystem;
 bool is_missing(const Path& path) {
   std::error_code ignored;
   return fs::status(path, ignored).type() == fs::file_type::not_found;
+}
+
+bool is_plain_file(const Path& path) {
+  std::error_code ignored;
+  return fs::is_regular_file(path, ignored);
 }
 
 std::string_view trimmed(std::string_view text) {
@@ -49,9 +56,43 @@ std::vector<FilePart> find_chunks(const Path& path) {
     if (is_missing(chunk)) {
       const std::string manifest = in_quotes(manifest_path(path).string());
       reject("{} lacks its chunk {}; copy it again{}", in_quotes(path.string()), in_quotes(chunk.string()),
-             is_missing(path) ? "" : formatted(", or remove {}, which hides the plain file", manifest));
+             is_missing(path) ? "" : formatted(", or remove {} to use the plain file", manifest));
     }
     chunks.emplace_back(chunk);
+  }
+  return chunks;
+}
+
+bool have_same_contents(const FilePart& plain, const std::vector<FilePart>& chunks) {
+  uint64_t size = 0;
+  for (const FilePart& chunk : chunks) size += chunk.size();
+  if (size != plain.size()) return false;
+
+  constexpr uint64_t kBlockSize = 256 << 10;
+  std::vector<std::byte> from_plain(kBlockSize);
+  std::vector<std::byte> from_chunk(kBlockSize);
+  const Descriptor plain_file = plain.open();
+  uint64_t start = 0;
+  for (const FilePart& chunk : chunks) {
+    const Descriptor chunk_file = chunk.open();
+    for (uint64_t offset = 0; offset < chunk.size(); offset += kBlockSize) {
+      const uint64_t length = std::min(kBlockSize, chunk.size() - offset);
+      plain.read(plain_file, start + offset, std::span(from_plain).first(length));
+      chunk.read(chunk_file, offset, std::span(from_chunk).first(length));
+      if (std::memcmp(from_plain.data(), from_chunk.data(), length) != 0) return false;
+    }
+    start += chunk.size();
+  }
+  return true;
+}
+
+std::vector<FilePart> find_unambiguous_chunks(const Path& path) {
+  std::vector<FilePart> chunks = find_chunks(path);
+  if (is_plain_file(path) && !have_same_contents(FilePart(path), chunks)) {
+    reject(
+        "{} differs from the chunks that {} lists; remove the manifest to use the plain file, or the plain file to "
+        "use the chunks",
+        in_quotes(path.string()), in_quotes(manifest_path(path).string()));
   }
   return chunks;
 }
@@ -62,8 +103,8 @@ FilePart::FilePart(Path path) : path_(std::move(path)) {
   const std::optional<Version> version = version_of(path_);
   if (!version) reject_as_unreadable(path_, errno_text());
   version_ = *version;
+  if (is_plain_file(path_)) return;
   std::error_code ignored;
-  if (fs::is_regular_file(path_, ignored)) return;
   reject_as_unreadable(path_, fs::is_directory(path_, ignored) ? "it is a directory" : "it is not a regular file");
 }
 
@@ -73,6 +114,19 @@ Descriptor FilePart::open() const {
   if (has_changed()) fail(ErrorKind::Environment, "{} changed while it was being read", in_quotes(path_.string()));
   if (!file) reject_as_unreadable(path_, errno_text(cause));
   return file;
+}
+
+void FilePart::read(const Descriptor& file, uint64_t offset, std::span<std::byte> target) const {
+  while (!target.empty()) {
+    const ssize_t count = pread(file.number(), target.data(), target.size(), static_cast<off_t>(offset));
+    if (count < 0 && errno == EINTR) continue;
+    if (count <= 0) {
+      const std::string cause = count < 0 ? errno_text() : "it has become shorter";
+      fail(ErrorKind::Environment, "cannot read {}: {}", in_quotes(path_.string()), cause);
+    }
+    offset += static_cast<uint64_t>(count);
+    target = target.subspan(static_cast<size_t>(count));
+  }
 }
 
 std::optional<FilePart::Version> FilePart::version_of(const Path& path) {
@@ -100,11 +154,14 @@ void with_parts(const Path& path, const std::function<void(const std::vector<Fil
   constexpr int kAttempts = 20;
   for (int attempt = 0; attempt < kAttempts; ++attempt) {
     const std::optional<Path> chunked = chunked_name(path);
+    const bool had_plain_file = is_plain_file(path);
     std::optional<FilePart> head;
-    const auto was_replaced = [&] { return chunked_name(path) != chunked || (head && head->has_changed()); };
+    const auto was_replaced = [&] {
+      return chunked_name(path) != chunked || is_plain_file(path) != had_plain_file || (head && head->has_changed());
+    };
     try {
       head = chunked ? FilePart(manifest_path(*chunked)) : find_plain(path);
-      use(chunked ? find_chunks(*chunked) : std::vector{*head});
+      use(chunked ? find_unambiguous_chunks(*chunked) : std::vector{*head});
       if (!was_replaced()) return;
     } catch (const Error&) {
       if (!was_replaced()) throw;
@@ -126,7 +183,8 @@ std::vector<Path> files_holding(const Path& path) {
   const std::optional<Path> chunked = chunked_name(path);
   if (!chunked) return {find_plain(path).path()};
   std::vector files = {manifest_path(*chunked)};
-  for (const FilePart& chunk : find_chunks(*chunked)) files.push_back(chunk.path());
+  for (const FilePart& chunk : find_unambiguous_chunks(*chunked)) files.push_back(chunk.path());
+  if (is_plain_file(*chunked)) files.push_back(*chunked);
   return files;
 }
 

@@ -1,4 +1,4 @@
-// Finding the files that hold a model or an artifact: the plain file, or its chunks. As in openpilot, a manifest wins.
+// Finding the files that hold a model or an artifact: the plain file, or its chunks.
 #pragma once
 
 #include <cstdint>
@@ -23,6 +23,9 @@ class FilePart {
   // Fails if the file has changed. No descriptor is kept, since there may be more chunks than a process can open.
   Descriptor open() const;
 
+  // Fills `target` from `file`, which open() gave.
+  void read(const Descriptor& file, uint64_t offset, std::span<std::byte> target) const;
+
  private:
   struct Version {
     uint64_t inode = 0;
@@ -45,12 +48,13 @@ std::optional<size_t> parse_chunk_count(std::string_view manifest);
 size_t chunk_count(const Path& path);
 
 // Calls `use` with the parts in order, and again if a writer replaced them meanwhile. A missing one is named.
+// A plain file beside chunks with other contents is bad input, since either could be the one that is meant.
 void with_parts(const Path& path, const std::function<void(const std::vector<FilePart>&)>& use);
 
 // Each part, mapped by itself.
 std::vector<SharedBytes> map_parts(const Path& path);
 
-// What a build depends on: the plain file, or the manifest and every chunk.
+// What a build depends on: the manifest and every chunk, the plain file, or both.
 std::vector<Path> files_holding(const Path& path);
 
 }  // namespace camber

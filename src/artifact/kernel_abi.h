@@ -5,7 +5,7 @@
 namespace camber::abi {
 
 inline constexpr unsigned kVersion = 2;
-inline constexpr unsigned kOldestVersion = 1;  // that the runtime still runs; its kernels never read `follows`
+inline constexpr unsigned kOldestVersion = 2;  // that a release wrote, and so that the runtime must run
 
 // Constants, arena ranges and scratch start on this boundary. Inputs, outputs and states need only their element's.
 inline constexpr unsigned kAlignment = 64;

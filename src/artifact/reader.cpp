@@ -37,12 +37,11 @@ Artifact::Artifact(std::unique_ptr<ByteSource> source, std::string name)
 }
 
 SharedBytes Artifact::section(uint32_t index) const {
+  ensure(source_ != nullptr, "sections are read before the artifact is closed");
   const layout::SectionEntry& entry = sections_.at(index);
-  SharedBytes bytes = source_->read(entry.offset, entry.size);
-  if (Fingerprint::of(bytes.span()) != entry.checksum) {
-    reject_as_damaged(formatted("section {} fails its checksum", index));
-  }
-  return bytes;
+  std::optional<SharedBytes> bytes = source_->read_checked(entry.offset, entry.size, entry.checksum);
+  if (!bytes) reject_as_damaged(formatted("section {} fails its checksum", index));
+  return *std::move(bytes);
 }
 
 void Artifact::verify_all_sections() const {

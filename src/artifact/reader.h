@@ -29,12 +29,12 @@ class Artifact {
   uint64_t size() const { return header_.file_size; }
   const Plan& plan() const { return plan_; }
 
-  // Verifies the section at each call, which also faults it in. The bytes may outlive the artifact.
+  // Reads and verifies the section at each call. The bytes may outlive the artifact.
   SharedBytes section(uint32_t index) const;
   void verify_all_sections() const;
 
-  // For a section that has been copied elsewhere, so that it does not stay resident twice.
-  void evict_section(uint32_t index) const { source_->evict(sections_.at(index).offset, sections_.at(index).size); }
+  // Lets go of the file. The plan stays, but no more sections can be read.
+  void close() { source_.reset(); }
 
  private:
   void read_header();

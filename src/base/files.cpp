@@ -8,11 +8,13 @@
 #include <algorithm>
 #include <cerrno>
 #include <cstdlib>
+#include <map>
 #include <mutex>
 #include <set>
 #include <system_error>
 
 #include "base/chunk_names.h"
+#include "base/os/scratch_claim.h"
 
 namespace camber {
 namespace {
@@ -78,11 +80,11 @@ std::set<FileId> files_under_name(const Path& path) {
 
 struct LiveFolders {
   std::mutex mutex;
-  std::set<Path> paths;
+  std::map<Path, ScratchClaim> claims;
 };
 
 LiveFolders& live_folders() {
-  static LiveFolders folders;
+  static auto& folders = *new LiveFolders;  // a folder may itself be static
   return folders;
 }
 
@@ -177,29 +179,20 @@ void write_file(const Path& path, std::span<const std::byte> bytes) {
 
 TemporaryFolder::TemporaryFolder() {
   const char* configured = std::getenv("TMPDIR");
-  const Path root = configured != nullptr && *configured != '\0' ? configured : "/tmp";
-  std::string pattern = (root / "camber-XXXXXX").string();
   const std::scoped_lock lock(live_folders().mutex);
-  if (mkdtemp(pattern.data()) == nullptr) fail_with_errno(ErrorKind::Environment, "make a folder in", root);
-  path_ = fs::absolute(pattern);
-  live_folders().paths.insert(path_);
+  ScratchClaim claim(configured != nullptr && *configured != '\0' ? configured : "/tmp");
+  path_ = claim.folder();
+  live_folders().claims.emplace(path_, std::move(claim));
 }
 
 TemporaryFolder::~TemporaryFolder() {
-  std::error_code ignored;
-  fs::remove_all(path_, ignored);
   const std::scoped_lock lock(live_folders().mutex);
-  live_folders().paths.erase(path_);
+  live_folders().claims.extract(path_).mapped().release();
 }
 
 void TemporaryFolder::remove_all_now() {
   const std::scoped_lock lock(live_folders().mutex);
-  std::error_code ignored;
-  for (const Path& path : live_folders().paths) {
-    // Another thread may still be adding files, which it cannot do under a name that it does not know.
-    const Path doomed = path.string() + "-removed";
-    if (rename(path.c_str(), doomed.c_str()) == 0) fs::remove_all(doomed, ignored);
-  }
+  for (const auto& [path, claim] : live_folders().claims) claim.release();
 }
 
 }  // namespace camber

@@ -6,13 +6,14 @@
 #include <array>
 
 #include "base/format.h"
+#include "base/running_fingerprint.h"
 #include "base/x86/xxh3.h"
 
 namespace camber {
 
 Fingerprint Fingerprint::of(std::span<const std::byte> bytes) {
 #ifdef __x86_64__
-  // Checksums are most of a load's time, and a distribution's baseline is SSE2. Short inputs use no vectors.
+  // Checksums are a good part of a load's time, and a distribution's baseline is SSE2. Short inputs use no vectors.
   if (bytes.size() >= 1024 && __builtin_cpu_supports("avx2")) {
     const auto widest = __builtin_cpu_supports("avx512f") ? xxh3_avx512 : xxh3_avx2;
     const Xxh3Hash hash = widest(bytes.data(), bytes.size());
@@ -24,13 +25,9 @@ Fingerprint Fingerprint::of(std::span<const std::byte> bytes) {
 }
 
 Fingerprint Fingerprint::of_joined(std::span<const SharedBytes> pieces) {
-  XXH3_state_t state = {};
-  XXH3_128bits_reset(&state);
-  for (const SharedBytes& piece : pieces) {
-    if (piece.size() > 0) XXH3_128bits_update(&state, piece.data(), piece.size());
-  }
-  const XXH128_hash_t hash = XXH3_128bits_digest(&state);
-  return {hash.high64, hash.low64};
+  RunningFingerprint running;
+  for (const SharedBytes& piece : pieces) running.add(piece.span());
+  return running.result();
 }
 
 Fingerprint Fingerprint::with(const Fingerprint& more) const {
@@ -39,5 +36,29 @@ Fingerprint Fingerprint::with(const Fingerprint& more) const {
 }
 
 std::string Fingerprint::hex() const { return formatted("{:016x}{:016x}", high, low); }
+
+struct RunningFingerprint::State {
+  XXH3_state_t xxh3;
+};
+
+RunningFingerprint::RunningFingerprint() : state_(std::make_unique<State>()) { XXH3_128bits_reset(&state_->xxh3); }
+
+RunningFingerprint::~RunningFingerprint() = default;
+
+void RunningFingerprint::add(std::span<const std::byte> bytes) {
+  if (bytes.empty()) return;
+#ifdef __x86_64__
+  if (__builtin_cpu_supports("avx2")) {
+    const auto widest = __builtin_cpu_supports("avx512f") ? xxh3_update_avx512 : xxh3_update_avx2;
+    return widest(&state_->xxh3, bytes.data(), bytes.size());
+  }
+#endif
+  XXH3_128bits_update(&state_->xxh3, bytes.data(), bytes.size());
+}
+
+Fingerprint RunningFingerprint::result() const {
+  const XXH128_hash_t hash = XXH3_128bits_digest(&state_->xxh3);
+  return {hash.high64, hash.low64};
+}
 
 }  // namespace camber

@@ -229,6 +229,7 @@ bool Warper::is_for_accelerator(const WarpJob& job) const {
 
 void Warper::check(const WarpJob& job, size_t view_size) const {
   check_warp(job.frame.bytes, *job.layout, job.warp, job.planes, view_size);
+  if (accelerator_ != nullptr) accelerator_->queue->refuse_forked_child();
   if (job.frame.location == Location::Host) return;
   if (queue() == nullptr)
     reject("a frame is in a device's memory, but the warp runs on the cpu; name that device for it");

@@ -1,3 +1,5 @@
+#include <sys/stat.h>
+
 #include <charconv>
 
 #include "artifact/chunk_writer.h"
@@ -17,9 +19,17 @@ uint64_t parse_size(const std::string& text) {
   return size;
 }
 
-bool is_plain(const Path& file) {
-  std::error_code ignored;
-  return is_regular_file(file, ignored);
+// The time of a file's last change, which unlike that of its contents is not carried along by mv or cp -p.
+std::optional<std::pair<int64_t, int64_t>> arrival_of(const Path& file) {
+  struct stat status = {};
+  if (stat(file.c_str(), &status) != 0 || !S_ISREG(status.st_mode)) return std::nullopt;
+  return std::pair<int64_t, int64_t>(status.st_ctim.tv_sec, status.st_ctim.tv_nsec);
+}
+
+// A plain file that was copied in over older chunks is there to replace them. Newer chunks must not be lost to it.
+std::vector<SharedBytes> contents_to_chunk(const Path& file) {
+  const auto arrival = arrival_of(file);
+  return arrival && arrival >= arrival_of(manifest_path(file)) ? std::vector{map_file(file)} : map_parts(file);
 }
 
 class Chunk final : public Command {
@@ -31,8 +41,7 @@ class Chunk final : public Command {
 
   ExitStatus run() override {
     const uint64_t size = size_ ? parse_size(*size_) : kChunkSize;
-    // Here alone a plain file wins: it is the new version, which has been copied in over older chunks.
-    const std::vector<SharedBytes> pieces = is_plain(file_) ? std::vector{map_file(file_)} : map_parts(file_);
+    const std::vector<SharedBytes> pieces = contents_to_chunk(file_);
     const size_t count = chunks_needed(total_size(pieces), size);
     if (count > kMostChunks) reject("--size {} would make {} chunks, and {} is the most", size, count, kMostChunks);
     write_chunks(file_, pieces, count, size);
@@ -56,7 +65,6 @@ class Unchunk final : public Command {
       note(formatted("{} is already a plain file", in_quotes(file_.string())));
       return ExitStatus::Success;
     }
-    if (is_plain(file_)) note(formatted("replacing the plain {}, which its manifest hid", in_quotes(file_.string())));
     write_plain(file_, pieces);
     return ExitStatus::Success;
   }

@@ -66,7 +66,7 @@ class Device {
   // Why it cannot load a variant although it runs that target and format, as when its driver is too old.
   virtual std::optional<std::string> objection_to(const Variant& /*variant*/) const { return std::nullopt; }
 
-  // `artifact` outlives the result; the device need not.
+  // The artifact's plan outlives the result, but its sections can be read only now. The device need not outlive it.
   virtual std::unique_ptr<Executable> load(const Artifact& artifact, const Variant& variant,
                                            const LoadOptions& options) const = 0;
 

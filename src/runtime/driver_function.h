@@ -1,7 +1,15 @@
 // A function of a driver that was opened at run time.
 #pragma once
 
+#include <limits>
+#include <type_traits>
+
+#include "runtime/forks.h"
+
 namespace camber {
+
+// In place of a driver's result, in a forked child. A call there could wait for ever on one of the parent's threads.
+inline constexpr int kNotCalled = std::numeric_limits<int>::min();
 
 template <class Returned, class... Arguments>
 class DriverFunction {
@@ -18,12 +26,18 @@ class DriverFunction {
 #endif
   Returned
   unchecked(Arguments... arguments) const noexcept {
-    return function_(arguments...);
+    if (!opener_.is_inherited()) return function_(arguments...);
+    if constexpr (std::is_pointer_v<Returned>) {
+      return nullptr;
+    } else {
+      return kNotCalled;
+    }
   }
 
  private:
   const char* symbol_;
   Returned (*function_)(Arguments...);
+  ProcessMark opener_;
 };
 
 }  // namespace camber

@@ -5,11 +5,6 @@
 
 namespace camber {
 
-bool addresses_overlap(const InputBuffer& a, const InputBuffer& b) {
-  const auto start_of = [](const InputBuffer& buffer) { return reinterpret_cast<uintptr_t>(buffer.data); };
-  return start_of(a) < start_of(b) + b.size && start_of(b) < start_of(a) + a.size;
-}
-
 bool Queue::read_on_host(const InputBuffer& /*buffer*/, const Deadline& /*deadline*/,
                          const std::function<void(const void*)>& /*read*/) {
   fail(ErrorKind::Internal, "the host cannot read the memory of {} in place", device());

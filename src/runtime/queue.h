@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "runtime/deadline.h"
+#include "runtime/forks.h"
 #include "runtime/step.h"
 
 namespace camber {
@@ -45,7 +46,11 @@ class Mirror {
   virtual void download(size_t offset, size_t size) = 0;
 };
 
-bool addresses_overlap(const InputBuffer& a, const InputBuffer& b);
+// Where a buffer starts. Memory that is named by address is all one allocation.
+struct Position {
+  uintptr_t allocation = 0;
+  uintptr_t offset = 0;
+};
 
 // It is used by one thread at a time, and must outlive all that it makes. A failure is ErrorKind::Device.
 class Queue {
@@ -60,7 +65,7 @@ class Queue {
 
   // Whether its memory is named by address, so that any part of it is a buffer too. Otherwise it is named by handle.
   virtual bool has_addresses() const = 0;
-  virtual bool overlap(const InputBuffer& a, const InputBuffer& b) const { return addresses_overlap(a, b); }
+  virtual Position position_of(const void* data) const { return {0, reinterpret_cast<uintptr_t>(data)}; }
 
   // Whether a model's kernels can use this memory of the device as it is.
   virtual bool can_use_in_place(const void* data, bool is_written) const = 0;
@@ -84,6 +89,14 @@ class Queue {
   [[nodiscard]] virtual bool finish(const Deadline& deadline) = 0;
 
   virtual bool is_busy() const noexcept = 0;
+
+  // Comes before any use of a mirror, whose pinned memory a forked child may lack.
+  void refuse_forked_child() const {
+    if (maker_.is_inherited()) fail_as_forked();
+  }
+
+ private:
+  ProcessMark maker_;
 };
 
 inline constexpr size_t kMemoryAlignment = 256;  // of each tensor that camber places in a device's allocation

@@ -1,7 +1,10 @@
 #include "runtime/session.h"
 
+#include <numeric>
+
 #include "runtime/device_choice.h"
 #include "runtime/exclusive_use.h"
+#include "runtime/overlaps.h"
 #include "runtime/step_report.h"
 
 namespace camber {
@@ -32,33 +35,34 @@ void check_buffers(std::string_view role, std::span<const Buffer<Pointer>> buffe
   }
 }
 
-template <class Pointer>
-bool overlap(const OutputBuffer& a, const Buffer<Pointer>& b, const Queue* queue) {
-  if (a.location != b.location || a.size == 0 || b.size == 0) return false;
-  if (a.location == Location::Device && queue != nullptr) return queue->overlap({a.data, a.size}, {b.data, b.size});
-  return addresses_overlap({a.data, a.size}, {b.data, b.size});
+// Kernels use a bool's byte as a number, so a mask of 255s would give wrong results.
+void check_bools(std::span<const InputBuffer> inputs, const std::vector<TensorSpec>& specs) {
+  for (size_t index = 0; index < specs.size(); ++index) {
+    const auto& [data, size, location] = inputs[index];
+    if (specs[index].dtype != DType::Bool || location != Location::Host) continue;
+    const auto* bytes = static_cast<const uint8_t*>(data);
+    if (std::reduce(bytes, bytes + size, uint8_t{0}, std::bit_or<uint8_t>()) > 1) {
+      reject("the input {} is bool, but holds a byte that is neither 0 nor 1", in_quotes(specs[index].name));
+    }
+  }
 }
 
-// Kernels assume that what they write is not also something else.
-void check_outputs_apart(const StepRequest& request, const Interface& interface, const Queue* queue) {
-  for (size_t index = 0; index < request.outputs.size(); ++index) {
-    const auto check_against = [&](std::string_view role, auto others, const std::vector<TensorSpec>& specs) {
-      for (size_t other = 0; other < others.size(); ++other) {
-        if (!overlap(request.outputs[index], others[other], queue)) continue;
-        reject("the buffer of the output {} overlaps that of the {} {}", in_quotes(interface.outputs[index].name), role,
-               in_quotes(specs[other].name));
-      }
-    };
-    check_against("input", request.inputs, interface.inputs);
-    check_against("output", request.outputs.first(index), interface.outputs);
-  }
+[[noreturn]] void reject_overlap(const Overlap& overlap, const Interface& interface) {
+  const size_t inputs = interface.inputs.size();
+  const auto describe = [&](size_t number) {
+    return number < inputs ? describe_buffer("input", interface.inputs[number].name)
+                           : describe_buffer("output", interface.outputs[number - inputs].name);
+  };
+  reject("the buffer of the {} overlaps that of the {}", describe(overlap.second), describe(overlap.first));
 }
 
 }  // namespace
 
 struct Session::Parts {
   Parts(const Path& path, const LoadOptions& options, std::span<const Backend> backends)
-      : artifact(path, options.streaming ? Reading::Streamed : Reading::Mapped), report(artifact.plan().interface) {
+      : artifact(path, options.streaming ? Reading::Streamed : Reading::Copied),
+        report(artifact.plan().interface),
+        overlaps(artifact.plan().interface.inputs.size() + artifact.plan().interface.outputs.size()) {
     if (options.threads < 1 || options.threads > kMostThreads) {
       reject("the number of threads must be from 1 to {}, not {}", kMostThreads, options.threads);
     }
@@ -71,6 +75,7 @@ struct Session::Parts {
       choice.passed_over(objection.what());
       take(choice, options);
     }
+    artifact.close();
     step_timeout = options.step_timeout;
     note = options.note;
   }
@@ -102,8 +107,11 @@ struct Session::Parts {
     const ExclusiveUse use(busy);
     const Interface& interface = artifact.plan().interface;
     check_buffers("input", request.inputs, interface.inputs);
+    check_bools(request.inputs, interface.inputs);
     check_buffers("output", request.outputs, interface.outputs);
-    check_outputs_apart(request, interface, executable->queue().get());
+    if (const auto overlap = overlaps.find(request.inputs, request.outputs, executable->queue().get())) {
+      reject_overlap(*overlap, interface);
+    }
     request.parity = parity;
     request.outputs = report.after(request.outputs);
     const StepStatus status = executable->run(request);
@@ -116,6 +124,7 @@ struct Session::Parts {
 
   Artifact artifact;
   StepReport report;
+  OverlapFinder overlaps;
   const Variant* variant = nullptr;
   std::string device;
   std::string device_reason;

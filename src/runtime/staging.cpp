@@ -54,6 +54,7 @@ void Staging::copy(const std::vector<Slot>& slots, void (Mirror::*direction)(siz
 }
 
 void Staging::check(const StepRequest& request) const {
+  queue_.refuse_forked_child();
   const auto check_all = [&](std::string_view role, auto buffers, const std::vector<Slot>& slots) {
     for (size_t index = 0; index < buffers.size(); ++index) {
       if (!lies_in(Location::Device, buffers[index])) continue;

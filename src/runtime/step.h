@@ -13,7 +13,7 @@ struct LoadOptions {
   std::string device = "auto";  // auto, cpu, cuda[:N] or opencl[:N]
   int threads = 1;
   std::string target;      // runs this variant instead of the best one
-  bool streaming = false;  // copies the weights into the process's own memory, and leaves none in the page cache
+  bool streaming = false;  // leaves none of the file in the page cache
 
   // In seconds. A load or a step that takes longer is given up, and fails as ErrorKind::Deadline.
   std::optional<double> load_timeout;

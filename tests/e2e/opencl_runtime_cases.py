@@ -177,6 +177,22 @@ def test_auto_takes_the_form_that_suits_and_fits(convolving, pretend, answers, t
 
 
 @shimmed
+@pytest.mark.parametrize(
+    ("name", "target"),
+    [
+        ("AMD Radeon RX 6600 (radeonsi, navi23)", "opencl"),
+        ("Mesa Intel(R) Arc(tm) A770 Graphics (DG2)", "opencl"),
+        ("FD630", "opencl:images"),
+        ("Mali-G610 (Panfrost)", "opencl:images"),
+    ],
+)
+def test_under_rusticl_only_the_gpus_of_phones_take_images(convolving, pretend, monkeypatch, name, target):
+    pretend(type=GPU, local_type=2, name=name)
+    monkeypatch.setenv("SHIM_clGetPlatformInfo_902", "rusticl")
+    assert camber.load(convolving[0]).target == target
+
+
+@shimmed
 def test_the_target_auto_takes_opencl_only_for_a_gpu(pretend, tmp_path):
     model = make_model([helper.make_node("Neg", ["x"], ["y"])], {"x": X}, ["y"])
     with pytest.raises(camber.Error, match="opencl"):

@@ -41,6 +41,11 @@ int clGetDeviceInfo(void* device, uint32_t question, size_t room, void* answer, 
   return REAL(clGetDeviceInfo)(device, question, room, answer, size);
 }
 
+int clGetPlatformInfo(void* platform, uint32_t question, size_t room, void* answer, size_t* size) {
+  if (lies(__func__, question, room, answer, size)) return 0;
+  return REAL(clGetPlatformInfo)(platform, question, room, answer, size);
+}
+
 int clGetKernelWorkGroupInfo(void* kernel, void* device, uint32_t question, size_t room, void* answer, size_t* size) {
   if (lies(__func__, question, room, answer, size)) return 0;
   return REAL(clGetKernelWorkGroupInfo)(kernel, device, question, room, answer, size);

@@ -1,4 +1,4 @@
-"""openpilot's chunks, and the streaming load."""
+"""openpilot's chunks, and how a load reads its file."""
 
 import ctypes
 import itertools
@@ -96,12 +96,81 @@ def test_chunk_writes_openpilots_format_and_unchunk_undoes_it(tmp_path, size, ch
     assert "already a plain file" in program("unchunk", path).stderr
 
 
-def test_chunk_takes_a_plain_file_over_older_chunks_but_readers_do_not(artifact, built):
+def test_chunk_takes_a_plain_file_over_older_chunks(artifact):
     split(artifact, 100_000)
     artifact.write_bytes(b"newer")
-    assert_matches(camber.load(artifact).run(INPUTS), built[2], 0)
     program("chunk", artifact)
     assert sizes_in(artifact.parent) == {"model.camber.chunk01of01": 5, "model.camber.chunkmanifest": 1}
+
+
+def test_chunk_spares_chunks_that_are_newer_than_the_plain_file(artifact):
+    split(artifact, 100_000)
+    artifact.write_bytes(b"older")
+    manifest, before = Path(f"{artifact}.chunkmanifest"), sizes_in(artifact.parent)
+    while manifest.stat().st_ctime_ns <= artifact.stat().st_ctime_ns:
+        manifest.touch()
+    assert "differs from the chunks" in program("chunk", artifact, status=2).stderr
+    assert sizes_in(artifact.parent) == before
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        "inspect model.camber",
+        "bench model.camber --streaming",
+        "verify model.camber --onnx model.onnx",
+        "retarget model.camber --target host -o out",
+        "unchunk model.camber",
+        "inspect model.onnx",
+        "compile model.onnx -o out",
+        "tank push m model.onnx --to out",
+    ],
+)
+def test_a_plain_file_beside_other_chunks_is_refused(model, artifact, tmp_path, words):
+    path = artifact if "model.camber" in words else model
+    data = path.read_bytes()
+    split(path, 100_000)
+    path.write_bytes(other := data[:-1] + bytes([data[-1] ^ 1]))
+    said = program(*words.split(), cwd=tmp_path, status=2).stderr
+    assert f"'{path.name}' differs from the chunks that '{path.name}.chunkmanifest' lists" in said
+    assert (path.read_bytes(), joined(path)) == (other, data)
+    path.write_bytes(data)
+    program(*words.split(), cwd=tmp_path)
+
+
+def test_python_refuses_them_too_even_through_a_link(model, artifact, tmp_path):
+    for path in (model, artifact):
+        split(path, 100_000)
+        path.write_bytes(b"newer")
+    (link := tmp_path / "link").symlink_to(artifact)
+    with pytest.raises(camber.Error, match="differs from the chunks"):
+        camber.load(link)
+    assert "differs from the chunks" in run_module("camber.golden", model, cwd=tmp_path, status=2).stderr
+
+
+@pytest.mark.parametrize("chunk_size", [None, 65536])
+def test_a_loaded_model_does_not_depend_on_its_file(artifact, built, chunk_size):
+    if chunk_size:
+        split(artifact, chunk_size)
+    model = camber.load(artifact)
+    held = Path("/proc/self/maps").read_text(), *map(os.path.realpath, Path("/proc/self/fd").iterdir())
+    assert not any(str(artifact) in text for text in held)
+    for spoil in (lambda path: path.write_bytes(bytes(path.stat().st_size)), lambda path: os.truncate(path, 0)):
+        for path in artifact.parent.iterdir():
+            spoil(path)
+        assert_matches(model.run(INPUTS), built[2], 0)
+
+
+def test_a_load_succeeds_while_files_are_renamed_over_its_own(artifact, built, tmp_path):
+    def replace():
+        for _ in range(300):
+            Path(shutil.copy(built[1], tmp_path / "next")).replace(artifact)
+
+    with ThreadPoolExecutor() as pool:
+        writer = pool.submit(replace)
+        while not writer.done():
+            assert_matches(camber.load(artifact).run(INPUTS), built[2], 0)
+        writer.result()
 
 
 def test_compile_and_retarget_write_exactly_the_chunks_asked_for(model, built, tmp_path):
@@ -252,7 +321,8 @@ def test_a_kill_at_any_moment_leaves_the_old_or_the_new(tmp_path, killer, old_si
         if old_size:
             path.write_bytes(old)
             split(path, old_size)
-        path.write_bytes(new)
+        if words == "chunk":
+            path.write_bytes(new)
         command = [PROGRAM, words, path, *(["--size", "5"] if words == "chunk" else [])]
         dying = os.environ | {"LD_PRELOAD": str(killer), "DIE_AT": str(moment)}
         status = subprocess.run(command, env=dying, check=False, capture_output=True).returncode
@@ -264,6 +334,27 @@ def test_a_kill_at_any_moment_leaves_the_old_or_the_new(tmp_path, killer, old_si
         if status != 137:
             break
     assert (status, moment > 4) == (0, True)
+
+
+@pytest.mark.parametrize(("old_size", "flags"), [(None, ["--chunks", "1"]), (100_000, []), (MIB, [])])
+def test_a_killed_change_of_form_leaves_one_readable_model(built, tmp_path, killer, old_size, flags):
+    old = built[1].read_bytes()
+    new = compile_model(built[0], tmp_path).read_bytes()
+    for moment in itertools.count(1):
+        path = tmp_path / str(moment) / "m.camber"
+        path.parent.mkdir()
+        path.write_bytes(old)
+        if old_size:
+            split(path, old_size)
+        dying = {"LD_PRELOAD": str(killer), "DIE_AT": str(moment), "TMPDIR": str(path.parent)}
+        command = [PROGRAM, "compile", built[0], "-o", path, *flags]
+        status = subprocess.run(command, env=os.environ | dying, check=False, capture_output=True).returncode
+        assert joined(path) in (old, new)
+        program("inspect", path)
+        if status == 0:
+            break
+        assert moment < 200
+    assert (joined(path), moment > 4) == (new, True)
 
 
 def test_readers_and_other_writers_never_see_a_mixture(artifact, built):
@@ -356,7 +447,7 @@ def test_a_streaming_load_leaves_the_page_cache_empty(big, name, load):
     assert cached_bytes(files) >= 48 * MIB
 
 
-@pytest.mark.parametrize(("name", "streaming"), [("chunked", False), ("odd", False), ("plain", True)])
+@pytest.mark.parametrize(("name", "streaming"), [("plain", False), ("chunked", False), ("odd", False), ("plain", True)])
 def test_the_weights_are_held_once(big, name, streaming):
     report = json.loads(program("bench", big / name, "--runs", 1, "--json", *["--streaming"] * streaming).stdout)
     assert 48 < report["peak_rss_mib"] < 48 + 16

@@ -39,7 +39,7 @@ void release_file_pages(std::span<const std::byte> bytes) {
   madvise(const_cast<std::byte*>(bytes.data()) - lead, lead + bytes.size(), MADV_DONTNEED);
 }
 
-ResidentPages::ResidentPages(size_t size) {
+Pages::Pages(size_t size) {
   // Only a whole, aligned huge page can be one. The slack that aligns it is never touched, and so costs nothing.
   const size_t boundary = size >= kHugePage / 2 ? kHugePage : page_size();
   const size_t used = round_up(size, boundary);
@@ -48,10 +48,13 @@ ResidentPages::ResidentPages(size_t size) {
   mapping_ = {static_cast<std::byte*>(start), used + boundary};
   data_ = mapping_.data() + (boundary - misalignment(start, boundary)) % boundary;
   prefer_huge_pages({data_, used});
-  const size_t page = page_size();
-  for (size_t offset = 0; offset < size; offset += page) static_cast<volatile std::byte*>(data_)[offset] = {};
 }
 
-ResidentPages::~ResidentPages() { munmap(mapping_.data(), mapping_.size()); }
+Pages::~Pages() { munmap(mapping_.data(), mapping_.size()); }
+
+ResidentPages::ResidentPages(size_t size) : Pages(size) {
+  const size_t page = page_size();
+  for (size_t offset = 0; offset < size; offset += page) static_cast<volatile std::byte*>(data())[offset] = {};
+}
 
 }  // namespace camber

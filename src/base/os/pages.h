@@ -15,19 +15,25 @@ void touch_pages(std::span<const std::byte> bytes);
 // Gives back the memory under part of a mapped file that has been read. Reading it again still works.
 void release_file_pages(std::span<const std::byte> bytes);
 
-// Zeroed, page-aligned memory that is already faulted in.
-class ResidentPages {
+// Zeroed, page-aligned memory. Each page is faulted in when it is first used.
+class Pages {
  public:
-  explicit ResidentPages(size_t size);
-  ResidentPages(const ResidentPages&) = delete;
-  ResidentPages& operator=(const ResidentPages&) = delete;
-  ~ResidentPages();
+  explicit Pages(size_t size);
+  Pages(const Pages&) = delete;
+  Pages& operator=(const Pages&) = delete;
+  ~Pages();
 
   std::byte* data() const { return data_; }
 
  private:
   std::span<std::byte> mapping_;
   std::byte* data_ = nullptr;
+};
+
+// The same, already faulted in.
+class ResidentPages : public Pages {
+ public:
+  explicit ResidentPages(size_t size);
 };
 
 }  // namespace camber

@@ -15,4 +15,8 @@ struct Xxh3Hash {
 Xxh3Hash xxh3_avx2(const void* data, size_t size);
 Xxh3Hash xxh3_avx512(const void* data, size_t size);
 
+// `state` is an XXH3_state_t, whose layout is the same in every build.
+void xxh3_update_avx2(void* state, const void* data, size_t size);
+void xxh3_update_avx512(void* state, const void* data, size_t size);
+
 }  // namespace camber

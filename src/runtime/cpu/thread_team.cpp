@@ -1,6 +1,7 @@
 #include "runtime/cpu/thread_team.h"
 
 #include <algorithm>
+#include <memory>
 
 #include "base/os/cores.h"
 #include "runtime/cpu/system.h"
@@ -129,7 +130,13 @@ void ThreadTeam::dismiss() {
   dismissed_ = true;
   ++news_;
   for (Seat& seat : seats_) wake(seat);
-  for (std::thread& worker : workers_) worker.join();
+  for (std::thread& worker : workers_) {
+    if (starter_.is_inherited()) {
+      std::construct_at(&worker);  // forgets it: in a forked child, its handle may by now be another thread's
+    } else {
+      worker.join();
+    }
+  }
 }
 
 }  // namespace camber::cpu

@@ -12,6 +12,8 @@
 #include <thread>
 #include <vector>
 
+#include "runtime/forks.h"
+
 namespace camber::cpu {
 
 class LaunchList {
@@ -63,6 +65,7 @@ class ThreadTeam {
   std::vector<Seat> seats_;
   std::vector<std::thread> workers_;
   std::chrono::microseconds spin_limit_;
+  ProcessMark starter_;
 
   // A thread may read these two only while it holds a task, which keeps the launch open.
   alignas(kApart) LaunchList* launches_ = nullptr;

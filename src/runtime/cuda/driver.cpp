@@ -23,6 +23,7 @@ void* open_library() {
 }  // namespace
 
 void fail_call(const char* symbol, Result result) {
+  if (result == kNotCalled) fail_as_forked();
   const auto ask = [&](const auto& entry, const char* otherwise) {
     const char* text = nullptr;
     return entry.unchecked(result, &text) == kSuccess && text != nullptr ? text : otherwise;

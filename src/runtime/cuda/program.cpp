@@ -85,7 +85,6 @@ void Program::upload_constants(Stream& stream, const Artifact& artifact, const V
     const Constants& placed = constants_.emplace(section, Constants{start, stream.allocate(end - start)}).first->second;
     if (end > start) driver().upload(placed.memory.get(), bytes.data() + start, end - start, stream.get());
     driver().wait_for_stream(stream.get());
-    artifact.evict_section(section);
   }
 }
 

@@ -167,15 +167,11 @@ void CommandQueue::check_memory(const void* data, size_t size, std::string_view 
   }
 }
 
-bool CommandQueue::overlap(const InputBuffer& a, const InputBuffer& b) const {
-  const auto whole_of = [](const InputBuffer& buffer) {
-    MemoryHandle parent = ask(buffer.data, kMemoryParent);
-    return parent != nullptr ? parent : memory_named(buffer.data);
-  };
-  if (whole_of(a) != whole_of(b)) return false;
-  const size_t a_start = ask(a.data, kMemoryOffset);
-  const size_t b_start = ask(b.data, kMemoryOffset);
-  return a_start < b_start + b.size && b_start < a_start + a.size;
+// What is no buffer at all is left for check_memory() to name.
+Position CommandQueue::position_of(const void* data) const {
+  uintptr_t parent = 0;
+  driver().memory_info.unchecked(memory_named(data), kMemoryParent.code, sizeof parent, &parent, nullptr);
+  return parent == 0 ? Position{reinterpret_cast<uintptr_t>(data), 0} : Position{parent, ask(data, kMemoryOffset)};
 }
 
 // Later launches may read an output, so that must be readable too.

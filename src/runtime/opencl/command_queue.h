@@ -35,7 +35,7 @@ class CommandQueue final : public Queue {
   void* handle() const override { return get(); }
   void check_memory(const void* data, size_t size, std::string_view role, std::string_view name) const override;
   bool has_addresses() const override { return false; }
-  bool overlap(const InputBuffer& a, const InputBuffer& b) const override;
+  Position position_of(const void* data) const override;
   bool can_use_in_place(const void* data, bool is_written) const override;
   const void* borrow(const void* data, size_t size) override;
   void copy(void* destination, const void* source, size_t size) override;

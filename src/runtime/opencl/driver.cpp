@@ -68,6 +68,7 @@ void* open_library() {
 }  // namespace
 
 void fail_call(const char* symbol, Result result) {
+  if (result == kNotCalled) fail_as_forked();
   fail(ErrorKind::Device, "{} failed with {} ({})", symbol, name_of(result), result);
 }
 

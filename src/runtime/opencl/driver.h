@@ -152,7 +152,7 @@ class Maker : public DriverFunction<Made, Arguments..., Result*> {
       : DriverFunction<Made, Arguments..., Result*>(symbol, find_symbol(library, symbol)) {}
 
   Made operator()(Arguments... arguments) const {
-    Result result = kSuccess;
+    Result result = kNotCalled;
     Made made = this->unchecked(arguments..., &result);
     if (result != kSuccess) fail_call(this->symbol(), result);
     return made;

@@ -50,9 +50,13 @@ Hardware::Hardware(DeviceHandle device) : handle(device), platform(driver().devi
             .image_height = ask(kDeviceMaxImageHeight)};
 }
 
-// Some of Qualcomm's drivers say "Adreno" only in the version.
+// Some of Qualcomm's drivers say "Adreno" only in the version, and Mesa calls an Adreno 630 "FD630". Mesa's rusticl
+// says of every device that its local memory is only global memory, so there that tells nothing.
 bool Hardware::prefers_images() const {
-  return has_images && (contains(description, "Adreno") || contains(model, "Mali") || (is_gpu && !has_local_memory));
+  const bool is_rusticl = contains(description, "rusticl");
+  const bool is_for_phones =
+      contains(description, "Adreno") || contains(model, "Mali") || (is_rusticl && model.starts_with("FD"));
+  return has_images && (is_for_phones || (is_gpu && !has_local_memory && !is_rusticl));
 }
 
 std::vector<Hardware> find_hardware() {

@@ -38,7 +38,6 @@ Tensors::Tensors(CommandQueue& queue, const Artifact& artifact, const Variant& v
     if (!sections.contains(range.index)) sections[range.index] = artifact.section(range.index);
     upload(queue, memory, range, sections[range.index]);
   }
-  for (const auto& [index, bytes] : sections) artifact.evict_section(index);
 }
 
 }  // namespace camber::opencl

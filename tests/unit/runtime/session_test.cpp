@@ -106,13 +106,6 @@ TEST_F(Sessions, TellATaskWhenItFollowsItsNeighbour) {
   for (int run = 0; run < 2; ++run) EXPECT_THAT(step(session, {}), ElementsAre(1, 2, 3, 4));
 }
 
-TEST_F(Sessions, RunKernelsOfTheOldestInterface) {
-  Plan plan = plain_plan();
-  plan.variants[0].abi_version = 1;
-  Session session(save(plan, {1, 1, 1, 1}));
-  EXPECT_THAT(step(session, {1, 2, 3, 4}), ElementsAre(2, 3, 4, 5));
-}
-
 TEST_F(Sessions, DiscardAStepThatPutsNanIntoAState) {
   Session session(save(summing_plan()));
   step(session, {1, 1, 1, 1});
@@ -157,6 +150,20 @@ TEST_F(Sessions, CheckTheCallersBuffers) {
   EXPECT_THAT(stepping({&room[20], 16}, {y}), is_rejected("overlaps"));
   EXPECT_THAT(stepping({room.data(), 16, Location::Device}, {y}), is_rejected("host memory"));
   EXPECT_NO_THROW(stepping({&room[16], 16}, {y})());
+}
+
+TEST_F(Sessions, RefuseABoolThatIsNeitherZeroNorOne) {
+  Plan plan = plain_plan();
+  plan.interface.inputs = {{"mask", DType::Bool, {16}}};
+  Session session(save(plan));
+  alignas(4) std::array<uint8_t, 16> mask = {1, 0, 1};
+  Floats y = {};
+  const auto stepping = [&] {
+    static_cast<void>(session.step(std::array{InputBuffer{&mask, 16}}, std::array{OutputBuffer{&y, 16}}));
+  };
+  EXPECT_NO_THROW(stepping());
+  mask.back() = 255;
+  EXPECT_THAT(stepping, is_rejected("neither 0 nor 1"));
 }
 
 TEST_F(Sessions, RefuseASecondThread) {
