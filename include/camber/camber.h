@@ -114,7 +114,7 @@ typedef struct camber_load_options {
   double step_timeout;
   const char* opencl_form; /* "buffers" or "images"; null is the one that suits the device */
   void* opencl_queue;      /* an in-order cl_command_queue to run on, in its context; null is one of camber's own */
-  int64_t streaming;       /* nonzero reads the weights in, and leaves none of the file in the page cache */
+  int64_t streaming;       /* nonzero leaves none of the file in the page cache */
 } camber_load_options;
 #define CAMBER_LOAD_OPTIONS_INIT {sizeof(camber_load_options), NULL, NULL, 1, 0, 0, NULL, NULL, 0}
 
@@ -122,6 +122,10 @@ typedef struct camber_load_options {
  * in the context of the OpenCL queue. */
 typedef int32_t camber_location;
 enum { CAMBER_IN_HOST_MEMORY = 0, CAMBER_IN_DEVICE_MEMORY = 1 };
+
+/* May be added to the location of an input or an output, as in `CAMBER_IN_HOST_MEMORY | CAMBER_HOLDING(CAMBER_INT32)`.
+ * A step then refuses the buffer for a tensor of another type. */
+#define CAMBER_HOLDING(dtype) ((dtype) << 8)
 
 /* The caller's memory, aligned as its elements are, used in place for one step. `size` is in bytes. */
 typedef struct camber_input {

@@ -11,6 +11,7 @@
 #include <memory>
 #include <stdexcept>
 #include <string>
+#include <type_traits>
 
 namespace camber {
 inline namespace api {
@@ -45,20 +46,49 @@ CAMBER_WITH_DEFAULTS(MonitorInputs, camber_monitor_inputs, CAMBER_MONITOR_INPUTS
 using NV12Layout = camber_nv12_layout;
 using Matrix = std::array<float, 9>;
 
-// These three view a contiguous container in host memory.
+namespace detail {
+
+// Zero for what says nothing of a tensor's type: structs, and the three types that C++ uses for raw storage.
+template <class Element>
+constexpr camber_dtype dtype_of() {
+  using T = std::remove_cv_t<Element>;
+  if (std::is_same_v<T, float>) return CAMBER_FLOAT32;
+  if (std::is_same_v<T, double>) return CAMBER_FLOAT64;
+  if (std::is_same_v<T, bool>) return CAMBER_BOOL;
+  if (std::is_same_v<T, signed char>) return CAMBER_INT8;
+  if (std::is_integral_v<T> && sizeof(T) == 2) return std::is_signed_v<T> ? CAMBER_INT16 : CAMBER_UINT16;
+  if (std::is_integral_v<T> && sizeof(T) == 4) return std::is_signed_v<T> ? CAMBER_INT32 : CAMBER_UINT32;
+  if (std::is_integral_v<T> && sizeof(T) == 8) return std::is_signed_v<T> ? CAMBER_INT64 : CAMBER_UINT64;
+  return 0;
+}
+
+inline void require_dtype(const camber_output& buffer, camber_dtype dtype) {
+  const camber_location holding = buffer.location & ~CAMBER_IN_DEVICE_MEMORY;
+  if (holding != 0 && holding != CAMBER_HOLDING(dtype)) {
+    throw Error(CAMBER_BAD_INPUT, "the warp's output holds numbers of another type than the warp writes");
+  }
+}
+
+}  // namespace detail
+
+// These three view a contiguous container in host memory. A step refuses numbers of another type than the tensor's.
 template <class Elements>
 camber_input input(const Elements& elements) {
-  return {std::data(elements), std::size(elements) * sizeof(*std::data(elements)), CAMBER_IN_HOST_MEMORY};
+  using Element = std::remove_pointer_t<decltype(std::data(elements))>;
+  return {std::data(elements), std::size(elements) * sizeof(Element),
+          CAMBER_IN_HOST_MEMORY | CAMBER_HOLDING(detail::dtype_of<Element>())};
 }
 
 template <class Elements>
 camber_output output(Elements& elements) {
-  return {std::data(elements), input(elements).size, CAMBER_IN_HOST_MEMORY};
+  const camber_input view = input(elements);
+  return {std::data(elements), view.size, view.location};
 }
 
 template <class Bytes>
 camber_frame frame(const Bytes& bytes) {
-  return {std::data(bytes), input(bytes).size};
+  static_assert(sizeof(*std::data(bytes)) == 1, "an NV12 frame is made of bytes");
+  return {std::data(bytes), std::size(bytes)};
 }
 
 inline NV12Layout comma_layout(int64_t width, int64_t height) {
@@ -76,12 +106,14 @@ inline Matrix warp_matrix(camber_view view, const NV12Layout& camera, double foc
 
 inline void warp(camber_frame source, const NV12Layout& layout, const Matrix& matrix, camber_output view,
                  WarpOptions options = {}) {
-  if (view.location != CAMBER_IN_HOST_MEMORY) options.view_location = view.location;
+  detail::require_dtype(view, CAMBER_UINT8);
+  if (view.location & CAMBER_IN_DEVICE_MEMORY) options.view_location = CAMBER_IN_DEVICE_MEMORY;
   check(camber_warp(source, &layout, matrix.data(), &options, view.data, view.size));
 }
 
 inline void warp_picture(camber_frame source, const NV12Layout& layout, const PictureOptions& options,
                          camber_output picture) {
+  detail::require_dtype(picture, options.dtype);
   check(camber_warp_picture(source, &layout, &options, picture.data, picture.size));
 }
 

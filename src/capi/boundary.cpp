@@ -65,6 +65,16 @@ Location location_of(int64_t location) {
   reject("a buffer has the unknown location {}", location);
 }
 
+Location location_of(camber_location location, std::string_view role, const camber_tensor* tensor) {
+  const camber_dtype held = location / CAMBER_HOLDING(1);
+  if (held < 0 || held > CAMBER_UINT64) return location_of(location);
+  if (held != 0 && tensor != nullptr && held != tensor->dtype) {
+    reject("the {} {} is {}, but its buffer holds {}", role, in_quotes(tensor->name),
+           name_of(static_cast<DType>(tensor->dtype)), name_of(static_cast<DType>(held)));
+  }
+  return location_of(location % CAMBER_HOLDING(1));
+}
+
 NV12Layout layout_of(const camber_nv12_layout* layout) {
   required(layout, "the layout");
   return NV12Layout({layout->width, layout->height},

@@ -80,6 +80,8 @@ camber_status create(Handle** handle, const Make& make) {
 
 Session open_session(const char* path, const camber_load_options* options);
 Location location_of(int64_t location);
+// Of an input or an output, whose location may also state its type. `tensor` is null if the model has no such one.
+Location location_of(camber_location location, std::string_view role, const camber_tensor* tensor);
 NV12Layout layout_of(const camber_nv12_layout* layout);
 Frame frame_of(camber_frame frame);
 Calibration calibration_of(const float* angles);  // null is zeros

@@ -55,12 +55,21 @@ DrivingOptions driving_options(const camber_driving_options* options) {
   return read;
 }
 
-DrivingStep driving_step(const camber_driving_inputs* inputs, std::vector<NamedInput>& others) {
+NamedInput named_input(const camber_named_input& given, const camber_model& model) {
+  const std::string_view name = required(given.name, "an input's name");
+  const auto found = std::ranges::find(model.inputs, name, &camber_tensor::name);
+  const Location location =
+      location_of(given.buffer.location, "input", found == model.inputs.end() ? nullptr : &*found);
+  return {given.name, {given.buffer.data, given.buffer.size, location}};
+}
+
+DrivingStep driving_step(const camber_driving_inputs* inputs, const camber_model& model,
+                         std::vector<NamedInput>& others) {
   const auto given = CAMBER_READ_STRUCT(required(inputs, "the step's argument"), camber_driving_inputs,
                                         CAMBER_DRIVING_INPUTS_INIT, input_count);
   others.clear();
-  for (const auto& [name, buffer] : span_of(given.inputs, given.input_count, "the list of inputs")) {
-    others.push_back({required(name, "an input's name"), {buffer.data, buffer.size, location_of(buffer.location)}});
+  for (const camber_named_input& input : span_of(given.inputs, given.input_count, "the list of inputs")) {
+    others.push_back(named_input(input, model));
   }
   DrivingStep step = {.road = {frame_of(given.road), location_of(given.road_location)},
                       .calibration = calibration_of(given.calibration),
@@ -117,8 +126,9 @@ const camber_result* camber_driving_result(const camber_driving* driving) {
 }
 
 camber_status camber_driving_step(camber_driving* driving, const camber_driving_inputs* inputs) {
-  return with_exclusive_use(driving,
-                            [&] { require_committed(driving->pipeline.step(driving_step(inputs, driving->others))); });
+  return with_exclusive_use(driving, [&] {
+    require_committed(driving->pipeline.step(driving_step(inputs, driving->model, driving->others)));
+  });
 }
 
 camber_status camber_driving_reset(camber_driving* driving) {

@@ -21,9 +21,13 @@ struct camber_session {
 namespace {
 
 template <class Given, class Pointer>
-void read_buffers(std::span<const Given> given, std::vector<Buffer<Pointer>>& buffers) {
+void read_buffers(std::span<const Given> given, std::string_view role, const std::vector<camber_tensor>& tensors,
+                  std::vector<Buffer<Pointer>>& buffers) {
   buffers.clear();
-  for (const Given& buffer : given) buffers.push_back({buffer.data, buffer.size, location_of(buffer.location)});
+  for (const Given& buffer : given) {
+    const camber_tensor* tensor = given.size() == tensors.size() ? &tensors[buffers.size()] : nullptr;
+    buffers.push_back({buffer.data, buffer.size, location_of(buffer.location, role, tensor)});
+  }
 }
 
 }  // namespace
@@ -42,8 +46,9 @@ camber_status camber_session_step(camber_session* session, const camber_input* i
                                   const camber_output* outputs, size_t output_count) {
   return guarded([&] {
     const ExclusiveUse use(required(session, "the session")->busy);
-    read_buffers(span_of(inputs, input_count, "the list of inputs"), session->inputs);
-    read_buffers(span_of(outputs, output_count, "the list of outputs"), session->outputs);
+    read_buffers(span_of(inputs, input_count, "the list of inputs"), "input", session->model.inputs, session->inputs);
+    read_buffers(span_of(outputs, output_count, "the list of outputs"), "output", session->model.outputs,
+                 session->outputs);
     if (session->session.step(session->inputs, session->outputs) != StepStatus::Committed) {
       fail(ErrorKind::NonFinite, "the step put NaN into a state, so it was discarded");
     }

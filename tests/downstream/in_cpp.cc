@@ -1,6 +1,7 @@
 // in_cpp DRIVING CABIN: prints some of the lines that in_c does, by way of the C++ header.
 #include <camber/camber.hpp>
 #include <cstdio>
+#include <cstring>
 #include <vector>
 
 namespace {
@@ -10,6 +11,16 @@ void print(const char* name, const T* values, size_t count) {
   std::printf("%s", name);
   for (size_t i = 0; i < count; ++i) std::printf(" %.9g", static_cast<double>(values[i]));
   std::printf("\n");
+}
+
+template <class Action>
+bool is_refused(const Action& action, const char* cause) {
+  try {
+    action();
+    return false;
+  } catch (const camber::Error& error) {
+    return error.status() == CAMBER_BAD_INPUT && std::strstr(error.what(), cause) != nullptr;
+  }
 }
 
 }  // namespace
@@ -38,10 +49,18 @@ int main(int /*count*/, char** words) {
   inputs.calibration = calibration.data();
   print("face_descs_lhd_std", monitor.step(inputs).floats("face_descs_lhd_std"), 6);
 
-  try {
-    camber::Driving(words[1], layout).step({});
-    return 1;
-  } catch (const camber::Error& error) {
-    return error.status() == CAMBER_BAD_INPUT ? 0 : 1;
-  }
+  camber::Session session(words[2]);
+  const std::vector<int32_t> angles(3);
+  const std::vector<camber_input> integers = {camber::input(black), camber::input(angles)};
+  const std::array<std::byte, sizeof calibration> raw = {};
+  std::array<uint32_t, 32> counts = {};
+  session.step({camber::input(black), camber::input(raw)}, {camber::output(heads)});
+  const bool refuses_mistakes =
+      is_refused([&] { session.step(integers, {camber::output(heads)}); }, "is float32, but its buffer holds int32") &&
+      is_refused([&] { session.step({camber::input(black), camber::input(raw)}, {camber::output(counts)}); },
+                 "holds uint32") &&
+      is_refused([&] { camber::warp(camber::frame(pixels), layout, matrix, camber::output(counts)); },
+                 "another type") &&
+      is_refused([&] { camber::Driving(words[1], layout).step({}); }, "");
+  return refuses_mistakes ? 0 : 1;
 }
