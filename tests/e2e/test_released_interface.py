@@ -1,11 +1,11 @@
-"""Nothing in tests/fixtures/interface.txt may disappear or change; docs/compatibility.md says how to add to it."""
+"""What tests/fixtures/interface.txt lists holds, or has an upgrade step: see docs/compatibility.md."""
 
 import sys
 from types import ModuleType
 
 import pytest
 from helpers import ROOT, run_tool
-from interface.facts import broken
+from interface.facts import broken, faults
 from interface.headers import c_facts
 from interface.package import name_facts
 from interface.program import help_entries
@@ -22,6 +22,23 @@ def test_the_released_interface_holds():
     assert int(interface().stdout.split()[0]) > 1300
 
 
+@pytest.mark.parametrize(
+    ("line", "fault"),
+    [
+        ("command camber --kept", None),
+        ("command camber --old", "no longer holds"),
+        ("command camber --old  # broken: Write `--new` in its place", None),
+        ("command camber --old  # broken: Nobody used it", "CHANGELOG.md lacks"),
+        ("command camber --kept  # broken: Write `--new` in its place", "keep no alias"),
+    ],
+)
+def test_a_break_needs_its_upgrade_step_and_leaves_no_alias(line, fault):
+    found = faults(
+        [line], ["command camber --kept", "command camber --new"], "- `--old` is gone. Write `--new`\n  in its place."
+    )
+    assert [fault in each for each in found] == ([True] if fault else [])
+
+
 @pytest.mark.slow
 def test_appending_only_adds_and_refuses_after_a_loss(tmp_path):
     listed, flag = tmp_path / "interface.txt", "command camber compile --tune\n"
@@ -31,7 +48,7 @@ def test_appending_only_adds_and_refuses_after_a_loss(tmp_path):
     assert listed.read_text().startswith(shorter)
 
     listed.write_text(lost := shorter + "command camber compile --gone\n")
-    assert interface("--append", "--list", listed, status=1).stderr.endswith("\n  command camber compile --gone\n")
+    assert interface("--append", "--list", listed, status=1).stderr.endswith(": command camber compile --gone\n")
     assert listed.read_text() == lost
 
 

@@ -4,7 +4,7 @@ import argparse
 import sys
 from pathlib import Path
 
-from interface.facts import broken
+from interface.facts import BROKEN, broken, faults
 from interface.headers import c_facts, cpp_facts, symbol_facts
 from interface.package import package_facts
 from interface.program import command_facts, json_facts
@@ -35,8 +35,10 @@ def main() -> None:
     args = parser.parse_args()
     text, current = args.list.read_text(), facts_of(args.tree.resolve())
     released = [line for line in text.splitlines() if line and not line.startswith("#")]
-    if lost := broken(released, current):
-        sys.exit("\n  ".join(["These are released, and no longer hold. Restore them:", *lost]))
+    changelog = (args.tree / "CHANGELOG.md").read_text()
+    if found := faults(released, current, changelog):
+        sys.exit("\n  ".join(["Of the released facts, each of these", *found]))
+    released = [line for line in released if BROKEN not in line]
     added = broken(current, released)
     if args.append and added:
         with args.list.open("a") as file:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 
 REQUIRES = " requires only: "
+BROKEN = " # broken: "
 
 
 def requires(subject: str, names: Iterable[str]) -> str:
@@ -33,3 +34,19 @@ def broken(released: Iterable[str], current: Iterable[str]) -> list[str]:
         return fact in true or any(subject in needed and needed[subject] <= names for subject, names in allowed)
 
     return [fact for fact in released if not holds(fact)]
+
+
+def faults(listed: Iterable[str], current: list[str], changelog: str) -> list[str]:
+    """A listed fact must hold, unless its line quotes an upgrade step of the changelog. Then it must be gone."""
+    lines = [(fact.rstrip(), step) for fact, _, step in (line.partition(BROKEN) for line in listed)]
+    lost = set(broken((fact for fact, _ in lines), current))
+    steps = " ".join(changelog.split())
+    found = []
+    for fact, step in lines:
+        if not step and fact in lost:
+            found.append(f"no longer holds; restore it, or mark it with its upgrade step: {fact}")
+        elif step and fact not in lost:
+            found.append(f"is marked as broken, but is still there; keep no alias: {fact}")
+        elif step not in steps:
+            found.append(f"quotes an upgrade step that CHANGELOG.md lacks: {fact}")
+    return found
