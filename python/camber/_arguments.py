@@ -113,7 +113,7 @@ def as_array(value: Any, name: str) -> Array:
 
 
 def frame_bytes(frame: Any, name: str) -> memoryview:
-    """A frame's bytes, which are copied only if they are not contiguous."""
+    """A frame's bytes, in their shape, which are copied only if they are not contiguous."""
     try:
         view = memoryview(frame)
     except (TypeError, ValueError, BufferError) as error:
@@ -124,4 +124,4 @@ def frame_bytes(frame: Any, name: str) -> memoryview:
         raise Error(f"{name} must be a buffer of NV12 bytes: {error}") from None
     if view.itemsize != 1:
         raise Error(f"{name} must be a buffer of bytes, but its elements take {view.itemsize} bytes each")
-    return view if view.c_contiguous else memoryview(view.tobytes())
+    return view if view.c_contiguous else np.ascontiguousarray(view).data

@@ -1,11 +1,14 @@
-"""Writing files so that they appear whole or not at all."""
+"""Writing files so that they appear whole or not at all, and temporary ones so that none stays."""
 
 import contextlib
+import os
+import tempfile
 import uuid
 from collections.abc import Iterator
 from pathlib import Path
 from typing import BinaryIO
 
+from camber import _native
 from camber._errors import Error
 
 
@@ -25,3 +28,13 @@ def atomic_file(path: Path) -> Iterator[BinaryIO]:
     finally:
         with contextlib.suppress(OSError):
             draft.unlink()
+
+
+@contextlib.contextmanager
+def temporary_folder(parent: str | None = None) -> Iterator[Path]:
+    """A new folder, in TMPDIR by default. If the process is killed, the next to make one there removes this one."""
+    claim = _native.ScratchClaim(os.fsencode(parent or tempfile.gettempdir()))
+    try:
+        yield Path(os.fsdecode(claim.folder))
+    finally:
+        claim.release()

@@ -1,5 +1,6 @@
 """Loading an artifact, and running it on arrays."""
 
+import bisect
 import os
 from collections.abc import Mapping
 from typing import Any, NoReturn, TypeAlias, TypedDict, Unpack
@@ -118,7 +119,7 @@ class Model(Loaded):
         read = self._input_arrays(by_name(inputs, "inputs"))
         written = self._output_arrays(by_name(out, "out"))
         if out is not None:
-            read = [apart_from(written, each) for each in read]
+            read = apart_from(written, read)
         return self._model.run(read, written)
 
     def reset(self) -> None:
@@ -143,12 +144,21 @@ class Model(Loaded):
         ][::-1]
 
 
-def apart_from(outputs: list[Memory], given: Memory) -> Memory:
-    """openpilot binds an output to the input that it feeds."""
-    on_host = (output for output in outputs if isinstance(output, np.ndarray))
-    if isinstance(given, np.ndarray) and any(np.may_share_memory(given, output) for output in on_host):
-        return given.copy()
-    return given
+def apart_from(outputs: list[Memory], inputs: list[Memory]) -> list[Memory]:
+    """Copies the inputs that share an output's memory: openpilot binds an output to the input that it feeds."""
+    written = sorted(addresses_of(each) for each in outputs if isinstance(each, np.ndarray) and each.size > 0)
+
+    def is_written(array: Array) -> bool:
+        start, end = addresses_of(array)
+        before_end = bisect.bisect_left(written, (end,))
+        return before_end > 0 and written[before_end - 1][1] > start
+
+    return [each.copy() if isinstance(each, np.ndarray) and is_written(each) else each for each in inputs]
+
+
+def addresses_of(contiguous: Array) -> tuple[int, int]:
+    start = contiguous.ctypes.data
+    return start, start + contiguous.nbytes
 
 
 def load(
@@ -164,7 +174,9 @@ def load(
     opencl_queue: Any = None,
     streaming: bool = False,
 ) -> Model:
-    """Verify and load an artifact. It holds native code, so load only what you would also execute.
+    """Verify and load an artifact, whose file may then change or go.
+
+    It holds native code, so load only what you would also execute.
 
     Args:
         device: "auto", "cpu", "cuda[:N]" or "opencl[:N]".
@@ -176,7 +188,7 @@ def load(
         opencl_form: "buffers" or "images", instead of the one that suits the OpenCL device.
         opencl_queue: Your in-order OpenCL queue, as an object with `int_ptr` or that number. The model runs there, and
             takes buffers of its context.
-        streaming: Copies the weights into the process's own memory, and leaves none of the file in the page cache.
+        streaming: Leaves none of the file in the page cache.
     """
     return Model(
         open_session(

@@ -1,6 +1,5 @@
 """camber as an onnx.backend. A model is compiled when it is first run, since its inputs decide its shapes."""
 
-import tempfile
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -11,6 +10,7 @@ from onnx.backend.base import Backend, BackendRep, namedtupledict
 
 import camber
 from camber import _native
+from camber._files import temporary_folder
 
 Arrays = dict[str, np.ndarray[Any, Any]]
 
@@ -56,7 +56,7 @@ class PreparedModel(BackendRep):
         shapes = {name: array.shape for name, array in arrays.items() if array.ndim > 0}
         bound: Arrays = {}
         target = "host" if self._device == "cpu" else self._device.partition(":")[0]
-        with tempfile.TemporaryDirectory() as folder:
+        with temporary_folder() as folder:
             source, artifact = Path(folder, "model.onnx"), Path(folder, "model.camber")
             source.write_bytes(self._model.SerializeToString())
             while not artifact.exists():

@@ -8,7 +8,6 @@ import platform
 import shlex
 import subprocess
 import sys
-import tempfile
 import warnings
 from pathlib import Path
 
@@ -16,6 +15,7 @@ import numpy as np
 
 import camber
 from camber._arguments import Array
+from camber._files import temporary_folder
 from camber._program import program_path, unlike_a_flag
 
 FAILED, BAD_INPUT = 1, 2
@@ -94,8 +94,8 @@ def main() -> None:
     parser.add_argument("--runs", type=int, default=100, metavar="N", help="steps to time (default 100)")
     arguments = parser.parse_args()
     try:
-        with tempfile.TemporaryDirectory() as folder:
-            passed = report(arguments.model, arguments.device, arguments.runs, Path(folder))
+        with temporary_folder() as folder:
+            passed = report(arguments.model, arguments.device, arguments.runs, folder)
     except camber.Error as error:
         parser.exit(BAD_INPUT, f"camber: error: {error}\n")
     print("\nEvery check passed." if passed else "\nSome checks FAILED.")

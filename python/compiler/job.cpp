@@ -73,7 +73,7 @@ class Job {
   bool serve() {
     const Call* call = nullptr;
     {
-      const nb::gil_scoped_release unlocked;
+      const WithoutGil unlocked;
       std::unique_lock lock(mutex_);
       changed_.wait_for(lock, std::chrono::milliseconds(kCancellationPollMs),
                         [&] { return is_over_ || waiting_call_ != nullptr; });

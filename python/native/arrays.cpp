@@ -47,10 +47,13 @@ void import_numpy() {
 bool FrameArgument::read(PyObject* value) {
   if (PyArrayObject* array = as_plain_array(value); array != nullptr && PyArray_TYPE(array) == NPY_UINT8) {
     frame = Frame(static_cast<const uint8_t*>(PyArray_DATA(array)), static_cast<size_t>(PyArray_SIZE(array)));
+    shape = std::span(PyArray_DIMS(array), PyArray_NDIM(array));
     return true;
   }
   if (nb::isinstance<DeviceTensor>(value)) {
-    frame = frame_in(nb::inst_ptr<DeviceTensor>(value)->input());
+    const DeviceTensor& tensor = *nb::inst_ptr<DeviceTensor>(value);
+    frame = frame_in(tensor.input());
+    shape = {tensor.array.shape_ptr(), tensor.array.ndim()};
     return true;
   }
   try {
@@ -59,6 +62,7 @@ bool FrameArgument::read(PyObject* value) {
     return false;
   }
   frame = borrowed->bytes();
+  shape = borrowed->shape();
   return borrowed->element_size() == 1;
 }
 

@@ -17,7 +17,14 @@ void import_numpy();
 struct FrameArgument {
   bool read(PyObject* value);
 
+  // Refuses an array whose shape contradicts the layout.
+  const LocatedFrame& laid_out_as(const NV12Layout& layout) const {
+    layout.check_shape(shape);
+    return frame;
+  }
+
   LocatedFrame frame;
+  std::span<const int64_t> shape;
   std::shared_ptr<BorrowedMemory> borrowed;  // a NumPy array is held by the caller instead
 };
 

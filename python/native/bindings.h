@@ -6,6 +6,7 @@
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
+#include <unistd.h>
 
 #include <chrono>
 
@@ -19,8 +20,8 @@ namespace nb = nanobind;
 
 void bind_tinygrad(nb::module_& module);
 void bind_camera(nb::module_& module);
-void bind_chunks(nb::module_& module);
 void bind_descriptions(nb::module_& module);
+void bind_files(nb::module_& module);
 void bind_device_tensor(nb::module_& module);
 void bind_pipelines(nb::module_& module);
 void bind_routes(nb::module_& module);
@@ -35,10 +36,31 @@ nb::tuple to_python(const TensorSpec& spec);
 nb::dict to_python(const Properties& properties);
 nb::dict to_python(const std::vector<OutputSlice>& slices);
 
+// Releases the GIL while it lives.
+class WithoutGil {
+ public:
+  WithoutGil() : state_(PyEval_SaveThread()) {}
+  WithoutGil(const WithoutGil&) = delete;
+  WithoutGil& operator=(const WithoutGil&) = delete;
+
+  // While the interpreter exits, Python before 3.14 ends a daemon thread that asks for the GIL by unwinding its stack,
+  // which would abort the process here. Like later versions, this lets the thread sleep until the process has gone.
+  ~WithoutGil() {
+    try {
+      PyEval_RestoreThread(state_);
+    } catch (...) {
+      for (;;) pause();
+    }
+  }
+
+ private:
+  PyThreadState* state_;
+};
+
 // What `step` returns, and the seconds that it took.
 template <class Step>
 std::pair<StepStatus, double> timed_without_gil(const Step& step) {
-  const nb::gil_scoped_release unlocked;
+  const WithoutGil unlocked;
   const auto started = std::chrono::steady_clock::now();
   const StepStatus status = step();
   return {status, std::chrono::duration<double>(std::chrono::steady_clock::now() - started).count()};
@@ -59,6 +81,7 @@ class BorrowedMemory {
   ~BorrowedMemory() { PyBuffer_Release(&view_); }
 
   std::span<uint8_t> bytes() const { return {static_cast<uint8_t*>(view_.buf), size()}; }
+  std::span<const int64_t> shape() const { return {view_.shape, static_cast<size_t>(view_.ndim)}; }
   int64_t element_size() const { return view_.itemsize; }
   InputBuffer input() const { return {view_.buf, size()}; }
   OutputBuffer output() const { return {view_.buf, size()}; }

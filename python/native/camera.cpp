@@ -1,3 +1,4 @@
+#include "arrays.h"
 #include "camera/rgb.h"
 #include "camera/warper.h"
 #include "device_tensor.h"
@@ -8,39 +9,39 @@ namespace {
 using Channels = std::array<float, 3>;
 using Extent = std::optional<int64_t>;
 
-std::string warp(nb::handle frame, const NV12Layout& layout, const WarpMatrix& matrix, int64_t width, int64_t height,
-                 bool luma_only, bool bilinear, std::optional<uint8_t> fill, const std::string& device,
+std::string warp(const FrameArgument& frame, const NV12Layout& layout, const WarpMatrix& matrix, int64_t width,
+                 int64_t height, bool luma_only, bool bilinear, std::optional<uint8_t> fill, const std::string& device,
                  uintptr_t opencl_queue, nb::handle out) {
   HeldMemory held;
   const Warp view = {.matrix = matrix,
                      .size = {width, height},
                      .interpolation = bilinear ? Interpolation::Bilinear : Interpolation::Nearest};
-  const WarpJob job = {frame_in(held.input(frame)), &layout, view, luma_only ? Planes::Luma : Planes::Yuv420, fill};
+  const WarpJob job = {frame.laid_out_as(layout), &layout, view, luma_only ? Planes::Luma : Planes::Yuv420, fill};
   const OutputBuffer destination = held.output(out);
-  const nb::gil_scoped_release unlocked;
+  const WithoutGil unlocked;
   return warp_on(device, job, destination, handle_at(opencl_queue));
 }
 
 nb::object warp_queue(const std::string& device) {
   const Queue* queue = [&] {
-    const nb::gil_scoped_release unlocked;
+    const WithoutGil unlocked;
     return queue_of_warps_on(device);
   }();
   return to_python(queue);
 }
 
 // Python passes each enumerator as its number.
-void warp_picture(nb::handle frame, const NV12Layout& layout, int64_t width, int64_t height, uint8_t order,
+void warp_picture(const FrameArgument& frame, const NV12Layout& layout, int64_t width, int64_t height, uint8_t order,
                   bool channels_last, uint8_t fit, uint8_t fill, const Channels& mean, const Channels& deviation,
                   uint8_t color_matrix, bool full_range, bool as_floats, nb::handle out) {
-  const BorrowedMemory source(frame);
+  const Frame source = frame.laid_out_as(layout).bytes;
   const BorrowedMemory destination(out, BorrowedMemory::Access::Write);
   const RgbFormat format = {{width, height}, ChannelOrder{order}, channels_last, Fit{fit}, fill, mean, deviation};
   const ColorSpace colors = {ColorMatrix{color_matrix}, full_range};
   const std::span<uint8_t> bytes = destination.bytes();
-  const nb::gil_scoped_release unlocked;
-  if (!as_floats) return warp_rgb(source.bytes(), layout, colors, format, bytes);
-  warp_rgb(source.bytes(), layout, colors, format,
+  const WithoutGil unlocked;
+  if (!as_floats) return warp_rgb(source, layout, colors, format, bytes);
+  warp_rgb(source, layout, colors, format,
            std::span(reinterpret_cast<float*>(bytes.data()), bytes.size() / sizeof(float)));
 }
 

@@ -77,8 +77,22 @@ class BoundPipeline {
   double seconds_ = 0;
 };
 
-using BoundDriving = BoundPipeline<Driving>;
-using BoundMonitor = BoundPipeline<DriverMonitor>;
+struct BoundDriving : BoundPipeline<Driving> {
+  BoundDriving(Session& session, const NV12Layout& layout, const DrivingOptions& options)
+      : BoundPipeline(session, layout, options),
+        road_layout(layout),
+        wide_layout(options.wide_layout.value_or(layout)) {}
+
+  NV12Layout road_layout;
+  NV12Layout wide_layout;
+};
+
+struct BoundMonitor : BoundPipeline<DriverMonitor> {
+  BoundMonitor(Session& session, const NV12Layout& layout, Number focal, const std::string& warp_device)
+      : BoundPipeline(session, layout, focal, warp_device), cabin_layout(layout) {}
+
+  NV12Layout cabin_layout;
+};
 
 Calibration calibration_of(const Numbers<3>& angles) {
   const auto [roll, pitch, yaw] = angles.values;
@@ -106,7 +120,7 @@ nb::dict step_driving(BoundDriving& driving, const FrameArgument& road, const st
   for (const auto [name, array] : inputs) {
     others.push_back({nb::cast<const char*>(name), held.input(array)});
   }
-  DrivingStep step = {.road = road.frame,
+  DrivingStep step = {.road = road.laid_out_as(driving.road_layout),
                       .calibration = calibration_of(calibration),
                       .desire = desire,
                       .right_hand_drive = right_hand_drive,
@@ -115,7 +129,7 @@ nb::dict step_driving(BoundDriving& driving, const FrameArgument& road, const st
                       .longitudinal_delay = longitudinal_delay,
                       .frame_id = frame_id,
                       .inputs = others};
-  if (wide) step.wide = wide->frame;
+  if (wide) step.wide = wide->laid_out_as(driving.wide_layout);
   if (transforms) step.transforms = {matrix_at(transforms->values, 0), matrix_at(transforms->values, 1)};
   if (times) step.action_times = {times->values[0], times->values[1]};
   return driving.step(step);
@@ -124,7 +138,7 @@ nb::dict step_driving(BoundDriving& driving, const FrameArgument& road, const st
 nb::dict step_monitor(BoundMonitor& monitor, const FrameArgument& frame, const Numbers<3>& calibration,
                       const std::optional<Numbers<3, 3>>& transform) {
   const auto matrix = transform ? std::optional(matrix_at(transform->values, 0)) : std::nullopt;
-  return monitor.step(frame.frame, calibration_of(calibration), matrix);
+  return monitor.step(frame.laid_out_as(monitor.cabin_layout), calibration_of(calibration), matrix);
 }
 
 }  // namespace

@@ -24,7 +24,7 @@ class BoundPlayer {
     const ExclusiveUse use(busy_);
     const Path path(std::string(folder.c_str(), folder.size()));
     {
-      const nb::gil_scoped_release unlocked;
+      const WithoutGil unlocked;
       footage_.emplace(std::vector{segment_in(path, player_.pipeline())}, FootageOptions{last_});
       player_.take(footage_->format());
     }
@@ -39,7 +39,7 @@ class BoundPlayer {
 
   void close() {
     const ExclusiveUse use(busy_);
-    const nb::gil_scoped_release unlocked;
+    const WithoutGil unlocked;
     footage_.reset();
   }
 
@@ -51,7 +51,7 @@ class BoundPlayer {
 
  private:
   bool step() {
-    const nb::gil_scoped_release unlocked;
+    const WithoutGil unlocked;
     ensure(footage_.has_value(), "a segment is opened before it is played");
     const Shot* shot = footage_->next();
     if (shot == nullptr) return false;

@@ -2,11 +2,10 @@
 
 #include <nanobind/ndarray.h>
 
-#include <algorithm>
-
 #include "arrays.h"
 #include "device_tensor.h"
 #include "runtime/exclusive_use.h"
+#include "runtime/overlaps.h"
 
 namespace camber::python {
 namespace {
@@ -15,7 +14,7 @@ using HostTensor = nb::ndarray<nb::c_contig, nb::device::cpu>;
 
 Session load(const nb::bytes& path, const LoadOptions& options) {
   const Path artifact(std::string(path.c_str(), path.size()));
-  const nb::gil_scoped_release unlocked;
+  const WithoutGil unlocked;
   return Session(artifact, options);
 }
 
@@ -50,10 +49,12 @@ class Model {
       taken += is_given ? 1 : 0;
       const nb::object array = is_given ? nb::object(out[form.name()]) : form.new_array();
       const auto memory = form.memory_of(step.arrays.emplace_back(array), Access::Write);
-      if (!memory || (is_given && overlaps(*memory, step))) return nb::none();
+      if (!memory) return nb::none();
       step.written.push_back(*memory);
     }
-    return taken == out.size() ? nb::object(finish(step)) : nb::none();
+    if (taken != out.size()) return nb::none();
+    if (taken > 0 && OverlapFinder(step.arrays.size()).find(step.read, step.written)) return nb::none();
+    return finish(step);
   }
 
   // Takes one array or DeviceTensor for each input and each output, which Python has checked.
@@ -78,15 +79,6 @@ class Model {
     std::vector<InputBuffer> read;
     std::vector<OutputBuffer> written;
   };
-
-  static bool overlaps(const OutputBuffer& buffer, const Step& step) {
-    const auto meets = [&](const auto& other) {
-      const auto start = reinterpret_cast<uintptr_t>(buffer.data);
-      const auto other_start = reinterpret_cast<uintptr_t>(other.data);
-      return start < other_start + other.size && other_start < start + buffer.size;
-    };
-    return std::ranges::any_of(step.read, meets) || std::ranges::any_of(step.written, meets);
-  }
 
   nb::dict finish(const Step& step) {
     const ExclusiveUse use(busy_);

@@ -52,14 +52,30 @@ NV12Layout NV12Layout::of_video(ImageSize size) {
 void NV12Layout::check(Frame frame) const {
   const auto [width, height] = size_;
   if (packed_ && frame.size() != buffer_bytes_) {
-    reject("a packed {}x{} NV12 frame has {} bytes, not {}; if its rows are padded, give the layout their stride",
-           width, height, buffer_bytes_, frame.size());
+    // A stride would make such a picture pass, so none is suggested.
+    const auto pixels = static_cast<size_t>(width * height);
+    const bool is_picture = frame.size() == 2 * pixels || frame.size() == 3 * pixels || frame.size() == 4 * pixels;
+    const char* advice = is_picture ? "; that is the size of YUYV, RGB or RGBA pixels, so convert them to NV12"
+                         : frame.size() > buffer_bytes_ ? "; if its rows are padded, give the layout their stride"
+                                                        : "";
+    reject("a packed {}x{} NV12 frame has {} bytes, not {}{}", width, height, buffer_bytes_, frame.size(), advice);
   }
   const size_t needed = end_of_pixels();
   if (frame.size() < needed) {
     reject("a {}x{} NV12 frame with a stride of {} and chroma at {} needs at least {} bytes, not {}", width, height,
            stride_, uv_offset_, needed, frame.size());
   }
+}
+
+void NV12Layout::check_shape(std::span<const int64_t> shape) const {
+  const auto is_real = [](int64_t length) { return length != 1; };
+  const auto rank = std::ranges::count_if(shape, is_real);
+  if (rank <= 1 || (rank == 2 && *std::find_if(shape.rbegin(), shape.rend(), is_real) == stride_)) return;
+  reject(
+      "an array of the shape {} is no {}x{} NV12 frame, which is flat or has rows of {} bytes: first Y, and then U "
+      "and V{}",
+      to_string(Shape(shape.begin(), shape.end())), size_.width, size_.height, stride_,
+      rank > 2 ? "; convert an RGB or BGR picture to NV12 first" : "");
 }
 
 }  // namespace camber

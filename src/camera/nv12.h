@@ -48,6 +48,9 @@ class NV12Layout {
   // not know of. Others take any length that reaches the last pixel. Anything else is bad input.
   void check(Frame frame) const;
 
+  // For a frame that comes as an array of bytes. Axes of length 1 aside, it is flat, or has rows of the stride.
+  void check_shape(std::span<const int64_t> shape) const;
+
  private:
   ImageSize size_;
   bool packed_;

@@ -19,6 +19,8 @@ from gpu import NO_OPENCL
 from helpers import PROGRAM, camber, compile_model, make_model, run_artifact, save_model
 from onnx.helper import make_node
 
+from camber._files import temporary_folder
+
 X = np.arange(6, dtype=np.float32).reshape(2, 3)
 N = np.array([1, 2, 255], np.uint8)
 GOOD = {"x": X, "n": N}
@@ -150,6 +152,21 @@ def test_an_interrupted_compile_leaves_nothing(compiled, tmp_path):
     flags = ["-o", tmp_path / "out", "--jobs", 1]
     camber("compile", compiled.with_suffix(".onnx"), *flags, env=env, status=-signal.SIGTERM)
     assert list(tmp_path.iterdir()) == [clang]
+
+
+def test_the_next_run_clears_up_after_a_killed_one_and_spares_a_live_one(compiled, tmp_path):
+    clang, scratch = tmp_path / "clang", tmp_path / "scratch"
+    clang.write_text('#!/bin/sh\n[ "$1" = --version ] && exec echo clang version 19.0.1\nkill -KILL $PPID\n')
+    clang.chmod(0o755)
+    (scratch / "camber-mine01").mkdir(parents=True)
+    command, env = ("compile", compiled.with_suffix(".onnx"), "-o", tmp_path / "out"), {"TMPDIR": str(scratch)}
+    with temporary_folder(str(scratch)):
+        others = set(scratch.iterdir())
+        camber(*command, env=env | {"CAMBER_CLANG": str(clang)}, status=-signal.SIGKILL)
+        assert set(scratch.iterdir()) > others
+        camber(*command, env=env)
+        assert set(scratch.iterdir()) == others
+    assert [path.name for path in scratch.iterdir()] == ["camber-mine01"]
 
 
 def test_an_input_is_never_overwritten(artifact, tmp_path):

@@ -7,6 +7,7 @@ import pytest
 from helpers import PACKAGE_ON_PATH, camber, compile_model, make_model, run_module, run_tool, save_model
 from make_generations import GENERATIONS, write
 from onnx import TensorProto, helper
+from onnx.numpy_helper import from_array
 from onnx.reference import ReferenceEvaluator
 from openpilot_models import compile_openpilot
 
@@ -54,6 +55,60 @@ def test_integer_products_do_not_saturate(tmp_path, dtype, op, x, w):
     run_module("camber.golden", save_model(model, tmp_path / "m.onnx"), cwd=tmp_path)
     with np.load(tmp_path / "m_inputs.npz") as inputs, np.load(tmp_path / "m_golden.npz") as golden:
         np.testing.assert_array_equal(golden["y"], ReferenceEvaluator(model).run(None, dict(inputs))[0])
+
+
+@pytest.mark.parametrize("place", ["graph", "branch", "function"])
+def test_no_product_saturates_wherever_it_and_its_weights_are(tmp_path, place):
+    """One product has weights that come with the step, and the others mix unsigned with signed activations."""
+    constants = {
+        "w": np.full((64, 4), 127, np.int8),
+        "one": np.float32(1),
+        "step": np.float32(9001),
+        "zero": np.int8(-3),
+    }
+    nodes = [
+        *(helper.make_node("Constant", [], [name], value=from_array(np.asarray(x))) for name, x in constants.items()),
+        helper.make_node("MatMulInteger", ["unsigned", "given"], ["a"]),
+        helper.make_node("MatMulInteger", ["unsigned", "w"], ["b"]),
+        helper.make_node("QLinearMatMul", ["signed", "one", "zero", "w", "one", "zero", "step", "zero"], ["c"]),
+    ]
+    inputs = {"unsigned": (np.uint8, (2, 64)), "signed": (np.int8, (2, 64)), "given": (np.int8, (64, 4))}
+    results = {"a": (np.int32, (2, 4)), "b": (np.int32, (2, 4)), "c": (np.int8, (2, 4))}
+    model = exact = make_model(nodes, inputs, results)
+    outer = {name.upper(): form for name, form in results.items()}
+    if place == "branch":
+        branch = make_model(nodes, {}, results).graph
+        choice = helper.make_node("If", ["yes"], list(outer), then_branch=branch, else_branch=branch)
+        model = make_model([choice], inputs, outer, {"yes": np.True_})
+    elif place == "function":
+        model = make_model([helper.make_node("F", list(inputs), list(outer), domain="local")], inputs, outer)
+        model.functions.append(
+            helper.make_function("local", "F", list(inputs), list(results), nodes, exact.opset_import)
+        )
+    run_module("camber.golden", save_model(model, tmp_path / "m.onnx"), cwd=tmp_path)
+    with np.load(tmp_path / "m_inputs.npz") as given, np.load(tmp_path / "m_golden.npz") as golden:
+        for actual, expected in zip(golden.values(), ReferenceEvaluator(exact).run(None, dict(given)), strict=True):
+            np.testing.assert_array_equal(actual, expected, strict=True)
+
+
+@pytest.mark.parametrize(
+    ("op", "dtype", "inputs"),
+    [
+        ("DynamicQuantizeMatMul", np.float32, ["x", "w", "scales"]),
+        ("MatMulIntegerToFloat", np.uint8, ["x", "w", "one", "scales"]),
+        ("MatMulIntegerToFloat", np.int8, ["x", "w", "one", "scales", "zero", "w_zeros"]),
+        ("QGemm", np.uint8, ["x", "one", "zero", "w", "scales", "w_zeros"]),
+        ("QGemm", np.int8, ["x", "one", "zero", "w", "scales", "w_zeros", "", "step", "zero"]),
+    ],
+)
+def test_microsofts_products_do_not_saturate(tmp_path, op, dtype, inputs):
+    weights = {"w": np.full((64, 4), 127, np.int8), "one": np.float32(1), "step": np.float32(9001), "zero": dtype(1)}
+    weights |= {"scales": np.float32([1, 2, 0.5, 1]), "w_zeros": np.int8([0, 1, -2, 3])}
+    node = helper.make_node(op, inputs, ["y"], domain="com.microsoft")
+    model = make_model([node], {"x": (dtype, (2, 64))}, ["y"], {x: weights[x] for x in inputs if x in weights})
+    artifact = compile_model(model, tmp_path)
+    run_module("camber.golden", "model.onnx", cwd=tmp_path)
+    camber("verify", artifact, "--inputs", "model_inputs.npz", "--golden", "model_golden.npz", cwd=tmp_path)
 
 
 @pytest.mark.parametrize("name", ["G2a", "G4", "cabin"])

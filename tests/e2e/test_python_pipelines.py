@@ -41,6 +41,41 @@ def test_a_frame_is_any_buffer(frame):
     np.testing.assert_array_equal(camber.warp(frame, PACKED, MATRIX), expected, strict=True)
 
 
+@pytest.mark.parametrize(
+    "frame",
+    [
+        np.zeros((HEIGHT, WIDTH, 3), np.uint8),
+        np.zeros((HEIGHT, WIDTH, 3), np.uint8)[..., ::-1],
+        np.zeros((1, 3, HEIGHT, WIDTH), np.uint8),
+        memoryview(np.zeros((HEIGHT, WIDTH, 4), np.uint8)),
+        np.zeros((HEIGHT, 3 * WIDTH), np.uint8),
+        np.zeros((HEIGHT * 3 // 2, WIDTH + 64), np.uint8),
+        NV12.reshape(-1, WIDTH).T,
+    ],
+    ids=["bgr", "reversed", "planes", "buffer", "bgr-rows", "other-stride", "transposed"],
+)
+def test_an_array_that_contradicts_the_layout_is_refused(small_pipeline, frame):
+    for layout in (PACKED, camber.NV12Layout(WIDTH, HEIGHT, WIDTH)):
+        driving = camber.Driving(small_pipeline("G4")[1], layout, 400, 200)
+        for function, *arguments in (
+            (camber.warp, frame, layout, MATRIX),
+            (camber.warp, frame, layout, None, (8, 8), "rgb"),
+            (driving.step, frame),
+            (driving.step, NV12, frame),
+            (camber.DriverMonitor(small_pipeline("cabin")[1], layout, 400).step, frame),
+        ):
+            with pytest.raises(camber.Error, match=r"the shape \[.*\] is no 320x200 NV12 frame"):
+                function(*arguments)
+
+
+def test_rows_of_the_stride_are_taken_and_no_stride_is_suggested_for_a_picture():
+    rows, layout = np.pad(NV12.reshape(-1, WIDTH), ((0, 0), (0, 64))), camber.NV12Layout(WIDTH, HEIGHT, WIDTH + 64)
+    for frame in (rows, rows[None], rows[..., None], rows.reshape(1, -1)):
+        np.testing.assert_array_equal(camber.warp(frame, layout, MATRIX), camber.warp(NV12, PACKED, MATRIX))
+    with pytest.raises(camber.Error, match=r"convert them to NV12$"):
+        camber.warp(bytes(3 * WIDTH * HEIGHT), PACKED, MATRIX)
+
+
 def test_luma_warps():
     shift, luma = np.float32([[1, 0, -2], [0, 1, 0], [0, 0, 1]]), FRAMES[0][0]
     filled = camber.warp(NV12, PACKED, shift, (5, 3), "luma", 16)

@@ -13,12 +13,13 @@ from dataclasses import dataclass
 from typing import Any
 
 from camber._errors import Error, UnavailableError
+from camber._files import temporary_folder
 from camber.fleet._messages import counted, reason
 from camber.fleet._private_ray import NO_TPU, QUIET, check_ray_keeps_private, make_environment_private, without_services
 
 CONNECT_SECONDS = 10
 SPARE_STORE_BYTES = 1 << 30  # for blocks in passing; Ray would take a third of the memory, and fill it in time
-LONGEST_TMPDIR = 20  # Ray's sockets lie 80 characters deeper, and their paths may have 107
+LONGEST_TMPDIR = 18  # Ray's sockets lie 82 characters deeper, and their paths may have 107
 
 
 @dataclass(frozen=True)
@@ -49,9 +50,7 @@ def connected(address: str | None, cpus: int | None, artifact_bytes: int) -> Ite
             else:
                 parent = os.environ.get("RAY_TMPDIR", tempfile.gettempdir())
                 parent = parent if len(os.fsencode(parent)) <= LONGEST_TMPDIR else "/tmp"
-                scratch = stack.enter_context(
-                    tempfile.TemporaryDirectory("", "ray", parent, ignore_cleanup_errors=True)
-                )
+                scratch = str(stack.enter_context(temporary_folder(parent)))
                 stack.callback(ray.shutdown, wait_for_processes=True)  # before its files go
                 options |= {"num_cpus": cpus, "object_store_memory": artifact_bytes + SPARE_STORE_BYTES}
                 with without_services():

@@ -15,6 +15,7 @@ from typing import IO, NamedTuple
 
 import camber
 from camber._errors import UnavailableError
+from camber._files import temporary_folder
 from camber.fleet._messages import reason
 from camber.fleet._parquet import ColumnError, Result, write_rows
 from camber.fleet._settings import Settings, Variant, kind_of
@@ -43,7 +44,7 @@ class Worker:
 
     def load(self, artifact: memoryview, name: str, settings: Settings, routes: Storage) -> Variant:
         self._routes, self._columns = routes, settings.columns
-        with tempfile.NamedTemporaryFile(prefix="camber-fleet-") as file:
+        with temporary_folder() as folder, (folder / "model.camber").open("wb") as file:
             file.write(artifact)
             file.flush()
             try:
@@ -132,8 +133,8 @@ class Worker:
         if isinstance(self._routes, Folder) and not self._received:
             yield self._routes.root / folder
             return
-        with tempfile.TemporaryDirectory(prefix="camber-fleet-") as links:
+        with temporary_folder() as links:
             for name, file in self._received.items():
                 Path(links, name).symlink_to(f"/proc/{os.getpid()}/fd/{file.fileno()}")
-            yield Path(links)
+            yield links
         self.discard()

@@ -1,8 +1,6 @@
 """One ONNX file in ONNX Runtime, in the float32 form that camber's precision is promised against."""
 
-import contextlib
 import math
-import tempfile
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,18 +10,15 @@ import numpy as np
 import onnx
 import onnxruntime
 from onnx import TensorProto, helper, numpy_helper
-from onnxruntime.capi.onnxruntime_pybind11_state import NotImplemented as NoKernel
 
 from camber._arguments import Array
 from camber._errors import Error
+from camber._files import temporary_folder
 from camber._tensors import TensorSpec, check_known, values_as
 from camber.golden._onnx_files import load_onnx
+from camber.golden._unsigned_products import make_products_unsigned
 
 Arrays: TypeAlias = dict[str, Array]
-
-INTEGER_PRODUCTS = frozenset(
-    ("DynamicQuantizeMatMul", "MatMulInteger", "MatMulIntegerToFloat", "QGemm", "QLinearConv", "QLinearMatMul")
-)
 
 
 @dataclass(frozen=True)
@@ -59,28 +54,16 @@ def widen(body: onnx.GraphProto | onnx.FunctionProto) -> None:
             node.domain, node.op_type = "", "Identity"
 
 
-def open_session(path: Path, *, unsigned_weights: bool) -> onnxruntime.InferenceSession:
+def start_session(model: onnx.ModelProto) -> onnxruntime.InferenceSession:
     options = onnxruntime.SessionOptions()
     options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
     options.intra_op_num_threads = 1
     options.log_severity_level = 4
-    if unsigned_weights:  # an optimisation, which runs only from this level
-        options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_EXTENDED
-        options.add_session_config_entry("session.x64quantprecision", "1")
-        options.add_session_config_entry("session.disable_quant_qdq", "1")
-    return onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
-
-
-def start_session(model: onnx.ModelProto) -> onnxruntime.InferenceSession:
     # Through a file, since a widened model may outgrow the 2 GiB of one message.
-    with tempfile.TemporaryDirectory(prefix="camber-golden-") as folder:
-        path = Path(folder, "model.onnx")
+    with temporary_folder() as folder:
+        path = folder / "model.onnx"
         onnx.save(model, path, save_as_external_data=True, size_threshold=1 << 16)
-        # On x86 without VNNI, its sums of uint8 times int8 saturate. Signed inputs neither need nor allow the cure.
-        if any(node.op_type in INTEGER_PRODUCTS for node in model.graph.node):
-            with contextlib.suppress(NoKernel):
-                return open_session(path, unsigned_weights=True)
-        return open_session(path, unsigned_weights=False)
+        return onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
 
 
 def input_specs(values: list[onnx.ValueInfoProto], overrides: Overrides) -> dict[str, TensorSpec]:
@@ -143,6 +126,7 @@ class Network:
             widen(model.graph)
             for function in model.functions:
                 widen(function)
+            make_products_unsigned(model)
             self._session = start_session(model)
         except Exception as error:  # neither library has a base class for its errors
             raise Error(f"ONNX Runtime cannot load {str(path)!r}: {error}") from None

@@ -1,13 +1,13 @@
-#include "artifact/chunks.h"
-
 #include <algorithm>
 
 #include "artifact/byte_source.h"
+#include "artifact/chunks.h"
+#include "base/os/scratch_claim.h"
 #include "bindings.h"
 
 namespace camber::python {
 
-void bind_chunks(nb::module_& module) {
+void bind_files(nb::module_& module) {
   module.def("files_holding", [](const nb::bytes& path) {
     nb::list files;
     for (const Path& file : files_holding(path.c_str())) files.append(nb::bytes(file.c_str()));
@@ -23,6 +23,11 @@ void bind_chunks(nb::module_& module) {
         return nb::bytes(bytes.data(), bytes.size());
       },
       nb::arg(), nb::arg(), nb::arg().none());
+
+  nb::class_<ScratchClaim>(module, "ScratchClaim")
+      .def("__init__", [](ScratchClaim* self, const nb::bytes& root) { new (self) ScratchClaim(root.c_str()); })
+      .def_prop_ro("folder", [](const ScratchClaim& claim) { return nb::bytes(claim.folder().c_str()); })
+      .def("release", &ScratchClaim::release);
 }
 
 }  // namespace camber::python
