@@ -98,6 +98,8 @@ class Job {
     } catch (const std::exception&) {
       raised_ = std::current_exception();
       stop_.request_stop();
+    } catch (...) {
+      sleep_until_exit();
     }
   }
 

@@ -36,6 +36,12 @@ nb::tuple to_python(const TensorSpec& spec);
 nb::dict to_python(const Properties& properties);
 nb::dict to_python(const std::vector<OutputSlice>& slices);
 
+// While the interpreter exits, Python before 3.14 ends a daemon thread that asks for the GIL by unwinding its stack,
+// which would abort the process. Like later versions, whoever catches that keeps the thread until the process has gone.
+[[noreturn]] inline void sleep_until_exit() {
+  for (;;) pause();
+}
+
 // Releases the GIL while it lives.
 class WithoutGil {
  public:
@@ -43,13 +49,11 @@ class WithoutGil {
   WithoutGil(const WithoutGil&) = delete;
   WithoutGil& operator=(const WithoutGil&) = delete;
 
-  // While the interpreter exits, Python before 3.14 ends a daemon thread that asks for the GIL by unwinding its stack,
-  // which would abort the process here. Like later versions, this lets the thread sleep until the process has gone.
   ~WithoutGil() {
     try {
       PyEval_RestoreThread(state_);
     } catch (...) {
-      for (;;) pause();
+      sleep_until_exit();
     }
   }
 

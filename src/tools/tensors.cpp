@@ -1,8 +1,10 @@
 #include "tools/tensors.h"
 
 #include <algorithm>
+#include <map>
 #include <new>
 #include <random>
+#include <set>
 
 #include "artifact/kernel_abi.h"
 #include "io/arrays/convert.h"
@@ -15,19 +17,17 @@ std::string names_of(const Items& items) {
   return items.empty() ? "none" : joined(items, ", ", [](const auto& item) { return in_quotes(item.name); });
 }
 
-template <class Items>
-bool has_name(const Items& items, const std::string& name) {
-  return std::ranges::any_of(items, [&](const auto& item) { return item.name == name; });
-}
-
-void name_by_position(std::vector<NamedTensor>& arrays, const std::vector<TensorSpec>& specs) {
-  for (NamedTensor& array : arrays) {
-    if (has_name(specs, array.name)) continue;
-    for (size_t index = 0; index < specs.size(); ++index) {
-      if (array.name != formatted("arr_{}", index) || has_name(arrays, specs[index].name)) continue;
-      array.name = specs[index].name;
-    }
+// numpy.savez calls arrays that have no name arr_0, arr_1 and so on.
+std::map<std::string, Tensor> by_name(const std::vector<NamedTensor>& arrays, const std::vector<TensorSpec>& specs,
+                                      const std::set<std::string>& spec_names) {
+  std::map<std::string, Tensor> named;
+  for (const auto& [name, tensor] : arrays) named.emplace(name, tensor);
+  for (size_t index = 0; index < specs.size(); ++index) {
+    const auto unnamed = named.find(formatted("arr_{}", index));
+    if (unnamed == named.end() || spec_names.contains(unnamed->first)) continue;
+    if (named.emplace(specs[index].name, unnamed->second).second) named.erase(unnamed);
   }
+  return named;
 }
 
 bool has_shape_of(const Tensor& tensor, const TensorSpec& spec) {
@@ -59,26 +59,27 @@ std::shared_ptr<std::byte> aligned_bytes(size_t size) {
 
 std::vector<Tensor> read_arrays_for(const Path& npz, const std::vector<TensorSpec>& specs, std::string_view role) {
   const std::string file = in_quotes(npz.string());
-  std::vector<NamedTensor> arrays = read_npz(npz);
-  const std::string held = names_of(arrays);
-  name_by_position(arrays, specs);
+  const std::vector<NamedTensor> held = read_npz(npz);
+  std::set<std::string> spec_names;
+  for (const TensorSpec& spec : specs) spec_names.insert(spec.name);
+  const std::map<std::string, Tensor> arrays = by_name(held, specs, spec_names);
 
   std::vector<Tensor> tensors;
   for (const TensorSpec& spec : specs) {
-    const auto found = std::ranges::find(arrays, spec.name, &NamedTensor::name);
+    const auto found = arrays.find(spec.name);
     if (found == arrays.end()) {
       reject("{} is missing the {} {} ({} {}); it holds {}", file, role, in_quotes(spec.name), name_of(spec.dtype),
-             to_string(spec.shape), held);
+             to_string(spec.shape), names_of(held));
     }
-    if (!has_shape_of(found->tensor, spec)) {
+    if (!has_shape_of(found->second, spec)) {
       reject("the {} {} must have the shape {}, but in {} it has {}", role, in_quotes(spec.name), to_string(spec.shape),
-             file, to_string(found->tensor.shape()));
+             file, to_string(found->second.shape()));
     }
-    tensors.push_back(found->tensor);
+    tensors.push_back(found->second);
   }
-  for (const NamedTensor& array : arrays) {
-    if (has_name(specs, array.name)) continue;
-    reject("{} holds the unknown {} {}; the model has {}", file, role, in_quotes(array.name), names_of(specs));
+  for (const auto& [name, tensor] : arrays) {
+    if (spec_names.contains(name)) continue;
+    reject("{} holds the unknown {} {}; the model has {}", file, role, in_quotes(name), names_of(specs));
   }
   return tensors;
 }

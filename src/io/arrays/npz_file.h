@@ -1,6 +1,7 @@
 // Reading an .npz file whose arrays need not fit in memory.
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -30,6 +31,7 @@ class NpzFile {
   SharedBytes bytes_;
   std::vector<ZipMember> members_;
   std::vector<std::string> names_;
+  std::multimap<std::string, size_t, std::less<>> places_;  // among those two
 };
 
 // One pass over an array's elements, last axis fastest. A big-endian or Fortran-order array is held whole.

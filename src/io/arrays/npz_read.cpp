@@ -35,14 +35,16 @@ NpzFile::NpzFile(Path path) : path_(std::move(path)), bytes_(map_file(path_)) {
   }
   for (const ZipMember& each : members_) {
     names_.push_back(each.name.substr(0, each.name.size() - (each.name.ends_with(".npy") ? 4 : 0)));
+    places_.emplace(names_.back(), names_.size() - 1);
   }
 }
 
-bool NpzFile::has(std::string_view name) const { return std::ranges::find(names_, name) != names_.end(); }
+bool NpzFile::has(std::string_view name) const { return places_.contains(name); }
 
 const ZipMember& NpzFile::member(std::string_view name) const {
-  if (std::ranges::count(names_, name) > 1) reject("it is in the file twice");
-  return members_.at(std::ranges::find(names_, name) - names_.begin());
+  if (places_.count(name) > 1) reject("it is in the file twice");
+  ensure(has(name), "an array is looked for before it is read");
+  return members_[places_.find(name)->second];
 }
 
 Tensor NpzFile::read(const std::string& name) const {
