@@ -17,7 +17,7 @@ from typing import Any
 import paced
 import report
 import scale
-from harness import DRIVING, MONITORING, ROOT, report_of, standin
+from common import DRIVING, MONITORING, ROOT, report_of, standin
 from peers import Method, Work, compare
 
 TRAINED = {

@@ -19,7 +19,7 @@ from pathlib import Path
 from typing import NamedTuple
 from xml.etree import ElementTree
 
-from harness import DRIVING, MONITORING, PROGRAM, ROOT, report_of, standin
+from common import DRIVING, MONITORING, PROGRAM, ROOT, report_of, standin
 from report import table
 
 SUITES = ("gpu_models", "nvrtc", "cuda_runtime", "opencl_runtime")

@@ -1,24 +1,46 @@
-// One layer at a time, compiled for this machine. Weights stay cached here, so confirm a gain with `bench --profile`.
+// Each of this machine's micro-kernels on each layer that it can compute. Weights stay cached here, so confirm a gain
+// with `bench --profile`.
 
 #include <benchmark/benchmark.h>
 
+#include <array>
 #include <cmath>
 
-#include "compiler/compile.h"
 #include "compiler/ir/builder.h"
+#include "compiler/targets.h"
 #include "tools/tensors.h"
 
 namespace camber {
 namespace {
 
 struct Layer {
+  const char* name;
   int64_t height, width, inputs, outputs;
   int64_t size = 1;
   int64_t stride = 1;
   int64_t groups = 1;
 };
 
-Model model_of(const Layer& layer) {
+constexpr auto kLayers = std::to_array<Layer>({
+    {"pointwise_shallow", 32, 64, 64, 192},
+    {"pointwise_deep", 8, 16, 768, 256},
+    {"matrix_vector", 1, 1, 2048, 512},
+    {"one_channel", 64, 64, 256, 1},
+    {"stem", 224, 224, 3, 32, 3, 2},
+    {"dense_strided", 56, 56, 64, 128, 3, 2},
+    {"dense", 56, 56, 64, 64, 3},
+    {"grouped", 28, 28, 256, 256, 3, 1, 8},
+    {"depthwise_3x3", 32, 64, 64, 64, 3, 1, 64},
+    {"depthwise_7x7", 32, 64, 64, 64, 7, 1, 64},
+});
+
+codegen::Operations operation_of(const Layer& layer) {
+  if (layer.groups > 1)
+    return layer.groups == layer.inputs ? codegen::kDepthwiseConvolution : codegen::kGroupedConvolution;
+  return layer.size == 1 ? codegen::kMatMul : codegen::kDenseConvolution;
+}
+
+Model model_of(const Layer& layer, const codegen::MicroKernel& row) {
   const Shape shape = {layer.outputs, layer.inputs / layer.groups, layer.size, layer.size};
   std::vector<Half> weights;
   for (int64_t i = 0; i < element_count(shape); ++i) weights.emplace_back(std::sin(i) / 16);
@@ -28,14 +50,18 @@ Model model_of(const Layer& layer) {
       .strides = {layer.stride, layer.stride}, .padding = {layer.size / 2, layer.size / 2}, .groups = layer.groups};
   const ir::Value y = ir::convolve(x, ir::constant(model.graph, Tensor::of(DType::F16, shape, weights)), convolution,
                                    {layer.height / layer.stride, layer.width / layer.stride});
+  if (row.precision == Precision::Exact) model.graph[y.id].arithmetic = row.arithmetic;
   model.graph.outputs = {{"y", y.id}};
   return model;
 }
 
-void time(benchmark::State& state, const Layer& layer, Precision precision = Precision::Exact) {
+void time(benchmark::State& state, const Layer& layer, const codegen::MicroKernel* row) {
   const TemporaryFolder folder;
-  compile(model_of(layer), folder.path() / "layer.camber", {.precision = precision});
+  compile(model_of(layer, *row), folder.path() / "layer.camber",
+          {.precision = row->precision, .preferred_kernel = std::string(row->name)});
   Session session(folder.path() / "layer.camber");
+  if (!session.variant().launches.back().label.starts_with(row->name))
+    return state.SkipWithError("it does not take this layer");
   const StepBuffers buffers(session.interface(), random_inputs(session.interface(), 0));
   for ([[maybe_unused]] const auto round : state)
     benchmark::DoNotOptimize(session.step(buffers.inputs(), buffers.outputs()));
@@ -43,17 +69,21 @@ void time(benchmark::State& state, const Layer& layer, Precision precision = Pre
   state.counters["FLOP"] = benchmark::Counter(flops, benchmark::Counter::kIsIterationInvariantRate);
 }
 
-BENCHMARK_CAPTURE(time, pointwise_shallow, Layer{32, 64, 64, 192});
-BENCHMARK_CAPTURE(time, pointwise_deep, Layer{8, 16, 768, 256});
-BENCHMARK_CAPTURE(time, pointwise_int16, Layer{8, 16, 768, 256}, Precision::Fast);
-BENCHMARK_CAPTURE(time, matrix_vector, Layer{1, 1, 2048, 512});
-BENCHMARK_CAPTURE(time, stem, Layer{224, 224, 3, 32, 3, 2});
-BENCHMARK_CAPTURE(time, dense_strided, Layer{56, 56, 64, 128, 3, 2});
-BENCHMARK_CAPTURE(time, dense, Layer{56, 56, 64, 64, 3});
-BENCHMARK_CAPTURE(time, winograd, Layer{56, 56, 64, 64, 3}, Precision::Fast);
-BENCHMARK_CAPTURE(time, grouped, Layer{28, 28, 256, 256, 3, 1, 8});
-BENCHMARK_CAPTURE(time, depthwise_3x3, Layer{32, 64, 64, 64, 3, 1, 64});
-BENCHMARK_CAPTURE(time, depthwise_7x7, Layer{32, 64, 64, 64, 7, 1, 64});
+void register_table() {
+  const ResolvedTarget host = resolve_targets({}).front();
+  for (const Layer& layer : kLayers) {
+    for (const codegen::MicroKernel* row : host.owner->backend.micro_kernels()) {
+      if ((row->operations & operation_of(layer)) == 0 || !host.target.has(row->needs)) continue;
+      benchmark::RegisterBenchmark(formatted("{}/{}", layer.name, row->name).c_str(), time, layer, row);
+    }
+  }
+}
 
 }  // namespace
 }  // namespace camber
+
+int main(int argc, char** argv) {
+  benchmark::Initialize(&argc, argv);
+  camber::register_table();
+  benchmark::RunSpecifiedBenchmarks();
+}

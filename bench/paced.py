@@ -15,7 +15,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
-from harness import DRIVING, standin
+from common import DRIVING, standin
 
 import camber
 

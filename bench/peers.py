@@ -21,7 +21,7 @@ import numpy as np
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # or the import alone starts reporting to Microsoft
 import onnxruntime
-from harness import DRIVING, MONITORING, PEERS, standin
+from common import DRIVING, MONITORING, PEERS, standin
 
 import camber
 

@@ -15,7 +15,7 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
-from harness import DRIVING, PROGRAM, standin
+from common import DRIVING, PROGRAM, standin
 
 import camber
 

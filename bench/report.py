@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from chart import Bar, bar_chart
-from harness import DRIVING, PEERS, ROOT
+from common import DRIVING, PEERS, ROOT
 
 Row = dict[str, Any]
 

@@ -13,7 +13,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from harness import DRIVING, PROGRAM, report_of, standin
+from common import DRIVING, PROGRAM, report_of, standin
 
 WIDTHS = (1, 3.75)  # the work grows nearly as the square
 ROUNDS = 3

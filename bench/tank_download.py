@@ -20,7 +20,7 @@ from typing import NamedTuple
 
 import numpy as np
 import onnx
-from harness import PROGRAM
+from common import PROGRAM
 from loopback import nginx
 from onnx import helper, numpy_helper
 

@@ -5,6 +5,11 @@ camber_library(compiler camber_artifact)
 target_include_directories(camber_compiler SYSTEM PRIVATE ${PROTOZERO_INCLUDE_DIR})
 target_link_libraries(camber_compiler PRIVATE OpenSSL::Crypto ${CMAKE_DL_LIBS})
 
+file(GLOB backends CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/backends backends/*/backend.cpp)
+list(TRANSFORM backends REPLACE "(.*)/backend.cpp" "CAMBER_BACKEND(\\1)\n")
+list(JOIN backends "" backends)
+file(CONFIGURE OUTPUT backends.inc CONTENT "@backends@" @ONLY)
+
 # Generated code includes these headers, so the compiler carries their text.
 file(GLOB_RECURSE kernel_headers CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/src backends/*.h)
 list(FILTER kernel_headers INCLUDE REGEX /kernels/)

@@ -11,6 +11,10 @@
 
 namespace camber {
 
+namespace codegen {
+struct Schedule;
+}
+
 struct CompileOptions {
   ModelOptions model;
   std::vector<std::string> targets = {"host"};  // as the command line spells them
@@ -23,9 +27,9 @@ struct CompileOptions {
   // The target of this machine's best GPU in a family, "cuda" or "opencl". It is asked only for `cuda` and `auto`.
   std::function<std::optional<std::string>(std::string_view family)> present_gpu = [](auto) { return std::nullopt; };
 
-  // For tuning. Given a kernel as it is named by default, 0 keeps its tile and a higher number tries another.
-  std::function<int(const std::string& target, const std::string& kernel)> tile_rank =
-      [](const std::string&, const std::string&) { return 0; };
+  // For tuning, tests and benchmarks: a micro-kernel to use wherever it can run, and a last word on each schedule.
+  std::string preferred_kernel;
+  std::function<void(codegen::Schedule&)> revise = [](codegen::Schedule&) {};
 
   NoteSink note = [](const std::string&) {};
   // Called from one thread at a time.

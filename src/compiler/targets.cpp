@@ -1,66 +1,46 @@
 #include "compiler/targets.h"
 
 #include <algorithm>
-#include <map>
-
-#include "artifact/cpu_targets.h"
-#include "compiler/backends/cuda/nvrtc.h"
 
 namespace camber {
 namespace {
 
-using codegen::CpuTarget;
-using codegen::CudaTarget;
-using codegen::kCpuTargets;
+using namespace codegen;
 
-std::string host_target() {
-  const std::vector<std::string> supported = supported_cpu_targets();
-  if (supported.empty()) {
-    fail(ErrorKind::Environment, "camber has no target for this processor; name one with --target");
+std::vector<ResolvedTarget> named(const std::string& name, const CompileOptions& options) {
+  std::vector<ResolvedTarget> found;
+  std::vector<std::string> known = {"auto"};
+  for (const NamedBackend& owner : backends()) {
+    for (Target& target : owner.backend.targets_named(name, options.present_gpu))
+      found.push_back({&owner, std::move(target)});
+    std::ranges::copy(owner.backend.names(), std::back_inserter(known));
   }
-  return supported.front();
+  if (found.empty()) reject("unknown target {}; the targets are {}", in_quotes(name), joined(known));
+  return found;
 }
 
-// A GPU that is newer than NVRTC runs the PTX of the newest architecture that NVRTC knows.
-std::optional<std::string> present_cuda_target(const CompileOptions& options) {
-  const std::optional<CudaTarget> present = CudaTarget::named(options.present_gpu("cuda").value_or(""));
-  if (!present || present->architecture < CudaTarget::kOldest) return std::nullopt;
-  CudaTarget best;
-  for (const codegen::Nvrtc nvrtc(*present); const int known : nvrtc.architectures()) {
-    if (known <= present->architecture) best.architecture = known;
+// This processor, and the first kind of GPU that is present.
+std::vector<ResolvedTarget> automatic(const CompileOptions& options) {
+  std::vector<ResolvedTarget> found = named("host", options);
+  const NamedBackend* const host = found.front().owner;
+  std::string text = "auto is " + found.front().target.name;
+  std::string ending = ": no usable GPU was found";
+  for (const NamedBackend& owner : backends()) {
+    try {
+      const std::optional<std::string> name =
+          &owner == host ? std::nullopt : owner.backend.present_target(options.present_gpu);
+      if (!name) continue;
+      std::ranges::move(named(*name, options), std::back_inserter(found));
+      ending = " and " + *name;
+      break;
+    } catch (const Error& error) {
+      if (error.kind() != ErrorKind::Environment) throw;
+      options.note(formatted("auto leaves out {}: {}", owner.name, error.what()));
+      ending.clear();
+    }
   }
-  return best.name();
-}
-
-std::vector<std::string> automatic_targets(const CompileOptions& options) {
-  std::vector<std::string> names = {host_target()};
-  std::string why_none = ": no usable GPU was found";
-  try {
-    if (const std::optional<std::string> cuda = present_cuda_target(options)) names.push_back(*cuda);
-  } catch (const Error& error) {
-    if (error.kind() != ErrorKind::Environment) throw;
-    options.note(formatted("auto leaves out cuda: {}", error.what()));
-    why_none.clear();
-  }
-  if (names.size() == 1 && options.present_gpu("opencl")) names.emplace_back("opencl");
-  options.note(formatted("auto is {}{}", joined(names, " and "), names.size() == 1 ? why_none : ""));
-  return names;
-}
-
-std::vector<std::string> expand(const std::string& name, const CompileOptions& options) {
-  if (name == "x86-64") return {"x86-64-v2", "x86-64-v3", "x86-64-v4"};
-  if (name == "opencl") return {name};
-  if (name == "host") return {host_target()};
-  if (name == "auto") return automatic_targets(options);
-  if (name == "cuda") return {present_cuda_target(options).value_or(CudaTarget().name())};
-  if (std::ranges::find(kCpuTargets, name, &CpuTarget::name) != kCpuTargets.end()) return {name};
-  if (const std::optional<CudaTarget> cuda = CudaTarget::named(name)) {
-    if (cuda->architecture < CudaTarget::kOldest)
-      reject("{} is too old: camber needs {} or newer", name, CudaTarget().name());
-    return {name};
-  }
-  reject("unknown target {}; the targets are host, auto, x86-64, {}, cuda, cuda:sm_XX, opencl", in_quotes(name),
-         joined(kCpuTargets, ", ", [](const CpuTarget& target) { return target.name; }));
+  options.note(text + ending);
+  return found;
 }
 
 Precision precision_named(std::string_view name) {
@@ -68,33 +48,43 @@ Precision precision_named(std::string_view name) {
   return name == "fast" ? Precision::Fast : Precision::Exact;
 }
 
+bool has_fast_kernels(const ResolvedTarget& resolved) {
+  return std::ranges::any_of(resolved.owner->backend.micro_kernels(), [&](const MicroKernel* row) {
+    return row->precision == Precision::Fast && resolved.target.has(row->needs);
+  });
+}
+
 }  // namespace
 
-Targets resolve_targets(const CompileOptions& options) {
+std::vector<ResolvedTarget> resolve_targets(const CompileOptions& options) {
   if (options.targets.empty()) reject("no target was given");
-  std::map<std::string, Precision, std::less<>> wanted;
+  std::vector<ResolvedTarget> targets;
   for (const std::string& text : options.targets) {
     const size_t equals = text.find('=');
+    const std::string name = text.substr(0, equals);
     const Precision precision =
         equals == std::string::npos ? options.precision : precision_named(text.substr(equals + 1));
-    for (const std::string& name : expand(text.substr(0, equals), options)) {
-      if (wanted.emplace(name, precision).first->second != precision)
-        reject("{} is asked for as both exact and fast", name);
+    for (ResolvedTarget& wanted : name == "auto" ? automatic(options) : named(name, options)) {
+      wanted.precision = precision;
+      const auto twin =
+          std::ranges::find(targets, wanted.target.name, [](const auto& each) { return each.target.name; });
+      if (twin == targets.end()) {
+        targets.push_back(std::move(wanted));
+      } else if (twin->precision != precision) {
+        reject("{} is asked for as both exact and fast", wanted.target.name);
+      }
     }
   }
-
-  Targets targets;
-  for (const CpuTarget& cpu : kCpuTargets) {
-    const auto found = wanted.find(cpu.name);
-    if (found == wanted.end()) continue;
-    targets.cpu.push_back({cpu, cpu.has_int16_products ? found->second : Precision::Exact});
-    if (targets.cpu.back().precision != found->second)
-      options.note(formatted("{} has no fast kernels, so it is compiled as exact", cpu.name));
+  for (ResolvedTarget& resolved : targets) {
+    if (resolved.precision == Precision::Exact || has_fast_kernels(resolved)) continue;
+    options.note(formatted("{} has no fast kernels, so it is compiled as exact", resolved.target.name));
+    resolved.precision = Precision::Exact;
   }
-  for (const auto& [name, precision] : wanted) {
-    if (const std::optional<CudaTarget> cuda = CudaTarget::named(name)) targets.cuda.push_back({*cuda, precision});
-    if (name == "opencl") targets.opencl = precision;
-  }
+  std::ranges::sort(targets, {}, [](const ResolvedTarget& resolved) {
+    const std::vector<std::string> names = resolved.owner->backend.names();
+    return std::tuple(resolved.target.kind == Target::Kind::Cpu, resolved.owner, resolved.precision,
+                      std::ranges::find(names, resolved.target.name) - names.begin(), resolved.target.name);
+  });
   return targets;
 }
 

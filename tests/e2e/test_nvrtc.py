@@ -8,7 +8,7 @@ import pytest
 from helpers import camber, make_model, save_model
 from onnx.helper import make_node
 
-EXACT_FAMILIES = {"map", "window", "dot", "reduce", "product", "tiles", "scan", "sort", "scatter", "suppress"}
+EXACT_FAMILIES = {"map", "window", "matvec", "reduce", "matmul", "shared", "scan", "sort", "scatter", "suppress"}
 
 
 def model_of_every_family():
@@ -49,4 +49,4 @@ def test_every_family_compiles(chip, precision, tmp_path):
             raise
         pytest.skip("NVRTC is not installed")
     families = {name for file in tmp_path.rglob("*.cu") for name in re.findall(r"void ([a-z]+)_", file.read_text())}
-    assert families >= (EXACT_FAMILIES if precision == "exact" else {"tensor"})
+    assert families >= (EXACT_FAMILIES if precision == "exact" else {"mma"})

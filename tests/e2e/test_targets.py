@@ -1,6 +1,7 @@
 """Several targets in one file, `retarget`, `--tune`, the precision `fast`, and the profile."""
 
 import json
+import re
 import shutil
 
 import numpy as np
@@ -66,7 +67,8 @@ def test_tuning_is_remembered_and_keeps_the_results(tmp_path):
     default = run_artifact(compile_model(model, tmp_path), {"x": X})
     first = camber("compile", tmp_path / "model.onnx", "-o", tmp_path / "a.camber", "--tune", env=env)
     records = {path: path.stat().st_mtime_ns for path in (tmp_path / "cache" / "tuning").iterdir()}
-    assert len(records) == described(tmp_path / "model.camber")["kernels"], first.stderr
+    assert len(records) == 1
+    assert re.search(r"tuning \S+ gained \d+\.\d%: .* ms in place of [\d.]+ ms", first.stderr)
     camber("compile", tmp_path / "model.onnx", "-o", tmp_path / "b.camber", "--tune", env=env)
     assert records == {path: path.stat().st_mtime_ns for path in records}
     assert (tmp_path / "a.camber").read_bytes() == (tmp_path / "b.camber").read_bytes()

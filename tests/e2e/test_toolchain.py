@@ -67,5 +67,5 @@ def test_the_dump_has_each_pass_and_no_name_in_its_source(model, tmp_path):
     compiled(model, tmp_path / "cache", "--target", "x86-64-v3", "--dump", tmp_path / "dump")
     assert "tanh(acc)" in next((tmp_path / "dump").glob("*_fuse_epilogues.txt")).read_text()
     source = (tmp_path / "dump" / "x86-64-v3" / "kernels_0.cpp").read_text()
-    assert "product<" in source
+    assert "matmul<" in source
     assert "#error" not in source

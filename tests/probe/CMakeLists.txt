@@ -1,2 +1,5 @@
 add_executable(tank_probe tank_probe.cpp)
 target_link_libraries(tank_probe PRIVATE camber_tank)
+
+add_executable(schedule_probe schedule_probe.cpp)
+target_link_libraries(schedule_probe PRIVATE camber_compiler)

@@ -1,4 +1,4 @@
-// What a build without the compiler has in place of cli/full and harness/compiling.
+// What a build without the compiler has in place of cli/full and the tools that compile.
 #include "cli/commands.h"
 #include "cli/inspect.h"
 #include "tools/verify/verify.h"

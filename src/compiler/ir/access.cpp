@@ -18,10 +18,10 @@ int depth_of(const Index& index) {
   return depth;
 }
 
-Interval range_where(const Atom& atom, int axis, const Interval& positions) {
-  if ((atom.axes >> axis & 1) == 0 || atom.kind == Atom::Kind::Lookup) return atom.range;
-  if (atom.kind == Atom::Kind::Axis) return positions;
-  const auto [least, most] = range_where(atom.inner, axis, positions);
+Interval range_within(const Atom& atom, std::span<const Interval> box) {
+  if (std::countr_zero(atom.axes) >= std::ssize(box) || atom.kind == Atom::Kind::Lookup) return atom.range;
+  if (atom.kind == Atom::Kind::Axis) return box[atom.axis];
+  const auto [least, most] = ir::range_within(atom.inner, box);
   if (atom.kind == Atom::Kind::Clamp)
     return {std::clamp<int64_t>(least, 0, atom.size - 1), std::clamp<int64_t>(most, 0, atom.size - 1)};
   if (atom.kind == Atom::Kind::Quotient) return {least / atom.size, most / atom.size};
@@ -30,10 +30,10 @@ Interval range_where(const Atom& atom, int axis, const Interval& positions) {
 
 }  // namespace
 
-Interval range_where(const Index& index, int axis, const Interval& positions) {
+Interval range_within(const Index& index, std::span<const Interval> box) {
   Interval range{index.constant(), index.constant()};
   for (const Term& term : index.terms()) {
-    const auto [least, most] = range_where(*term.atom, axis, positions);
+    const auto [least, most] = range_within(*term.atom, box);
     range.min += term.coefficient * (term.coefficient > 0 ? least : most);
     range.max += term.coefficient * (term.coefficient > 0 ? most : least);
   }
@@ -73,6 +73,10 @@ Expr principal_load(const Graph& graph, const Expr& expr) {
 bool reads_in_order(const Graph& graph, const Expr& read, const Shape& domain) {
   return read->op == Op::Load && element_count(graph[read->source].shape) == element_count(domain) &&
          read->index == dense_offset(domain);
+}
+
+bool loads_only_constants(const Graph& graph, const Expr& expr) {
+  return std::ranges::all_of(loads_of(expr), [&](const Expr& read) { return graph[read->source].is<Constant>(); });
 }
 
 DType storage_type(const Node& node) { return node.is<Constant>() ? node.as<Constant>().data.dtype() : node.dtype; }

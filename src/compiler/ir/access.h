@@ -11,8 +11,8 @@ Index dense_offset(const Shape& shape, int first = 0);
 // Roughly how far `index` moves with each step along `axis`, looking through divisions and clamps.
 double pace(const Index& index, int axis);
 
-// The values that `index` can take while `axis` stays within `positions`.
-Interval range_where(const Index& index, int axis, const Interval& positions);
+// The values that `index` can take while each of the leading axes stays within its side of `box`.
+Interval range_within(const Index& index, std::span<const Interval> box);
 
 // How deeply quotients, remainders and clamps nest in the indices of `expr`. Zero if all are affine.
 int index_depth(const Expr& expr);
@@ -22,6 +22,8 @@ Expr principal_load(const Graph& graph, const Expr& expr);
 
 // Whether `read`, over `domain`, is a load that takes every element of its source once, in storage order.
 bool reads_in_order(const Graph& graph, const Expr& read, const Shape& domain);
+
+bool loads_only_constants(const Graph& graph, const Expr& expr);
 
 // The type in which a node's elements lie in memory.
 DType storage_type(const Node& node);

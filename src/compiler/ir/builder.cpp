@@ -114,11 +114,12 @@ Value filled(Graph& graph, const Shape& shape, const Expr& value) {
 
 Value reduce(Graph& graph, Reduce::Kind kind, const Shape& shape, const Shape& reduced, DType dtype,
              const std::function<Expr(const Indices& position, const Indices& inner)>& element) {
-  const Shape domain = appended(shape, reduced);
-  if (element_count(domain) == 0) return filled(graph, shape, identity_of(kind, dtype));
-  const Expr value = element(axes_of(shape), axes_of(reduced, static_cast<int>(shape.size())));
+  const Shape results = has_two_values(kind) ? appended(shape, {2}) : shape;
+  const Shape domain = appended(results, reduced);
+  if (element_count(domain) == 0) return filled(graph, results, identity_of(kind, dtype));
+  const Expr value = element(axes_of(shape), axes_of(reduced, static_cast<int>(results.size())));
   ensure(value->dtype == dtype, "a reduction's elements have its type");
-  return add(graph, {Reduce{kind}, dtype, shape, {{domain, value}}, accumulator(dtype)});
+  return add(graph, {Reduce{kind}, dtype, results, {{domain, value}}, accumulator(dtype)});
 }
 
 Value elementwise(const std::vector<Value>& arguments, const std::function<Expr(const std::vector<Expr>&)>& combine) {

@@ -8,7 +8,7 @@
 #include <optional>
 #include <vector>
 
-#include "compiler/ir/graph.h"
+#include "compiler/ir/reductions.h"
 
 namespace camber::ir {
 
@@ -35,7 +35,7 @@ Value constant(Graph& graph, Tensor data);
 Value map(Graph& graph, const Shape& shape, DType dtype, const ElementAt& element);
 Value filled(Graph& graph, const Shape& shape, const Expr& value);
 
-// Combines `element(position, inner)` over every position `inner` of `reduced`.
+// Combines `element(position, inner)` over every position `inner` of `reduced`. A kind with two values adds their axis.
 Value reduce(Graph& graph, Reduce::Kind kind, const Shape& shape, const Shape& reduced, DType dtype,
              const std::function<Expr(const Indices& position, const Indices& inner)>& element);
 

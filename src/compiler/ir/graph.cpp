@@ -1,7 +1,6 @@
 #include "compiler/ir/graph.h"
 
 #include <algorithm>
-#include <limits>
 
 #include "compiler/ir/rewrite.h"
 
@@ -21,6 +20,7 @@ std::vector<NodeId> sources_of(const Node& node) {
   };
   for (const Operand& operand : node.operands) collect(operand.value);
   if (node.result) collect(node.result);
+  if (node.length) collect(node.length);
   return sources;
 }
 
@@ -28,26 +28,17 @@ Node replace_loads(Node node, const std::function<Expr(const Expr& load)>& repla
   const auto on_loads = [&](const Expr& read) { return read->op == Op::Load ? replace(read) : read; };
   for (Operand& operand : node.operands) operand.value = replace_reads(operand.value, on_loads);
   if (node.result) node.result = replace_reads(node.result, on_loads);
+  if (node.length) node.length = replace_reads(node.length, on_loads);
   return node;
 }
 
-Expr identity_of(Reduce::Kind kind, DType dtype) {
-  constexpr double kInfinity = std::numeric_limits<double>::infinity();
-  switch (kind) {
-    case Reduce::Kind::Sum: return literal(dtype, 0);
-    case Reduce::Kind::Product: return literal(dtype, 1);
-    case Reduce::Kind::Min: return literal(dtype, kInfinity);
-    default: return literal(dtype, dtype == DType::Bool ? 0 : -kInfinity);
+std::vector<std::vector<NodeId>> users_of(const Graph& graph) {
+  std::vector<std::vector<NodeId>> users(graph.size());
+  for (NodeId id = 0; id < graph.size(); ++id) {
+    for (const NodeId source : sources_of(graph[id])) users[source].push_back(id);
   }
-}
-
-Op combiner_of(Reduce::Kind kind) {
-  switch (kind) {
-    case Reduce::Kind::Sum: return Op::Add;
-    case Reduce::Kind::Product: return Op::Mul;
-    case Reduce::Kind::Min: return Op::Min;
-    default: return Op::Max;
-  }
+  for (const Port& port : graph.outputs) users[port.node].push_back(kCaller);
+  return users;
 }
 
 }  // namespace camber::ir

@@ -27,10 +27,34 @@ struct Constant {
 struct Map {};
 
 // One operand, whose domain is the node's shape followed by the axes that are reduced.
+//
+// The last two kinds carry two float32 values, which lie along the node's last axis. The operand does not use that
+// axis.
 struct Reduce {
-  enum class Kind : uint8_t { Sum, Product, Min, Max };
+  enum class Kind : uint8_t {
+    Sum,
+    Product,
+    Min,
+    Max,
+    Moments,  // the mean, and the sum of (term - mean)^2
+    Softmax,  // the maximum, and the sum of exp(term - maximum)
+  };
   Kind kind = Kind::Sum;
 };
+
+// The types in which a contraction, which is a convolution or a matmul, works. The float32 values of each operand are
+// converted to its type, and the sums back to float32. Sums of integers stay within 2^24, where float32 holds them too.
+struct Arithmetic {
+  DType left = DType::F32;
+  DType right = DType::F32;
+  DType sums = DType::F32;
+
+  auto operator<=>(const Arithmetic&) const = default;
+};
+
+inline constexpr Arithmetic kFloat32Arithmetic = {};
+inline constexpr Arithmetic kFloat16Arithmetic = {DType::F16, DType::F16, DType::F32};
+inline constexpr Arithmetic kInt16Arithmetic = {DType::I16, DType::I16, DType::I32};
 
 // Float32 operands: input [N, H, W, C] and weights [O, C / groups, KH, KW]. Gives [N, OH, OW, O]. Reads outside the
 // input are zero, and the node's shape decides how far they go below and to the right.
@@ -69,15 +93,10 @@ struct Suppress {
 
 using Primitive = std::variant<Input, Constant, Map, Reduce, Convolution, MatMul, Scan, Sort, Scatter, Suppress>;
 
-// How a back end has rearranged weights for its kernels; see passes/packing.h. The last two cannot be interpreted.
-// Under Float16, both operands are rounded to it and multiplied by tensor cores.
-enum class WeightForm : uint8_t { Plain, Panels, Float16, Winograd, Int16 };
-
 // A tensor that is never stored: `value` is its element at each position of `domain`.
 struct Operand {
   Shape domain;
   Expr value;
-  WeightForm form = WeightForm::Plain;
 };
 
 // Only an input or a constant can have no elements, and no operand's domain is empty.
@@ -86,9 +105,12 @@ struct Node {
   DType dtype = DType::F32;
   Shape shape;
   std::vector<Operand> operands;
-  Expr result;                // over the axes of `shape`; absent for an input or a constant
-  std::string origin;         // the model's own name for it, for dumps and profiles
-  bool sums_exactly = false;  // a product of whole numbers, which no pass may compute in a way that rounds
+  Expr result;            // over the axes of `shape`; absent for an input or a constant
+  std::string origin;     // the model's own name for it, for dumps and profiles
+  Arithmetic arithmetic;  // of a contraction
+  // If present, an int64: only so many elements at the front are ever needed, and the rest may hold anything. A pass
+  // that reorders the elements drops it.
+  Expr length;
 
   template <class Kind>
   bool is() const {
@@ -124,8 +146,8 @@ std::vector<NodeId> sources_of(const Node& node);
 // `node` with replace_reads() applied to the loads of all its expressions.
 Node replace_loads(Node node, const std::function<Expr(const Expr& load)>& replace);
 
-// What reducing no elements gives.
-Expr identity_of(Reduce::Kind kind, DType dtype);
-Op combiner_of(Reduce::Kind kind);
+// For each node, those that load from it. An output also has kCaller among them.
+inline constexpr NodeId kCaller = -1;
+std::vector<std::vector<NodeId>> users_of(const Graph& graph);
 
 }  // namespace camber::ir

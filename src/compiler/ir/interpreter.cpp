@@ -7,6 +7,7 @@
 
 #include "base/cancellation.h"
 #include "compiler/ir/column.h"
+#include "compiler/ir/reductions.h"
 
 namespace camber::ir {
 namespace {
@@ -143,6 +144,35 @@ Column run_reduce(const Node& node, const ValueOf& value_of) {
   return totals;
 }
 
+// Both places of a pair first hold the centre, which the second sweep reads as the elements of a source of its own.
+Column run_two_sweeps(const Node& node, const ValueOf& value_of) {
+  constexpr NodeId kCentres = -1;
+  const Reduce::Kind kind = node.as<Reduce>().kind;
+  const int64_t count = element_count(node.operands[0].domain) / element_count(node.shape);
+  const Column combined = run_reduce(node, value_of);
+  Column values = materialise({node.shape, centre_of(kind, accumulator(DType::F32), count)}, value_of, &combined);
+  const Tensor centres = stored(values, DType::F64, node.shape);
+  Node second = node;
+  second.primitive = Reduce{Reduce::Kind::Sum};
+  second.operands[0].value =
+      spread_of(kind, node.operands[0].value, load(kCentres, DType::F32, flatten(axes_of(node.shape), node.shape)));
+  const Column spreads =
+      run_reduce(second, [&](NodeId id) -> const Tensor& { return id == kCentres ? centres : value_of(id); });
+  for (size_t place = 1; place < values.reals.size(); place += 2) values.reals[place] = spreads.reals[place];
+  return values;
+}
+
+// A contraction's operand as its type holds it. Doubles then sum integers exactly.
+std::vector<double> factors_of(const Node& node, size_t side, const ValueOf& value_of) {
+  const auto& [domain, value] = node.operands[side];
+  const DType type = side == 0 ? node.arithmetic.left : node.arithmetic.right;
+  std::vector<double> factors = materialise({domain, cast(cast(value, type), DType::F32)}, value_of).reals;
+  if (type == DType::F16) {
+    for (double& factor : factors) factor = static_cast<double>(Half(factor));
+  }
+  return factors;
+}
+
 // Adds one input pixel, times one tap of the weights, to one output pixel.
 void add_tap(const double* pixel, const double* tap, const Shape& weight_shape, int64_t groups, double* sums) {
   const int64_t outputs_per_group = weight_shape[0] / groups;
@@ -162,8 +192,8 @@ Column run_convolution(const Node& node, const ValueOf& value_of) {
   const Shape& in = node.operands[0].domain;
   const Shape& kernel = node.operands[1].domain;
   const Shape& out = node.shape;
-  const std::vector<double> input = materialise(node.operands[0], value_of).reals;
-  const std::vector<double> weights = materialise(node.operands[1], value_of).reals;
+  const std::vector<double> input = factors_of(node, 0, value_of);
+  const std::vector<double> weights = factors_of(node, 1, value_of);
   std::vector<double> sums(element_count(out));
   for (int64_t pixel = 0; pixel < out[0] * out[1] * out[2]; ++pixel) {
     const int64_t image = pixel / (out[1] * out[2]);
@@ -178,8 +208,8 @@ Column run_convolution(const Node& node, const ValueOf& value_of) {
 }
 
 Column run_matmul(const Node& node, const ValueOf& value_of) {
-  const std::vector<double> a = materialise(node.operands[0], value_of).reals;
-  const std::vector<double> b = materialise(node.operands[1], value_of).reals;
+  const std::vector<double> a = factors_of(node, 0, value_of);
+  const std::vector<double> b = factors_of(node, 1, value_of);
   const int64_t rows = node.shape[node.shape.size() - 2];
   const int64_t columns = node.shape.back();
   const int64_t depth = node.operands[0].domain.back();
@@ -261,6 +291,7 @@ Column run_suppress(const Node& node, const ValueOf& value_of) {
 }
 
 Column run_primitive(const Node& node, const ValueOf& value_of) {
+  if (has_two_values(node)) return run_two_sweeps(node, value_of);
   if (node.is<Reduce>()) return run_reduce(node, value_of);
   if (node.is<MatMul>()) return run_matmul(node, value_of);
   if (node.is<Scan>()) return run_scan(node, value_of);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include "compiler/ir/reductions.h"
 #include "compiler/ir/rewrite.h"
 
 namespace camber::ir {
@@ -39,13 +40,14 @@ struct DescribePrimitive {
   }
   std::string operator()(const Map& /*map*/) const { return "map"; }
   std::string operator()(const Reduce& reduce) const {
+    if (has_two_values(reduce.kind)) return reduce.kind == Reduce::Kind::Moments ? "reduce moments" : "reduce softmax";
     return formatted("reduce {}", name_of(combiner_of(reduce.kind)));
   }
   std::string operator()(const Convolution& convolution) const {
     return formatted("convolution strides {} dilations {} padding {} groups {}", joined(convolution.strides, ","),
                      joined(convolution.dilations, ","), joined(convolution.padding, ","), convolution.groups);
   }
-  std::string operator()(const MatMul& /*product*/) const { return "matmul"; }
+  std::string operator()(const MatMul& /*matmul*/) const { return "matmul"; }
   std::string operator()(const Scan& scan) const { return formatted("scan {}", name_of(combiner_of(scan.kind))); }
   std::string operator()(const Sort& sort) const { return sort.descending ? "sort descending" : "sort"; }
   std::string operator()(const Scatter& scatter) const {
@@ -94,11 +96,14 @@ std::string to_string(const Graph& graph) {
     const Node& node = graph[id];
     text += formatted("%{}: {}{} = {}", id, name_of(node.dtype), to_string(node.shape),
                       std::visit(DescribePrimitive(), node.primitive));
+    if (const auto [left, right, sums] = node.arithmetic; node.arithmetic != kFloat32Arithmetic)
+      text += formatted(" of {} and {} in {}", name_of(left), name_of(right), name_of(sums));
     text += node.origin.empty() ? "\n" : formatted("  # {}\n", printable(node.origin));
     for (const Operand& operand : node.operands) {
       text += formatted("    over {}: {}\n", to_string(operand.domain), to_string(operand.value));
     }
     if (node.result) text += formatted("    gives {}\n", to_string(node.result));
+    if (node.length) text += formatted("    of which are needed {}\n", to_string(node.length));
   }
   for (const Port& port : graph.outputs) text += formatted("output {} = %{}\n", in_quotes(port.name), port.node);
   return text;

@@ -35,6 +35,7 @@ class Rewriter {
  public:
   std::function<std::optional<Index>(const Atom&)> replace_atom = [](const Atom&) { return std::nullopt; };
   std::function<Expr(const Expr&)> replace_read = [](const Expr& read) { return read; };
+  std::function<Expr(const Expr&)> replace_operation = [](const Expr& operation) { return operation; };
 
   Expr operator()(const Expr& expr) {
     if (const auto found = exprs_.find(expr->fingerprint); found != exprs_.end()) return found->second;
@@ -77,7 +78,7 @@ class Rewriter {
     for (const Expr& argument : expr->arguments) arguments.push_back((*this)(argument));
     if (expr->op == Op::Cast) return cast(arguments[0], expr->dtype);
     if (expr->op == Op::Select) return select(arguments[0], arguments[1], arguments[2]);
-    return apply(expr->op, std::move(arguments));
+    return replace_operation(apply(expr->op, std::move(arguments)));
   }
 
   std::map<Fingerprint, Expr> exprs_;
@@ -122,6 +123,12 @@ Expr substitute_axis(const Expr& expr, int axis, const Index& value) {
 Expr replace_reads(const Expr& expr, const std::function<Expr(const Expr& read)>& replace) {
   Rewriter rewriter;
   rewriter.replace_read = replace;
+  return rewriter(expr);
+}
+
+Expr replace_operations(const Expr& expr, const std::function<Expr(const Expr& operation)>& replace) {
+  Rewriter rewriter;
+  rewriter.replace_operation = replace;
   return rewriter(expr);
 }
 

@@ -24,6 +24,9 @@ Expr substitute_axis(const Expr& expr, int axis, const Index& value);
 // Replaces each load and accumulator with what `replace` returns for it, once its own index has been rewritten.
 Expr replace_reads(const Expr& expr, const std::function<Expr(const Expr& read)>& replace);
 
+// The same for each operation from Neg on, once its arguments have been rewritten.
+Expr replace_operations(const Expr& expr, const std::function<Expr(const Expr& operation)>& replace);
+
 // Drops the clamps that cannot act where `condition`, an InRange, holds. The result is in bounds only there.
 Expr assuming(const Expr& expr, const Expr& condition);
 

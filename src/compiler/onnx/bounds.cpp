@@ -36,7 +36,13 @@ void Bounds::propagate() {
   if (bounds_.empty()) return;
   for (; examined_ < graph_.size(); ++examined_) {
     if (bounds_.contains(examined_)) continue;
-    if (const std::optional<Bound> bound = inherited_by(graph_[examined_])) bounds_[examined_] = *bound;
+    const std::optional<Bound> bound = inherited_by(graph_[examined_]);
+    if (!bound) continue;
+    bounds_[examined_] = *bound;
+    const Value x{&graph_, examined_};
+    if (size_between(x, 0, bound->axis) > 1) continue;
+    graph_[x.id].length =
+        only_element(bound->length) * ir::integer_literal(DType::I64, size_between(x, bound->axis + 1, x.rank()));
   }
 }
 

@@ -1,7 +1,7 @@
 // Values with a static capacity and a run-time length on one axis, such as the result of NonZero.
 //
 // Operators know nothing of them. Instead each new primitive is examined: one that works row by row inherits the
-// bound of what it reads, and any other is refused. The rows past the length hold harmless values.
+// bound of what it reads, and any other is refused. Rows past the length may hold anything.
 #pragma once
 
 #include <optional>
@@ -21,7 +21,7 @@ struct Bound {
 
 class Bounds {
  public:
-  explicit Bounds(const ir::Graph& graph) : graph_(graph) {}
+  explicit Bounds(ir::Graph& graph) : graph_(graph) {}
 
   // For a node that has just been added.
   ir::Value mark(const ir::Value& value, const Bound& bound);
@@ -33,7 +33,7 @@ class Bounds {
  private:
   std::optional<Bound> inherited_by(const ir::Node& node) const;
 
-  const ir::Graph& graph_;
+  ir::Graph& graph_;
   std::unordered_map<ir::NodeId, Bound> bounds_;
   ir::NodeId examined_ = 0;
 };

@@ -3,6 +3,7 @@
 #include <set>
 
 #include "compiler/ir/access.h"
+#include "compiler/ir/contractions.h"
 #include "compiler/ir/rewrite.h"
 #include "compiler/passes/inlining.h"
 
@@ -24,11 +25,8 @@ struct Use {
 
 class Users {
  public:
-  explicit Users(Graph& graph) : graph_(graph), users_(graph.size()) {
-    for (NodeId id = 0; id < graph.size(); ++id) {
-      for (const NodeId source : sources_of(graph[id])) users_[source].insert(id);
-    }
-    for (const Port& port : graph.outputs) users_[port.node].insert(kCaller);
+  explicit Users(Graph& graph) : graph_(graph) {
+    for (const std::vector<NodeId>& users : users_of(graph)) users_.emplace_back(users.begin(), users.end());
   }
 
   std::optional<Use> sole_use(NodeId id) const {
@@ -53,8 +51,6 @@ class Users {
   }
 
  private:
-  static constexpr NodeId kCaller = -1;
-
   Graph& graph_;
   std::vector<std::set<NodeId>> users_;
 };
@@ -81,10 +77,8 @@ bool is_elementwise(const Graph& graph, const Use& use) {
 }
 
 bool is_worthwhile_prologue(const Graph& graph, const Use& use) {
-  const Node& user = graph[use.user];
   // A group's channels are chosen at run time, too late to resolve a concatenation's tests.
-  const bool grouped = user.is<Convolution>() && user.as<Convolution>().groups > 1;
-  return !grouped && element_count(use.domain) <= element_count(graph[use.read->source].shape);
+  return !is_grouped(graph[use.user]) && element_count(use.domain) <= element_count(graph[use.read->source].shape);
 }
 
 }  // namespace

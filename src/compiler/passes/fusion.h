@@ -9,7 +9,7 @@ namespace camber::passes {
 // (x * sigmoid(x), or GELU in nine nodes) merge first, which leaves their common source with one user.
 void fuse_elementwise(ir::Graph& graph);
 
-// Makes a map the epilogue of the reduction, convolution or product that it reads element for element.
+// Makes a map the epilogue of the reduction, convolution or matmul that it reads element for element.
 void fuse_epilogues(ir::Graph& graph);
 
 // Moves each remaining map into the one load that reads it, whatever the order of that load.

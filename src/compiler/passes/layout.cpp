@@ -33,6 +33,7 @@ Node permuted(Node node, const std::vector<int>& order) {
     shape.push_back(node.shape[axis]);
   }
   node.shape = shape;
+  node.length = {};
   node.result = substitute(node.result, old_axes);
   if (node.is<Reduce>()) {
     Operand& body = node.operands[0];
@@ -46,18 +47,15 @@ Node permuted(Node node, const std::vector<int>& order) {
 }
 
 // The right operand is the one that gets packed, so that should be the constant one, or else the smaller.
-bool is_better_transposed(const Graph& graph, const Node& product) {
+bool is_better_transposed(const Graph& graph, const Node& matmul) {
   constexpr int64_t kFewestColumns = 8;
-  const auto is_constant = [&](const Operand& operand) {
-    return std::ranges::all_of(loads_of(operand.value),
-                               [&](const Expr& read) { return graph[read->source].is<Constant>(); });
-  };
-  const int row_axis = static_cast<int>(product.shape.size()) - 2;
-  const int64_t rows = product.shape[row_axis];
-  if (is_constant(product.operands[1]) || (rows < kFewestColumns && product.shape.back() >= rows)) return false;
-  if (is_constant(product.operands[0])) return true;
-  const Index right = principal_load(graph, product.operands[1].value)->index;
-  return product.shape.back() > rows && pace(right, row_axis) < pace(right, row_axis + 1);
+  const auto is_constant = [&](const Operand& operand) { return loads_only_constants(graph, operand.value); };
+  const int row_axis = static_cast<int>(matmul.shape.size()) - 2;
+  const int64_t rows = matmul.shape[row_axis];
+  if (is_constant(matmul.operands[1]) || (rows < kFewestColumns && matmul.shape.back() >= rows)) return false;
+  if (is_constant(matmul.operands[0])) return true;
+  const Index right = principal_load(graph, matmul.operands[1].value)->index;
+  return matmul.shape.back() > rows && pace(right, row_axis) < pace(right, row_axis + 1);
 }
 
 Operand transposed(Operand operand) {
@@ -76,15 +74,16 @@ void store_as(Graph& graph, NodeId id, Node stored, const Indices& position) {
   node.operands.clear();
 }
 
-void transpose_product(Graph& graph, NodeId id) {
-  Node product = graph[id];
-  Indices position = axes_of(product.shape);
+void transpose_matmul(Graph& graph, NodeId id) {
+  Node matmul = graph[id];
+  Indices position = axes_of(matmul.shape);
   std::iter_swap(position.end() - 1, position.end() - 2);
-  const Operand result = transposed({product.shape, product.result});
-  product.operands = {transposed(product.operands[1]), transposed(product.operands[0])};
-  product.shape = result.domain;
-  product.result = result.value;
-  store_as(graph, id, std::move(product), position);
+  const Operand result = transposed({matmul.shape, matmul.result});
+  matmul.operands = {transposed(matmul.operands[1]), transposed(matmul.operands[0])};
+  matmul.shape = result.domain;
+  matmul.length = {};
+  matmul.result = result.value;
+  store_as(graph, id, std::move(matmul), position);
 }
 
 }  // namespace
@@ -93,7 +92,7 @@ void choose_layouts(Graph& graph) {
   for (NodeId id = 0, count = graph.size(); id < count; ++id) {
     Node& node = graph[id];
     node = with_views_inlined(graph, std::move(node));
-    if (node.is<MatMul>() && is_better_transposed(graph, node)) transpose_product(graph, id);
+    if (node.is<MatMul>() && is_better_transposed(graph, node)) transpose_matmul(graph, id);
     if (is_view(node) || !(node.is<Map>() || node.is<Reduce>())) continue;
     const std::vector<int> order = source_order(graph, node);
     if (std::ranges::is_sorted(order)) continue;

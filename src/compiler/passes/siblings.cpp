@@ -4,10 +4,11 @@
 #include <map>
 #include <set>
 
+#include "compiler/ir/access.h"
+#include "compiler/ir/contractions.h"
 #include "compiler/ir/interpreter.h"
 #include "compiler/ir/rewrite.h"
 #include "compiler/passes/inlining.h"
-#include "compiler/passes/packing.h"
 
 namespace camber::passes {
 namespace {
@@ -25,10 +26,6 @@ struct Part {
 using Parts = std::vector<Part>;
 
 int column_axis(const Node& node) { return static_cast<int>(node.shape.size()) - 1; }
-
-bool loads_only_constants(const Graph& graph, const Expr& expr) {
-  return std::ranges::all_of(loads_of(expr), [&](const Expr& read) { return graph[read->source].is<Constant>(); });
-}
 
 bool reads_accumulator(const Expr& expr) {
   return std::ranges::any_of(parts_of(expr), [](const Expr& part) { return part->op == Op::Accumulator; });
@@ -113,9 +110,9 @@ class EpilogueMerger {
   std::map<Fingerprint, Expr> done_;
 };
 
-bool is_narrow_layer(const Graph& graph, const Node& node) {
-  if (node.operands.size() != 2 || !(node.is<MatMul>() || node.is<Convolution>())) return false;
-  if (node.shape.back() >= kPanelWidth || element_count(node.shape) < kFewestRows * node.shape.back()) return false;
+bool is_narrow_layer(const Graph& graph, const Node& node, int64_t width) {
+  if (!is_contraction(node) || node.length) return false;
+  if (node.shape.back() >= width || element_count(node.shape) < kFewestRows * node.shape.back()) return false;
   const bool finishes_by_column = (node.result->axes & ~(AxisSet{1} << column_axis(node))) == 0;
   return node.dtype == DType::F32 && finishes_by_column && loads_only_constants(graph, node.result) &&
          !indexes_by_accumulator(node.result) && loads_only_constants(graph, node.operands[1].value);
@@ -127,7 +124,7 @@ struct Kinship {
   std::optional<int64_t> channel;
 };
 
-std::optional<Kinship> product_kinship(const Node& node) {
+std::optional<Kinship> matmul_kinship(const Node& node) {
   if (!node.is<MatMul>() || node.shape.size() != 2) return std::nullopt;
   const Operand& left = node.operands[0];
   return Kinship{.family = left.value->fingerprint.with(left.domain[0]).with(left.domain[1])};
@@ -136,7 +133,7 @@ std::optional<Kinship> product_kinship(const Node& node) {
 std::optional<Kinship> depthwise_kinship(const Node& node) {
   if (!node.is<Convolution>()) return std::nullopt;
   const auto& convolution = node.as<Convolution>();
-  const auto& [input, read, form] = node.operands[0];
+  const auto& [input, read] = node.operands[0];
   const int64_t channels = node.shape[3];
   if (convolution.groups != channels || input[3] != channels || read->op != Op::Load) return std::nullopt;
   const Index pixel = read->index - Index::axis(3, channels);
@@ -182,20 +179,24 @@ void merge(Graph& graph, const std::vector<NodeId>& siblings) {
   }
 }
 
-std::vector<std::vector<NodeId>> find_siblings(const Graph& graph, std::optional<Kinship> (*kinship_of)(const Node&)) {
+std::vector<std::vector<NodeId>> find_siblings(const Graph& graph, int64_t width,
+                                               std::optional<Kinship> (*kinship_of)(const Node&)) {
   std::map<Fingerprint, std::vector<std::pair<std::optional<int64_t>, NodeId>>> families;
   for (NodeId id = 0; id < graph.size(); ++id) {
-    const std::optional<Kinship> kinship = is_narrow_layer(graph, graph[id]) ? kinship_of(graph[id]) : std::nullopt;
-    if (kinship) families[kinship->family.with(graph[id].sums_exactly ? 1 : 0)].emplace_back(kinship->channel, id);
+    const std::optional<Kinship> kinship =
+        is_narrow_layer(graph, graph[id], width) ? kinship_of(graph[id]) : std::nullopt;
+    if (kinship)
+      families[kinship->family.with(static_cast<int64_t>(graph[id].arithmetic.sums))].emplace_back(kinship->channel,
+                                                                                                   id);
   }
   std::vector<std::vector<NodeId>> groups;
   for (auto& [family, members] : families) {
     std::ranges::sort(members);
-    int64_t columns = kPanelWidth;
+    int64_t columns = width;
     int64_t next_channel = 0;
     for (const auto& [channel, id] : members) {
       const int64_t own = graph[id].shape.back();
-      if (columns + own > kPanelWidth || channel.value_or(next_channel) != next_channel) {
+      if (columns + own > width || channel.value_or(next_channel) != next_channel) {
         groups.emplace_back();
         columns = 0;
       }
@@ -210,10 +211,10 @@ std::vector<std::vector<NodeId>> find_siblings(const Graph& graph, std::optional
 
 }  // namespace
 
-void merge_siblings(Graph& graph) {
-  for (const auto kinship_of : {product_kinship, depthwise_kinship}) {
+void merge_siblings(Graph& graph, int64_t width) {
+  for (const auto kinship_of : {matmul_kinship, depthwise_kinship}) {
     std::set<NodeId> views;
-    for (const std::vector<NodeId>& siblings : find_siblings(graph, kinship_of)) {
+    for (const std::vector<NodeId>& siblings : find_siblings(graph, width, kinship_of)) {
       merge(graph, siblings);
       views.insert(siblings.begin(), siblings.end());
     }

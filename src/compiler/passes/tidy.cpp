@@ -26,7 +26,9 @@ Sources sources_of_live_nodes(const Graph& graph) {
 
 }  // namespace
 
-void tidy(Graph& graph) {
+void tidy(Graph& graph) { renumber(graph); }
+
+std::vector<NodeId> renumber(Graph& graph) {
   constexpr NodeId kUnplaced = -1;
   const Sources sources = sources_of_live_nodes(graph);
   std::vector<NodeId> placed(graph.size(), kUnplaced);
@@ -58,6 +60,7 @@ void tidy(Graph& graph) {
   for (Port& port : tidied.inputs) port.node = placed[port.node];
   for (Port& port : tidied.outputs) port.node = placed[port.node];
   graph = std::move(tidied);
+  return placed;
 }
 
 }  // namespace camber::passes

@@ -8,4 +8,7 @@ namespace camber::passes {
 // otherwise kept.
 void tidy(ir::Graph& graph);
 
+// The same, giving each node's new number, or -1.
+std::vector<ir::NodeId> renumber(ir::Graph& graph);
+
 }  // namespace camber::passes

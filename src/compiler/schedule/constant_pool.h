@@ -14,6 +14,10 @@ class ConstantPool {
   uint64_t add(const SharedBytes& bytes);
 
   const SectionPieces& pieces() const { return pieces_; }
+  uint64_t size() const { return size_; }
+
+  // Targets that pack their weights alike have equal pools, and share one section.
+  bool operator==(const ConstantPool& other) const { return offsets_ == other.offsets_; }
 
  private:
   SectionPieces pieces_;

@@ -53,41 +53,42 @@ void place_ports(const std::vector<Port>& ports, const std::vector<StateLink>& s
 
 }  // namespace
 
-std::vector<MemoryUse> memory_uses(const Graph& graph, const std::vector<Region>& regions) {
-  std::vector<MemoryUse> uses;
-  for (const Region& region : regions) uses.push_back({{region.result()}, sources_of(graph, region)});
-  return uses;
-}
-
-MemoryPlan plan_memory(const Graph& graph, const std::vector<MemoryUse>& launches, const std::vector<StateLink>& states,
-                       ConstantPool& constants, uint32_t constant_section) {
-  std::vector<Range> places(graph.size());
+void plan_memory(Schedule& schedule, const std::vector<StateLink>& states) {
+  const Graph& graph = *schedule.graph;
+  std::vector<Range>& places = schedule.places = std::vector<Range>(graph.size());
   place_ports(graph.inputs, states, &StateLink::input, Space::Input, Space::State, places);
   place_ports(graph.outputs, states, &StateLink::output, Space::Output, Space::NextState, places);
-
-  std::vector<int> readers_left(graph.size());
-  for (NodeId id = 0; id < graph.size(); ++id) places[id].size = byte_size(storage_type(graph[id]), graph[id].shape);
-  for (const MemoryUse& launch : launches) {
-    for (const NodeId source : launch.sources) ++readers_left[source];
+  // In the graph's order and not the launches', so that targets which fuse differently still have one pool.
+  for (NodeId id = 0; id < graph.size(); ++id) {
+    places[id].size = byte_size(storage_type(graph[id]), graph[id].shape);
+    for (const NodeId source : sources_of(graph[id])) {
+      if (!graph[source].is<Constant>() || places[source].space != Space::Arena) continue;
+      places[source].space = Space::Constant;
+      places[source].offset = schedule.constants.add(graph[source].as<Constant>().data.bytes());
+    }
   }
 
+  std::vector<std::vector<NodeId>> sources(schedule.launches.size());
+  std::vector<int> readers_left(graph.size());
+  for (size_t launch = 0; launch < sources.size(); ++launch) {
+    for (const FusionGroup& group : schedule.launches[launch].groups)
+      std::ranges::copy(sources_of(graph, group), std::back_inserter(sources[launch]));
+    for (const NodeId source : sources[launch]) ++readers_left[source];
+  }
   Arena arena;
-  for (const MemoryUse& launch : launches) {
-    for (const NodeId id : launch.results) {
-      if (places[id].space == Space::Arena) places[id].offset = arena.take(places[id].size);
-    }
-    for (const NodeId source : launch.sources) {
-      Range& place = places[source];
-      if (place.space != Space::Arena) continue;
-      if (graph[source].is<Constant>()) {
-        place = {Space::Constant, constant_section, constants.add(graph[source].as<Constant>().data.bytes()),
-                 place.size};
-      } else if (--readers_left[source] == 0) {
-        arena.release(place.offset, place.size);
+  for (size_t launch = 0; launch < sources.size(); ++launch) {
+    for (const FusionGroup& group : schedule.launches[launch].groups) {
+      for (const ScheduledNode& node : group.nodes) {
+        if (Range& place = places[node.id]; !node.local && place.space == Space::Arena)
+          place.offset = arena.take(place.size);
       }
     }
+    for (const NodeId source : sources[launch]) {
+      const Range& place = places[source];
+      if (place.space == Space::Arena && --readers_left[source] == 0) arena.release(place.offset, place.size);
+    }
   }
-  return {std::move(places), arena.peak()};
+  schedule.arena_bytes = arena.peak();
 }
 
 }  // namespace camber::codegen

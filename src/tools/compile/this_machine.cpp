@@ -3,8 +3,6 @@
 #include <algorithm>
 
 #include "artifact/kernel_abi.h"
-#include "compiler/backends/cpu/toolchain.h"
-#include "compiler/backends/cuda/nvrtc.h"
 #include "compiler/targets.h"
 #include "io/arrays/npz.h"
 #include "runtime/device_choice.h"
@@ -92,15 +90,12 @@ class ThisMachine final : public tank::Machine {
   void try_tools() {
     CompileOptions quiet = options_;
     quiet.note = [](const std::string&) {};
-    const Targets targets = resolve_targets(quiet);
     Plan outline;
-    const auto add = [&](std::string_view target, const std::string& toolchain) {
-      outline.variants.push_back({.target = std::string(target), .abi_version = abi::kVersion, .toolchain = toolchain});
-    };
-    const std::string clang = targets.cpu.empty() ? "" : codegen::Toolchain().version();
-    for (const auto& cpu : targets.cpu) add(cpu.target.name, clang);
-    for (const auto& cuda : targets.cuda) add(cuda.target.name(), codegen::Nvrtc(cuda.target).version());
-    if (targets.opencl) add(load_.target.empty() ? "opencl" : load_.target, "");
+    for (const auto& [owner, target, precision] : resolve_targets(quiet)) {
+      outline.variants.push_back({.target = target.name,
+                                  .abi_version = abi::kVersion,
+                                  .toolchain = owner->backend.toolchain(target)->version()});
+    }
     try {
       choose(outline, "");
     } catch (const Error& error) {

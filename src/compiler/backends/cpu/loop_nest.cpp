@@ -5,6 +5,7 @@
 
 #include "compiler/backends/cpu/vector_printer.h"
 #include "compiler/ir/access.h"
+#include "compiler/ir/reductions.h"
 #include "compiler/ir/rewrite.h"
 
 namespace camber::codegen {
@@ -18,13 +19,14 @@ constexpr int64_t kMaxSerialSum = 32;  // longer sums are made in chunks, which 
 LoopNest with_axis(LoopNest nest, int axis, const Index& value) {
   const Expr offset = substitute_axis(position(nest.offset), axis, value);
   nest.offset = offset->op == Op::Literal ? Index(std::get<int64_t>(offset->literal)) : offset->index;
-  nest.result = substitute_axis(nest.result, axis, value);
+  for (Expr& result : nest.results) result = substitute_axis(result, axis, value);
   if (nest.term) nest.term = substitute_axis(nest.term, axis, value);
   return nest;
 }
 
 std::vector<Expr> parts_of(const LoopNest& nest) {
-  std::vector<Expr> parts = ir::parts_of(nest.result);
+  std::vector<Expr> parts;
+  for (const Expr& result : nest.results) std::ranges::copy(ir::parts_of(result), std::back_inserter(parts));
   parts.push_back(position(nest.offset));
   if (nest.term) std::ranges::copy(ir::parts_of(nest.term), std::back_inserter(parts));
   return parts;
@@ -91,7 +93,7 @@ std::set<int64_t> cuts_along(const LoopNest& nest, int axis) {
 
 int choose_vector_axis(const Graph& graph, const LoopNest& nest) {
   const int result_axis = last_moving_axis(nest, nest.first_loop, nest.first_reduced);
-  if ((nest.term ? nest.term : nest.result)->dtype != DType::F32) return -1;
+  if ((nest.term ? nest.term : nest.results[0])->dtype != DType::F32) return -1;
   const int reduced_axis = last_moving_axis(nest, nest.first_reduced, static_cast<int>(nest.extents.size()));
   if (reduced_axis < 0 || result_axis < 0) return std::max(result_axis, reduced_axis);
   const Expr source = principal_load(graph, nest.term);
@@ -156,21 +158,41 @@ class LoopWriter {
     return {printer_, lanes_used, formatted("Lanes<{}>()", lanes_used)};
   }
 
+  // A reduction of two values sweeps its terms twice, and the second sweep finds them in the cache.
   void write_element(const LoopNest& nest, int64_t lanes_used) {
-    Expr result = nest.result;
-    if (nest.term) {
-      const std::string total = write_reduction(nest, nest.first_reduced, lanes_used);
-      if (vector_axis_ >= nest.first_reduced) {
-        const std::string combined = spell(combiner_of(nest.kind), DType::F32, {"a", "b"});
-        out_.line("const f32 acc = fold_lanes({}, [](Vec a, Vec b) {{ return {}; }});", total, combined);
-      } else {
-        out_.line("const auto acc = {};", total);
-      }
-      if (lanes_used > 0) result = with_vector_accumulator(result, Index::axis(kLaneAxis, lanes_used));
-    }
-    if (lanes_used > 0) return vectors(lanes_used).store(nest.pointer, nest.offset, result);
+    if (!nest.term) return write_result(nest, 0, lanes_used);
+    const std::string total = write_sweep(nest, lanes_used);
+    const int64_t count = element_count({nest.extents.begin() + nest.first_reduced, nest.extents.end()});
+    out_.line("const auto acc = {}{};", total,
+              nest.kind == Reduce::Kind::Moments ? formatted(" / (f32){}", count) : "");
+    out_.block("", [&] { write_result(nest, 0, lanes_used); });
+    if (!has_two_values(nest.kind)) return;
+    LoopNest second = nest;
+    second.kind = Reduce::Kind::Sum;
+    second.term = spread_of(nest.kind, nest.term, in_lanes(accumulator(DType::F32), lanes_used));
+    const std::string spread = write_sweep(second, lanes_used);
+    out_.block("", [&] {
+      out_.line("const auto acc = {};", spread);
+      write_result(nest, 1, lanes_used);
+    });
+  }
+
+  static Expr in_lanes(const Expr& expr, int64_t lanes_used) {
+    return lanes_used > 0 ? with_vector_accumulator(expr, Index::axis(kLaneAxis, lanes_used)) : expr;
+  }
+
+  void write_result(const LoopNest& nest, int64_t number, int64_t lanes_used) {
+    const Expr result = nest.term ? in_lanes(nest.results[number], lanes_used) : nest.results[number];
+    if (lanes_used > 0) return vectors(lanes_used).store(nest.pointer, nest.offset + number, result);
     const std::string value = printer_.print(result);
-    out_.line("{}[{}] = {};", nest.pointer, printer_.print(nest.offset), value);
+    out_.line("{}[{}] = {};", nest.pointer, printer_.print(nest.offset + number), value);
+  }
+
+  std::string write_sweep(const LoopNest& nest, int64_t lanes_used) {
+    std::string total = write_reduction(nest, nest.first_reduced, lanes_used);
+    if (vector_axis_ < nest.first_reduced) return total;
+    const std::string combined = spell(combiner_of(nest.kind), DType::F32, {"a", "b"});
+    return formatted("fold_lanes({}, [](Vec a, Vec b) {{ return {}; }})", total, combined);
   }
 
   // Declares a total, lets `add_terms` add to it, and gives its name.

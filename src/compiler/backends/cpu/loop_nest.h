@@ -1,4 +1,4 @@
-// Loops over a box of positions: the generic form of every map and reduction, and of every staging step.
+// Loops over a box of positions: the generic form of every map and reduction, and of packing.
 #pragma once
 
 #include <optional>
@@ -12,8 +12,8 @@ struct LoopNest {
   int first_loop = 0;     // the axes before this one are variables that are already in scope
   int first_reduced = 0;  // the axes from this one on are reduced
   std::string pointer;
-  ir::Index offset;  // where each result goes
-  ir::Expr result;
+  ir::Index offset;  // where each result goes; a second value follows it
+  std::vector<ir::Expr> results;
   ir::Expr term;  // what is reduced, if anything
   ir::Reduce::Kind kind = ir::Reduce::Kind::Sum;
   int64_t tasks = 1;  // if several, the variable `task` chooses a share of the positions

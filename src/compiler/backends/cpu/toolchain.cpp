@@ -31,7 +31,7 @@ std::optional<std::string> usable_version(const Path& program) {
   return major >= kOldestClang ? std::optional(line) : std::nullopt;
 }
 
-std::vector<std::string> compile_flags(const CpuTarget& target) {
+std::vector<std::string> compile_flags(const Target& target) {
   std::vector<std::string> flags = {formatted("--target={}", target.triple),
                                     formatted("-march={}", target.architecture),
                                     "-std=c++20",
@@ -50,8 +50,7 @@ std::vector<std::string> compile_flags(const CpuTarget& target) {
                                     "-fwrapv",
                                     "-fno-strict-aliasing"};
   if (target.lanes == 16) flags.emplace_back("-mprefer-vector-width=512");
-  // The Cortex-A76's pipelines. The default schedules for an in-order core, and spills tiles to hide its loads.
-  if (target.name == "aarch64") flags.emplace_back("-mtune=neoverse-n1");
+  if (!target.tuning.empty()) flags.push_back(formatted("-mtune={}", target.tuning));
   if (kSanitizeKernels)
     flags.insert(flags.end(), {"-fsanitize=address", "-mllvm", "-asan-stack=0", "-mllvm", "-asan-globals=0"});
   return flags;
@@ -59,7 +58,7 @@ std::vector<std::string> compile_flags(const CpuTarget& target) {
 
 }  // namespace
 
-Toolchain::Toolchain() {
+Clang::Clang(Target target) : target_(std::move(target)) {
   const char* chosen = std::getenv("CAMBER_CLANG");
   const bool overridden = chosen != nullptr && *chosen != '\0';
   std::vector<std::string> names;
@@ -83,7 +82,7 @@ Toolchain::Toolchain() {
        kOldestClang);
 }
 
-void Toolchain::run(const std::vector<std::string>& arguments, std::string_view doing) const {
+void Clang::run(const std::vector<std::string>& arguments, std::string_view doing) const {
   std::vector<std::string> command = {clang_.string()};
   command.insert(command.end(), arguments.begin(), arguments.end());
   const ProcessResult result = run_process(command);
@@ -94,14 +93,14 @@ void Toolchain::run(const std::vector<std::string>& arguments, std::string_view 
        doing, result.output.substr(0, 4000));
 }
 
-SharedBytes Toolchain::build(std::vector<SourceFile> units, const CpuTarget& target, int jobs, KernelCache& cache,
-                             const std::function<void(int, int)>& unit_done) const {
+std::vector<CodePiece> Clang::build(std::vector<SourceFile> units, int jobs, KernelCache& cache,
+                                    const std::function<void(int, int)>& progress) const {
   units.push_back({"memory.cpp", formatted("#include \"{}\"\n", kMemoryFunctionsHeader)});
   const TemporaryFolder folder;
   write_sources(folder.path(), embedded_headers());
   write_sources(folder.path(), units);
 
-  const std::vector<std::string> flags = compile_flags(target);
+  const std::vector<std::string> flags = compile_flags(target_);
   Fingerprint setting = Fingerprint::of(bytes_of(version_ + joined(flags, " ")));
   for (const SourceFile& header : embedded_headers()) setting = setting.with(Fingerprint::of(bytes_of(header.text)));
 
@@ -122,7 +121,7 @@ SharedBytes Toolchain::build(std::vector<SourceFile> units, const CpuTarget& tar
     }
     const std::scoped_lock lock(reporting);
     if (fresh) cache.keep(key, *fresh);
-    unit_done(++done, static_cast<int>(units.size()));
+    progress(++done, static_cast<int>(units.size()));
   });
 
   const Path library = folder.path() / "kernels.so";
@@ -131,7 +130,7 @@ SharedBytes Toolchain::build(std::vector<SourceFile> units, const CpuTarget& tar
   if (!kSanitizeKernels) arguments.emplace_back("-Wl,-z,defs");
   for (const SourceFile& unit : units) arguments.push_back(object_of(unit));
   run(arguments, "linking kernels, which needs the lld package of the same version");
-  return map_file(library);
+  return {{CodeFormat::Elf, map_file(library)}};
 }
 
 }  // namespace camber::codegen

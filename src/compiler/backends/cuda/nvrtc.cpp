@@ -11,7 +11,7 @@
 namespace camber::codegen {
 namespace {
 
-using Program = void*;
+using NvrtcProgram = void*;
 constexpr int kCompilationFailed = 6;
 
 std::vector<SourceFile> gpu_headers() {
@@ -47,7 +47,7 @@ struct Nvrtc::Library {
     }
   }
 
-  std::string fetch(Program program, const std::string& what) const {
+  std::string fetch(NvrtcProgram program, const std::string& what) const {
     size_t size = 0;
     call(("nvrtcGet" + what + "Size").c_str(), program, &size);
     std::string bytes(size, '\0');
@@ -70,12 +70,13 @@ Nvrtc::Nvrtc(const CudaTarget& target)
   std::erase_if(architectures_, [](int architecture) { return architecture < CudaTarget::kOldest; });
 }
 
-CudaModule Nvrtc::compile(const SourceFile& module, const std::vector<std::string>& options) const {
+Nvrtc::CudaModule Nvrtc::compile(const SourceFile& module, const std::vector<std::string>& options) const {
   const std::vector<SourceFile> headers = gpu_headers();
-  Program program = nullptr;
+  NvrtcProgram program = nullptr;
   library_->call("nvrtcCreateProgram", &program, module.text.c_str(), "kernels.cu", static_cast<int>(headers.size()),
                  c_strings(headers, &SourceFile::text).data(), c_strings(headers, &SourceFile::name).data());
-  const std::shared_ptr<void> owner(program, [&](Program owned) { library_->try_call("nvrtcDestroyProgram", &owned); });
+  const std::shared_ptr<void> owner(program,
+                                    [&](NvrtcProgram owned) { library_->try_call("nvrtcDestroyProgram", &owned); });
   const int status = library_->try_call("nvrtcCompileProgram", program, static_cast<int>(options.size()),
                                         c_strings(options, std::identity()).data());
   if (status != 0) {
@@ -87,8 +88,8 @@ CudaModule Nvrtc::compile(const SourceFile& module, const std::vector<std::strin
   return {SharedBytes::adopt(library_->fetch(program, "CUBIN")), SharedBytes::adopt(library_->fetch(program, "PTX"))};
 }
 
-std::vector<CudaModule> Nvrtc::build(const std::vector<SourceFile>& modules, int jobs, KernelCache& cache,
-                                     const std::function<void(int, int)>& module_done) const {
+std::vector<CodePiece> Nvrtc::build(std::vector<SourceFile> modules, int jobs, KernelCache& cache,
+                                    const std::function<void(int, int)>& progress) const {
   if (!std::ranges::binary_search(architectures_, target_.architecture)) {
     fail(ErrorKind::Environment, "{} cannot compile for {}; it knows sm_{}", version_, target_.name(),
          joined(architectures_, ", sm_"));
@@ -112,9 +113,12 @@ std::vector<CudaModule> Nvrtc::build(const std::vector<SourceFile>& modules, int
       cache.keep(key.with(0), built[number].cubin);
       cache.keep(key.with(1), built[number].ptx);
     }
-    module_done(++done, static_cast<int>(modules.size()));
+    progress(++done, static_cast<int>(modules.size()));
   });
-  return built;
+  std::vector<CodePiece> pieces;
+  for (const auto& [cubin, ptx] : built)
+    pieces.insert(pieces.end(), {{CodeFormat::Cubin, cubin}, {CodeFormat::Ptx, ptx}});
+  return pieces;
 }
 
 }  // namespace camber::codegen

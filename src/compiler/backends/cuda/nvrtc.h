@@ -3,31 +3,29 @@
 
 #include <memory>
 
-#include "base/kernel_cache.h"
+#include "compiler/backends/backend.h"
 #include "compiler/backends/cuda/target.h"
-#include "compiler/emit/source_file.h"
 
 namespace camber::codegen {
 
-struct CudaModule {
-  SharedBytes cubin;
-  SharedBytes ptx;  // ends in NUL
-};
-
-class Nvrtc {
+class Nvrtc final : public Toolchain {
  public:
   // Opens a version whose output the target's driver can load, or says what to install.
   explicit Nvrtc(const CudaTarget& target);
 
-  const std::string& version() const { return version_; }
+  std::string version() const override { return version_; }
   const std::vector<int>& architectures() const { return architectures_; }  // in rising order
 
-  // Compiles up to `jobs` modules at once, calling `module_done` after each from one thread at a time.
-  std::vector<CudaModule> build(const std::vector<SourceFile>& modules, int jobs, KernelCache& cache,
-                                const std::function<void(int done, int total)>& module_done) const;
+  std::vector<CodePiece> build(std::vector<SourceFile> modules, int jobs, KernelCache& cache,
+                               const std::function<void(int done, int total)>& progress) const override;
 
  private:
   struct Library;
+
+  struct CudaModule {
+    SharedBytes cubin;
+    SharedBytes ptx;  // ends in NUL
+  };
 
   CudaModule compile(const SourceFile& module, const std::vector<std::string>& options) const;
 

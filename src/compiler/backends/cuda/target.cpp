@@ -3,25 +3,11 @@
 #include <charconv>
 
 #include "base/format.h"
-#include "compiler/backends/cuda/dialect.h"
 
 namespace camber::codegen {
 namespace {
 
 constexpr std::string_view kPrefix = "cuda:sm_";
-
-int64_t typical_multiprocessors(int architecture) {
-  switch (architecture) {
-    case CudaTarget::kOldest: return 40;
-    case CudaTarget::kJetsonOrin:
-    case 110: return 16;
-    case 80: return 108;
-    case 90:
-    case 100:
-    case 103: return 132;
-    default: return 64;
-  }
-}
 
 }  // namespace
 
@@ -33,7 +19,5 @@ std::optional<CudaTarget> CudaTarget::named(std::string_view name) {
 }
 
 std::string CudaTarget::name() const { return formatted("{}{}", kPrefix, architecture); }
-
-Gpu CudaTarget::gpu() const { return {&cuda_dialect(), typical_multiprocessors(architecture)}; }
 
 }  // namespace camber::codegen

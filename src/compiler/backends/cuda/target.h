@@ -5,8 +5,6 @@
 #include <string>
 #include <string_view>
 
-#include "compiler/backends/gpu/grid.h"
-
 namespace camber::codegen {
 
 struct CudaTarget {
@@ -18,8 +16,6 @@ struct CudaTarget {
   // From "cuda:sm_90".
   static std::optional<CudaTarget> named(std::string_view name);
   std::string name() const;
-
-  Gpu gpu() const;
 };
 
 }  // namespace camber::codegen

@@ -4,7 +4,7 @@
 #include <span>
 
 #include "compiler/backends/gpu/dialect.h"
-#include "compiler/backends/gpu/images.h"
+#include "compiler/backends/gpu/texels.h"
 #include "compiler/emit/scalar_printer.h"
 
 namespace camber::codegen {

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "compiler/ir/contractions.h"
+
 namespace camber::onnx {
 namespace {
 
@@ -105,7 +107,9 @@ Value exact_product(Call& call, const Value& x, const Value& weights, const std:
   const auto exactly = [&](const Value& factor) {
     const ir::NodeId first = call.graph().size();
     const Value sums = product(factor, narrow);
-    for (ir::NodeId id = first; id < call.graph().size(); ++id) call.graph()[id].sums_exactly = true;
+    for (ir::NodeId id = first; id < call.graph().size(); ++id) {
+      if (is_contraction(call.graph()[id])) call.graph()[id].arithmetic = ir::kInt16Arithmetic;
+    }
     return sums;
   };
   if (gain * kLargestCentred <= kLargestExactSum) return exactly(x);

@@ -31,7 +31,7 @@ class GpuKernels : public ::testing::TestWithParam<int> {
 
   void expect_fast_agreement() {
     problem.expect_agreement(1e-2, Precision::Fast);
-    const auto uses_tensor_cores = [](const Launch& launch) { return launch.label.starts_with("tensor"); };
+    const auto uses_tensor_cores = [](const Launch& launch) { return launch.label.starts_with("mma_matmul"); };
     EXPECT_EQ(std::ranges::any_of(problem.launches(), uses_tensor_cores), gpu_target() != "opencl");
   }
 };
@@ -83,7 +83,7 @@ TEST_P(GpuKernels, FastRoundsToNearestBetweenLayers) {
   problem.expect_agreement(7e-5, Precision::Fast);
 }
 
-TEST_P(GpuKernels, FastLayersOfOneChainAgree) {
+TEST_P(GpuKernels, FastLayersOfOneGroupAgree) {
   const Value image = problem.input({1, 64, 64, 16});
   const Value blurred = convolve(image, problem.weights({16, 1, 3, 3}, 0.3), {{1, 1}, {1, 1}, {1, 1}, 16}, {64, 64});
   problem.output(convolve(blurred, problem.weights({16, 16, 1, 1}, 0.25), {{1, 1}, {1, 1}, {0, 0}}, {64, 64}));
@@ -100,7 +100,7 @@ TEST_P(GpuKernels, LargeProductsGoThroughSharedMemory) {
   const Value weights = problem.weights({40, image.shape()[3], 3, 3}, 0.1);
   problem.output(convolve(image, weights, {{1, 1}, {1, 1}, {1, 1}}, {90, image.shape()[2]}));
   problem.expect_agreement();
-  EXPECT_GT(problem.launches_of("tiles"), 0);
+  EXPECT_NE(describe(problem.schedule_for(*gpu_target())).find("shared_matmul"), std::string::npos);
 }
 
 TEST_P(GpuKernels, WeightsOutsideFloat16KeepFloat32) {
@@ -119,6 +119,7 @@ TEST_P(GpuKernels, LongSumsOfAlikeTermsDoNotDrift) {
   problem.output(reduce(flat, Reduce::Kind::Sum, {0, 1}, false));
   problem.output(reduce(flat, Reduce::Kind::Sum, {0}, false));
   problem.output(matmul(transpose(flat, {1, 0}), flat));
+  problem.output(softmax(reshape(flat, {400'000})));
   problem.expect_agreement(5e-5);
 }
 

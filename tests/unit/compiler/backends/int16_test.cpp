@@ -39,7 +39,7 @@ class Int16 : public ::testing::TestWithParam<int> {
       for (size_t i = 0; i < expected.size(); ++i)
         EXPECT_LT(relative_error(actual[i], expected[i]), 1e-3) << target << ", output " << i;
     }
-    EXPECT_EQ(problem.launches_of("int16_product"), products);
+    EXPECT_EQ(problem.launches_of("int16_matmul"), products);
   }
 
   void SetUp() override {
@@ -113,12 +113,12 @@ TEST_P(Int16, WholeNumbersKeepTheirBits) {
     const Value a = problem.input(filled({problem.one_of<int64_t>({4, 9, 31, 250}), depth}, whole));
     const Value b = constant(problem.graph(), filled({depth, problem.one_of<int64_t>({32, 55, 130})}, whole));
     const Value y = matmul(i == 0 ? elementwise({a}, [](const auto& v) { return -v[0]; }) : a, b);
-    problem.graph()[y.id].sums_exactly = true;
+    problem.graph()[y.id].arithmetic = kInt16Arithmetic;
     problem.output(y);
   }
   for (const Precision precision : {Precision::Exact, Precision::Fast}) {
     problem.expect_agreement(0, precision);
-    EXPECT_EQ(problem.launches_of("whole_product"), 4);
+    EXPECT_EQ(problem.launches_of("integer_matmul"), 4);
   }
 }
 

@@ -4,8 +4,6 @@
 
 #include "compiler/backends/problem.h"
 #include "compiler/ir/access.h"
-#include "compiler/passes/pipeline.h"
-#include "compiler/schedule/memory_plan.h"
 
 namespace camber::testing {
 namespace {
@@ -34,14 +32,9 @@ class Passes : public ::testing::Test {
     return elementwise({x}, [](const auto& v) { return apply(Op::Tanh, v); });
   }
 
-  Graph optimised() {
-    Graph graph = problem.graph();
-    for (const auto list : {passes::shared_passes(), passes::cpu_passes()})
-      passes::run(list, graph, [](auto, const auto&) {});
-    return graph;
-  }
+  Graph optimised() const { return *problem.schedule_for("x86-64-v3").graph; }
 
-  int64_t kernel_count() {
+  int64_t kernel_count() const {
     return std::ranges::count_if(optimised().nodes, [](const Node& node) { return static_cast<bool>(node.result); });
   }
 };
@@ -82,15 +75,11 @@ TEST_F(Passes, Float16WeightsStayFloat16) {
   EXPECT_EQ(storage_type(graph[graph[2].operands[1].value->source]), DType::F16);
 }
 
-TEST_F(Passes, AChainNeedsOnlyTwoBuffers) {
+TEST_F(Passes, ARunOfLayersNeedsOnlyTwoBuffers) {
   Value x = problem.input({10, 32});
   for (int layer = 0; layer < 9; ++layer) x = matmul(x, problem.weights({32, 32}));
   problem.output(x);
-  codegen::ConstantPool constants;
-  const Graph graph = optimised();
-  EXPECT_EQ(codegen::plan_memory(graph, codegen::memory_uses(graph, codegen::find_regions(graph)), {}, constants, 0)
-                .arena_bytes,
-            sizeof(float) * 2 * 10 * 32);
+  EXPECT_EQ(problem.schedule_for("x86-64-v3").arena_bytes, sizeof(float) * 2 * 10 * 32);
 }
 
 }  // namespace

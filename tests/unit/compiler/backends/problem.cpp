@@ -10,6 +10,8 @@
 #include "base/os/process.h"
 #include "compiler/compile.h"
 #include "compiler/ir/interpreter.h"
+#include "compiler/schedule/variations.h"
+#include "compiler/schedules.h"
 #include "io/arrays/npz.h"
 #include "runtime/session.h"
 
@@ -77,6 +79,11 @@ std::optional<std::string> gpu_target() {
   return target != nullptr ? std::optional(target) : std::nullopt;
 }
 
+std::vector<std::string> targets_under_test() {
+  if (aarch64_program() != nullptr) return {"aarch64"};
+  return gpu_target() ? std::vector{*gpu_target()} : supported_cpu_targets();
+}
+
 std::vector<int> Problem::permutation(int rank) {
   std::vector<int> order(rank);
   std::iota(order.begin(), order.end(), 0);
@@ -114,13 +121,20 @@ void Problem::output(const Value& value, const std::string& description) {
 std::map<std::string, std::vector<Tensor>> Problem::run_everywhere(Precision precision) {
   const TemporaryFolder folder;
   const Path artifact = folder.path() / "problem.camber";
-  // Most kernels get their default tile, and the rest one that only tuning would choose.
-  const auto tile_rank = [&](const std::string&, const std::string&) {
-    return one_in(4) ? static_cast<int>(between(1, 12)) : 0;
+  // Most launches keep their defaults, and the rest get what only tuning would choose.
+  const auto revise = [&](codegen::Schedule& schedule) {
+    for (codegen::ScheduledLaunch& launch : schedule.launches) {
+      if (!one_in(4)) continue;
+      for (const codegen::Field field : codegen::kFields) {
+        const bool keeps_kernel = !preferred_kernel.empty() && field <= codegen::Field::MicroKernel;
+        const std::vector<codegen::ScheduledLaunch> others = variations(schedule, launch, field);
+        if (!others.empty() && !keeps_kernel && one_in(2)) launch = one_of(others);
+      }
+    }
   };
-  std::vector<std::string> targets = gpu_target() ? std::vector{*gpu_target()} : supported_cpu_targets();
-  if (aarch64_program() != nullptr) targets = {"aarch64"};
-  compile(model_, artifact, {.targets = targets, .precision = precision, .tile_rank = tile_rank});
+  std::vector<std::string> targets = targets_under_test();
+  compile(model_, artifact,
+          {.targets = targets, .precision = precision, .preferred_kernel = preferred_kernel, .revise = revise});
   const bool is_native = aarch64_program() == nullptr && !gpu_target();
   compiled_ = is_native ? Session(artifact).variant() : Artifact(artifact).plan().variants.front();
   const std::string device = gpu_target() == "opencl" ? "opencl" : "auto";
@@ -134,6 +148,13 @@ std::map<std::string, std::vector<Tensor>> Problem::run_everywhere(Precision pre
     }
   }
   return results;
+}
+
+codegen::Schedule Problem::schedule_for(const std::string& target, Precision precision) const {
+  std::vector<codegen::Schedule> schedules;
+  for_each_schedule(model_, {.targets = {target}, .precision = precision, .preferred_kernel = preferred_kernel},
+                    [&](const ResolvedTarget&, const codegen::Schedule& schedule) { schedules.push_back(schedule); });
+  return schedules.front();
 }
 
 std::vector<Tensor> Problem::expected() const { return interpret(model_.graph, inputs_); }

@@ -6,7 +6,7 @@
 #include <random>
 
 #include "compiler/ir/builder.h"
-#include "compiler/model.h"
+#include "compiler/targets.h"
 
 namespace camber::testing {
 
@@ -15,6 +15,8 @@ namespace camber::testing {
 
 // CAMBER_TEST_TARGET, which then takes the place of the CPU's targets.
 std::optional<std::string> gpu_target();
+
+std::vector<std::string> targets_under_test();
 
 class Problem {
  public:
@@ -40,9 +42,14 @@ class Problem {
   std::vector<Tensor> expected() const;
   void expect_agreement(double tolerance = 2e-5, Precision precision = Precision::Exact);
 
+  // It compiles nothing.
+  codegen::Schedule schedule_for(const std::string& target, Precision precision = Precision::Exact) const;
+
   // Of the last compilation's kernels, how many have this family.
   int64_t launches_of(std::string_view family) const;
   const std::vector<Launch>& launches() const { return compiled_.launches; }
+
+  std::string preferred_kernel;  // as in CompileOptions
 
  private:
   Tensor random_tensor(DType type, const Shape& shape, double scale);

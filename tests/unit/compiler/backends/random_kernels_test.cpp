@@ -86,7 +86,7 @@ TEST_P(RandomKernels, NarrowHeadsShareTheirKernels) {
     if (problem.one_in(2)) problem.output(transpose(y, {0, 3, 1, 2}));
   }
   problem.expect_agreement();
-  EXPECT_EQ(problem.launches_of("product"), 1);
+  EXPECT_EQ(problem.launches_of("matmul"), 1);
   EXPECT_EQ(problem.launches_of("depthwise") + problem.launches_of("convolution"), 1);
 }
 
@@ -176,6 +176,24 @@ TEST_P(RandomKernels, Reductions) {
     problem.output(y.dtype() == DType::F32 ? with_random_epilogue(problem, y) : y, to_string(shape));
   }
   problem.expect_agreement(5e-4);
+}
+
+TEST_P(RandomKernels, ReductionsOfTwoValues) {
+  for (const Shape& shape : {Shape{1, 7, 1}, {50, 197, 1}, {3, 19, 40}, {600, 2, 1}, {2, 20'001, 3}, {1, 64, 1024}}) {
+    const Value x = random_operand(problem, shape);
+    for (const Reduce::Kind kind : {Reduce::Kind::Moments, Reduce::Kind::Softmax}) {
+      // A large mean must cost no precision, and a run of masked terms must add nothing.
+      const auto term = [&](const Indices& at, const Indices& inner) {
+        const Expr value = x.at({at[0], inner[0], at[1]});
+        return kind == Reduce::Kind::Moments
+                   ? value + 100
+                   : select(in_range(inner[0], shape[1] / 2), literal(DType::F32, -INFINITY), value * 20);
+      };
+      problem.output(reduce(problem.graph(), kind, {shape[0], shape[2]}, {shape[1]}, DType::F32, term),
+                     to_string(shape));
+    }
+  }
+  problem.expect_agreement(1e-4);
 }
 
 INSTANTIATE_TEST_SUITE_P(Seeded, RandomKernels, seeds());

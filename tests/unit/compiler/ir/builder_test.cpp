@@ -1,4 +1,4 @@
-#include "compiler/ir/harness.h"
+#include "compiler/ir/evaluation.h"
 
 namespace camber::ir {
 namespace {

@@ -1,7 +1,7 @@
 #include <cmath>
 #include <limits>
 
-#include "compiler/ir/harness.h"
+#include "compiler/ir/evaluation.h"
 
 namespace camber::ir {
 namespace {

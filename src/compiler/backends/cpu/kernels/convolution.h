@@ -1,5 +1,5 @@
-// Dense and grouped convolution. The input for a band of output rows is staged, padding included, after which every
-// pixel's window lies at the same offsets from its corner and the rest is a product.
+// Dense and grouped convolution. The input for a band of output rows is packed, padding included, after which every
+// pixel's window lies at the same offsets from its corner and the rest is a matmul.
 #pragma once
 
 #include "compiler/backends/cpu/kernels/tile.h"
@@ -12,24 +12,24 @@ struct Convolution {
   long width;
   long row_step;     // input rows from one output row to the next
   long window_rows;  // input rows that one output row spans
-  long row_pitch;    // floats from one staged row to the next
+  long row_pitch;    // floats from one packed row to the next
 };
 
 // Output rows [top, bottom) of one image and group, for one task's share of the group's channels.
-// stage(to, image, group, y) writes row y of the padded input. The epilogue's rows are pixels.
-template <Convolution C, class Stored, class Stage, class Epilogue>
-CAMBER_INLINE void convolution(long image, long group, long top, long bottom, long column_task, f32* staged,
-                               f32* widened, const Stored* weights, Stage stage, Epilogue epilogue) {
+// pack_row(to, image, group, y) writes row y of the padded input. The epilogue's rows are pixels.
+template <Convolution C, class Stored, class PackRow, class Epilogue>
+CAMBER_INLINE void convolution(long image, long group, long top, long bottom, long column_task, f32* packed,
+                               const Stored* weights, PackRow pack_row, Epilogue epilogue) {
   constexpr Tiling kTiling = C.tiling;
   CAMBER_ROLLED
   for (long y = 0; y < (bottom - top - 1) * C.row_step + C.window_rows; ++y) {
-    stage(staged + y * C.row_pitch, image, group, top * C.row_step + y);
+    pack_row(packed + y * C.row_pitch, image, group, top * C.row_step + y);
   }
   const auto corner = [&](u64 pixel) {
-    return staged + pixel / C.width * C.row_step * C.row_pitch + pixel % C.width * kTiling.run.stride;
+    return packed + pixel / C.width * C.row_step * C.row_pitch + pixel % C.width * kTiling.run.stride;
   };
-  multiply<kTiling>((bottom - top) * C.width, corner, weights + group * kTiling.matrix_size(), column_task,
-                    reinterpret_cast<Vec*>(widened), [&](Vec sums, long pixel, long column, auto lanes) {
+  multiply<kTiling>((bottom - top) * C.width, corner, weights + group * kTiling.matrix_size(), column_task, packed,
+                    [&](Vec sums, long pixel, long column, auto lanes) {
                       epilogue(sums, (image * C.height + top) * C.width + pixel, group * kTiling.columns + column,
                                lanes);
                     });

@@ -43,10 +43,13 @@ CAMBER_INLINE void narrow_row(i16* to, const f32* row) {
                 1.0F);
 }
 
-// Writes a row as int16, scaled to a length of at most `longest`, and gives its own length. The row is padded with
+// With the rounding of up to 8,192 elements, a row of this length stays within the largest int16.
+inline constexpr f32 kRowLength = 32'720;
+
+// Writes a row as int16, scaled to a length of at most kRowLength, and gives its own length. The row is padded with
 // zeros to whole vectors. If it is not finite, neither is the length.
 template <long Count, bool Rescaled = false>
-CAMBER_INLINE f32 quantise_row(i16* to, const f32* row, f32 longest, f32 factor = 1) {
+CAMBER_INLINE f32 quantise_row(i16* to, const f32* row, f32 factor = 1) {
   constexpr long kWhole = Count / kLanes * kLanes;
   const auto scaled = [&](Vec x) { return Rescaled ? x * factor : x; };
   Vec rest = 0;
@@ -66,12 +69,12 @@ CAMBER_INLINE f32 quantise_row(i16* to, const f32* row, f32 longest, f32 factor 
   if constexpr (!Rescaled) {
     // The squares of a tiny row vanish and those of a huge one overflow, so such a row is first brought nearer to 1.
     if (__builtin_expect(sum < 0x1p-80F || sum > 0x1p120F, false))
-      return quantise_row<Count, true>(to, row, longest, sum < 1 ? 0x1p84F : 0x1p-80F);
+      return quantise_row<Count, true>(to, row, sum < 1 ? 0x1p84F : 0x1p-80F);
   }
   // The length must never come out short: allow for rounding in the sum, and for squares that were flushed to zero.
   const f32 length = sqrt(sum * (1 + (Count + 16) * 0x1p-23F) + Count * 0x1p-125F);
 
-  const Vec scale = longest / length;
+  const Vec scale = kRowLength / length;
   CAMBER_UNROLL_BY(Rescaled ? 1 : 4)
   for (long i = 0; i < kWhole; i += kLanes) store_steps(to + i, scaled(load(row + i)), scale);
   if constexpr (kWhole < Count) store_steps(to + kWhole, rest, scale);

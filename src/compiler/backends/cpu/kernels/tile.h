@@ -1,4 +1,4 @@
-// The register tile at the heart of products and dense convolutions: a few rows times a few vectors of columns.
+// The register tile at the heart of matmuls and dense convolutions: a few rows times a few vectors of columns.
 //
 // Activations are broadcast from where they lie. Weights come from panels of 16 columns, each one stream along the
 // depth. A pair of int16 takes the place of a float, so the same loops serve both.
@@ -23,12 +23,13 @@ struct Tiling {
   int tile_vectors;
   long column_tasks;
   bool widen_once;           // the first tile of a block keeps its float16 weights, widened, for the others
-  long prefetch_step;        // bytes of the next block's weights to ask for at each step of depth
+  long widened_at;           // where in scratch it keeps them, in floats
+  long prefetch_bytes;       // bytes of the next block's weights to ask for at each step of depth
   bool finish_in_registers;  // the epilogue is unrolled over the whole tile
 
   constexpr long depth_count() const { return depth[0].count * depth[1].count * depth[2].count; }
   // A few lines are asked for before a tile, which leaves the load ports of its loop to the activations.
-  constexpr bool prefetches_at_once() const { return prefetch_step * depth_count() <= 8 * 64; }
+  constexpr bool prefetches_at_once() const { return prefetch_bytes * depth_count() <= 8 * 64; }
   constexpr long panel_size() const { return depth_count() * kPanelWidth; }
   constexpr long matrix_size() const { return (columns + kPanelWidth - 1) / kPanelWidth * panel_size(); }
   constexpr long block_width() const { return tile_vectors * kLanes; }
@@ -99,7 +100,7 @@ CAMBER_INLINE void accumulate(Vec (&sums)[T.tile_rows][Vectors], const f32* cons
     for (int v = 0; v < Vectors; ++v) tile[r][v] = 0;
     if constexpr (kInRuns) __builtin_memset(sums[r], 0, sizeof sums[r]);
   }
-  if constexpr (T.prefetches_at_once()) prefetch<T.prefetch_step * T.depth_count()>(upcoming);
+  if constexpr (T.prefetches_at_once()) prefetch<T.prefetch_bytes * T.depth_count()>(upcoming);
   long k = 0;
   CAMBER_ROLLED
   for (long outer = 0; outer < T.depth[0].count; ++outer) {
@@ -108,7 +109,7 @@ CAMBER_INLINE void accumulate(Vec (&sums)[T.tile_rows][Vectors], const f32* cons
       CAMBER_UNROLL_BY(kInnerUnroll)
       for (long inner = 0; inner < T.depth[2].count; ++inner, ++k) {
         const long at = outer * T.depth[0].stride + middle * T.depth[1].stride + inner * T.depth[2].stride;
-        if constexpr (!T.prefetches_at_once()) prefetch<T.prefetch_step>(upcoming + k * T.prefetch_step);
+        if constexpr (!T.prefetches_at_once()) prefetch<T.prefetch_bytes>(upcoming + k * T.prefetch_bytes);
         separate_steps<T.tile_rows, Vectors>();
         Vec weights[Vectors];
         CAMBER_UNROLL
@@ -167,7 +168,7 @@ CAMBER_INLINE void multiply_block(long row_count, RowStart row_start, const Stor
     } else {
       accumulate<T, Products>(sums, rows, [&](long k, int v) { return widened[k * kVectors + v]; }, upcoming);
     }
-    upcoming += T.depth_count() * T.prefetch_step;
+    upcoming += T.depth_count() * T.prefetch_bytes;
 
     // A few vectors at a time, to overlap the latencies of an activation.
     constexpr int kRowsAtOnce = T.finish_in_registers ? T.tile_rows : kVectors < 3 ? 4 / kVectors : 1;
@@ -189,8 +190,9 @@ CAMBER_INLINE void multiply_block(long row_count, RowStart row_start, const Stor
 // Multiplies at least a tile's worth of rows by one task's share of the columns.
 // Calls epilogue(sums, row, column, lanes) for each vector of results, and for a few of them twice.
 template <Tiling T, class Products = FloatProducts, class Stored, class RowStart, class Epilogue>
-CAMBER_INLINE void multiply(long row_count, RowStart row_start, const Stored* panels, long column_task, Vec* widened,
+CAMBER_INLINE void multiply(long row_count, RowStart row_start, const Stored* panels, long column_task, f32* scratch,
                             Epilogue epilogue) {
+  Vec* const widened = reinterpret_cast<Vec*>(scratch + T.widened_at);
   constexpr long kWidth = T.block_width();
   constexpr long kWholeBlocks = T.columns / kWidth;
   const long end = T.first_block(column_task + 1);

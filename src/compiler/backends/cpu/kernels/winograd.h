@@ -12,7 +12,7 @@ struct Winograd {
   Tiling tiling;  // of one position's product
   long height;    // of the output
   long width;
-  long row_pitch;     // floats from one staged row to the next
+  long row_pitch;     // floats from one packed row to the next
   long input_plane;   // floats from one position's transformed inputs to the next's
   long output_pitch;  // floats from one patch's sums to the next's
   long output_plane;
@@ -86,22 +86,22 @@ CAMBER_INLINE void finish_patch(const f32* sums, long rows, long columns, auto f
   }
 }
 
-// Rows of patches [top, bottom) of one image, for one task's share of the channels. `stage` is as for convolution().
-template <Winograd W, class Stage, class Epilogue>
+// Rows of patches [top, bottom) of one image, for one task's share of the channels. `pack_row` is as for convolution().
+template <Winograd W, class PackRow, class Epilogue>
 CAMBER_INLINE void winograd(long image, long top, long bottom, long column_task, f32* scratch, const f32* weights,
-                            Stage stage, Epilogue epilogue) {
+                            PackRow pack_row, Epilogue epilogue) {
   constexpr Tiling kTiling = W.tiling;
   constexpr long kAcross = W.patches_across();
   f32* const inputs = scratch;
   f32* const sums = inputs + 36 * W.input_plane;
-  f32* const staged = sums;  // done with before the first sum is stored
+  f32* const packed = sums;  // done with before the first sum is stored
   const long patches = (bottom - top) * kAcross;
 
   CAMBER_ROLLED
-  for (long y = 0; y < 4 * (bottom - top) + 2; ++y) stage(staged + y * W.row_pitch, image, 0, 4 * top + y);
+  for (long y = 0; y < 4 * (bottom - top) + 2; ++y) pack_row(packed + y * W.row_pitch, image, 0, 4 * top + y);
   CAMBER_ROLLED
   for (u64 patch = 0; patch < patches; ++patch) {
-    const f32* corner = staged + patch / kAcross * 4 * W.row_pitch + patch % kAcross * 4 * kTiling.depth_count();
+    const f32* corner = packed + patch / kAcross * 4 * W.row_pitch + patch % kAcross * 4 * kTiling.depth_count();
     CAMBER_ROLLED
     for (long channel = 0; channel < kTiling.depth_count(); channel += kLanes) {
       transform_patch<W>(inputs + patch * kTiling.run.stride + channel, corner + channel);
@@ -114,7 +114,7 @@ CAMBER_INLINE void winograd(long image, long top, long bottom, long column_task,
   for (long position = 0; position < 36; ++position) {
     multiply<kTiling>(
         patches, [&](long patch) { return inputs + position * W.input_plane + patch * kTiling.run.stride; },
-        weights + position * kTiling.matrix_size(), column_task, nullptr,
+        weights + position * kTiling.matrix_size(), column_task, scratch,
         [&](Vec v, long patch, long column, auto /*lanes*/) {
           store(sums + position * W.output_plane + patch * W.output_pitch + column - first_column, v);
         });

@@ -1,0 +1,98 @@
+#include "compiler/backends/backend.h"
+
+#include <algorithm>
+#include <array>
+
+#include "artifact/cpu_targets.h"
+#include "compiler/backends/cpu/micro_kernels.h"
+#include "compiler/backends/cpu/program.h"
+#include "compiler/backends/cpu/toolchain.h"
+#include "compiler/passes/siblings.h"
+#include "compiler/schedule/packing.h"
+
+namespace camber::codegen {
+namespace {
+
+struct Processor {
+  std::string_view name;
+  std::string_view triple;
+  std::string_view architecture;
+  int64_t lanes = 0;
+  int64_t registers = 0;
+  Features features = 0;
+  int64_t cache_bytes = 1 << 20;
+  double widening_cycles = 0;
+  std::string_view tuning;
+};
+
+constexpr std::string_view kX86 = "x86_64-linux-gnu";
+constexpr Features kX86Features = kInt16Pairs | kCheapTransforms;
+
+constexpr auto kProcessors = std::to_array<Processor>({
+    {"x86-64-v2", kX86, "x86-64-v2", 4, 15, kX86Features},  // without FMA, each product needs a register
+    {"x86-64-v3", kX86, "x86-64-v3", 8, 16, kX86Features},
+    {"x86-64-v4", kX86, "x86-64-v4", 16, 32, kX86Features},
+    // clang spills a tile that fills the last two registers, and any at all if it schedules for an in-order core.
+    {"aarch64", "aarch64-linux-gnu", "armv8-a", 4, 30, kPairedLoads, 1 << 20, 1, "neoverse-n1"},
+});
+
+Target target_of(const Processor& processor) {
+  return {.name = std::string(processor.name),
+          .kind = Target::Kind::Cpu,
+          .features = processor.features,
+          .cores = 16,
+          .lanes = processor.lanes,
+          .registers = processor.registers,
+          .cache_bytes = processor.cache_bytes,
+          .fused_bytes = processor.cache_bytes * 3 / 4,
+          .launch_cost = 200'000,  // the few microseconds of handing a task to another thread
+          .widening_cycles = processor.widening_cycles,
+          .triple = processor.triple,
+          .architecture = processor.architecture,
+          .tuning = processor.tuning};
+}
+
+class CpuBackend final : public Backend {
+ public:
+  std::vector<std::string> names() const override {
+    std::vector<std::string> all = {"host", "x86-64"};
+    for (const Processor& processor : kProcessors) all.emplace_back(processor.name);
+    return all;
+  }
+
+  std::vector<Target> targets_named(const std::string& name, const PresentGpu& present_gpu) const override {
+    const std::optional<std::string> wanted = name == "host" ? present_target(present_gpu) : name;
+    if (!wanted) fail(ErrorKind::Environment, "camber has no target for this processor; name one with --target");
+    std::vector<Target> targets;
+    for (const Processor& processor : kProcessors) {
+      if (processor.name == *wanted || (name == "x86-64" && processor.triple == kX86))
+        targets.push_back(target_of(processor));
+    }
+    return targets;
+  }
+
+  std::optional<std::string> present_target(const PresentGpu& /*present_gpu*/) const override {
+    const std::vector<std::string> supported = supported_cpu_targets();
+    return supported.empty() ? std::nullopt : std::optional(supported.front());
+  }
+
+  std::span<const passes::Pass> passes() const override {
+    static constexpr auto kPasses = std::to_array<passes::Pass>({
+        {"merge_siblings", [](ir::Graph& graph) { passes::merge_siblings(graph, kPanelWidth); }},
+    });
+    return kPasses;
+  }
+
+  MicroKernels micro_kernels() const override { return cpu::micro_kernels(); }
+  Program emit(const Schedule& schedule) const override { return cpu::emit_program(schedule); }
+  std::unique_ptr<Toolchain> toolchain(const Target& target) const override { return std::make_unique<Clang>(target); }
+};
+
+}  // namespace
+
+const Backend& cpu_backend() {
+  static const CpuBackend kBackend;
+  return kBackend;
+}
+
+}  // namespace camber::codegen

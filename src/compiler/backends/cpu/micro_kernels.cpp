@@ -1,0 +1,49 @@
+// The CPU's rows of the table. A matmul's or a convolution's name is that of its template in kernels/.
+#include "compiler/backends/cpu/micro_kernels.h"
+
+#include <array>
+
+#include "compiler/backends/cpu/int16.h"
+#include "compiler/backends/cpu/tilings.h"
+#include "compiler/backends/cpu/winograd_weights.h"
+#include "compiler/backends/cpu/writers.h"
+#include "compiler/schedule/packing.h"
+
+namespace camber::codegen::cpu {
+
+MicroKernels micro_kernels() {
+  using ir::kInt16Arithmetic;
+  // clang-format off
+  static const auto kRows = std::to_array<Row>({
+      {{.name = "map", .operations = kMap, .fuses = true, .tilings = loop_tilings}, write_loop_nest},
+      {{.name = "reduce", .operations = kReduce, .fuses = true, .tilings = loop_tilings}, write_loop_nest},
+
+      {{.name = "matmul", .operations = kMatMul, .fuses = true, .pack = pack_in_panels, .tilings = matmul_tilings},
+       write_matmul},
+      {{.name = "integer_matmul", .operations = kMatMul, .arithmetic = kInt16Arithmetic, .needs = kInt16Pairs,
+        .fuses = true, .accepts = suits_int16, .pack = pack_in_pairs, .cost = int16_cost<32, 16>,
+        .tilings = matmul_tilings}, write_matmul},
+      {{.name = "int16_matmul", .operations = kMatMul, .arithmetic = kInt16Arithmetic, .precision = Precision::Fast,
+        .needs = kInt16Pairs, .fuses = true, .accepts = suits_int16, .pack = pack_in_pairs, .cost = int16_cost<48, 32>,
+        .tilings = matmul_tilings}, write_matmul},
+
+      {{.name = "convolution", .operations = kDenseConvolution, .fuses = true, .pack = pack_in_panels,
+        .tilings = convolution_tilings}, write_convolution},
+      {{.name = "convolution", .operations = kGroupedConvolution, .pack = pack_in_panels,
+        .tilings = convolution_tilings}, write_convolution},
+      {{.name = "winograd", .operations = kDenseConvolution, .precision = Precision::Fast, .needs = kCheapTransforms,
+        .accepts = suits_winograd, .pack = pack_for_winograd, .cost = winograd_cost, .tilings = winograd_tilings},
+       write_winograd},
+      {{.name = "depthwise", .operations = kDepthwiseConvolution, .fuses = true, .pack = pack_in_panels,
+        .tilings = depthwise_tilings}, write_depthwise},
+
+      {{.name = "scan", .operations = kScan, .tilings = row_tilings}, write_scan},
+      {{.name = "sort", .operations = kSort, .tilings = row_tilings}, write_sort},
+      {{.name = "scatter", .operations = kScatter}, write_scatter},
+      {{.name = "suppress", .operations = kSuppress, .tilings = row_tilings}, write_suppress},
+  });
+  // clang-format on
+  return pointers_to(kRows);
+}
+
+}  // namespace camber::codegen::cpu

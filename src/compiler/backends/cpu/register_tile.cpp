@@ -1,0 +1,92 @@
+#include "compiler/backends/cpu/register_tile.h"
+
+#include <algorithm>
+#include <bit>
+
+namespace camber::codegen::cpu {
+namespace {
+
+constexpr size_t kTilesOffered = 8;
+constexpr int64_t kMaxTileRows = 16;
+constexpr int64_t kMaxCrossingRows = 10;  // each takes a general register
+constexpr int64_t kMaxTileVectors = 8;    // each panel is a stream for the prefetcher to follow
+
+struct Tile {
+  double cycles = 0;
+  int64_t rows = 0;
+  int64_t vectors = 0;
+  bool crosses_rows = false;
+
+  auto operator<=>(const Tile&) const = default;
+};
+
+// Of the weights that all the tiles of a band use, for them to stay in the cache beside the activations.
+int64_t most_block_bytes(const Target& target) { return target.cache_bytes / 4; }
+
+// On a core with two multiply-add units of latency four, and two load ports. Loads also count a little on their own,
+// which favours the squarer of two tiles that both keep the units busy.
+double cycles_for_one(const Tile& tile, int64_t vectors, int64_t depth) {
+  const auto products = static_cast<double>(tile.rows * vectors);
+  const auto loads = static_cast<double>(tile.rows + vectors);
+  const double step = std::max({products / 2, loads / 2, 4.5}) + loads / 10;
+  const double addressing = tile.crosses_rows ? 3 * static_cast<double>(tile.rows) : 0;
+  return static_cast<double>(depth) * step + 4 * products + addressing + 15;
+}
+
+double cycles_for_band(const Tile& tile, const TileLoops& loops, int64_t rows, const Target& target) {
+  const int64_t run = tile.crosses_rows ? rows : std::min(rows, loops.run.count);
+  const int64_t tiles = divide_up(rows, run) * divide_up(run, tile.rows);
+  const int64_t all_vectors = divide_up(loops.columns, target.lanes);
+  const int64_t whole_blocks = all_vectors / tile.vectors;
+  const int64_t depth = loops.depth_count();
+  double cycles = static_cast<double>(whole_blocks) * cycles_for_one(tile, tile.vectors, depth);
+  if (all_vectors % tile.vectors > 0) cycles += cycles_for_one(tile, all_vectors % tile.vectors, depth);
+
+  const auto block_bytes = static_cast<int64_t>(byte_size(loops.weight_type, {depth, tile.vectors, target.lanes}));
+  if (tiles > 1 && block_bytes > most_block_bytes(target)) cycles *= 1 + 1 / static_cast<double>(tile.rows);
+  // Rows a multiple of the page size apart share a set of the first-level cache, which may have only eight ways.
+  if (loops.run.stride % 1024 == 0 && tile.rows > 8) cycles *= 1.5;
+  // Each of two tiles widens for itself. Of more, the first also stores the weights, which costs as much again.
+  const int64_t widenings = loops.weight_type == DType::F16 ? std::min<int64_t>(tiles, 2) * all_vectors : 0;
+  return cycles * static_cast<double>(tiles) + target.widening_cycles * static_cast<double>(widenings * depth);
+}
+
+}  // namespace
+
+std::vector<Tiling> register_tiles(const TileLoops& loops, const BandSizes& rows, const Target& target) {
+  const int64_t all_vectors = divide_up(loops.columns, target.lanes);
+  // Beside the sums and weights: an activation, and for int16 without VNNI a product.
+  const int64_t free_registers = target.registers - (loops.weight_type == DType::I32 ? 2 : 1);
+  // A single row waits on memory, and a narrow block lets the prefetches of the next one start sooner.
+  const int64_t widest = rows.most == 1 ? std::min(64 / target.lanes, kMaxTileVectors) : kMaxTileVectors;
+  std::vector<Tile> tiles;
+  for (int64_t height = 1; height <= std::min(rows.fewest, kMaxTileRows); ++height) {
+    const int64_t most_vectors = std::min({all_vectors, widest, free_registers / (height + 1)});
+    for (int64_t vectors = 1; vectors <= most_vectors; ++vectors) {
+      // With paired loads, a tile should not straddle panels.
+      if (target.has(kPairedLoads) && vectors < all_vectors && !std::has_single_bit(static_cast<uint64_t>(vectors)))
+        continue;
+      if (height <= loops.run.count) tiles.push_back({.rows = height, .vectors = vectors});
+      if (loops.run.count < rows.most && height <= kMaxCrossingRows)
+        tiles.push_back({.rows = height, .vectors = vectors, .crosses_rows = true});
+    }
+  }
+  for (Tile& tile : tiles) tile.cycles = cycles_for_band(tile, loops, rows.usual, target);
+  std::ranges::sort(tiles, std::less());
+  std::vector<Tiling> tilings;
+  for (const Tile& tile : std::span(tiles).first(std::min(tiles.size(), kTilesOffered)))
+    tilings.push_back({.tile = {tile.rows, tile.vectors * target.lanes}, .crosses_rows = tile.crosses_rows});
+  return tilings;
+}
+
+void share_columns(Tiling& tiling, const TileLoops& loops, int64_t tasks, int64_t rows, const Target& target) {
+  tiling.grid.push_back(std::clamp<int64_t>(tasks, 1, loops.blocks(tiling)));
+  const int64_t tiles = divide_up(rows, tiling.tile[0]);
+  const auto widened_bytes = static_cast<int64_t>(byte_size(DType::F32, {loops.depth_count(), tiling.tile[1]}));
+  tiling.widens_once = loops.weight_type == DType::F16 && tiles > 2 && widened_bytes <= most_block_bytes(target);
+  // Weights are cold, the rest of the model having evicted them, so the next block is fetched during this one, in
+  // address order. That makes even a matrix-vector product a quarter faster than the hardware's prefetching alone.
+  tiling.prefetch_bytes = divide_up(static_cast<int64_t>(byte_size(loops.weight_type, {tiling.tile[1]})), tiles);
+}
+
+}  // namespace camber::codegen::cpu

@@ -1,0 +1,16 @@
+// The cost model of the register tile that matmuls and dense convolutions share.
+#pragma once
+
+#include "compiler/backends/cpu/tile_loops.h"
+#include "compiler/schedule/rows.h"
+
+namespace camber::codegen::cpu {
+
+// The few tiles that are expected to be fastest, in that order.
+std::vector<Tiling> register_tiles(const TileLoops& loops, const BandSizes& rows, const Target& target);
+
+// Adds to the grid an axis of at most `tasks` tasks that share the columns, and decides how each fetches its weights
+// for a band of `rows`.
+void share_columns(Tiling& tiling, const TileLoops& loops, int64_t tasks, int64_t rows, const Target& target);
+
+}  // namespace camber::codegen::cpu

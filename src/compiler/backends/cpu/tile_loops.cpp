@@ -1,0 +1,72 @@
+#include "compiler/backends/cpu/tile_loops.h"
+
+#include "compiler/ir/access.h"
+#include "compiler/ir/contractions.h"
+#include "compiler/ir/rewrite.h"
+#include "compiler/schedule/packing.h"
+
+namespace camber::codegen::cpu {
+namespace {
+
+using namespace ir;
+
+DType weight_type_of(const Site& site) { return storage_type(site.graph[site.node.operands[1].value->source]); }
+
+}  // namespace
+
+Expr over_matrices(const Operand& operand) {
+  const Shape batch(operand.domain.begin(), operand.domain.end() - 2);
+  Indices position = unflatten(Index::axis(0, element_count(batch)), batch);
+  for (const Index& axis : axes_of({operand.domain.end() - 2, operand.domain.end()}, 1)) position.push_back(axis);
+  return substitute(operand.value, position);
+}
+
+TileLoops matmul_loops(const Site& site, bool packs_left) {
+  const MatMulSizes sizes = sizes_of(site.node);
+  const int64_t depth = multiplies_pairs(site) ? divide_up(sizes.depth, 2) : sizes.depth;
+  TileLoops loops{
+      sizes.columns, {{{}, {}, {depth, 1}}}, {sizes.rows, round_up(depth, kPanelWidth)}, weight_type_of(site)};
+  if (!packs_left && !multiplies_pairs(site)) {
+    const Index left = over_matrices(site.node.operands[0])->index;
+    loops.run.stride = left.stride(1).value();
+    loops.depth[2].stride = left.stride(2).value();
+  }
+  return loops;
+}
+
+PaddedRow::PaddedRow(const Site& site, bool is_planar, int64_t patch)
+    : site_(site), node_(site.node), convolution_(node_.as<Convolution>()), is_planar_(is_planar), patch_(patch) {}
+
+int64_t PaddedRow::window(int axis) const {
+  return (node_.operands[1].domain[2 + axis] - 1) * convolution_.dilations[axis] + 1;
+}
+
+int64_t PaddedRow::padded(int axis) const {
+  return (round_up(node_.shape[1 + axis], patch_) - 1) * convolution_.strides[axis] + window(axis);
+}
+
+int64_t PaddedRow::pitch() const { return round_up(checked_multiply(padded(1), channels()), kPanelWidth); }
+
+TileLoops PaddedRow::direct_loops() const {
+  const Shape& weights = node_.operands[1].domain;
+  const TileLoops::Loop rows = {weights[2], convolution_.dilations[0] * pitch()};
+  const TileLoops::Loop columns = {weights[3], convolution_.dilations[1] * pixel_stride()};
+  TileLoops loops{node_.shape[3] / convolution_.groups,
+                  {{rows, columns, {channels(), channel_stride()}}},
+                  {node_.shape[2], convolution_.strides[1] * pixel_stride()},
+                  weight_type_of(site_)};
+  if (channels() == 1) {
+    loops.depth = {{{}, rows, columns}};
+  } else if (columns.stride == channels() * channel_stride()) {
+    loops.depth = {{{}, rows, {weights[3] * channels(), channel_stride()}}};
+  }
+  return loops;
+}
+
+TileLoops PaddedRow::winograd_loops(int64_t rows) const {
+  return {node_.shape[3],
+          {{{}, {}, {channels(), 1}}},
+          {rows * divide_up(node_.shape[2], patch_), round_up(channels(), kPanelWidth)}};
+}
+
+}  // namespace camber::codegen::cpu

@@ -1,0 +1,60 @@
+// Where a register tile finds its activations. Choosing a tiling and printing it both need this.
+#pragma once
+
+#include <array>
+
+#include "compiler/schedule/micro_kernel.h"
+
+namespace camber::codegen::cpu {
+
+// The first fields of kernels::Tiling.
+struct TileLoops {
+  struct Loop {
+    int64_t count = 1;
+    int64_t stride = 0;
+  };
+
+  int64_t columns = 0;
+  std::array<Loop, 3> depth;
+  Loop run;
+  DType weight_type = DType::F32;  // int32 for pairs of int16
+
+  int64_t depth_count() const { return depth[0].count * depth[1].count * depth[2].count; }
+  int64_t blocks(const Tiling& tiling) const { return divide_up(columns, tiling.tile[1]); }
+};
+
+// A matmul's operand over [matrix, row, column].
+ir::Expr over_matrices(const ir::Operand& operand);
+
+inline bool multiplies_pairs(const Site& site) { return site.scheduled.kernel->arithmetic.left == DType::I16; }
+
+TileLoops matmul_loops(const Site& site, bool packs_left);
+
+// One row of one group of a convolution's padded input, as it is packed into scratch.
+class PaddedRow {
+ public:
+  // Outputs are computed in squares of side `patch`.
+  PaddedRow(const Site& site, bool is_planar, int64_t patch = 1);
+
+  int64_t channels() const { return node_.operands[1].domain[1]; }
+  int64_t window(int axis) const;  // the input positions that one output spans
+  int64_t padded(int axis) const;
+  int64_t pixel_stride() const { return is_planar_ ? 1 : channels(); }
+  int64_t channel_stride() const { return is_planar_ ? padded(1) : 1; }
+  int64_t pitch() const;
+
+  // From a window's corner to its elements, in the order in which the weights are packed.
+  TileLoops direct_loops() const;
+
+  // Of one of the 36 matmuls, over at most so many rows of patches.
+  TileLoops winograd_loops(int64_t rows) const;
+
+ private:
+  const Site& site_;
+  const ir::Node& node_;
+  const ir::Convolution& convolution_;
+  bool is_planar_;
+  int64_t patch_;
+};
+
+}  // namespace camber::codegen::cpu

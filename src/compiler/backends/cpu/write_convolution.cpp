@@ -1,0 +1,97 @@
+#include <algorithm>
+
+#include "compiler/backends/cpu/loop_nest.h"
+#include "compiler/backends/cpu/winograd_weights.h"
+#include "compiler/backends/cpu/writers.h"
+#include "compiler/ir/rewrite.h"
+#include "compiler/schedule/packing.h"
+#include "compiler/schedule/rows.h"
+
+namespace camber::codegen::cpu {
+namespace {
+
+using namespace ir;
+
+// Defines `pack_row(to, image, group, y)`.
+void write_pack_row(const Site& site, const PaddedRow& row, ScalarPrinter& printer) {
+  const auto& convolution = site.node.as<Convolution>();
+  const Operand& input = site.node.operands[0];
+  const bool is_planar = site.tiling.is_planar;
+  const Shape extents = {input.domain[0], convolution.groups, row.padded(0), is_planar ? row.channels() : row.padded(1),
+                         is_planar ? row.padded(1) : row.channels()};
+  const Indices axes = axes_of(extents);
+  const Index& column = axes[is_planar ? 4 : 3];
+  const Index& channel = axes[is_planar ? 3 : 4];
+  const Index y = axes[2] - convolution.padding[0];
+  const Index x = column - convolution.padding[1];
+  const Expr value = substitute(
+      input.value, {axes[0], clamp(y, input.domain[1]), clamp(x, input.domain[2]), axes[1] * row.channels() + channel});
+  const Expr zero = literal(DType::F32, 0);
+  const auto write_row = [&](const Expr& element) {
+    write_loops({.extents = extents,
+                 .first_loop = 3,
+                 .first_reduced = 5,
+                 .pointer = "to",
+                 .offset = column * row.pixel_stride() + channel * row.channel_stride(),
+                 .results = {element}},
+                site.target.lanes, printer);
+  };
+  SourceWriter& out = printer.out();
+  const auto body = [&] {
+    const Expr is_inside = in_range(y, input.domain[1]);
+    const Expr element = select(in_range(x, input.domain[2]), value, zero);
+    out.block(formatted("if (!{})", printer.print(is_inside)), [&] { write_row(zero); });
+    out.block("else", [&] { write_row(is_inside->op == Op::InRange ? assuming(element, is_inside) : element); });
+  };
+  out.block("const auto pack_row = [=](f32* to, long i0, long i1, long i2)", body, ";");
+}
+
+}  // namespace
+
+int64_t write_convolution(const Site& site, ScalarPrinter& printer) {
+  const Shape& shape = site.node.shape;
+  const PaddedRow row(site, site.tiling.is_planar);
+  const int64_t bands = site.tiling.grid[1];
+  const int64_t row_step = site.node.as<Convolution>().strides[0];
+  int64_t scratch =
+      checked_multiply((band_sizes(site, shape[1], bands).most - 1) * row_step + row.window(0), row.pitch());
+
+  SourceWriter& out = printer.out();
+  write_task(site, {"image", "band", "group", "column_task"}, out);
+  write_band(site, shape[1], bands, out);
+  write_pack_row(site, row, printer);
+  write_epilogue(site, printer);
+  out.line("constexpr Convolution kShape = {{{},", spell_tiling(site.tiling, row.direct_loops(), site.target, scratch));
+  out.line("    {}, {}, {}, {}, {}}};", shape[1], shape[2], row_step, row.window(0), row.pitch());
+  out.line("{}<kShape>(image, group, first, end, column_task, scratch, {}, pack_row, epilogue);",
+           site.scheduled.kernel->name, printer.pointer_to(site.node.operands[1].value->source));
+  return scratch;
+}
+
+int64_t write_winograd(const Site& site, ScalarPrinter& printer) {
+  const Shape& shape = site.node.shape;
+  const Tiling& tiling = site.tiling;
+  const PaddedRow row(site, false, 4);
+  const int64_t down = divide_up(shape[1], 4);
+  const int64_t tallest = divide_up(down, tiling.grid[1]);
+  const TileLoops loops = row.winograd_loops(tallest);
+  // An extra line between planes keeps the 36 values of a patch from sharing one set of the cache.
+  const auto plane = [&](int64_t pitch) { return round_up(loops.run.count * pitch, 2 * kPanelWidth) + kPanelWidth; };
+  const int64_t output_pitch = divide_up(loops.blocks(tiling), tiling.grid[2]) * tiling.tile[1];
+  const int64_t packed_floats = (4 * tallest + 2) * row.pitch() + kPanelWidth;  // the last load is a whole vector
+  int64_t scratch = 36 * plane(loops.run.stride) + std::max(36 * plane(output_pitch), packed_floats);
+
+  SourceWriter& out = printer.out();
+  write_task(site, {"image", "band", "column_task"}, out);
+  write_band(site, down, tiling.grid[1], out);
+  write_pack_row(site, row, printer);
+  write_epilogue(site, printer);
+  out.line("constexpr Winograd kShape = {{{},", spell_tiling(tiling, loops, site.target, scratch));
+  out.line("    {}, {}, {}, {}, {}, {}, {}, {}}};", shape[1], shape[2], row.pitch(), plane(loops.run.stride),
+           output_pitch, plane(output_pitch), kWinogradA, kWinogradB);
+  out.line("{}<kShape>(image, first, end, column_task, scratch, {}, pack_row, epilogue);", site.scheduled.kernel->name,
+           printer.pointer_to(site.node.operands[1].value->source));
+  return scratch;
+}
+
+}  // namespace camber::codegen::cpu

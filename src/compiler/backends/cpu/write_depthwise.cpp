@@ -1,0 +1,50 @@
+#include <algorithm>
+
+#include "compiler/backends/cpu/vector_printer.h"
+#include "compiler/backends/cpu/writers.h"
+#include "compiler/ir/rewrite.h"
+
+namespace camber::codegen::cpu {
+namespace {
+
+using namespace ir;
+
+// A kernels::Extent.
+std::string spell_extent(const Node& node, int axis) {
+  const auto& convolution = node.as<Convolution>();
+  return formatted("{{{}, {}, {}, {}, {}, {}}}", node.operands[0].domain[1 + axis], node.shape[1 + axis],
+                   node.operands[1].domain[2 + axis], convolution.strides[axis], convolution.dilations[axis],
+                   convolution.padding[axis]);
+}
+
+void write_input(const Node& node, const Target& target, ScalarPrinter& printer) {
+  const Operand& input = node.operands[0];
+  const int64_t channels = node.shape[3];
+  const int64_t lane_count = std::min(channels, target.lanes);
+  const Index channel =
+      Index::axis(3, divide_up(channels, target.lanes)) * target.lanes + Index::axis(kLaneAxis, lane_count);
+  const Expr value = substitute_axis(input.value, 3, channel / (channels / input.domain[3]));
+  SourceWriter& out = printer.out();
+  out.block(
+      "const auto input = [=](long i0, long i1, long i2, long i3, auto lanes) __attribute__((always_inline))",
+      [&] { out.line("return {};", VectorPrinter(printer, lane_count, "lanes").print(value)); }, ";");
+}
+
+}  // namespace
+
+int64_t write_depthwise(const Site& site, ScalarPrinter& printer) {
+  const Node& node = site.node;
+  SourceWriter& out = printer.out();
+  write_task(site, {"band", "channel_task"}, out);
+  write_band(site, node.shape[0] * node.shape[1], site.tiling.grid[0], out);
+  write_input(node, site.target, printer);
+  write_epilogue(site, printer);
+  out.line("constexpr Depthwise kShape = {{{}, {}, {}, {}, {}}};", node.shape[3], spell_extent(node, 0),
+           spell_extent(node, 1), site.tiling.tile[0], site.tiling.grid[1]);
+  const std::string above = site.group.bands > 0 && node.shape[0] > 1 ? formatted("slab * {} + ", node.shape[1]) : "";
+  out.line("{0}<kShape>({1}first, {1}end, channel_task, {2}, input, epilogue);", site.scheduled.kernel->name, above,
+           printer.pointer_to(node.operands[1].value->source));
+  return 0;
+}
+
+}  // namespace camber::codegen::cpu

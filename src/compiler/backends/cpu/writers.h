@@ -1,0 +1,34 @@
+// The body of a node's function, for each family of micro-kernels. It may use `out`, the printer's pointers, `scratch`
+// and `host`; and `task`, or in a fusion group the rows `first` to `end` of the image or matrix `slab`.
+#pragma once
+
+#include "compiler/backends/cpu/tile_loops.h"
+#include "compiler/emit/scalar_printer.h"
+
+namespace camber::codegen::cpu {
+
+// Gives the floats of scratch that the body uses.
+using Writer = int64_t(const Site& site, ScalarPrinter& printer);
+using Row = MicroKernelRow<Writer>;
+
+Writer write_loop_nest, write_matmul, write_convolution, write_winograd, write_depthwise;
+Writer write_scan, write_sort, write_scatter, write_suppress;
+
+// Defines a variable for each axis of the grid. In a fusion group the first is the slab.
+void write_task(const Site& site, std::initializer_list<std::string_view> axes, SourceWriter& out);
+
+// Outside a fusion group, defines `first` and `end` from `band`. All bands but the last have a multiple of `multiple`
+// rows.
+void write_band(const Site& site, int64_t rows, int64_t bands, SourceWriter& out, int64_t multiple = 1);
+
+// Defines the variables of the leading axes, from an offset into an array of their `shape`.
+void write_position(std::string_view offset, const Shape& shape, SourceWriter& out);
+
+// Defines `epilogue(acc, row, column, lanes)`, which finishes and stores a vector of the node's last axis. A row
+// is a pixel of a convolution, or a row of a matmul's matrix number `i0`.
+void write_epilogue(const Site& site, ScalarPrinter& printer);
+
+// A kernels::Tiling, whose widened weights lie in scratch after the floats that are `taken`, and are added to those.
+std::string spell_tiling(const Tiling& tiling, const TileLoops& loops, const Target& target, int64_t& taken);
+
+}  // namespace camber::codegen::cpu

@@ -1,0 +1,104 @@
+#include "compiler/backends/backend.h"
+
+#include <algorithm>
+#include <array>
+
+#include "compiler/backends/cuda/dialect.h"
+#include "compiler/backends/cuda/nvrtc.h"
+#include "compiler/backends/gpu/block_tilings.h"
+#include "compiler/backends/gpu/float16.h"
+#include "compiler/backends/gpu/micro_kernels.h"
+#include "compiler/backends/gpu/program.h"
+#include "compiler/schedule/packing.h"
+
+namespace camber::codegen {
+namespace {
+
+// The typical chip of an architecture. One that has no row gets the defaults.
+struct Chip {
+  int architecture = 0;
+  int64_t multiprocessors = 64;
+};
+
+constexpr auto kChips = std::to_array<Chip>({
+    {75, 40},    // T4
+    {80, 108},   // A100
+    {87, 16},    // Jetson Orin
+    {90, 132},   // H100
+    {100, 132},  // B200
+    {103, 132},  // B300
+    {110, 16},   // Jetson Thor
+});
+
+Target target_of(const CudaTarget& cuda) {
+  const auto* const row = std::ranges::find(kChips, cuda.architecture, &Chip::architecture);
+  return {.name = cuda.name(),
+          .kind = Target::Kind::Gpu,
+          .features = kFloat16Mma,
+          .cores = (row == kChips.end() ? Chip() : *row).multiprocessors,
+          .threads = 256,
+          .lanes = 32,
+          .registers = 64,
+          .cache_bytes = 16 << 20,
+          .shared_bytes = 48 << 10,  // what a block may use on every chip without asking
+          .fused_bytes = 12 << 10,
+          .launch_cost = 36 << 10};
+}
+
+class CudaBackend final : public Backend {
+ public:
+  CudaBackend() : rows_(gpu::float32_rows(false)) {
+    rows_.push_back({{.name = "mma_matmul",
+                      .operations = kMatMul | kDenseConvolution,
+                      .arithmetic = ir::kFloat16Arithmetic,
+                      .precision = Precision::Fast,
+                      .needs = kFloat16Mma,
+                      .accepts = gpu::suits_mma,
+                      .pack = pack_depth_inside,
+                      .cost = [](const Site&) { return 0.125; },
+                      .tilings = gpu::mma_tilings},
+                     gpu::write_mma});
+  }
+
+  std::vector<std::string> names() const override { return {"cuda", "cuda:sm_XX"}; }
+
+  std::vector<Target> targets_named(const std::string& name, const PresentGpu& present_gpu) const override {
+    const std::optional<CudaTarget> cuda =
+        CudaTarget::named(name == "cuda" ? present_target(present_gpu).value_or(CudaTarget().name()) : name);
+    if (!cuda) return {};
+    if (cuda->architecture < CudaTarget::kOldest)
+      reject("{} is too old: camber needs {} or newer", name, CudaTarget().name());
+    return {target_of(*cuda)};
+  }
+
+  // A GPU that is newer than NVRTC runs the PTX of the newest architecture that NVRTC knows.
+  std::optional<std::string> present_target(const PresentGpu& present_gpu) const override {
+    const std::optional<CudaTarget> present = CudaTarget::named(present_gpu("cuda").value_or(""));
+    if (!present || present->architecture < CudaTarget::kOldest) return std::nullopt;
+    CudaTarget best;
+    for (const Nvrtc nvrtc(*present); const int known : nvrtc.architectures()) {
+      if (known <= present->architecture) best.architecture = known;
+    }
+    return best.name();
+  }
+
+  std::span<const passes::Pass> passes() const override { return gpu::passes(); }
+  MicroKernels micro_kernels() const override { return pointers_to(rows_); }
+  Program emit(const Schedule& schedule) const override { return gpu::emit_program(schedule, cuda_dialect()); }
+
+  std::unique_ptr<Toolchain> toolchain(const Target& target) const override {
+    return std::make_unique<Nvrtc>(CudaTarget::named(target.name).value());
+  }
+
+ private:
+  std::vector<gpu::Row> rows_;
+};
+
+}  // namespace
+
+const Backend& cuda_backend() {
+  static const CudaBackend kBackend;
+  return kBackend;
+}
+
+}  // namespace camber::codegen

@@ -1,0 +1,170 @@
+// The primitives whose results depend on an order. They are rare and small in camera models, so these are plain.
+#include <algorithm>
+
+#include "compiler/backends/gpu/spelling.h"
+#include "compiler/backends/gpu/writers.h"
+#include "compiler/ir/rewrite.h"
+
+namespace camber::codegen::gpu {
+namespace {
+
+using namespace ir;
+
+class SequentialWriter {
+ public:
+  SequentialWriter(const Site& site, NodeOutput& output)
+      : node_(site.node),
+        site_(site),
+        output_(output),
+        printer_(output.printer),
+        out_(printer_.out()),
+        first_(node_.operands[0]),
+        type_(first_.value->dtype),
+        threads_(site.launch.threads),
+        thread_(thread_of(site)) {}
+
+  // A thread for each row.
+  NodeNeeds scan() {
+    const Shape leading(node_.shape.begin(), node_.shape.end() - 1);
+    const Reduce::Kind kind = node_.as<Scan>().kind;
+    return for_each_of(leading, [&](Indices position) {
+      out_.line("{} acc = {};", value_type(type_), printer_.print(identity_of(kind, type_)));
+      position.push_back(Index::axis(kInnerAxis, node_.shape.back()));
+      printer_.loop(kInnerAxis, node_.shape.back(), [&] {
+        out_.line("acc = {};", spell_for_gpu(combiner_of(kind), type_, {"acc", print(first_.value, position)}));
+        store(position, print(node_.result, position));
+      });
+    });
+  }
+
+  // A thread for each element counts those that come before it, until there are too many for it to be wanted.
+  NodeNeeds sort() {
+    const int64_t length = first_.domain.back();
+    const int64_t wanted = node_.shape.back();
+    return for_each_of(first_.domain, [&](Indices position) {
+      const std::string own = print(first_.value, position);
+      out_.line("const i64 acc = {};", printer_.print(position.back()));
+      out_.line("int outer = 0;");
+      position.back() = Index::axis(kInnerAxis, length);
+      const auto count_one = [&] {
+        std::array keys = {print(first_.value, position), own};
+        if (node_.as<Sort>().descending) std::swap(keys[0], keys[1]);
+        out_.line("outer += {} || (!{} && {} < acc);", spell_sorts_lower(keys[0], keys[1]),
+                  spell_sorts_lower(keys[1], keys[0]), printer_.print(position.back()));
+      };
+      printer_.loop(kInnerAxis, length, count_one, formatted("outer < {}", wanted));
+      position.back() = Index::axis(kOuterAxis, wanted);
+      out_.block(formatted("if (outer < {})", wanted), [&] { store(position, print(node_.result, position)); });
+    });
+  }
+
+  // Each thread owns some elements and goes through all the updates in order, so none needs an atomic operation.
+  NodeNeeds scatter() {
+    const int64_t size = element_count(node_.shape);
+    const int64_t blocks = std::min(divide_up(size, threads_), site_.launch.cores);
+    const int64_t threads = blocks * threads_;
+    const Index own = Index::axis(kBlockAxis, blocks) * threads_ + thread_;
+    output_.await_sources(blocks);
+    share_out(size, own, threads, [&](const Index& offset) {
+      const Indices position = unflatten(offset, node_.shape);
+      store(position, print(first_.value, position));
+    });
+    const Shape& updates = node_.operands[1].domain;
+    printer_.loop(kInnerAxis, element_count(updates), [&] {
+      const Indices position = unflatten(Index::axis(kInnerAxis, element_count(updates)), updates);
+      const std::string offset = print(node_.operands[1].value, position);
+      const std::string is_own =
+          formatted("(u64){0} < {1} && (u64){0} % {2} == {3}", offset, size, threads, printer_.print(own));
+      out_.block(formatted("if ({})", is_own), [&] { write_update(offset, print(node_.operands[2].value, position)); });
+    });
+    return {.blocks = blocks};
+  }
+
+  // A block for each row, or without shared memory its first thread. Each candidate that is kept strikes out the later
+  // ones that it conflicts with.
+  NodeNeeds suppress() {
+    const int64_t rows = node_.shape[0];
+    const int64_t length = node_.shape[1];
+    const int64_t limit = std::clamp<int64_t>(node_.as<Suppress>().limit, 0, length);
+    const Index row = Index::axis(kBlockAxis, rows);
+    const Index kept = Index::axis(kInnerAxis, length);
+    const bool is_alone = site_.target.shared_bytes == 0;
+    const auto for_each_column = [&](const std::function<void(const Index&)>& body) {
+      share_out(length, is_alone ? 0 : thread_, is_alone ? 1 : threads_, body);
+    };
+    const auto strike_out = [&](const Index& later) {
+      const std::string conflicts = print(node_.operands[1].value, {row, kept, later});
+      out_.block(formatted("if ({} > {} && (count == {} || {}))", printer_.print(later), printer_.print(kept), limit,
+                           conflicts),
+                 [&] { store({row, later}, "0"); });
+    };
+    const auto consider = [&] {
+      if (!is_alone) out_.line("sync_block();");
+      out_.block(formatted("if (out0[{}])", printer_.print(row * length + kept)), [&] {
+        out_.line("++count;");
+        for_each_column(strike_out);
+      });
+    };
+    output_.await_sources(rows);
+    printer_.when(in_range(thread_, is_alone ? 1 : threads_), [&] {
+      for_each_column(
+          [&](const Index& column) { store({row, column}, limit > 0 ? print(first_.value, {row, column}) : "0"); });
+      out_.line("long count = 0;");
+      printer_.loop(kInnerAxis, length, consider, formatted("count < {}", limit));
+    });
+    return {.blocks = rows};
+  }
+
+ private:
+  std::string print(const Expr& expr, const Indices& position) {
+    return printer_.print(printer_.prepared(substitute(expr, position)));
+  }
+
+  void store(const Indices& position, const std::string& value) {
+    printer_.store(site_.scheduled.id, std::array{Assignment{flatten(position, node_.shape), value}});
+  }
+
+  void write_update(const std::string& offset, std::string update) {
+    if (const std::optional<Reduce::Kind> kind = node_.as<Scatter>().kind) {
+      update = spell_for_gpu(combiner_of(*kind), type_, {formatted("({})out0[{}]", value_type(type_), offset), update});
+    }
+    out_.line("out0[{}] = {};", offset, update);
+  }
+
+  // Gives each position of `shape` to a thread.
+  NodeNeeds for_each_of(const Shape& shape, const std::function<void(Indices)>& body) {
+    const int64_t count = element_count(shape);
+    const int64_t blocks = divide_up(count, threads_);
+    const Index number = Index::axis(kBlockAxis, blocks) * threads_ + thread_;
+    output_.await_sources(blocks);
+    printer_.when(in_range(number, count), [&] { body(unflatten(clamp(number, count), shape)); });
+    return {.blocks = blocks};
+  }
+
+  // Deals the numbers below `count` to `threads` threads in turn.
+  void share_out(int64_t count, const Index& own, int64_t threads, const std::function<void(const Index&)>& body) {
+    const int64_t turns = divide_up(count, threads);
+    const Index number = Index::axis(kOuterAxis, turns) * threads + own;
+    printer_.loop(kOuterAxis, turns,
+                  [&] { printer_.when(in_range(number, count), [&] { body(clamp(number, count)); }); });
+  }
+
+  const Node& node_;
+  const Site& site_;
+  NodeOutput& output_;
+  ThreadPrinter& printer_;
+  SourceWriter& out_;
+  const Operand& first_;
+  DType type_;  // of the first operand
+  int64_t threads_;
+  Index thread_;
+};
+
+}  // namespace
+
+NodeNeeds write_scan(const Site& site, NodeOutput& output) { return SequentialWriter(site, output).scan(); }
+NodeNeeds write_sort(const Site& site, NodeOutput& output) { return SequentialWriter(site, output).sort(); }
+NodeNeeds write_scatter(const Site& site, NodeOutput& output) { return SequentialWriter(site, output).scatter(); }
+NodeNeeds write_suppress(const Site& site, NodeOutput& output) { return SequentialWriter(site, output).suppress(); }
+
+}  // namespace camber::codegen::gpu

@@ -1,0 +1,31 @@
+#include "compiler/emit/program.h"
+
+#include "compiler/ir/contractions.h"
+#include "compiler/schedule/micro_kernel.h"
+
+namespace camber::codegen {
+
+bool Program::add(Launch launch, const Kernel& kernel) {
+  const auto [entry, is_new] = numbers_.emplace(kernel.symbol, kernels.size());
+  launches.emplace_back(std::move(launch)).kernel = entry->second;
+  if (is_new) kernels.push_back(kernel);
+  return is_new;
+}
+
+std::string label_of(const ir::Graph& graph, const FusionGroup& group) {
+  const ir::Node& last = graph[group.nodes.back().id];
+  return formatted("{} {} {}", joined(group.nodes, "+", [](const ScheduledNode& node) { return node.kernel->name; }),
+                   to_string(last.shape), last.origin);
+}
+
+uint64_t flops_of(const ir::Graph& graph, const FusionGroup& group) {
+  int64_t flops = 0;
+  for (const ScheduledNode& scheduled : group.nodes) {
+    const ir::Node& node = graph[scheduled.id];
+    flops += is_contraction(node) ? checked_multiply(element_count(node.shape), 2 * sizes_of(node).depth)
+                                  : element_count(node.operands.empty() ? node.shape : node.operands[0].domain);
+  }
+  return flops;
+}
+
+}  // namespace camber::codegen

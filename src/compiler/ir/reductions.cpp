@@ -1,0 +1,80 @@
+#include "compiler/ir/reductions.h"
+
+#include <limits>
+
+namespace camber::ir {
+namespace {
+
+using Kind = Reduce::Kind;
+
+// As a tree, which is both quicker and more accurate than in order.
+Expr folded(Op op, std::span<const Partial> partials, const std::function<Expr(const Partial&)>& value) {
+  if (partials.size() == 1) return value(partials.front());
+  const size_t half = partials.size() / 2;
+  return apply(op, {folded(op, partials.first(half), value), folded(op, partials.subspan(half), value)});
+}
+
+Partial merged_moments(std::span<const Partial> partials) {
+  const Expr& base = partials.front()[0];
+  const Expr count = folded(Op::Add, partials, [](const Partial& each) { return each[2]; });
+  const Expr shift =
+      folded(Op::Add, partials.subspan(1), [&](const Partial& each) { return each[2] * (each[0] - base); });
+  const Expr mean = base + shift / apply(Op::Max, {count, literal(DType::F32, 1)});
+  const auto squares = [&](const Partial& each) { return each[1] + each[2] * (each[0] - mean) * (each[0] - mean); };
+  return {mean, folded(Op::Add, partials, squares), count};
+}
+
+Partial merged_softmax(std::span<const Partial> partials) {
+  const Expr top = folded(Op::Max, partials, [](const Partial& each) { return each[0]; });
+  // Terms that are all minus infinity must add nothing, and not NaN.
+  const Expr centre = apply(Op::Max, {top, literal(DType::F32, std::numeric_limits<float>::lowest())});
+  const auto powers = [&](const Partial& each) { return each[1] * spread_of(Kind::Softmax, each[0], centre); };
+  return {top, folded(Op::Add, partials, powers)};
+}
+
+}  // namespace
+
+Expr identity_of(Kind kind, DType dtype) {
+  constexpr double kInfinity = std::numeric_limits<double>::infinity();
+  switch (combiner_of(kind)) {
+    case Op::Add: return literal(dtype, 0);
+    case Op::Mul: return literal(dtype, 1);
+    case Op::Min: return literal(dtype, kInfinity);
+    default: return literal(dtype, dtype == DType::Bool ? 0 : -kInfinity);
+  }
+}
+
+Op combiner_of(Kind kind) {
+  switch (kind) {
+    case Kind::Sum:
+    case Kind::Moments: return Op::Add;
+    case Kind::Product: return Op::Mul;
+    case Kind::Min: return Op::Min;
+    default: return Op::Max;
+  }
+}
+
+Expr centre_of(Kind kind, const Expr& combined, int64_t count) {
+  return kind == Kind::Moments ? combined / static_cast<double>(count) : combined;
+}
+
+Expr spread_of(Kind kind, const Expr& term, const Expr& centre) {
+  const Expr deviation = term - centre;
+  return kind == Kind::Moments ? deviation * deviation : apply(Op::Exp, {deviation});
+}
+
+Partial partial_of(Kind kind, const Expr& term, const Expr& exists) {
+  const Expr zero = literal(DType::F32, 0);
+  const Expr one = literal(DType::F32, 1);
+  if (kind == Kind::Moments) return {term, zero, select(exists, one, zero)};
+  return kind == Kind::Softmax ? Partial{term, one} : Partial{term};
+}
+
+Partial merged(Kind kind, std::span<const Partial> partials) {
+  if (partials.size() == 1) return partials.front();
+  if (kind == Kind::Moments) return merged_moments(partials);
+  if (kind == Kind::Softmax) return merged_softmax(partials);
+  return {folded(combiner_of(kind), partials, [](const Partial& each) { return each[0]; })};
+}
+
+}  // namespace camber::ir

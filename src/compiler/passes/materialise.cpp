@@ -1,0 +1,122 @@
+#include "compiler/passes/materialise.h"
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "compiler/ir/access.h"
+#include "compiler/ir/contractions.h"
+#include "compiler/ir/rewrite.h"
+
+namespace camber::passes {
+namespace {
+
+using namespace ir;
+
+Expr materialised(Graph& graph, const Shape& domain, const Expr& value, const std::string& origin) {
+  const NodeId id =
+      graph.add({.primitive = Map{}, .dtype = value->dtype, .shape = domain, .result = value, .origin = origin});
+  return load(id, value->dtype, dense_offset(domain));
+}
+
+// In about the time of an addition.
+int cost_of(const Expr& value) {
+  int cost = 0;
+  for (const Expr& part : parts_of(value)) {
+    const bool is_slow =
+        (part->op >= Op::Sqrt && part->op <= Op::Expm1) || (part->op >= Op::Div && part->op <= Op::Pow);
+    if (part->op == Op::Cast || part->op > Op::Select) cost += is_slow ? 8 : 1;
+  }
+  return cost;
+}
+
+bool is_strided(const Operand& operand) {
+  const int last = static_cast<int>(operand.domain.size()) - 1;
+  return operand.domain.back() >= 8 &&
+         std::ranges::any_of(loads_of(operand.value), [&](const Expr& read) { return pace(read->index, last) > 1; });
+}
+
+// Rebuilds an expression from its leaves up, and stores each argument that would bring too many sources together.
+class SourceLimiter {
+ public:
+  SourceLimiter(Graph& graph, Shape domain, std::string origin)
+      : graph_(graph), domain_(std::move(domain)), origin_(std::move(origin)) {}
+
+  Expr operator()(const Expr& expr) {
+    if (expr->arguments.empty() || sources_in(expr) <= kEach) return expr;
+    if (const auto found = done_.find(expr->fingerprint); found != done_.end()) return found->second;
+    std::vector<Expr> arguments;
+    for (const Expr& argument : expr->arguments) {
+      const Expr limited = (*this)(argument);
+      const bool is_stored = sources_in(limited) > kEach && !uses_accumulator(limited);
+      arguments.push_back(is_stored ? materialised(graph_, domain_, limited, origin_) : limited);
+    }
+    if (expr->op == Op::Select) return done_[expr->fingerprint] = select(arguments[0], arguments[1], arguments[2]);
+    return done_[expr->fingerprint] =
+               expr->op == Op::Cast ? cast(arguments[0], expr->dtype) : apply(expr->op, arguments);
+  }
+
+ private:
+  // For three operands and a result, of three arguments each.
+  static constexpr size_t kEach = (kMaxKernelTensors - 1) / 12;
+
+  static size_t sources_in(const Expr& expr) {
+    std::set<NodeId> sources;
+    for (const Expr& read : loads_of(expr)) sources.insert(read->source);
+    return sources.size();
+  }
+
+  static bool uses_accumulator(const Expr& expr) {
+    return std::ranges::any_of(parts_of(expr), [](const Expr& part) { return part->op == Op::Accumulator; });
+  }
+
+  Graph& graph_;
+  Shape domain_;
+  std::string origin_;
+  std::map<Fingerprint, Expr> done_;
+};
+
+}  // namespace
+
+void materialise_operands(Graph& graph) {
+  constexpr int kCheap = 2;
+  for (NodeId id = 0, count = graph.size(); id < count; ++id) {
+    Node& node = graph[id];
+    if (!is_contraction(node) || sizes_of(node).has_few_rows()) continue;
+    for (Operand& operand : node.operands) {
+      const bool is_left = &operand == &node.operands.front();
+      if (cost_of(operand.value) > kCheap || (is_left && is_strided(operand))) {
+        operand.value = materialised(graph, operand.domain, operand.value, node.origin);
+      }
+    }
+  }
+}
+
+void split_in_place_epilogues(Graph& graph) {
+  for (NodeId id = 0, count = graph.size(); id < count; ++id) {
+    Node& node = graph[id];
+    if (!(node.is<Scatter>() || node.is<Suppress>()) || node.result->op == Op::Accumulator) continue;
+    Node plain = node;
+    plain.dtype = node.operands[0].value->dtype;
+    plain.result = accumulator(plain.dtype);
+    const Expr stored = load(graph.add(plain), plain.dtype, dense_offset(node.shape));
+    node.result = replace_reads(node.result, [&](const Expr& read) { return read->op == Op::Load ? read : stored; });
+    node.primitive = Map{};
+    node.operands.clear();
+  }
+}
+
+void limit_sources(Graph& graph) {
+  for (NodeId id = 0, count = graph.size(); id < count; ++id) {
+    Node& node = graph[id];
+    if (sources_of(node).size() < kMaxKernelTensors) continue;
+    for (Operand& operand : node.operands)
+      operand.value = SourceLimiter(graph, operand.domain, node.origin)(operand.value);
+    node.result = SourceLimiter(graph, node.shape, node.origin)(node.result);
+    if (sources_of(node).size() >= kMaxKernelTensors) {
+      reject("{} reads more than the {} tensors that a GPU kernel can", in_quotes(node.origin), kMaxKernelTensors - 1);
+    }
+  }
+}
+
+}  // namespace camber::passes

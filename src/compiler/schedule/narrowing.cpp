@@ -1,0 +1,55 @@
+#include "compiler/schedule/narrowing.h"
+
+#include <algorithm>
+
+#include "compiler/ir/access.h"
+#include "compiler/ir/rewrite.h"
+
+namespace camber::codegen {
+namespace {
+
+using namespace ir;
+
+// Whether the value is always an element of some source, or a literal, and no element decides which.
+bool only_picks(const Expr& value) {
+  return std::ranges::all_of(parts_of(value), [](const Expr& part) {
+    return part->op == Op::Load || part->op == Op::Select || part->op == Op::InRange || part->op == Op::Literal;
+  });
+}
+
+Tensor narrowed(const Tensor& weights) {
+  std::vector<Half> halves(weights.size());
+  for (int64_t offset = 0; offset < std::ssize(halves); ++offset)
+    halves[offset] = Half(weights.stored_at<float>(offset));
+  return Tensor::of(DType::F16, weights.shape(), std::move(halves));
+}
+
+}  // namespace
+
+void narrow_storage(Graph& graph) {
+  if (std::ranges::count(graph.nodes, kFloat16Arithmetic, &Node::arithmetic) == 0) return;
+  std::vector<bool> is_needed_whole(graph.size());
+  const auto need_whole = [&](const Expr& expr) {
+    for (const Expr& read : loads_of(expr)) is_needed_whole[read->source] = true;
+  };
+  for (const Port& port : graph.outputs) is_needed_whole[port.node] = true;
+  for (const Node& node : graph.nodes) {
+    if (node.result) need_whole(node.result);
+    const bool rounds = node.arithmetic == kFloat16Arithmetic;
+    for (const Operand& operand : node.operands) {
+      if (!rounds || !only_picks(operand.value)) need_whole(operand.value);
+    }
+  }
+  for (NodeId id = 0; id < graph.size(); ++id) {
+    Node& node = graph[id];
+    // A scatter reads back what it has stored.
+    if (is_needed_whole[id] || storage_type(node) != DType::F32 || node.is<Input>() || node.is<Scatter>()) continue;
+    if (node.is<Constant>()) {
+      node.primitive = Constant{narrowed(node.as<Constant>().data)};
+    } else {
+      node.dtype = DType::F16;
+    }
+  }
+}
+
+}  // namespace camber::codegen

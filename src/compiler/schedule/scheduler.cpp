@@ -1,0 +1,78 @@
+#include "compiler/schedule/scheduler.h"
+
+#include <algorithm>
+
+#include "compiler/passes/tidy.h"
+#include "compiler/schedule/cpu_fusion.h"
+#include "compiler/schedule/gpu_fusion.h"
+#include "compiler/schedule/images.h"
+#include "compiler/schedule/memory_plan.h"
+#include "compiler/schedule/narrowing.h"
+#include "compiler/schedule/packing.h"
+#include "compiler/schedule/selection.h"
+
+namespace camber::codegen {
+
+using namespace ir;
+
+Scheduler::Scheduler(Graph graph, std::vector<StateLink> states, MicroKernels table, std::string preferred)
+    : graph_(std::make_shared<Graph>(std::move(graph))),
+      states_(std::move(states)),
+      table_(std::move(table)),
+      preferred_(std::move(preferred)) {}
+
+Schedule Scheduler::schedule(const Target& target, Precision precision) {
+  Schedule schedule{.target = target, .graph = graph_};
+  const auto eligible = [&](const Node& node) {
+    return eligible_kernels(table_, *schedule.graph, node, target, precision);
+  };
+  const auto format_of = [](const MicroKernel* row) { return Format(row->pack, row->arithmetic, row->precision); };
+
+  // The micro-kernel that a node would take alone decides how its weights are packed.
+  std::vector<Format> formats(graph_->size());
+  std::vector<MicroKernels> candidates(graph_->size());
+  for (NodeId id = 0; id < graph_->size(); ++id) {
+    if (!(*graph_)[id].result) continue;
+    candidates[id] = eligible((*graph_)[id]);
+    formats[id] = format_of(alone(schedule, id, candidates[id]).kernel);
+    std::erase_if(candidates[id], [&](const MicroKernel* row) { return format_of(row) != formats[id]; });
+  }
+  const Packed& packed = packed_for(formats);
+  const Graph& graph = *(schedule.graph = packed.graph);
+  if (target.has(kImages)) schedule.images = choose_images(graph);
+
+  std::vector<ScheduledNode> nodes(graph.size());
+  for (NodeId old_id = 0; old_id < std::ssize(packed.new_ids); ++old_id) {
+    const NodeId id = packed.new_ids[old_id];
+    if (id < 0 || !graph[id].result) continue;
+    nodes[id] = alone(schedule, id, old_id < graph_->size() ? candidates[old_id] : eligible(graph[id]));
+  }
+  schedule.launches = (target.kind == Target::Kind::Cpu ? fuse_for_cpu : fuse_for_gpu)(graph, target, nodes);
+  for (ScheduledLaunch& launch : schedule.launches) choose_tilings(schedule, launch, preferred_);
+  plan_memory(schedule, states_);
+  return schedule;
+}
+
+ScheduledNode Scheduler::alone(const Schedule& schedule, NodeId id, MicroKernels candidates) const {
+  const Node& node = (*schedule.graph)[id];
+  ScheduledNode scheduled{id, {element_count(node.shape), node.length}, std::move(candidates)};
+  const ScheduledLaunch launch{.threads = schedule.target.threads, .cores = schedule.target.cores};
+  scheduled.kernel = cheapest_kernel({schedule, launch, {}, scheduled}, preferred_);
+  return scheduled;
+}
+
+const Scheduler::Packed& Scheduler::packed_for(const std::vector<Format>& formats) {
+  if (const auto found = std::ranges::find(packed_, formats, &Packed::formats); found != packed_.end()) return *found;
+  Graph graph = *graph_;
+  Packer packer(graph);
+  for (NodeId id = 0; const auto& [pack, arithmetic, precision] : formats) {
+    Node& node = graph[id++];
+    if (pack != nullptr) pack(packer, node);
+    if (precision == Precision::Fast) node.arithmetic = arithmetic;
+  }
+  std::vector<NodeId> new_ids = passes::renumber(graph);
+  narrow_storage(graph);
+  return packed_.emplace_back(Packed{formats, std::make_shared<Graph>(std::move(graph)), std::move(new_ids)});
+}
+
+}  // namespace camber::codegen

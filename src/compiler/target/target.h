@@ -1,0 +1,46 @@
+// A machine, as data. The scheduler and the micro-kernels know nothing else of it.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+namespace camber::codegen {
+
+using Features = uint32_t;
+
+inline constexpr Features kInt16Pairs = 1 << 0;       // multiplies pairs of int16, and adds them to int32 sums
+inline constexpr Features kFloat16Mma = 1 << 1;       // has matrix instructions on float16
+inline constexpr Features kCheapTransforms = 1 << 2;  // has been measured to gain by Winograd's algorithm
+inline constexpr Features kPairedLoads = 1 << 3;      // loads two neighbouring vectors in one instruction
+inline constexpr Features kImages = 1 << 4;           // reads images through a faster cache than buffers
+inline constexpr Features kUniformBarriers = 1 << 5;  // may have no barrier in a branch, which PoCL would miscompile
+
+// The sizes are those of a typical chip. They steer the schedule, and any chip of the kind runs the result.
+struct Target {
+  enum class Kind : uint8_t { Cpu, Gpu };
+
+  std::string name;
+  Kind kind = Kind::Cpu;
+  Features features = 0;
+  int64_t cores = 1;      // or multiprocessors: so many tasks or blocks keep it busy
+  int64_t threads = 1;    // in a block
+  int64_t lanes = 1;      // floats in a vector, or threads in a warp
+  int64_t registers = 0;  // that one thread's tile may fill
+
+  int64_t cache_bytes = 0;   // one core's second-level cache, or what a GPU may fetch ahead into its last
+  int64_t shared_bytes = 0;  // the shared memory of a block
+  int64_t fused_bytes = 0;   // what the values within a fusion group may fill of a core's cache, or of that
+
+  int64_t launch_cost = 0;  // the multiply-adds that one core does in the time that starting a task or a launch takes
+  double widening_cycles = 0;  // that the multiply-add units lose to a vector of float16
+
+  // For a toolchain that is LLVM's.
+  std::string_view triple;
+  std::string_view architecture;
+  std::string_view tuning;
+
+  bool has(Features wanted) const { return (features & wanted) == wanted; }
+};
+
+}  // namespace camber::codegen
