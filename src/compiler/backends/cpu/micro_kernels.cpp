@@ -7,9 +7,21 @@
 #include "compiler/backends/cpu/tilings.h"
 #include "compiler/backends/cpu/winograd_weights.h"
 #include "compiler/backends/cpu/writers.h"
+#include "compiler/ir/access.h"
 #include "compiler/schedule/packing.h"
 
 namespace camber::codegen::cpu {
+namespace {
+
+bool suits_dot(const ir::Graph& graph, const ir::Node& node) {
+  const ir::MatMulSizes sizes = sizes_of(node);
+  const ir::Expr left = over_matrices(node.operands[0]);
+  const ir::Expr& weights = node.operands[1].value;
+  return sizes.columns == 1 && sizes.depth >= 32 && sizes.depth <= 8192 && weights->op == ir::Op::Load &&
+         loads_only_constants(graph, weights) && (left->op != ir::Op::Load || left->index.stride(2) == 1);
+}
+
+}  // namespace
 
 MicroKernels micro_kernels() {
   using ir::kInt16Arithmetic;
@@ -20,6 +32,8 @@ MicroKernels micro_kernels() {
 
       {{.name = "matmul", .operations = kMatMul, .fuses = true, .pack = pack_in_panels, .tilings = matmul_tilings},
        write_matmul},
+      {{.name = "dot", .operations = kMatMul, .fuses = true, .accepts = suits_dot, .pack = pack_depth_inside,
+        .cost = [](const Site&) { return 0.5; }, .tilings = matmul_tilings}, write_matmul},
       {{.name = "integer_matmul", .operations = kMatMul, .arithmetic = kInt16Arithmetic, .needs = kInt16Pairs,
         .fuses = true, .accepts = suits_int16, .pack = pack_in_pairs, .cost = int16_cost<32, 16>,
         .tilings = matmul_tilings}, write_matmul},
