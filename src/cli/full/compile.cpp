@@ -16,7 +16,7 @@ class Compile final : public Command {
         {"--target", "TARGET", &request_.artifact.targets,
          "host (the default), x86-64[-v2|-v3|-v4] or aarch64; repeatable"},
         {"--retargetable", "", &request_.retargetable, "Embed the ONNX files, for camber retarget"},
-        {"--tune", "", &request_.artifact.tune, "Time candidate tiles on this processor, and cache the winners"},
+        {"--tune", "", &request_.artifact.tune, "Search each schedule on the devices here, and cache the winners"},
         {"--chunks", "N", &request_.artifact.chunks,
          "Write exactly N chunks of up to 45 MiB, empty ones last, and their manifest"},
         {"--depfile", "FILE", &request_.depfile, "Write a Make rule that lists the files read"},
