@@ -195,8 +195,9 @@ enum {
   CAMBER_PLANES_LUMA = 1    /* bytes, [height, width] */
 };
 
-/* Bilinear is openpilot's older warp, which takes what lies outside the frame to be 0 unless there is a fill. */
-enum { CAMBER_NEAREST = 0, CAMBER_BILINEAR = 1 };
+/* The bilinear ones are openpilot's older warp. Unless there is a fill, what lies outside the frame is 0 with the
+ * first, as until openpilot 0.9.5, and the frame's edge with the second. */
+enum { CAMBER_NEAREST = 0, CAMBER_BILINEAR = 1, CAMBER_BILINEAR_CLAMPED = 2 };
 
 typedef struct camber_warp_options {
   size_t struct_size;
@@ -273,15 +274,18 @@ typedef struct camber_named_input {
   camber_input buffer;
 } camber_named_input;
 
+/* In place of a speed: the model's own estimate is used. */
+#define CAMBER_ESTIMATED_SPEED (-1e300)
+
 typedef struct camber_driving_inputs {
   size_t struct_size;
   camber_frame road;
   camber_frame wide;        /* with no data, both warps read `road` */
   const float* calibration; /* roll, pitch and yaw in radians; null is zeros */
   const float* transforms;  /* two 3x3 matrices that replace the calibration and the focal lengths, or null */
-  int32_t desire;           /* 1 to 7, and anything else is none; the model sees a pulse when it changes */
+  int32_t desire;           /* 1 to 7, or 0 for none; the model sees a pulse when it changes */
   int32_t right_hand_drive;
-  double speed;         /* m/s */
+  double speed;         /* m/s, or CAMBER_ESTIMATED_SPEED, the default */
   double lateral_delay; /* seconds */
   double longitudinal_delay;
   const double* action_t;           /* lateral and longitudinal, used as they are; with null they follow the delays */
@@ -292,7 +296,22 @@ typedef struct camber_driving_inputs {
   camber_location wide_location;
 } camber_driving_inputs;
 #define CAMBER_DRIVING_INPUTS_INIT \
-  {sizeof(camber_driving_inputs), {NULL, 0}, {NULL, 0}, NULL, NULL, 0, 0, 0, 0.2, 0.15, NULL, -1, NULL, 0, 0, 0}
+  {sizeof(camber_driving_inputs),  \
+   {NULL, 0},                      \
+   {NULL, 0},                      \
+   NULL,                           \
+   NULL,                           \
+   0,                              \
+   0,                              \
+   CAMBER_ESTIMATED_SPEED,         \
+   0.2,                            \
+   0.15,                           \
+   NULL,                           \
+   -1,                             \
+   NULL,                           \
+   0,                              \
+   0,                              \
+   0}
 
 typedef struct camber_driving camber_driving;
 

@@ -90,7 +90,7 @@ class Driving(Loaded):
         calib: ArrayLike = (0, 0, 0),
         desire: int = 0,
         right_hand_drive: bool = False,
-        speed: float = 0.0,
+        speed: float | None = None,
         *,
         transforms: ArrayLike | None = None,
         lateral_delay: float = 0.2,
@@ -109,13 +109,14 @@ class Driving(Loaded):
             wide: Without it, both warps read `road`.
             calib: Roll, pitch and yaw, in radians.
             desire: 1 to 7, or 0 for none. The model sees a pulse when it changes.
-            speed: The car's, in m/s.
+            speed: The car's, in m/s. By default it is the model's own estimate. The result has the one that was used.
             transforms: Two 3x3 matrices from model pixel to camera pixel, in place of `calib` and the focal lengths.
             lateral_delay: In seconds, as is `longitudinal_delay`.
             action_t: The lateral and the longitudinal action time, used as they are. By default they follow from the
                 delays.
             frame_id: Gaps are reported as `dropped_frames`. By default, the one after the last.
-            inputs: Any other input of the model, for this step. Those left out are zero.
+            inputs: Any other input of the model, for this step. One that is left out is zero, or an error if it
+                holds history.
         """
         others = {} if inputs is None else self._other_inputs(by_name(inputs, "inputs"))
         try:
@@ -131,7 +132,7 @@ class Driving(Loaded):
             numbers(calib, "calib", *ANGLE_SHAPES),
             integer(desire, "desire"),
             truth(right_hand_drive, "right_hand_drive"),
-            number(speed, "speed"),
+            optional_number(speed, "speed"),
             None if transforms is None else numbers(transforms, "transforms", (2, 3, 3), (2, 9)),
             number(lateral_delay, "lateral_delay"),
             number(longitudinal_delay, "longitudinal_delay"),

@@ -20,6 +20,7 @@ BYTE = np.dtype(np.uint8)
 
 # In the order of the C++ enumerators.
 ORDERS = ("rgb", "bgr")
+INTERPOLATIONS = ("nearest", "bilinear", "bilinear-clamped")
 FITS = ("stretch", "letterbox", "letterbox-top-left")
 COLOR_MATRICES = ("bt601", "bt709", "bt2020")
 
@@ -52,7 +53,7 @@ def warp(
     fill: int | None = None,
     device: str = "cpu",
     *,
-    interpolation: Literal["nearest", "bilinear"] | None = None,
+    interpolation: Literal["nearest", "bilinear", "bilinear-clamped"] | None = None,
     out: Any = None,
     opencl_queue: Any = None,
     **picture: Unpack[PictureOptions],
@@ -68,7 +69,8 @@ def warp(
             and a letterbox is 114.
         device: "cpu", "cuda[:N]", "opencl[:N]", or "auto" for where the frame lies. All give the same bytes: the CPU
             stands in, with a RuntimeWarning, for a device that would not. Pictures are made only on the CPU.
-        interpolation: "nearest" by default, or "bilinear" for openpilot's older warp. A picture is always bilinear.
+        interpolation: "nearest" by default, or openpilot's older warp: "bilinear" as until 0.9.5, with 0 outside the
+            frame, or "bilinear-clamped" as after that. A picture is always bilinear.
         out: The buffer to fill and return, on the host or on `device`, in place of a new array. Not for pictures.
         opencl_queue: As for `load`.
         picture: See PictureOptions.
@@ -90,7 +92,7 @@ def warp(
         raise Error(f"{min(picture)} applies only to planes='rgb' or 'bgr'")
     if outside is not None and planes == "yuv420":
         raise Error("a yuv420 warp takes no fill")
-    is_bilinear = choice(interpolation or "nearest", ("nearest", "bilinear"), "interpolation") == 1
+    sampling = choice(interpolation or "nearest", INTERPOLATIONS, "interpolation")
     elements = numbers(matrix, "matrix", *MATRIX_SHAPES)
     shape = (1, width * height) if planes == "luma" else (6, height // 2, width // 2)
     given_queue = queue_handle(opencl_queue)
@@ -98,7 +100,7 @@ def warp(
     source = frame_memory(frame, "the frame", queue)
     view: Array = np.empty(shape, np.uint8) if out is None else out
     memory = view if out is None else output_memory(out, TensorSpec("out", shape, BYTE, BYTE), queue)
-    how = (planes == "luma", is_bilinear, outside)
+    how = (planes == "luma", sampling, outside)
     if note := _native.warp(source, native_layout(layout), elements, width, height, *how, device, given_queue, memory):
         warnings.warn(note, RuntimeWarning, stacklevel=2)
     return view

@@ -15,6 +15,7 @@ import numpy as np
 
 import camber
 from camber._arguments import Array
+from camber._console import show
 from camber._files import temporary_folder
 from camber._program import program_path, unlike_a_flag
 
@@ -22,13 +23,13 @@ FAILED, BAD_INPUT = 1, 2
 WARPS = 20
 
 
-def show(*arguments: object) -> bool:
+def show_command(*arguments: object) -> bool:
     """Print a command and all that it says. In a process of its own, a driver's crash cannot end the report."""
     words = [str(word) for word in arguments]
-    print(f"\n$ camber {shlex.join(words)}", flush=True)
+    show(f"\n$ camber {shlex.join(words)}")
     status = subprocess.run([program_path(), *words], stdin=subprocess.DEVNULL, stderr=sys.stdout).returncode
     if status != 0:
-        print(f"FAILED with status {status}")
+        show(f"FAILED with status {status}")
     return status == 0
 
 
@@ -61,12 +62,12 @@ def warps_agree(device: str) -> bool:
                 for matrix in matrices
             )
     except RuntimeWarning as fallback:
-        print(f"\nNo warp was checked: {fallback}")
+        show(f"\nNo warp was checked: {fallback}")
         return True
     except camber.Error as error:
-        print(f"\nFAILED to warp: {error}")
+        show(f"\nFAILED to warp: {error}")
         return False
-    print(f"\n{equal} of {WARPS} warps equal the processor's, byte for byte")
+    show(f"\n{equal} of {WARPS} warps equal the processor's, byte for byte")
     return equal == WARPS
 
 
@@ -78,12 +79,12 @@ def report(model: Path, device: str, runs: int, folder: Path) -> bool:
     inputs, golden = folder / "inputs.npz", folder / "golden.npz"
     write_goldens(artifact, inputs, golden)
 
-    print(f"camber {camber.__version__} on {platform.platform()}")
-    passed = [show("devices"), show("bench", artifact, "--device=cpu", f"--runs={runs}")]
+    show(f"camber {camber.__version__} on {platform.platform()}")
+    passed = [show_command("devices"), show_command("bench", artifact, "--device=cpu", f"--runs={runs}")]
     for form in (["--opencl-form=buffers"], ["--opencl-form=images"]) if family == "opencl" else ([],):
         where = (f"--device={device}", *form)
-        passed.append(show("verify", artifact, *where, "--inputs", inputs, "--golden", golden))
-        passed.append(show("bench", artifact, *where, f"--runs={runs}", "--profile"))
+        passed.append(show_command("verify", artifact, *where, "--inputs", inputs, "--golden", golden))
+        passed.append(show_command("bench", artifact, *where, f"--runs={runs}", "--profile"))
     return warps_agree(device) and all(passed)
 
 
@@ -98,7 +99,7 @@ def main() -> None:
             passed = report(arguments.model, arguments.device, arguments.runs, folder)
     except camber.Error as error:
         parser.exit(BAD_INPUT, f"camber: error: {error}\n")
-    print("\nEvery check passed." if passed else "\nSome checks FAILED.")
+    show("\nEvery check passed." if passed else "\nSome checks FAILED.")
     sys.exit(0 if passed else FAILED)
 
 

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from typing import Unpack
 
 from camber import _native
-from camber._arguments import Array, ArrayLike, PathLike, number, numbers, optional_number, path_text
+from camber._arguments import Array, ArrayLike, PathLike, numbers, optional_number, path_text
 from camber._errors import Error, SegmentError
 from camber._model import Loaded, LoadOptions, open_session
 from camber._pipelines import ANGLE_SHAPES, truth
@@ -32,6 +32,7 @@ class Player(Loaded):
     Args:
         focal: In pixels, as is `wide_focal`. By default each is looked up from the frame size.
         calib: Like `speed` and `right_hand_drive`, it holds where a segment's frame data does not give it.
+        speed: In m/s. By default it is the model's own estimate.
         load_options: As for `camber.load`.
     """
 
@@ -45,13 +46,15 @@ class Player(Loaded):
         focal: float | None = None,
         wide_focal: float | None = None,
         calib: ArrayLike = (0, 0, 0),
-        speed: float = 0.0,
+        speed: float | None = None,
         right_hand_drive: bool = False,
         **load_options: Unpack[LoadOptions],
     ) -> None:
-        angles, speed = numbers(calib, "calib", *ANGLE_SHAPES), number(speed, "speed")
-        if not all(map(math.isfinite, (*angles, speed))):
+        angles, speed = numbers(calib, "calib", *ANGLE_SHAPES), optional_number(speed, "speed")
+        if not all(map(math.isfinite, (*angles, speed or 0))):
             raise Error(f"calib and speed must be finite, not {angles} and {speed}")
+        if speed is not None and speed < 0:
+            raise Error(f"speed must be 0 or more, not {speed}")
         session = open_session(path, **load_options)
         super().__init__(session)
         self._player = _native.Player(

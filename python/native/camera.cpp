@@ -10,12 +10,10 @@ using Channels = std::array<float, 3>;
 using Extent = std::optional<int64_t>;
 
 std::string warp(const FrameArgument& frame, const NV12Layout& layout, const WarpMatrix& matrix, int64_t width,
-                 int64_t height, bool luma_only, bool bilinear, std::optional<uint8_t> fill, const std::string& device,
-                 uintptr_t opencl_queue, nb::handle out) {
+                 int64_t height, bool luma_only, uint8_t interpolation, std::optional<uint8_t> fill,
+                 const std::string& device, uintptr_t opencl_queue, nb::handle out) {
   HeldMemory held;
-  const Warp view = {.matrix = matrix,
-                     .size = {width, height},
-                     .interpolation = bilinear ? Interpolation::Bilinear : Interpolation::Nearest};
+  const Warp view = {.matrix = matrix, .size = {width, height}, .interpolation = Interpolation{interpolation}};
   const WarpJob job = {frame.laid_out_as(layout), &layout, view, luma_only ? Planes::Luma : Planes::Yuv420, fill};
   const OutputBuffer destination = held.output(out);
   const WithoutGil unlocked;

@@ -111,7 +111,7 @@ void make_driving(BoundDriving* self, Session& session, const NV12Layout& layout
 }
 
 nb::dict step_driving(BoundDriving& driving, const FrameArgument& road, const std::optional<FrameArgument>& wide,
-                      const Numbers<3>& calibration, int64_t desire, bool right_hand_drive, double speed,
+                      const Numbers<3>& calibration, int64_t desire, bool right_hand_drive, Number speed,
                       const std::optional<Numbers<2, 3, 3>>& transforms, double lateral_delay,
                       double longitudinal_delay, const std::optional<Numbers<2>>& times,
                       std::optional<uint32_t> frame_id, const nb::dict& inputs) {

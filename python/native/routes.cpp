@@ -12,7 +12,7 @@ class BoundPlayer {
  public:
   // Takes the session over.
   BoundPlayer(Session& session, std::optional<double> focal, std::optional<double> wide_focal,
-              const std::array<float, 3>& calibration, double speed, bool right_hand_drive)
+              const std::array<float, 3>& calibration, std::optional<double> speed, bool right_hand_drive)
       : player_(std::move(session), {focal, wide_focal}),
         usual_{{calibration[0], calibration[1], calibration[2]}, speed, 0, right_hand_drive},
         last_(usual_) {}
@@ -96,7 +96,7 @@ void bind_routes(nb::module_& module) {
     return segment_files(driver_monitor ? Pipeline::DriverMonitor : Pipeline::Driving);
   });
   nb::class_<BoundPlayer>(module, "Player")
-      .def(nb::init<Session&, Number, Number, const std::array<float, 3>&, double, bool>())
+      .def(nb::init<Session&, Number, Number, const std::array<float, 3>&, Number, bool>())
       .def_prop_ro("files", &BoundPlayer::files)
       .def("open", blaming_the_segment(&BoundPlayer::open))
       .def("next", blaming_the_segment(&BoundPlayer::next))

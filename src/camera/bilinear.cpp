@@ -15,7 +15,7 @@ struct Plane {
   const uint8_t* bytes;
   int row_stride;
   int pixel_stride;
-  uint8_t outside;
+  std::optional<uint8_t> outside;  // without it, the edge repeats
 };
 
 uint8_t blend(const Plane& plane, CamberWarpPixel source) {
@@ -31,7 +31,9 @@ uint8_t blend(const Plane& plane, CamberWarpPixel source) {
   };
   if (x >= 0 && y >= 0 && x + 1 < width && y + 1 < height) return mix(pixel);
   return mix([&](int column, int row) {
-    return column >= 0 && row >= 0 && column < width && row < height ? pixel(column, row) : plane.outside;
+    const bool is_inside = column >= 0 && row >= 0 && column < width && row < height;
+    if (!is_inside && plane.outside) return *plane.outside;
+    return pixel(std::clamp(column, 0, width - 1), std::clamp(row, 0, height - 1));
   });
 }
 
@@ -50,20 +52,21 @@ void sample_row(const Plane& plane, int y, int first, int step, int count, uint8
   }
 }
 
-Plane luma_plane(Frame frame, const NV12Layout& layout, const WarpMatrix& matrix, uint8_t outside) {
+Plane luma_plane(Frame frame, const NV12Layout& layout, const Warp& warp, std::optional<uint8_t> outside) {
+  if (!outside && warp.interpolation == Interpolation::Bilinear) outside = 0;
   const auto [width, height] = layout.size();
   CamberWarpPlane geometry = {{}, static_cast<int>(width), static_cast<int>(height)};
-  std::ranges::copy(matrix, geometry.matrix);
+  std::ranges::copy(warp.matrix, geometry.matrix);
   return {geometry, frame.data(), static_cast<int>(layout.stride()), 1, outside};
 }
 
 }  // namespace
 
 void bilinear_yuv420(Frame frame, const NV12Layout& layout, const Warp& warp, uint8_t* planes) {
-  const Plane luma = luma_plane(frame, layout, warp.matrix, 0);
+  const Plane luma = luma_plane(frame, layout, warp, std::nullopt);
   const auto chroma = [&](int component) {
     return Plane{camber_bilinear_chroma_plane(luma.geometry), luma.bytes + layout.uv_offset() + component,
-                 luma.row_stride, 2, 0};
+                 luma.row_stride, 2, luma.outside};
   };
   const std::array<Plane, 2> components = {chroma(0), chroma(1)};
   const int width = static_cast<int>(warp.size.width / 2);
@@ -75,8 +78,9 @@ void bilinear_yuv420(Frame frame, const NV12Layout& layout, const Warp& warp, ui
   }
 }
 
-void bilinear_luma(Frame frame, const NV12Layout& layout, const Warp& warp, uint8_t outside, uint8_t* view) {
-  const Plane luma = luma_plane(frame, layout, warp.matrix, outside);
+void bilinear_luma(Frame frame, const NV12Layout& layout, const Warp& warp, std::optional<uint8_t> fill,
+                   uint8_t* view) {
+  const Plane luma = luma_plane(frame, layout, warp, fill);
   for (int y = 0; y < warp.size.height; ++y) {
     sample_row(luma, y, 0, 1, static_cast<int>(warp.size.width), view + y * warp.size.width);
   }

@@ -6,6 +6,6 @@
 namespace camber {
 
 void bilinear_yuv420(Frame frame, const NV12Layout& layout, const Warp& warp, uint8_t* planes);
-void bilinear_luma(Frame frame, const NV12Layout& layout, const Warp& warp, uint8_t outside, uint8_t* view);
+void bilinear_luma(Frame frame, const NV12Layout& layout, const Warp& warp, std::optional<uint8_t> fill, uint8_t* view);
 
 }  // namespace camber

@@ -213,7 +213,7 @@ void warp_yuv420(Frame frame, const NV12Layout& layout, const Warp& warp, std::s
   check_warp(frame, layout, warp, Planes::Yuv420, planes.size());
   const Plane luma = luma_of(frame, layout, warp.matrix);
   in_default_float_mode([&] {
-    if (warp.interpolation == Interpolation::Bilinear) return bilinear_yuv420(frame, layout, warp, planes.data());
+    if (warp.interpolation != Interpolation::Nearest) return bilinear_yuv420(frame, layout, warp, planes.data());
     const Plane chroma = {camber_chroma_plane(luma.geometry), luma.bytes + layout.uv_offset(), luma.row_stride};
     pack_planes(luma, chroma, warp, planes.data());
   });
@@ -224,8 +224,7 @@ void warp_luma(Frame frame, const NV12Layout& layout, const Warp& warp, std::opt
   check_warp(frame, layout, warp, Planes::Luma, luma.size());
   const Plane source = luma_of(frame, layout, warp.matrix);
   in_default_float_mode([&] {
-    if (warp.interpolation == Interpolation::Bilinear)
-      return bilinear_luma(frame, layout, warp, fill.value_or(0), luma.data());
+    if (warp.interpolation != Interpolation::Nearest) return bilinear_luma(frame, layout, warp, fill, luma.data());
     (is_axis_aligned(warp.matrix) ? scale_luma : project_luma)(source, warp, fill, luma.data());
   });
 }

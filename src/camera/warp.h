@@ -17,8 +17,9 @@ enum class InstructionSet : uint8_t { Portable, Avx2, Avx512 };  // each implies
 
 InstructionSet best_instruction_set();
 
-// Bilinear is openpilot's older warp: it works in 32nds of a pixel, and takes all that lies outside the frame to be 0.
-enum class Interpolation : uint8_t { Nearest, Bilinear };
+// The bilinear ones are openpilot's older warp, which works in 32nds of a pixel. At first it took all that lies outside
+// the frame to be 0, and later it clamped to the frame's edge.
+enum class Interpolation : uint8_t { Nearest, Bilinear, BilinearClamped };
 
 struct Warp {
   WarpMatrix matrix;
@@ -36,7 +37,7 @@ size_t view_bytes(ImageSize size, Planes planes);
 void check_warp(Frame frame, const NV12Layout& layout, const Warp& warp, Planes planes, size_t view_size);
 
 // Writes [6, height/2, width/2]: luma's (even row, even column), (odd, even), (even, odd) and (odd, odd) pixels, then
-// U and V. With Nearest, what lies outside the frame shows its edge.
+// U and V. What lies outside the frame shows its edge, but with Bilinear.
 void warp_yuv420(Frame frame, const NV12Layout& layout, const Warp& warp, std::span<uint8_t> planes);
 
 // Writes [height, width]. What lies outside the frame shows `fill`, if given.

@@ -15,6 +15,10 @@ struct CamberSampler {
 };
 
 FUNCTION int camber_sample(struct CamberSampler from, int column, int row) {
+  if (from.fill < 0) {
+    column = column < 0 ? 0 : column < from.width ? column : from.width - 1;
+    row = row < 0 ? 0 : row < from.height ? row : from.height - 1;
+  }
   const bool is_inside = column >= 0 && row >= 0 && column < from.width && row < from.height;
   return is_inside ? from.pixels[row * from.row_stride + column * from.pixel_stride] : from.fill;
 }
@@ -46,7 +50,7 @@ KERNEL camber_warp_frame(GLOBAL const unsigned char* frame, GLOBAL unsigned char
         camber_blend(source, camber_sample(from, left, top), camber_sample(from, left + 1, top),
                      camber_sample(from, left, top + 1), camber_sample(from, left + 1, top + 1));
   } else {
-    const struct CamberWarpPixel source = camber_warp_source(&geometry, x, y, task.fill < 0 ? 0 : 1);
+    const struct CamberWarpPixel source = camber_warp_source(&geometry, x, y, 1);
     view[task.view_offset + index] = camber_sample(from, source.x, source.y);
   }
 }

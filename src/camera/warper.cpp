@@ -25,9 +25,9 @@ BuiltInKernel warp_kernel() {
 
 CamberWarpTask task_for(const WarpJob& job, size_t view_offset) {
   const NV12Layout& layout = *job.layout;
-  const bool is_bilinear = job.warp.interpolation == Interpolation::Bilinear;
+  const bool is_bilinear = job.warp.interpolation != Interpolation::Nearest;
   const int divisor = job.planes == Planes::Luma ? 1 : 2;
-  const int without_fill = is_bilinear ? 0 : -1;
+  const int without_fill = job.warp.interpolation == Interpolation::Bilinear ? 0 : -1;
   CamberWarpTask task = {.luma = {{}, static_cast<int>(layout.size().width), static_cast<int>(layout.size().height)},
                          .row_stride = static_cast<int>(layout.stride()),
                          .uv_offset = static_cast<int>(layout.uv_offset()),

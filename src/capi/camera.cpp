@@ -79,9 +79,10 @@ camber_status camber_warp(camber_frame frame, const camber_nv12_layout* layout, 
   return guarded([&] {
     const auto given = CAMBER_READ_STRUCT(options, camber_warp_options, CAMBER_WARP_OPTIONS_INIT, interpolation);
     const std::optional<uint8_t> fill = fill_of(given);
-    const Warp warp = {.matrix = matrix_of(matrix),
-                       .size = {given.width, given.height},
-                       .interpolation = enumerator(given.interpolation, Interpolation::Bilinear, "interpolation")};
+    const Warp warp = {
+        .matrix = matrix_of(matrix),
+        .size = {given.width, given.height},
+        .interpolation = enumerator(given.interpolation, Interpolation::BilinearClamped, "interpolation")};
     const std::span<uint8_t> bytes = elements_of<uint8_t>(view, view_size);
     if (given.planes != CAMBER_PLANES_YUV420 && given.planes != CAMBER_PLANES_LUMA) {
       reject("there are no planes numbered {}", given.planes);

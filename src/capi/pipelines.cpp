@@ -75,7 +75,7 @@ DrivingStep driving_step(const camber_driving_inputs* inputs, const camber_model
                       .calibration = calibration_of(given.calibration),
                       .desire = given.desire,
                       .right_hand_drive = given.right_hand_drive != 0,
-                      .speed = given.speed,
+                      .speed = given.speed == CAMBER_ESTIMATED_SPEED ? std::nullopt : std::optional(given.speed),
                       .lateral_delay = given.lateral_delay,
                       .longitudinal_delay = given.longitudinal_delay,
                       .inputs = others};

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <charconv>
 #include <cmath>
+#include <sstream>
 
 #include "base/version.h"
 #include "cli/command.h"
@@ -106,7 +107,9 @@ ExitStatus run_among(std::span<const CommandEntry> commands, const std::string& 
   try {
     parser.parse(count, words);
   } catch (const CLI::Success& request) {
-    parser.exit(request);
+    std::ostringstream text;
+    parser.exit(request, text);
+    write_to_stdout(text.str());
     return ExitStatus::Success;
   } catch (const CLI::ParseError& error) {
     const auto chosen = parser.get_subcommands();

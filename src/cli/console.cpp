@@ -32,7 +32,12 @@ std::string bar_of(int64_t done, int64_t total) {
   return " [" + std::string(filled, '#') + std::string(kWidth - filled, '.') + "]";
 }
 
-[[noreturn]] void fail_to_print() { fail(ErrorKind::Environment, "cannot write to standard output: {}", errno_text()); }
+bool reader_has_gone = false;
+
+void handle_failed_write() {
+  if (errno != EPIPE) fail(ErrorKind::Environment, "cannot write to standard output: {}", errno_text());
+  reader_has_gone = true;
+}
 
 // Whatever is written next replaces a bar.
 bool bar_is_showing = false;
@@ -45,8 +50,10 @@ void erase_bar() {
 
 void write_to_stdout(std::string_view text) {
   erase_bar();
-  if (std::fwrite(text.data(), 1, text.size(), stdout) != text.size()) fail_to_print();
+  if (!reader_has_gone && std::fwrite(text.data(), 1, text.size(), stdout) != text.size()) handle_failed_write();
 }
+
+bool stdout_is_unread() { return reader_has_gone; }
 
 void write_to_stderr(std::string_view text) {
   erase_bar();
@@ -72,7 +79,7 @@ void print_table(std::string_view alignment, const std::vector<std::vector<std::
 void note(const std::string& text) { write_to_stderr("camber: note: " + text + "\n"); }
 
 void finish_stdout() {
-  if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0) fail_to_print();
+  if (!reader_has_gone && (std::fflush(stdout) != 0 || std::ferror(stdout) != 0)) handle_failed_write();
 }
 
 ProgressBar::ProgressBar(std::chrono::milliseconds quiet_for)

@@ -11,7 +11,10 @@
 
 namespace camber::cli {
 
+// Once the reader of a pipe has gone, as `head` does, text is discarded and the command ends with its own status.
 void write_to_stdout(std::string_view text);
+bool stdout_is_unread();
+
 void write_to_stderr(std::string_view text);
 
 template <class... Args>

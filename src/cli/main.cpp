@@ -44,7 +44,7 @@ ExitStatus run_and_report(int count, const char* const* words) {
 }  // namespace camber::cli
 
 int main(int count, char** words) {
-  // A closed pipe or a file-size limit then fails the write, which is reported, instead of killing the process.
+  // A closed pipe or a file-size limit then fails the write instead of killing the process.
   std::signal(SIGPIPE, SIG_IGN);
   std::signal(SIGXFSZ, SIG_IGN);
   // Children could not be waited for if the parent had left this one ignored.

@@ -139,7 +139,13 @@ static void drive(const char* path) {
   FAILS(camber_driving_step(driving, &inputs), CAMBER_BAD_INPUT, "null");
   inputs.road = frame;
   OK(camber_driving_step(driving, &inputs));
+  const float* speed = camber_result_find(camber_driving_result(driving), "speed")->data;
+  const float* plan = camber_result_find(camber_driving_result(driving), "plan")->data;
+  REQUIRE(*speed == (plan[3] > 0 ? plan[3] : 0));
   OK(camber_driving_reset(driving));
+  inputs.desire = 8;
+  FAILS(camber_driving_step(driving, &inputs), CAMBER_BAD_INPUT, "desire");
+  inputs.desire = 0;
   inputs.speed = NAN;
   FAILS(camber_driving_step(driving, &inputs), CAMBER_NON_FINITE, "speed");
   inputs.speed = 20;

@@ -138,7 +138,7 @@ def test_the_callers_context_is_left_current(summing, cuda):
     cuda.call("cuCtxPushCurrent_v2", context)
 
 
-@pytest.mark.parametrize("interpolation", ["nearest", "bilinear"])
+@pytest.mark.parametrize("interpolation", ["nearest", "bilinear", "bilinear-clamped"])
 @pytest.mark.parametrize(("planes", "fill"), [("yuv420", None), ("luma", None), ("luma", 16)])
 def test_warps_equal_the_cpus(on_gpu, planes, fill, interpolation):
     size = (512, 256) if USES_REAL_GPU else (46, 22)

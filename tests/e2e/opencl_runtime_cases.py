@@ -373,7 +373,7 @@ def test_shared_host_memory_is_read_in_place(tmp_path, pretend, calls, unified, 
     assert calls("CL_MEM_USE_HOST_PTR") == 0, "it is not aligned"
 
 
-@pytest.mark.parametrize("interpolation", ["nearest", "bilinear"])
+@pytest.mark.parametrize("interpolation", ["nearest", "bilinear", "bilinear-clamped"])
 @pytest.mark.parametrize(("planes", "fill"), [("yuv420", None), ("luma", None), ("luma", 16)])
 def test_warps_equal_the_cpus(queue, planes, fill, interpolation):
     frames = itertools.cycle([NV12[0], queue(NV12[0], READ_ONLY), SimpleNamespace(data=queue(NV12[0]))])

@@ -8,8 +8,9 @@ import subprocess
 import make_generations
 import numpy as np
 import pytest
-from helpers import camber
-from make_generations import File
+from helpers import camber, make_model, save_model
+from make_generations import NEW_IMAGES, File, floats
+from onnx import TensorProto, helper
 
 # The files of each generation, in order.
 GENERATIONS = {name: list(files.values()) for name, files in make_generations.GENERATIONS.items()}
@@ -32,10 +33,33 @@ def compile_openpilot(paths, folder, *flags):
     return folder / "model.camber"
 
 
-def replay(artifact, video, output, *flags):
-    camber("replay", artifact, video, "-o", output, *flags)
+def compile_echo(folder):
+    """A model that hands back the warped frames as `seen`. Its one head is infinite for a black picture."""
+    nodes = [
+        helper.make_node("Identity", ["new_img"], ["seen"]),
+        helper.make_node("Cast", ["new_img"], ["pixels"], to=TensorProto.FLOAT),
+        helper.make_node("Reshape", ["pixels", "row"], ["flat"]),
+        helper.make_node("ReduceMean", ["flat", "axis"], ["mean"]),
+        helper.make_node("Div", ["one", "mean"], ["outputs"]),
+    ]
+    weights = {"row": [1, -1], "axis": [1], "one": np.float32(1)}
+    outputs = {"outputs": floats(1, 1), "seen": NEW_IMAGES}
+    model = make_model(nodes, {"new_img": NEW_IMAGES}, outputs, weights, metadata=slices_property({'a "b"\n': 1}))
+    return compile_openpilot([save_model(model, folder / "echo.onnx")], folder)
+
+
+def recording(artifact, video, output, *flags, **options):
+    camber("replay", artifact, video, "-o", output, *flags, **options)
     with np.load(output) as arrays:
         return dict(arrays)
+
+
+def replay(*arguments, **options):
+    """The steps' own results, of footage in which each frame is one step."""
+    arrays = recording(*arguments, **options)
+    frames = arrays.pop("video_frame", np.arange(0))
+    assert np.array_equal(frames, np.arange(len(frames)))
+    return arrays
 
 
 def ffmpeg(*arguments):

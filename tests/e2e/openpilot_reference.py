@@ -1,6 +1,7 @@
 """openpilot's pipeline as its host code runs it, in NumPy and ONNX Runtime. It shares nothing with camber."""
 
 import base64
+import functools
 import pickle
 
 import numpy as np
@@ -51,11 +52,11 @@ def sample(plane, matrix, width, height, fill=None):
     return pixels if fill is None else np.where((column == u) & (row == v), pixels, np.uint8(fill))
 
 
-def sample_bilinear(plane, matrix, width, height):
+def sample_bilinear(plane, matrix, width, height, border="edge"):
     x, y = np.arange(width, dtype=f32), np.arange(height, dtype=f32)[:, None]
     u, v, w = ((row[0] * x + row[1] * y) + row[2] for row in matrix)
     (column, a), (row, b) = (np.divmod(np.rint(each * (32 / w)).astype(int), 32) for each in (u, v))
-    framed, total = np.pad(plane, 1).astype(int), 16384
+    framed, total = np.pad(plane, 1, "edge" if border == "edge" else "constant").astype(int), 16384
     for down, across in np.ndindex(2, 2):
         weight = np.minimum((b if down else 32 - b) * (a if across else 32 - a) * 32, 32767)
         tap = np.clip(row + down, -1, plane.shape[0]) + 1, np.clip(column + across, -1, plane.shape[1]) + 1
@@ -68,13 +69,13 @@ def product_in_f32(a, b):
     return sum(np.array(a, f32)[:, k, None] * np.array(b, f32)[k] for k in range(3))
 
 
-def six_planes(frame, focal, view, calib, warp="nearest"):
+def six_planes(frame, focal, view, calib, warp="nearest", border="edge"):
     """`frame` is its Y, U and V planes."""
     matrix, sampler = warp_matrix(frame[0], focal, view, calib), sample
     halved = matrix * np.array([[1, 1, 0.5], [1, 1, 0.5], [2, 2, 1]], f32)
     if warp == "bilinear":
         halved = product_in_f32(pinhole(0.5, -0.25, -0.25), product_in_f32(matrix, pinhole(2, 0.5, 0.5)))
-        sampler = sample_bilinear
+        sampler = functools.partial(sample_bilinear, border=border)
     luma = sampler(frame[0], matrix, 512, 256)
     chroma = [sampler(plane, halved, 256, 128) for plane in frame[1:]]
     return np.stack([luma[::2, ::2], luma[1::2, ::2], luma[::2, 1::2], luma[1::2, 1::2], *chroma])
@@ -165,9 +166,11 @@ class Network:
 class Driving:
     """`paths` is one model, or vision, policy and perhaps the off-policy model."""
 
-    def __init__(self, paths, focal, wide_focal=None, action=None, feed_curvature=True, warp="nearest"):
-        self.warp = warp
+    def __init__(self, paths, focal, wide_focal=None, action=None, feed_curvature=True, border="edge", lat_smooth=0):
         self.networks = [Network(path) for path in paths]
+        names = {name for network in self.networks for name in network.ports}
+        self.warp = "bilinear" if names & {"input_imgs", "lateral_control_params"} else "nearest", border
+        self.latency, self.lat_smooth, self.estimate = 0.075 if "action_t" in names else 0.05, lat_smooth, 0.0
         self.focals, self.action_unit, self.feed_curvature = (focal, wide_focal or focal), action, feed_curvature
         shapes = {name: port.shape for name, port in self.networks[-1].ports.items()}
         _, rows, *width = shapes.get("features_buffer", (1, 1, 1))
@@ -183,20 +186,24 @@ class Driving:
         self.curvature = self.acceleration = 0.0
         self.braking, self.takeovers = np.zeros((5, 2), f32), np.zeros((5, 5), f32)
 
-    def step(self, road, wide=None, calib=(0, 0, 0), desire=0, right_hand_drive=False, speed=0.0):
+    def step(self, road, wide=None, calib=(0, 0, 0), desire=0, right_hand_drive=False, speed=None):
         cameras = zip((road, wide or road), self.focals, (NARROW_VIEW, WIDE_VIEW), strict=True)
-        self.images = pushed(self.images, [six_planes(*camera, calib, self.warp) for camera in cameras])
+        self.images = pushed(self.images, [six_planes(*camera, calib, *self.warp) for camera in cameras])
         wanted = np.eye(8)[desire] * (np.arange(8) > 0)
         self.pulses = pushed(self.pulses, np.where(wanted - self.desire > 0.99, wanted, 0))
         self.desire = wanted
-        times = (0.2 + 0.075, 0.15 + 0.3 + 0.075)
+        times = (0.2 + self.lat_smooth + self.latency, 0.15 + 0.3 + self.latency)
+        known_speed = self.estimate if speed is None else speed
+        controls = known_speed, 0.2 + self.lat_smooth + (0.2 if self.skip == 1 else 0)
 
         pulses = self.pulses[-1] if self.queues_inside else self.pulses.reshape(-1, self.skip, 8).max(1)
         inputs = {"new_img": self.images[-1], "desire": pulses, "desire_pulse": pulses, "action_t": times}
         inputs |= dict.fromkeys(("img", "input_imgs"), self.images[:: self.skip, 0])
         inputs |= dict.fromkeys(("big_img", "big_input_imgs"), self.images[:: self.skip, 1])
-        inputs |= {"traffic_convention": np.eye(2)[int(right_hand_drive)], "lateral_control_params": (speed, 0.2)}
+        inputs |= {"traffic_convention": np.eye(2)[int(right_hand_drive)], "lateral_control_params": controls}
         inputs |= {"warped": self.images[-1], "prev_desired_curv": self.curvatures[:: self.skip]}
+        inputs |= {"prev_desired_curvs": inputs["prev_desired_curv"]}
+        inputs |= {"prev_action": (self.curvature * max(known_speed, 1) ** 2, self.acceleration)}
         vectors, heads = [], {}
         for network in self.networks:
             raw, new_heads = network.run(inputs | {"features_buffer": self.features[:: self.skip]})
@@ -208,6 +215,9 @@ class Driving:
         result = parse(heads) | {"raw": np.concatenate(vectors), "dropped_frames": np.int64(0)}
         if "planplus" in result:
             result["plan"] = result["plan"] + result["planplus"]
+        self.estimate = max(float(result["plan"][0, 3]), 0.0)
+        speed = self.estimate if speed is None else speed
+        result["speed"] = f32(speed)
         if "desired_curvature" in result and self.feed_curvature:
             self.curvatures = pushed(self.curvatures, result["desired_curvature"])
         if "action" not in result or self.action_unit:
@@ -228,7 +238,10 @@ class Driving:
         elif "desired_curvature" in result:
             curvature = result["desired_curvature"][0]
         self.acceleration += 0.153518275 * (acceleration - self.acceleration)
-        self.curvature = curvature if speed > 0.3 else self.curvature
+        if speed > 0.3:
+            self.curvature += (1 - np.exp(-0.05 / self.lat_smooth) if self.lat_smooth else 1) * (
+                curvature - self.curvature
+            )
         return {
             "desired_curvature_smoothed": f32(self.curvature),
             "desired_acceleration": f32(self.acceleration),

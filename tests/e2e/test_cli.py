@@ -12,6 +12,7 @@ import shutil
 import signal
 import subprocess
 import zipfile
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -184,11 +185,20 @@ def test_outputs_can_go_down_a_pipe(artifact, tmp_path):
     np.testing.assert_array_equal(np.load(io.BytesIO(piped))["y"], X + N)
 
 
-def test_a_closed_stdout_is_an_error():
+def test_a_reader_that_has_gone_is_no_error(artifact, tmp_path):
     reading, writing = os.pipe()
     os.close(reading)
-    assert subprocess.run([PROGRAM, "devices"], stdout=writing, stderr=subprocess.DEVNULL, check=False).returncode == 3
-    os.close(writing)
+    for name, value in {"a": 0, "b": 1}.items():
+        np.savez(tmp_path / name, **{f"output {i}": [value] for i in range(500)})
+    commands = {("devices",): 0, ("--help",): 0, ("inspect", artifact): 0, ("diff", "a.npz", "b.npz"): 1}
+    for words, status in commands.items():
+        done = subprocess.run([PROGRAM, *words], stdout=writing, stderr=subprocess.PIPE, cwd=tmp_path, check=False)
+        assert (done.returncode, done.stderr) == (status, b"")
+
+
+def test_a_full_stdout_is_an_error():
+    with Path("/dev/full").open("w") as full:
+        assert subprocess.run([PROGRAM, "devices"], stdout=full, stderr=subprocess.DEVNULL, check=False).returncode == 3
 
 
 def test_scalars_bools_and_odd_names_survive(tmp_path):

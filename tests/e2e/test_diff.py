@@ -196,6 +196,15 @@ def test_the_outputs_of_run_are_one_frame(diff, tmp_path):
     assert report["outputs"]["y"]["worst"] == {"frame": 0, "index": [1, 2], "a": 1, "b": 3}
 
 
+@pytest.mark.parametrize("recorded_in", ["a", "b"])
+def test_the_speed_that_the_steps_used_comes_before_the_plans(recorded_in, diff):
+    a = {"plan": np.ones((2, 33, 15)), "desired_curvature_smoothed": np.zeros(2)}
+    sides = {"a": a, "b": a | {"desired_curvature_smoothed": np.full(2, 0.01)}}
+    sides[recorded_in] = sides[recorded_in] | {"speed": np.float32([10, 30])}
+    [lateral] = diff(**sides, status=1)["outputs"]["desired_curvature_smoothed"]["quantities"]
+    assert (lateral["largest"], lateral["largest_frame"]) == (pytest.approx(9), 1)
+
+
 def test_physical_units(diff):
     plan = np.zeros((3, 33, 15), np.float32)
     plan[:, :, 3] = [[10], [30], [20]]
@@ -225,7 +234,7 @@ def test_physical_units(diff):
         rel=1e-4,
     )
     assert diff(a, b, "--ignore", "plan", status=1)["outputs"]["desired_curvature_smoothed"]["quantities"]
-    assert "given no speed" in diff(a, a)["notes"][0]
+    assert "a car that stands" in diff(a, a)["notes"][0]
     del a["plan"], b["plan"]
     assert diff(a, b, status=1)["outputs"]["desired_curvature_smoothed"]["quantities"] == []
 

@@ -1,7 +1,9 @@
 """`python -m camber.fleet` on one machine. test_fleet_cluster.py has the clusters, the kills and the stores."""
 
 import io
+import json
 import os
+import shutil
 import sys
 import tracemalloc
 from types import SimpleNamespace
@@ -89,6 +91,18 @@ def test_history_restarts_after_a_broken_or_missing_segment(done):
     missing, broken = (line for line in done.process.stderr.splitlines() if "error" in line)
     assert missing == "camber: error: route 'harmed': segments 4 to 5 are missing"
     assert broken.startswith("camber: error: route 'harmed': segment 1 ('harmed--1') is broken: ")
+
+
+def test_a_table_without_speeds_goes_on_without(done, tmp_path):
+    table = shutil.copytree(done.table, tmp_path / "table")
+    manifest = json.loads((table / "_camber.json").read_text())
+    del manifest["has_speed"]
+    (table / "_camber.json").write_text(json.dumps(manifest))
+    (file := next(table.glob("my_drive*.parquet"))).unlink()
+    fleet(*(table if word == done.table else word for word in done.arguments), "--workers", 1, status=2)
+    columns = parquet.read_schema(done.table / file.name).names
+    columns.remove("speed")
+    assert parquet.read_schema(file).names == columns
 
 
 def test_pandas_reads_the_table(done):

@@ -122,10 +122,10 @@ def test_it_verifies_openpilot_artifacts(small_pipeline, tmp_path, name):
 @pytest.mark.slow
 @pytest.mark.parametrize("name", GENERATIONS)
 def test_it_verifies_every_generation(tmp_path, name):
-    paths, flags = write(GENERATIONS[name], tmp_path), ["--set", "luma=0-1"] if name == "DM-0.9" else []
+    paths = write(GENERATIONS[name], tmp_path)
     files = ["--inputs", tmp_path / "in.npz", "--golden", tmp_path / "out.npz"]
-    run_module("camber.golden", "--openpilot", *reversed(paths), *files, *flags)
-    camber("verify", compile_openpilot(paths, tmp_path, *flags), *files)
+    run_module("camber.golden", "--openpilot", *reversed(paths), *files)
+    camber("verify", compile_openpilot(paths, tmp_path), *files)
 
 
 @pytest.mark.parametrize(

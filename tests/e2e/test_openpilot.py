@@ -27,18 +27,19 @@ DESIRES = {0: 3, 2: 0, 3: 3, 5: 1, 6: 2, 41: 0, 58: 7, 104: 4}  # from each fram
 STANDINS = {"G2": ["driving_vision", "driving_policy"], "G4": ["driving_supercombo"], "G5": ["driving_stateful"]}
 
 
-def check_drive(artifact, models, folder, steps=STEPS, speed=17.5, **settings):
+def check_drive(artifact, models, folder, steps=STEPS, speed=17.5, calibration=CALIBRATION, **settings):
     """Two cameras of different sizes, a calibration, changing desires and right-hand drive."""
     road, wide = noise_frames(steps, 320, 200, seed=1), noise_frames(steps, 288, 180, seed=2)
-    flags = ["--wide", write_y4m(folder / "wide.y4m", wide), "--focal", 440, "--wide-focal", 170.5, "--speed", speed]
-    flags += ["--calib", ",".join(map(str, CALIBRATION)), "--right-hand-drive"]
-    flags += [word for frame, desire in DESIRES.items() for word in ("--desire", f"{desire}@{frame}")]
+    flags = ["--wide", write_y4m(folder / "wide.y4m", wide), "--focal", 440, "--wide-focal", 170.5]
+    flags += ["--calib=" + ",".join(map(str, calibration)), "--right-hand-drive"]
+    flags += [] if speed is None else ["--speed", speed]
+    flags += [word for frame, desire in DESIRES.items() if frame < steps for word in ("--desire", f"{desire}@{frame}")]
     actual = replay(artifact, write_y4m(folder / "road.y4m", road), folder / "out.npz", *flags)
 
     driving, desire, expected = reference.Driving(models, 440, 170.5, **settings), 0, []
     for frame in range(steps):
         desire = DESIRES.get(frame, desire)
-        expected.append(driving.step(road[frame], wide[frame], CALIBRATION, desire, True, speed))
+        expected.append(driving.step(road[frame], wide[frame], calibration, desire, True, speed))
     assert_matches(actual, reference.stacked(expected))
     return actual
 
@@ -64,18 +65,86 @@ def slow_if(names):
 def test_small_model_that_reads_all_its_history(generation, tmp_path):
     models = save_models(GENERATIONS[generation], tmp_path)
     if generation.startswith("DM"):
-        check_cabin(compile_openpilot(models, tmp_path), models[0], tmp_path)
+        check_cabin(
+            compile_openpilot(models, tmp_path), models[0], tmp_path, luma="0-1" if generation == "DM-0.9" else "0-255"
+        )
     elif "action" in GENERATIONS[generation][0].heads:
-        artifact = compile_openpilot(models, tmp_path, "--set", "action=lateral-accel")
+        artifact = compile_openpilot(
+            models, tmp_path, *(["--set=action=lateral-accel"] if generation == "G4-big" else [])
+        )
         check_drive(artifact, models, tmp_path, BIG_STEPS, action="lateral-accel")
     else:
         check_drive(compile_openpilot(models, tmp_path), models, tmp_path)
 
 
-@pytest.mark.parametrize("steps", [6, pytest.param(STEPS, marks=pytest.mark.slow)])
-def test_bilinear_warp(steps, tmp_path):
-    models = save_models(GENERATIONS["G1"], tmp_path)
-    check_drive(compile_openpilot(models, tmp_path, "--set=warp=bilinear"), models, tmp_path, steps, warp="bilinear")
+BILINEAR = {"warp": "bilinear", "border": "edge"}
+OF_GENERATION = {
+    "G1": BILINEAR | {"latency": "0.05", "steer_margin": "0.2"},
+    "G1b": BILINEAR | {"latency": "0.05"},
+    "G2a": BILINEAR | {"latency": "0.05", "steer_margin": "0"},
+    "G2": {"latency": "0.05"},
+    "G4": {},
+    "G5-big": {"action": "lateral-accel"},
+    "DM-0.9": {"luma": "0-1"},
+    "DM-0.9-features": {},
+}
+
+
+@pytest.mark.parametrize("generation", OF_GENERATION)
+def test_the_files_reveal_their_settings(generation, small_pipeline):
+    stored = json.loads(camber("inspect", small_pipeline(generation)[1], "--json").stdout)["settings"]
+    assert stored == OF_GENERATION[generation]
+
+
+def g1_with(**changes):
+    """An input whose port is None is left out."""
+    [file] = GENERATIONS["G1"]
+    return [file._replace(inputs={name: port for name, port in (file.inputs | changes).items() if port})]
+
+
+@pytest.mark.parametrize(
+    ("files", "flags", "border"),
+    [
+        (g1_with(), [], "edge"),
+        (g1_with(), ["--set=border=zero"], "zero"),
+        (g1_with(lateral_control_params=None), [], "zero"),
+    ],
+)
+def test_bilinear_warp_beyond_the_frame(files, flags, border, tmp_path):
+    models = save_models(files, tmp_path)
+    check_drive(
+        compile_openpilot(models, tmp_path, *flags), models, tmp_path, 2, calibration=(0, -0.2, 0.1), border=border
+    )
+
+
+def test_the_steering_delay_includes_the_smoothing(tmp_path):
+    models = save_models(GENERATIONS["G2a"], tmp_path)
+    check_drive(compile_openpilot(models, tmp_path, "--set=lat_smooth=0.04"), models, tmp_path, 3, lat_smooth=0.04)
+
+
+@pytest.mark.parametrize("generation", ["G1", "G4"])
+def test_without_a_speed_the_plans_own_is_used(generation, small_pipeline, tmp_path):
+    models, artifact = small_pipeline(generation)
+    actual = check_drive(artifact, models, tmp_path, 12, speed=None)
+    assert np.array_equal(actual["speed"], np.maximum(actual["plan"][:, 0, 3], 0))
+
+
+@pytest.mark.parametrize(
+    "changes", [{"prev_desired_curv": None, "prev_desired_curvs": floats(1, 100)}, {"prev_action": floats(1, 2)}]
+)
+def test_other_spellings_of_history_are_filled(changes, tmp_path):
+    models = save_models(g1_with(**changes), tmp_path)
+    check_drive(compile_openpilot(models, tmp_path), models, tmp_path, 6)
+
+
+@pytest.mark.parametrize("name", ["prev_action", "lat_planner_state"])
+def test_history_that_is_not_filled_is_refused(name, tmp_path):
+    artifact = compile_openpilot(save_models([(G4_INPUTS | {name: floats(1, 4)}, HEADS)], tmp_path), tmp_path)
+    video = write_y4m(tmp_path / "road.y4m", noise_frames(1, 96, 64))
+    assert (
+        f"'{name}' holds history"
+        in camber("replay", artifact, video, "-o", tmp_path / "o.npz", "--focal=99", status=2).stderr
+    )
 
 
 def test_driver_monitoring_settings(tmp_path):
@@ -83,12 +152,6 @@ def test_driver_monitoring_settings(tmp_path):
     check_cabin(compile_openpilot(models, tmp_path, *set_flags(settings)), models[0], tmp_path, 2, **settings)
     (tmp_path / "model.camber").unlink()
     assert "takes uint8" in refusal(save_models(GENERATIONS["DM"], tmp_path), tmp_path, "--set=luma=0-1")
-
-
-def test_a_float_cabin_image_gets_a_note_about_its_range(tmp_path):
-    command = ("compile", "--openpilot", *save_models(GENERATIONS["DM-0.9"], tmp_path), "-o", tmp_path / "dm.camber")
-    assert "--set luma=0-1" in camber(*command).stderr
-    assert "luma" not in camber(*command, "--set=luma=0-255").stderr
 
 
 def test_an_input_without_a_role_gets_a_note(tmp_path):
@@ -141,7 +204,7 @@ def test_driver_monitoring_standin(standin, tmp_path):
     assert "for driving models" in refused.stderr
 
 
-def test_defaults_are_one_known_camera_at_rest(tmp_path):
+def test_defaults_are_one_known_camera(tmp_path):
     models, frames = save_models(GENERATIONS["G4"], tmp_path), noise_frames(6, 1344, 760)
     actual = replay(compile_openpilot(models, tmp_path), write_y4m(tmp_path / "road.y4m", frames), tmp_path / "out.npz")
     driving = reference.Driving(models, 1141.5)

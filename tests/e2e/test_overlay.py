@@ -39,7 +39,7 @@ def straight(tmp_path_factory):
 
 @pytest.fixture
 def night(tmp_path):
-    return write_y4m(tmp_path / "night.y4m", [BLACK] * 3, "F30:1")
+    return write_y4m(tmp_path / "night.y4m", [BLACK] * 4, "F30:1")
 
 
 def decoded(path, height, width):
@@ -68,13 +68,13 @@ def test_heads_are_drawn_where_the_camera_sees_them(straight, night, tmp_path):
 
 
 @needs_ffmpeg
-def test_mp4_has_every_frame_at_the_videos_rate(straight, night, tmp_path):
+def test_mp4_has_the_frame_of_every_step(straight, night, tmp_path):
     for name in ("out.png", "-a b:c.mp4"):
         camber("replay", straight, night, f"--overlay={name}", "-o", "out.npz", *FLAGS, cwd=tmp_path)
     frames = decoded(tmp_path / "-a b:c.mp4", 362, 642)
     assert len(frames) == 3
     assert np.abs(frames[:, :361, :641] - decoded(tmp_path / "out.png", 361, 641)).mean() < 2
-    assert b" F30:1 " in ffmpeg("-i", tmp_path / "-a b:c.mp4", "-f", "yuv4mpegpipe", "-")[:80]
+    assert b" F20:1 " in ffmpeg("-i", tmp_path / "-a b:c.mp4", "-f", "yuv4mpegpipe", "-")[:80]
 
 
 def test_random_heads_and_no_ffmpeg(night, tmp_path):
@@ -117,6 +117,6 @@ def test_demo_follows_the_lanes(seed, tmp_path):
     assert (folder / "overlay.png").read_bytes().startswith(b"\x89PNG")
     assert np.load(folder / "drive.npz")["raw"].shape == (12, 2576)
     model = (folder / "toy_driving.onnx").read_bytes()
-    assert model == (ROOT / "src" / "demo" / "toy_driving.onnx").read_bytes()
+    assert model == (ROOT / "src" / "tools" / "demo" / "toy_driving.onnx").read_bytes()
     assert len(model) < 10**6
     camber("verify", folder / "toy_driving.camber", "--onnx", folder / "toy_driving.onnx")

@@ -7,18 +7,19 @@ import sys
 import numpy as np
 import openpilot_reference as reference
 import pytest
-from helpers import PROGRAM, assert_matches, camber, compile_model, make_model, save_model
-from make_generations import NEW_IMAGES, floats
-from onnx import TensorProto, helper
+from helpers import PROGRAM, assert_matches, camber, compile_model, make_model
+from make_generations import floats
+from onnx import helper
 from openpilot_models import (
     GENERATIONS,
+    compile_echo,
     compile_openpilot,
     ffmpeg,
     needs_ffmpeg,
     noise_frames,
+    recording,
     replay,
     save_models,
-    slices_property,
     write_y4m,
 )
 
@@ -29,19 +30,7 @@ EARLIER = b"an earlier result"
 
 @pytest.fixture(scope="module")
 def echo(tmp_path_factory):
-    """A model that hands back the warped frames as `seen`. Its one head is infinite for a black picture."""
-    nodes = [
-        helper.make_node("Identity", ["new_img"], ["seen"]),
-        helper.make_node("Cast", ["new_img"], ["pixels"], to=TensorProto.FLOAT),
-        helper.make_node("Reshape", ["pixels", "row"], ["flat"]),
-        helper.make_node("ReduceMean", ["flat", "axis"], ["mean"]),
-        helper.make_node("Div", ["one", "mean"], ["outputs"]),
-    ]
-    weights = {"row": [1, -1], "axis": [1], "one": np.float32(1)}
-    outputs = {"outputs": floats(1, 1), "seen": NEW_IMAGES}
-    model = make_model(nodes, {"new_img": NEW_IMAGES}, outputs, weights, metadata=slices_property({'a "b"\n': 1}))
-    folder = tmp_path_factory.mktemp("echo")
-    return compile_openpilot([save_model(model, folder / "echo.onnx")], folder)
+    return compile_echo(tmp_path_factory.mktemp("echo"))
 
 
 @pytest.fixture(scope="module")
@@ -116,11 +105,31 @@ def test_any_pixel_format_and_odd_size(name, pixels, width, height, echo, video,
     source = tmp_path / name
     codec = ["-c:v", "ffv1"] if name.endswith("mkv") else ["-strict", -1]
     ffmpeg("-i", video, "-frames:v", 2, "-vf", f"scale={width}:{height}", "-pix_fmt", pixels, *codec, source)
-    conversion = ["-vf", "format=yuv420p|yuvj420p", "-sws_flags", "bicubic+full_chroma_inp"]
-    planes = np.frombuffer(ffmpeg("-i", source, *conversion, "-f", "rawvideo", "-"), np.uint8)
-    luma, chroma = np.split(planes.reshape(2, -1), [width * height], axis=1)
-    expected = warped([[y.reshape(height, width), *uv.reshape(2, 32, 48)] for y, uv in zip(luma, chroma, strict=True)])
-    assert np.array_equal(replay(echo, source, tmp_path / "out.npz", *FOCAL)["seen"], expected)
+    planar = tmp_path / "planar.y4m"
+    ffmpeg(
+        "-i",
+        source,
+        "-pix_fmt",
+        pixels.replace("bgr0", "yuv444p"),
+        "-strict",
+        -1,
+        "-sws_flags",
+        "bicubic+full_chroma_inp",
+        planar,
+    )
+    assert_matches(*(replay(echo, path, tmp_path / "out.npz", *FOCAL) for path in (source, planar)), 0)
+
+
+@needs_ffmpeg
+@pytest.mark.parametrize("pixels", ["yuvj444p", "yuvj422p", "yuv444p"])
+def test_fine_chroma_keeps_its_range(pixels, echo, tmp_path):
+    planes = noise_frames(1, 96, 64)[0][0]
+    source = tmp_path / "raw.yuv"
+    source.write_bytes(planes.tobytes() + bytes([200]) * (planes.size * (1 if "422" in pixels else 2)))
+    raw = ("-f", "rawvideo", "-pix_fmt", pixels, "-s", "96x64", "-color_range", "pc")
+    ffmpeg(*raw, "-i", source, "-c:v", "libx264", "-qp", 0, tmp_path / "full.mp4")
+    expected = warped([[planes, *np.full((2, 32, 48), 200, np.uint8)]])
+    assert np.array_equal(replay(echo, tmp_path / "full.mp4", tmp_path / "out.npz", *FOCAL)["seen"], expected)
 
 
 @needs_ffmpeg
@@ -129,7 +138,6 @@ def test_any_pixel_format_and_odd_size(name, pixels, width, height, echo, video,
     [
         ("limited.mp4", []),
         ("full.mp4", ["-bsf:v", "h264_metadata=video_full_range_flag=1"]),
-        ("uneven.mkv", ["-vf", "setpts=N*N*N/TB/20", "-fps_mode", "passthrough"]),
         ("stream.h264", []),
     ],
 )
@@ -168,17 +176,21 @@ def test_video_that_changes_size_is_not_rescaled(echo, video, tmp_path):
 
 
 @needs_ffmpeg
-def test_highway_clip(driving, data, tmp_path):
-    clip = data / "media" / "highway.mp4"
-    planes = np.frombuffer(ffmpeg("-i", clip, "-f", "rawvideo", "-fps_mode", "passthrough", "-"), np.uint8)
+def test_highway_clip_with_only_a_focal_length(standin, data, tmp_path):
+    clip, model = data / "media" / "highway.mp4", standin("driving_supercombo")
+    actual = recording(compile_openpilot([model], tmp_path), clip, tmp_path / "out.npz", "--focal", 910)
+    chosen = actual.pop("video_frame")
+    assert chosen.tolist() == [(5 * step + 1) // 4 for step in range(177)]  # 221 frames are 8.84 s
+    assert len(np.unique(actual["desired_curvature_smoothed"])) > len(chosen) / 2
+
+    planes = np.frombuffer(ffmpeg("-i", clip, "-f", "rawvideo", "-"), np.uint8)
     frames = [[f[:1080].reshape(540, 960), *f[1080:].reshape(2, 270, 480)] for f in planes.reshape(221, -1, 480)]
-    pipeline = reference.Driving([driving.with_name("part0.onnx")], 910)
-    expected = reference.stacked([pipeline.step(frame) for frame in frames])
-    assert_matches(replay(driving, clip, tmp_path / "out.npz", "--focal", 910), expected)
+    pipeline = reference.Driving([model.with_suffix(".fp32.onnx")], 910)
+    assert_matches(actual, reference.stacked([pipeline.step(frames[frame]) for frame in chosen]))
 
 
 def test_jsonl_has_the_same_bits_as_npz_on_any_number_of_threads(driving, video, tmp_path):
-    arrays = replay(driving, video, tmp_path / "out.npz", *FOCAL, "--speed", 9, "--desire", "turn-left@2")
+    arrays = recording(driving, video, tmp_path / "out.npz", *FOCAL, "--speed", 9, "--desire", "turn-left@2")
     camber("replay", driving, video, "-o", tmp_path / "out.jsonl", *FOCAL, "--speed=9", "--desire=1@2", "--threads=3")
     rows = [json.loads(line) for line in (tmp_path / "out.jsonl").read_text().splitlines()]
     assert isinstance(rows[0]["should_stop"], bool)
@@ -187,7 +199,13 @@ def test_jsonl_has_the_same_bits_as_npz_on_any_number_of_threads(driving, video,
 
 def test_jsonl_quotes_a_heads_name(echo, video, tmp_path):
     camber("replay", echo, video, "-o", tmp_path / "out.jsonl", *FOCAL, "--frames", 1)
-    assert json.loads((tmp_path / "out.jsonl").read_text()).keys() == {'a "b"\n', "raw", "seen", "dropped_frames"}
+    assert json.loads((tmp_path / "out.jsonl").read_text()).keys() == {
+        'a "b"\n',
+        "raw",
+        "seen",
+        "dropped_frames",
+        "video_frame",
+    }
 
 
 def test_memory_does_not_grow_with_the_video(echo, tmp_path):
@@ -249,6 +267,24 @@ def test_file_that_is_no_video(driving, tmp_path):
     assert_refused(driving, tmp_path, tmp_path, "directory")
 
 
+def test_an_ffmpeg_that_is_too_old_is_not_the_videos_fault(driving, tmp_path):
+    (tmp_path / "ffmpeg").write_text("#!/bin/sh\necho \"Unrecognized option 'xerror'.\" >&2; exit 1\n")
+    (tmp_path / "ffmpeg").chmod(0o755)
+    (tmp_path / "road.mp4").write_bytes(bytes(100))
+    assert_refused(driving, tmp_path / "road.mp4", tmp_path, "4.4 or newer", status=3, env={"PATH": str(tmp_path)})
+
+
+@needs_ffmpeg
+@pytest.mark.parametrize("name", ["road.mp4", "road.h264"])
+def test_damage_counts_only_within_a_frame_limit(name, echo, tmp_path):
+    encoded = encode(write_y4m(tmp_path / "long.y4m", FRAMES[:1] * 30), tmp_path / name, "-g", 1)
+    good, middle = encoded.read_bytes(), encoded.stat().st_size * 49 // 60  # of frame 24
+    encoded.write_bytes(good[:middle] + b"\xff" * 3000 + good[middle + 3000 :])
+    for _ in range(8):  # ffmpeg's threads may run ahead, or not
+        assert len(replay(echo, encoded, tmp_path / "out.npz", *FOCAL, "--frames", 24)["seen"]) == 24
+    assert_refused(echo, encoded, tmp_path, "it is damaged", (*FOCAL, "--frames", 25))
+
+
 def test_only_y4m_works_without_ffmpeg(driving, video, tmp_path):
     camber("replay", driving, video, "-o", tmp_path / "out.npz", *FOCAL, env={"PATH": str(tmp_path)})
     (tmp_path / "road.mp4").write_bytes(b"\0\0\0\x20ftypisom" + bytes(100))
@@ -270,6 +306,9 @@ def test_non_finite_step_is_an_error(echo, tmp_path):
         ([*FOCAL, "--calib", "0,nan,0"], "ROLL,PITCH,YAW"),
         ([*FOCAL, "--frames", 0], "at least 1"),
         ([*FOCAL, "--desire", "fly"], "lane-change-left"),
+        ([*FOCAL, "--desire", "turn-left@12"], "names frame 12, but the video's frames are 0 to 11"),
+        ([*FOCAL, "--speed=-0.1"], "--speed is 0 or more"),
+        ([*FOCAL, "--fps", 0], "--fps is from"),
         ([*FOCAL, "--wide-focal", 90], "needs --wide"),
     ],
 )

@@ -181,7 +181,7 @@ def test_broken_route(message, route, refusal):
 def test_lossy_stream_is_refused_only_if_it_is_cut_within_a_picture(options, driving, refusal, tmp_path):
     """ffmpeg itself sees nothing wrong with most of these."""
     whole, cut = tmp_path / "whole.hevc", tmp_path / "cut.hevc"
-    source = ("-f", "lavfi", "-i", "testsrc2=192x192,noise=alls=20:allf=t,fade=out:0:20", "-frames:v", 6)
+    source = ("-f", "lavfi", "-i", "testsrc2=192x192:r=20,noise=alls=20:allf=t,fade=out:0:20", "-frames:v", 6)
     ffmpeg(*source, "-preset", "ultrafast", "-x265-params", f"qp=20:log-level=none:{options}", whole)
     stream = whole.read_bytes()
     starts = [found.start() for found in re.finditer(b"\0\0\0\1[\0-\x3f]", stream)]
@@ -297,7 +297,11 @@ def test_flags_fill_in_and_what_goes_unused_is_said(driving, video, tmp_path):
     said = run_camber("replay", driving, video, "-o", tmp_path / "out.npz", *flags).stderr
     assert "ignored: 'sped'" in said
     assert "speed overrides --speed" in said
-    assert_matches(dict(np.load(tmp_path / "out.npz")), stepped(driving, [{"speed": 7, "pitch": 0.1}] * 8, False), 0)
+    assert_matches(
+        dict(np.load(tmp_path / "out.npz")),
+        stepped(driving, [{"speed": 7, "pitch": 0.1}] * 8, False) | {"video_frame": np.arange(8)},
+        0,
+    )
 
 
 BAD_DATA = {
@@ -341,6 +345,17 @@ def test_segment_names():
 def test_a_players_own_values_are_not_blamed_on_segments(options, driving):
     with pytest.raises(camber.Error, match="must be finite"):
         camber.routes.Player(driving, **options)
+
+
+def test_a_player_takes_no_speed_below_zero(driving):
+    with pytest.raises(camber.Error, match="0 or more"):
+        camber.routes.Player(driving, speed=-1)
+
+
+def test_a_logged_speed_is_clamped(driving, video, tmp_path):
+    (tmp_path / "data.csv").write_text("vEgo\n" + "-0.05\n2\n" * 4)
+    result = replay(driving, video, tmp_path / "out.npz", "--focal", 150, "--frame-data", tmp_path / "data.csv")
+    assert result["speed"].tolist() == [0, 2] * 4
 
 
 def test_player_carries_history_until_it_is_reset(driving, route, tmp_path):

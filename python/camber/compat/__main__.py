@@ -3,6 +3,7 @@
 import argparse
 
 from camber import Error
+from camber._console import show
 from camber.compat import finish_recording, write_metadata
 
 
@@ -15,9 +16,9 @@ def main() -> None:
         parser.error("give a MODEL.onnx, or --finish")
     try:
         if arguments.finish is not None:
-            print(*finish_recording(arguments.finish), sep="\n")
+            show("\n".join(map(str, finish_recording(arguments.finish))))
         for model in arguments.models:
-            print(write_metadata(model))
+            show(write_metadata(model))
     except Error as error:
         parser.exit(2, f"camber: error: {error}\n")
 

@@ -12,7 +12,7 @@ from camber._pipelines import Driving
 
 # These need the car's speed or the frame's id, which modeld's main() keeps to itself. It works them out on its own.
 NOT_KNOWN_HERE = ("desired_curvature_smoothed", "desired_acceleration", "should_stop", "confidence", "dropped_frames")
-FILLED_BY_CAMBER = ("new_img", "desire", "traffic_convention", "action_t", "lateral_control_params")
+FILLED_BY_CAMBER = ("new_img", "desire", "traffic_convention", "action_t")
 
 
 def run_driving(
@@ -30,7 +30,7 @@ def run_driving(
             raise Error(f"the buffer {name!r} has {layout}, but the Driving was made for {expected}")
 
     desire = inputs["desire_pulse" if "desire_pulse" in inputs else "desire"]
-    speed, lateral_delay = np.ravel(inputs.get("lateral_control_params", (0.0, 0.2)))
+    speed = np.ravel(inputs["lateral_control_params"])[0] if "lateral_control_params" in inputs else None
     others = {
         name: np.reshape(inputs[name], spec.shape).astype(spec.dtype)
         for name, spec in driving.inputs.items()
@@ -44,7 +44,6 @@ def run_driving(
         right_hand_drive=bool(np.ravel(inputs["traffic_convention"])[1]),
         speed=speed,
         transforms=(transforms[road], transforms[wide]),
-        lateral_delay=lateral_delay,
         action_t=inputs.get("action_t"),
         inputs=others,
     )

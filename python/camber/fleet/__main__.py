@@ -31,6 +31,12 @@ def length(word: str) -> float:
     return value
 
 
+def speed(word: str) -> float:
+    if (value := number(word)) < 0:
+        raise argparse.ArgumentTypeError(f"it must be 0 or more, not {word}")
+    return value
+
+
 def count(word: str) -> int:
     if (value := int(word)) < 1:
         raise argparse.ArgumentTypeError(f"it must be at least 1, not {word}")
@@ -70,7 +76,7 @@ def make_parser() -> argparse.ArgumentParser:
     add("--focal", type=length, metavar="F", help="the road or cabin camera's focal length in pixels")
     add("--wide-focal", type=length, metavar="F", help="the wide camera's")
     add("--calib", type=angles, default=(0.0, 0.0, 0.0), metavar="ROLL,PITCH,YAW", help="in radians (default 0,0,0)")
-    add("--speed", type=number, default=0.0, metavar="M/S", help="the car's (default 0)")
+    add("--speed", type=speed, metavar="M/S", help="the car's (default: the model's own estimate)")
     add("--right-hand-drive", action="store_true", help="the driver sits on the right")
     add("--device", type=device, default="auto", help="auto (the default), cpu, cuda or opencl[:N]")
     add("--threads", type=count, default=1, metavar="N", help="for each worker's steps on a CPU (default 1)")

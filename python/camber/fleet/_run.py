@@ -8,6 +8,7 @@ from pathlib import Path
 import camber
 from camber import _native
 from camber._chunks import read_range
+from camber._console import show
 from camber.fleet._catalog import find_routes
 from camber.fleet._cluster import connected, node_resources, plan_staff
 from camber.fleet._messages import counted, say
@@ -53,13 +54,14 @@ def run(
 
 
 def as_the_table_was_made(settings: Settings, table: Table) -> Settings:
-    """Another variant of the artifact may give other bits."""
+    """Another variant of the artifact may give other bits, and another release other columns."""
     if table.variant is None:
         return settings
     if kind_of(settings.device) not in ("auto", table.variant.device):
         raise table.mismatch("--device", table.variant.device, settings.device)
     if settings.target not in (None, table.variant.target):
         raise table.mismatch("--target", table.variant.target, settings.target)
+    settings = replace(settings, columns=replace(settings.columns, absent=table.absent_columns))
     return replace(settings, device=table.variant.device) if settings.device == "auto" else settings
 
 
@@ -82,5 +84,5 @@ def report(routes: list[Progress], left_out: list[str], table: Table, new_rows: 
         say("error", line)
     segments = counted(sum(progress.segments_with_rows() for progress in routes), "segment")
     lost = sum(count for count, _ in faults)
-    print(f"{counted(len(routes), 'route')}: {segments} in the table, {lost} broken or missing, {new_rows} new rows")
+    show(f"{counted(len(routes), 'route')}: {segments} in the table, {lost} broken or missing, {new_rows} new rows")
     return not (faults or left_out)

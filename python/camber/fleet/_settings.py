@@ -10,8 +10,11 @@ class Columns:
 
     wanted: tuple[str, ...]
     unwanted: tuple[str, ...]
+    absent: tuple[str, ...] = ()  # from the files that the table already has
 
     def keeps(self, key: str) -> bool:
+        if key in self.absent:
+            return False
         return any(matches(key, each) for each in self.wanted) and not any(matches(key, each) for each in self.unwanted)
 
 
@@ -24,7 +27,7 @@ class Settings:
     focal: float | None
     wide_focal: float | None
     calib: tuple[float, ...]
-    speed: float
+    speed: float | None
     right_hand_drive: bool
     columns: Columns
     device: str

@@ -51,6 +51,7 @@ class Table:
     def __init__(self, storage: Storage, made_with: dict[str, object], check_lock: Callable[[], None]) -> None:
         self.location = storage.location
         self.variant: Variant | None = None  # until a worker has loaded the artifact
+        self.absent_columns: tuple[str, ...] = ()  # new files must lack them too, since readers go by the first
         self.outcomes: dict[str, dict[int, Outcome]] = defaultdict(dict)  # by route_id and segment
         self._storage, self._made_with, self._check_lock = storage, made_with, check_lock
         names = own_names(storage)
@@ -69,7 +70,12 @@ class Table:
             storage.remove(name)
 
     def begin(self, variant: Variant) -> None:
-        manifest = {"format": FORMAT, "made_with": self._made_with, "variant": dataclasses.asdict(variant)}
+        manifest = {
+            "format": FORMAT,
+            "made_with": self._made_with,
+            "variant": dataclasses.asdict(variant),
+            "has_speed": True,
+        }
         self._write(MANIFEST, io.BytesIO(json.dumps(manifest, indent=2).encode() + b"\n"))
         self.variant = variant
 
@@ -108,6 +114,7 @@ class Table:
             for what, value in self._made_with.items():
                 if manifest["made_with"][what] != value:
                     raise self.mismatch(what, manifest["made_with"][what], value)
+            self.absent_columns = () if manifest.get("has_speed") else ("speed",)
             variant = manifest["variant"]
             return Variant(variant["device"], variant["target"], tuple(variant["files"]))
         except (FileNotFoundError, ValueError, KeyError, TypeError):

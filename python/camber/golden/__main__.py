@@ -15,6 +15,7 @@ import numpy as np
 
 from camber._arguments import Array
 from camber._chunks import would_replace
+from camber._console import show
 from camber._errors import Error
 from camber._files import atomic_file
 
@@ -91,7 +92,7 @@ def run(args: argparse.Namespace) -> None:
     with atomic_file(inputs_path) as inputs_file, atomic_file(golden_path) as golden_file:
         write_npz(inputs_file, inputs)
         write_npz(golden_file, outputs)
-    print(shlex.join(["camber", "verify", "ARTIFACT", "--inputs", str(inputs_path), "--golden", str(golden_path)]))
+    show(shlex.join(["camber", "verify", "ARTIFACT", "--inputs", str(inputs_path), "--golden", str(golden_path)]))
 
 
 def main() -> None:

@@ -48,7 +48,7 @@ def newest_row(name: str, inputs: Arrays, features: Array) -> Array | None:
         return inputs.get(name, inputs.get("new_img"))
     if name == "features_buffer":
         return features
-    if name == "prev_desired_curv":
+    if name in ("prev_desired_curv", "prev_desired_curvs"):
         return np.zeros(0)
     if name.startswith("desire") and "desire" in inputs:
         return inputs["desire"]
@@ -62,6 +62,11 @@ def ending_with(row: Array, spec: TensorSpec) -> Array:
     if older < 0:
         raise Error(f"the input {spec.name!r}, {spec}, is too small for its part in an openpilot model")
     return np.pad(row.ravel(), (older, 0)).astype(spec.dtype).reshape(spec.shape)
+
+
+def usual_luma(network: Network) -> str:
+    is_from_0_9 = "output_slices" not in network.metadata
+    return "0-1" if is_from_0_9 and network.inputs["input_img"].dtype.kind == "f" else "0-255"
 
 
 def openpilot_step(
@@ -81,7 +86,7 @@ def openpilot_step(
             row = newest_row(name, inputs, features)
             if row is None:
                 row = inputs[name] = random_array(spec, generator)
-            if name == "input_img" and settings.get("luma") == "0-1":
+            if name == "input_img" and settings.get("luma", usual_luma(network)) == "0-1":
                 row = row / np.float32(255)
             feeds[name] = ending_with(row, spec)
         results = network.run(feeds)

@@ -25,7 +25,7 @@ bool is_program(const Path& path) {
 }
 
 pid_t spawn(const std::vector<std::string>& command, const Descriptor& input, const Descriptor& output,
-            const Descriptor& errors) {
+            const Descriptor& errors, const Descriptor& side_output = {}) {
   ensure(!command.empty(), "a command names its program");
   std::vector<char*> arguments;
   arguments.reserve(command.size() + 1);
@@ -37,6 +37,7 @@ pid_t spawn(const std::vector<std::string>& command, const Descriptor& input, co
   if (input) posix_spawn_file_actions_adddup2(&actions, input.number(), STDIN_FILENO);
   posix_spawn_file_actions_adddup2(&actions, output.number(), STDOUT_FILENO);
   posix_spawn_file_actions_adddup2(&actions, errors.number(), STDERR_FILENO);
+  if (side_output) posix_spawn_file_actions_adddup2(&actions, side_output.number(), STDERR_FILENO + 1);
   if (!input) posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
 
   // A child would otherwise inherit the signals that this thread blocks, and an ignored SIGPIPE.
@@ -130,11 +131,12 @@ ProcessResult run_process(const std::vector<std::string>& command) {
 }
 
 // Errors go to a file in memory, since a second pipe could fill while only the first is being read.
-StreamingProcess::StreamingProcess(const std::vector<std::string>& command, const Descriptor& input)
+StreamingProcess::StreamingProcess(const std::vector<std::string>& command, const Descriptor& input,
+                                   const Descriptor& side_output)
     : program_(command.at(0)), errors_(memfd_create("stderr", MFD_CLOEXEC)) {
   if (!errors_) fail(ErrorKind::Environment, "cannot make a file in memory: {}", errno_text());
   Pipe pipe = make_wide_pipe();
-  id_ = spawn(command, input, pipe.writing, errors_);
+  id_ = spawn(command, input, pipe.writing, errors_, side_output);
   output_ = std::move(pipe.reading);
 }
 
@@ -142,6 +144,11 @@ StreamingProcess::~StreamingProcess() {
   if (id_ == 0) return;
   kill(id_, SIGKILL);
   waitpid(id_, nullptr, 0);
+}
+
+// The child shares this descriptor's offset, so the file is opened anew.
+std::string StreamingProcess::errors_so_far() const {
+  return read_to_end(Descriptor(open(errors_.path().c_str(), O_RDONLY | O_CLOEXEC)));
 }
 
 ProcessResult StreamingProcess::finish() {

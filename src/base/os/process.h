@@ -34,12 +34,16 @@ ProcessResult run_process(const std::vector<std::string>& command);
 // A child whose standard output is read as it comes. It is killed if it still runs at destruction.
 class StreamingProcess {
  public:
-  StreamingProcess(const std::vector<std::string>& command, const Descriptor& input);
+  // A `side_output` becomes the child's descriptor 3.
+  StreamingProcess(const std::vector<std::string>& command, const Descriptor& input,
+                   const Descriptor& side_output = {});
   StreamingProcess(const StreamingProcess&) = delete;
   StreamingProcess& operator=(const StreamingProcess&) = delete;
   ~StreamingProcess();
 
   const Descriptor& output() const { return output_; }
+
+  std::string errors_so_far() const;
 
   // Call it once, after the output has ended. The result holds what the child wrote to stderr.
   ProcessResult finish();

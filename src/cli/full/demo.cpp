@@ -57,7 +57,7 @@ void write_samples(int count, int seed) {
   const auto write = [](std::span<const std::byte> bytes) {
     write_to_stdout({reinterpret_cast<const char*>(bytes.data()), bytes.size()});
   };
-  for (int i = 0; i < count; ++i) {
+  for (int i = 0; i < count && !stdout_is_unread(); ++i) {
     const demo::Scene scene = demo::scene_of(kFirstTrainingSeed * (uint64_t{1} + seed) + i, i * 0.0371);
     const demo::Road& road = scene.road;
     const double lead = scene.lead_distance().value_or(0);
@@ -134,7 +134,7 @@ class Demo final : public Command {
     const std::vector<Path> pictures = overlay_paths();
     std::list<Overlay> overlays;
     for (const Path& path : pictures) {
-      overlays.emplace_back(path, OverlayCamera{layout, {}, 1 / openpilot::kStepSeconds, camera});
+      overlays.emplace_back(path, OverlayCamera{layout, {}, camera});
     }
 
     StepTimer timer;
@@ -142,7 +142,7 @@ class Demo final : public Command {
     for (ProgressBar progress; timer.steps() < frames_; progress.update("driving", timer.steps(), frames_)) {
       const demo::Scene scene = demo::scene_of(seed_, static_cast<double>(timer.steps()) * openpilot::kStepSeconds);
       const Frame frame = renderer.render(scene);
-      timer.run([&] { return driving.step({.road = frame, .speed = demo::kSpeed}); });
+      timer.run(timer.steps(), [&] { return driving.step({.road = frame, .speed = demo::kSpeed}); });
       error.add(scene.road, driving.result());
       recording->add(driving.result());
       for (Overlay& overlay : overlays) overlay.add(frame, {}, driving.result());

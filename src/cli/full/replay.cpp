@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <cmath>
+#include <functional>
 
 #include "cli/commands.h"
 #include "cli/console.h"
@@ -24,17 +25,20 @@ struct Outputs {
   std::optional<Overlay> overlay;
 };
 
-// Calls `model.step` with what `argument(index, shot)` gives for every frame, and passes its result on.
+// Calls `model.step` with what `argument(shot)` gives for every shot, and passes its result on.
 template <class Model, class Argument>
-void play(Footage& footage, size_t clips, Model& model, Outputs& outputs, const Argument& argument) {
+void play(Footage& footage, size_t clips, std::optional<int> frame_limit, Model& model, Outputs& outputs,
+          const Argument& argument) {
+  const int64_t claimed = footage.format().claims.frames;
+  const int64_t frames = frame_limit && (claimed == 0 || *frame_limit < claimed) ? *frame_limit : claimed;
   ProgressBar progress(std::chrono::milliseconds(500));
   StepTimer timer;
   while (const Shot* shot = footage.next()) {
-    timer.run([&] { return model.step(argument(timer.steps(), *shot)); });
+    timer.run(shot->frame, [&] { return model.step(argument(*shot)); });
     if (outputs.recording) outputs.recording->add(model.result());
     if (outputs.overlay) outputs.overlay->add(shot->main, shot->conditions.calibration, model.result());
     if (clips == 1) {
-      progress.update("replaying", timer.steps(), footage.format().claims.frames);
+      progress.update("replaying", shot->frame + 1, frames);
     } else {
       progress.update("replaying segments", static_cast<int64_t>(shot->clip), static_cast<int64_t>(clips));
     }
@@ -61,16 +65,19 @@ class Replay final : public Command {
          {"--camera-height", "M", &camera_height_, "Above the road, for the overlay (default 1.22)"},
          {"--frame-data", "FILE", &frame_data_,
           "CSV or JSON Lines: each frame's id, calibration, speed, desire and delays"},
-         {"--frames", "N", &frames_, "Stop after this many frames"},
+         {"--frames", "N", &frames_, "Stop after this many of VIDEO's frames"},
+         {"--fps", "F", &rate_, "The frames a second of a video whose file states none, or a wrong number"},
          {"--wide", "VIDEO", &wide_, "The wide road camera (default: both warps read VIDEO)"},
          {"--wide-focal", "F", &wide_focal_, "The wide camera's focal length"},
          {"--desire", "DESIRE[@FRAME]", &desires_, "From this frame on, such as lane-change-left@40; may be repeated"},
          {"--right-hand-drive", "", &right_hand_drive_, "The driver sits on the right"},
-         {"--speed", "M/S", &speed_, "The car's speed, which the computed action needs (default 0)"}});
+         {"--speed", "M/S", &speed_, "The car's speed (default: the model's own estimate)"}});
   }
 
   ExitStatus run() override {
     if (frames_ && *frames_ < 1) reject("--frames is at least 1, not {}", *frames_);
+    if (rate_ && !(*rate_ >= 0.1 && *rate_ <= 1000)) reject("--fps is from 0.1 to 1000, not {}", *rate_);
+    if (speed_ && *speed_ < 0) reject("--speed is 0 or more, not {}", *speed_);
     if (!output_ && !overlay_) reject("replay needs -o, --overlay or both");
     if (camera_height_ && !(overlay_ && std::isfinite(*camera_height_) && *camera_height_ > 0)) {
       reject("--camera-height is a positive number of metres, and needs --overlay");
@@ -100,8 +107,8 @@ class Replay final : public Command {
     }
     if (pipeline != Pipeline::None && image_)
       reject("--image is not for a model compiled with --openpilot, as {} was", name);
-    if (pipeline == Pipeline::None && (focal_ || calibration_ || frame_data_))
-      reject("--focal, --calib and --frame-data have no effect with --image");
+    if (pipeline == Pipeline::None && (focal_ || calibration_ || rate_ || frame_data_))
+      reject("--focal, --calib, --fps and --frame-data have no effect with --image");
     if (pipeline != Pipeline::Driving && (overlay_ || wide_ || !desires_.empty() || right_hand_drive_ || speed_)) {
       reject("--overlay, --wide, --desire, --right-hand-drive and --speed are for driving models, and {} is not one",
              name);
@@ -127,9 +134,13 @@ class Replay final : public Command {
 
   replay::FootageOptions footage_options() const {
     const Calibration calibration = calibration_ ? parse_calibration(*calibration_) : Calibration();
-    // A route's bare streams claim neither a length nor a true rate, only their colours.
+    // A route's bare streams claim no length, only their colours.
     const bool ask_for_claims = !is_route() || overlay_ || image_;
-    return {{calibration, speed_.value_or(0), 0, right_hand_drive_}, frame_data_, frames_, ask_for_claims};
+    return {.conditions = {calibration, speed_, 0, right_hand_drive_},
+            .data = frame_data_,
+            .sampling = {image_ ? std::nullopt : std::optional(openpilot::kStepSeconds), rate_, frames_},
+            .desires = parse_desires(desires_),
+            .ask_for_claims = ask_for_claims};
   }
 
   void explain_frame_data(const replay::FootageFormat& format) const {
@@ -148,31 +159,29 @@ class Replay final : public Command {
   }
 
   void run_pipeline(Session session, const std::vector<Clip>& clips, Outputs& outputs) const {
-    const DesireSchedule desires(desires_);
     Footage footage(clips, footage_options());
     const replay::FootageFormat& format = footage.format();
-    replay::Player player(std::move(session), {focal_, wide_focal_});
+    replay::Player player(std::move(session), {focal_, wide_focal_}, !is_route() || rate_);
     player.take(format);
     explain_frame_data(format);
     if (player.result().find("action") != nullptr && player.result().find("desired_acceleration") == nullptr) {
       note("no action is computed, since the unit of the 'action' head is unknown; compile with --set action=...");
     }
     if (overlay_) {
-      const std::optional<double> claimed_rate = is_route() ? std::nullopt : format.claims.frames_per_second;
-      outputs.overlay.emplace(
-          *overlay_, OverlayCamera{format.layout, format.colors, claimed_rate.value_or(1 / openpilot::kStepSeconds),
-                                   *intrinsics_of(Lens::Narrow, format.layout.size(), focal_),
-                                   camera_height_.value_or(kUsualCameraHeight)});
+      outputs.overlay.emplace(*overlay_, OverlayCamera{format.layout, format.colors,
+                                                       *intrinsics_of(Lens::Narrow, format.layout.size(), focal_),
+                                                       camera_height_.value_or(kUsualCameraHeight)});
     }
-    play(footage, clips.size(), player, outputs, [&](int64_t index, Shot shot) {
-      if (!gives(format, "desire")) shot.conditions.desire = desires.at(index);
-      return shot;
-    });
+    play(footage, clips.size(), frames_, player, outputs, std::identity());
   }
 
   void show_pictures(Session session, const std::vector<Clip>& clips, Outputs& outputs) const {
     const RgbFormat format = parse_image_format(*image_);
     Footage footage(clips, footage_options());
+    if (!footage.format().claims.matrix) {
+      fail(ErrorKind::Environment,
+           "--image needs the ffprobe program, which comes with ffmpeg, to learn the video's colours");
+    }
     const NV12Layout& layout = footage.format().layout;
     PictureModel model(std::move(session), layout, footage.format().colors, format);
     if (format.fit != Fit::Stretch) {
@@ -180,7 +189,7 @@ class Replay final : public Command {
       note(formatted("the model sees each frame as {}x{} pixels, {} from the left and {} from the top", size.width,
                      size.height, left, top));
     }
-    play(footage, clips.size(), model, outputs, [](int64_t, const Shot& shot) { return shot.main; });
+    play(footage, clips.size(), frames_, model, outputs, [](const Shot& shot) { return shot.main; });
   }
 
   Path artifact_;
@@ -194,6 +203,7 @@ class Replay final : public Command {
   std::optional<std::string> calibration_;
   std::optional<double> camera_height_;
   std::optional<int> frames_;
+  std::optional<double> rate_;
   std::optional<Path> wide_;
   std::optional<double> wide_focal_;
   std::vector<std::string> desires_;

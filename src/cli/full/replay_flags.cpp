@@ -92,14 +92,15 @@ RgbFormat parse_image_format(const std::string& text) {
   return format;
 }
 
-DesireSchedule::DesireSchedule(const std::vector<std::string>& changes) {
+std::map<int64_t, int64_t> parse_desires(const std::vector<std::string>& changes) {
+  std::map<int64_t, int64_t> desires;
   for (const std::string& change : changes) {
     const auto [desire, start] = split(change, '@');
     const int64_t frame = number_in<int64_t>(start.value_or("0")).value_or(-1);
     if (frame < 0) reject("--desire takes the number of a frame after its '@', and {} has none", in_quotes(change));
-    if (!changes_.emplace(frame, desire_in(desire)).second) reject("--desire is given twice for frame {}", frame);
+    if (!desires.emplace(frame, desire_in(desire)).second) reject("--desire is given twice for frame {}", frame);
   }
-  changes_.emplace(0, 0);
+  return desires;
 }
 
 }  // namespace camber::cli

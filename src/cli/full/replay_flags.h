@@ -17,16 +17,7 @@ Calibration parse_calibration(const std::string& text);
 // "rgb" or "bgr", then any of ",letterbox[=center|top-left]", ",fill=N", ",mean=M[:M:M]" and ",std=S[:S:S]".
 RgbFormat parse_image_format(const std::string& text);
 
-// What the car is asked to do at each frame.
-class DesireSchedule {
- public:
-  // Each is "DESIRE" or "DESIRE@FRAME", by name or by openpilot's number, and holds until the next.
-  explicit DesireSchedule(const std::vector<std::string>& changes);
-
-  int64_t at(int64_t frame) const { return std::prev(changes_.upper_bound(frame))->second; }
-
- private:
-  std::map<int64_t, int64_t> changes_;  // by frame
-};
+// Each is "DESIRE" or "DESIRE@FRAME", by name or by openpilot's number. Gives the desires by frame.
+std::map<int64_t, int64_t> parse_desires(const std::vector<std::string>& changes);
 
 }  // namespace camber::cli

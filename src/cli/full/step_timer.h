@@ -13,10 +13,10 @@ namespace camber::cli {
 class StepTimer {
  public:
   template <class Step>
-  void run(const Step& step) {
+  void run(int64_t frame, const Step& step) {
     const auto start = std::chrono::steady_clock::now();
     if (step() != StepStatus::Committed)
-      fail(ErrorKind::NonFinite, "the model gave NaN or infinity at frame {}", steps_);
+      fail(ErrorKind::NonFinite, "the model gave NaN or infinity at frame {}", frame);
     const double taken = std::chrono::duration<double, std::milli>(std::chrono::steady_clock::now() - start).count();
     total_ms_ += taken;
     slowest_ms_ = std::max(slowest_ms_, taken);
@@ -26,7 +26,7 @@ class StepTimer {
   int64_t steps() const { return steps_; }
 
   std::string summary() const {
-    return formatted("replayed {} frame{}; warp, model and parser took {:.2f} ms on average and {:.2f} ms at most",
+    return formatted("replayed {} step{}; warp, model and parser took {:.2f} ms on average and {:.2f} ms at most",
                      steps_, steps_ == 1 ? "" : "s", total_ms_ / static_cast<double>(steps_), slowest_ms_);
   }
 

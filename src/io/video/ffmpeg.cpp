@@ -3,11 +3,13 @@
 #include <algorithm>
 #include <array>
 #include <charconv>
+#include <cmath>
 #include <csignal>
 #include <sstream>
 #include <vector>
 
-#include "io/video/y4m_header.h"
+#include "base/error.h"
+#include "io/video/streams.h"
 
 namespace camber {
 namespace {
@@ -27,19 +29,71 @@ std::string ffmpeg_program() {
   return program->string();
 }
 
-Command decoding_command(const Decoding& decoding) {
-  Command command = {ffmpeg_program(), "-nostdin", "-loglevel", "error", "-xerror"};
-  add(command, {"-threads", std::to_string(decoding.threads)});
-  add(command, {"-protocol_whitelist", "file", "-i", kInput, "-map", "0:V:0"});
-  // Allowing the full-range format too keeps ffmpeg from converting between the two.
-  add(command, {"-vf", "setpts=N/TB,format=yuv420p|yuvj420p"});
+Command with_input(Command command, const std::string& log_level, std::initializer_list<std::string> options) {
+  add(command, {"-loglevel", log_level});
+  add(command, options);
+  add(command, {"-protocol_whitelist", "file", "-i", kInput});
+  return command;
+}
+
+// Filters that write two lines for each frame, before it goes on. The first is "frame:7    pts:280000 ...".
+std::string logging_frames_to(int descriptor) {
+  return formatted(R"(settb=AVTB,metadata=add:seen:1,metadata=print:direct=1:file=pipe\\:{})", descriptor);
+}
+
+std::optional<int64_t> number_after(std::string_view label, std::string_view line) {
+  const size_t start = line.find(label);
+  if (start == std::string_view::npos) return std::nullopt;
+  int64_t number = 0;
+  const std::errc error = std::from_chars(line.data() + start + label.size(), line.data() + line.size(), number).ec;
+  return error == std::errc() ? std::optional(number) : std::nullopt;
+}
+
+std::optional<double> seconds_in(std::string_view logged_frame) {
+  const std::optional<int64_t> microseconds = number_after(" pts:", logged_frame);
+  return microseconds ? std::optional(static_cast<double>(*microseconds) / 1e6) : std::nullopt;
+}
+
+// The option that passes every frame once has no spelling that all versions know. So the frames are renumbered, too
+// far apart for any duration to matter, and asked for at just that rate.
+void add_every_frame_after(Command& command, const std::string& filters) {
+  add(command, {"-vf", filters + ",settb=1000,setpts=N", "-r", "1/1000"});
+}
+
+// Whether a conversion between these keeps the range depends on ffmpeg's version, so Y4mReader converts them.
+std::string planar_formats() {
+  std::string formats = "yuv420p|yuvj420p|yuv422p|yuvj422p|yuv444p|yuvj444p";
+  for (const char* planes : {"yuv420p", "yuv422p", "yuv444p", "gray"}) {
+    for (const int depth : {9, 10, 12, 16}) formats += formatted("|{}{}le", planes, depth);
+  }
+  return formats + "|gray";
+}
+
+Command decoding_command(unsigned threads) {
+  Command command =
+      with_input({ffmpeg_program(), "-nostdin", "-xerror"}, "error", {"-threads", std::to_string(threads)});
+  add(command, {"-map", "0:V:0"});
+  add_every_frame_after(command, formatted("format={},{}", planar_formats(), logging_frames_to(3)));
   // Without this, RGB of an odd width loses colour in its last column.
   add(command, {"-sws_flags", "bicubic+full_chroma_inp"});
-  // Frames are renumbered above, so that no fault in their timestamps can drop or repeat one.
-  add(command, {"-fps_mode", "passthrough", "-enc_time_base", "1"});
-  if (decoding.frame_limit) add(command, {"-frames:v", std::to_string(*decoding.frame_limit)});
-  add(command, {"-f", "yuv4mpegpipe", "pipe:1"});
+  add(command, {"-strict", "unofficial", "-f", "yuv4mpegpipe", "pipe:1"});
   return command;
+}
+
+struct Probed {
+  std::string entries;  // a line of KEY=VALUE for each
+  std::string errors;
+};
+
+// Nothing if there is no ffprobe.
+std::optional<Probed> probe(const Descriptor& video, const std::string& entries,
+                            std::initializer_list<std::string> options = {}) {
+  const std::optional<Path> program = find_program("ffprobe");
+  if (!program) return std::nullopt;
+  Command command = with_input({program->string()}, "error", options);
+  add(command, {"-select_streams", "V:0", "-show_entries", "stream=" + entries, "-of", "default=noprint_wrappers=1"});
+  StreamingProcess process(command, video);
+  return Probed{read_to_end(process.output()), process.finish().output};
 }
 
 // Goes by the first line, without the "[h264 @ 0x5581]" or the name of the input that may lead it.
@@ -48,14 +102,30 @@ std::string fault_in(std::string_view log) {
   while (line.starts_with('[') && line.find("] ") != std::string_view::npos) line.remove_prefix(line.find("] ") + 2);
   if (const std::string name = formatted("{}: ", kInput); line.starts_with(name)) line.remove_prefix(name.size());
   if (line.starts_with("Stream map")) return "it has no video stream";
-  // The numbering of frames starts again only when ffmpeg has to rebuild its filters.
-  if (line.starts_with("Non-monoton")) return "its frames change size or format part of the way through";
+  for (const std::string_view lack :
+       {"Unrecognized option", "No such filter", "Decoder (codec", "Decoding requested"}) {
+    if (!line.starts_with(lack)) continue;
+    fail(ErrorKind::Environment, "camber needs a complete ffmpeg 4.4 or newer, and this one says {}", in_quotes(line));
+  }
   return formatted("it is damaged, cut off or not a video; ffmpeg says {}", in_quotes(line));
 }
 
 }  // namespace
 
-Ffmpeg::Ffmpeg(const Descriptor& video, const Decoding& decoding) : process_(decoding_command(decoding), video) {}
+Ffmpeg::Ffmpeg(const Descriptor& video, unsigned threads)
+    : video_(&video), frame_log_(make_pipe()), process_(decoding_command(threads), video, frame_log_.writing) {
+  frame_log_.writing = {};
+}
+
+std::optional<double> Ffmpeg::await_frame() {
+  const std::string line = read_line(frame_log_.reading);
+  read_line(frame_log_.reading);
+  // The count starts again only when ffmpeg has to rebuild its filters.
+  if (!line.empty() && number_after("frame:", line) != frames_awaited_++) {
+    reject("its frames change size or format part of the way through");
+  }
+  return seconds_in(line);
+}
 
 // ffmpeg hides some damage and still exits with 0, but not without a word.
 std::optional<std::string> Ffmpeg::finish() {
@@ -69,29 +139,50 @@ std::optional<std::string> Ffmpeg::finish() {
   return fault_in(result.output);
 }
 
-VideoClaims claims_of(const Descriptor& video) {
-  VideoClaims claims;
-  const std::optional<Path> program = find_program("ffprobe");
-  if (!program) return claims;
-  const StreamingProcess probe(
-      {program->string(), "-loglevel", "quiet", "-protocol_whitelist", "file", "-i", kInput, "-select_streams", "V:0",
-       "-show_entries", "stream=nb_frames,avg_frame_rate,color_space", "-of", "default=noprint_wrappers=1"},
-      video);
-  std::istringstream lines(read_to_end(probe.output()));
-  for (std::string key, value; std::getline(lines, key, '=') && std::getline(lines, value);) {
-    if (key == "nb_frames") std::from_chars(value.data(), value.data() + value.size(), claims.frames);
-    if (key == "avg_frame_rate") claims.frames_per_second = frame_rate_in(value);
-    if (key == "color_space" && value == "bt709") claims.matrix = ColorMatrix::Bt709;
-    if (key == "color_space" && value.starts_with("bt2020")) claims.matrix = ColorMatrix::Bt2020;
+// How far ffmpeg has decoded ahead is a matter of chance. ffprobe decodes no more than it is told to.
+std::optional<std::string> Ffmpeg::fault_within(int64_t frames) const {
+  std::string log = process_.errors_so_far();
+  if (log.empty()) return std::nullopt;
+  const std::string packets = formatted("%+#{}", frames + claims_of(*video_).reorder_depth);
+  if (const auto again = probe(*video_, "nb_read_frames", {"-count_frames", "-read_intervals", packets})) {
+    log = again->errors;
   }
-  return claims;
+  return log.empty() ? std::nullopt : std::optional(fault_in(log));
+}
+
+VideoClaims claims_of(const Descriptor& video) {
+  const std::optional<Probed> probed = probe(video, "nb_frames,has_b_frames,color_space");
+  if (!probed) return {};
+  const std::string& entries = probed->entries;
+  const auto states = [&](const char* matrix) { return entries.find(matrix) != std::string::npos; };
+  return {number_after("nb_frames=", entries).value_or(0), number_after("has_b_frames=", entries).value_or(0),
+          states("=bt709")    ? ColorMatrix::Bt709
+          : states("=bt2020") ? ColorMatrix::Bt2020
+                              : ColorMatrix::Bt601};
+}
+
+// ffmpeg falls back on -framerate, so an absurd one shows that the stream states none. Version 4.4 also uses it for
+// the first two dozen frames of H.264.
+std::optional<double> rate_of_bare_stream(const Descriptor& stream) {
+  Command command = with_input({ffmpeg_program(), "-nostdin"}, "quiet", {"-framerate", "1/100"});
+  add(command, {"-vf", logging_frames_to(1), "-frames:v", "48", "-f", "null", "-"});
+  const StreamingProcess decoder(command, stream);
+  std::optional<double> before;
+  for (std::string line; !(line = read_line(decoder.output())).empty();) {
+    const std::optional<double> time = seconds_in(line);
+    if (!time) continue;
+    const double interval = *time - std::exchange(before, time).value_or(*time);
+    // Rounded, since whole microseconds would make 30 a second 30.0003.
+    if (interval > 0 && interval < 50) return std::round(100 / interval) / 100;
+  }
+  return std::nullopt;
 }
 
 std::vector<std::string> checksums_of_hevc_pictures(const Descriptor& stream) {
-  Command command = {ffmpeg_program(), "-nostdin", "-loglevel", "quiet", "-threads", "1", "-probesize", "32"};
-  add(command, {"-flags2", "showall", "-skip_loop_filter", "all"});
-  add(command, {"-protocol_whitelist", "file", "-f", "hevc", "-i", kInput});
-  add(command, {"-fps_mode", "passthrough", "-f", "framecrc", "pipe:1"});
+  Command command = with_input({ffmpeg_program(), "-nostdin", "-threads", "1", "-probesize", "32"}, "quiet",
+                               {"-flags2", "showall", "-skip_loop_filter", "all", "-f", "hevc"});
+  add_every_frame_after(command, "null");
+  add(command, {"-f", "framecrc", "pipe:1"});
   const StreamingProcess decoder(command, stream);
   std::vector<std::string> checksums;
   std::istringstream lines(read_to_end(decoder.output()));

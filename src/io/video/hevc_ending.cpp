@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "base/error.h"
+#include "io/video/bare_stream.h"
 #include "io/video/ffmpeg.h"
 
 namespace camber {
@@ -19,17 +20,10 @@ constexpr std::string_view kStartCode = "\0\0\1"sv;
 constexpr std::string_view kEndOfSequence = "\0\0\1\x48\1"sv;
 constexpr int kVideoParameters = 32;  // the types below it are slices
 constexpr int kPictureParameters = 34;
-constexpr int kPrefixSei = 39;
 constexpr size_t kShortestUnit = 6;
 
 int type_of(std::string_view unit) { return unit[3] >> 1 & 0x3f; }
 bool starts_picture(std::string_view slice) { return (slice[5] & 0x80) != 0; }
-
-bool starts_like_hevc(std::string_view start) {
-  if (start.starts_with("\0\0\0"sv)) start.remove_prefix(1);
-  return start.size() >= kShortestUnit && start.starts_with(kStartCode) && start[4] == 1 &&
-         type_of(start) >= kVideoParameters && type_of(start) <= kPrefixSei;
-}
 
 // What it takes to decode the last picture. Those that it refers to play no part in how its bytes are parsed.
 class Ending {
@@ -61,11 +55,11 @@ class Ending {
 
 Ending ending_of(const Descriptor& video) {
   Ending ending;
+  if (bare_stream_in(video) != BareStream::Hevc) return ending;
   std::string block(size_t{1} << 18, '\0');
   std::string pending;  // from the last start code on
   ssize_t count = 0;
   for (off_t offset = 0; (count = pread(video.number(), block.data(), block.size(), offset)) > 0; offset += count) {
-    if (offset == 0 && !starts_like_hevc({block.data(), static_cast<size_t>(count)})) return ending;
     size_t from = std::max<size_t>(pending.size(), 3) - 2;
     std::string_view rest = pending.append(block.data(), count);
     while (const void* code = memmem(rest.data() + from, rest.size() - from, kStartCode.data(), kStartCode.size())) {

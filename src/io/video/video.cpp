@@ -3,8 +3,6 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
-#include <algorithm>
-
 #include "base/foreign_files.h"
 #include "io/video/hevc_ending.h"
 
@@ -24,11 +22,25 @@ Video::Video(Path path, const Decoding& decoding) : path_(std::move(path)), deco
 }
 
 VideoClaims Video::claims() const {
-  VideoClaims claims =
-      ffmpeg_ ? claims_of(file_) : VideoClaims{reader_->frames_in(file_bytes_), reader_->header().frames_per_second};
-  if (const auto limit = decoding_.frame_limit)
-    claims.frames = claims.frames > 0 ? std::min(claims.frames, *limit) : *limit;
-  return claims;
+  return ffmpeg_ ? claims_of(file_)
+                 : VideoClaims{.frames = reader_->frames_in(file_bytes_), .matrix = ColorMatrix::Bt601};
+}
+
+std::optional<double> Video::stated_rate() const {
+  if (bare_stream_) return rate_of_bare_stream(file_);
+  return ffmpeg_ ? std::nullopt : reader_->header().frames_per_second;
+}
+
+std::optional<double> Video::next_timestamp() {
+  naming_the_file([&] { await_frame(); });
+  return bare_stream_ ? std::nullopt : next_timestamp_;
+}
+
+void Video::stop() {
+  if (!ffmpeg_ || frames_read_ == 0) return;
+  naming_the_file([&] {
+    if (const std::optional<std::string> fault = ffmpeg_->fault_within(frames_read_)) reject("{}", *fault);
+  });
 }
 
 bool Video::read(std::span<uint8_t> frame) {
@@ -48,10 +60,10 @@ void Video::open() {
 }
 
 void Video::open_with_ffmpeg() {
-  reader_ = Y4mReader::open(ffmpeg_.emplace(file_, decoding_).output());
+  bare_stream_ = bare_stream_in(file_);
+  reader_ = Y4mReader::open(ffmpeg_.emplace(file_, decoding_.threads).output());
   if (reader_) {
-    // Under a limit, the end may never be reached.
-    const std::launch when = decoding_.frame_limit ? std::launch::deferred : std::launch::async;
+    const std::launch when = decoding_.may_stop_early ? std::launch::deferred : std::launch::async;
     is_cut_off_ = std::async(when, is_hevc_cut_within_a_picture, std::cref(file_));
     return;
   }
@@ -64,8 +76,8 @@ void Video::open_with_ffmpeg() {
 }
 
 bool Video::read_frame(std::span<uint8_t> frame) {
-  // ffmpeg stops at the limit by itself, and must then be heard out.
-  if (!ffmpeg_ && frames_read_ == decoding_.frame_limit) return false;
+  await_frame();
+  has_awaited_frame_ = false;
   try {
     if (reader_->read(frame)) {
       ++frames_read_;
@@ -77,10 +89,14 @@ bool Video::read_frame(std::span<uint8_t> frame) {
   }
   if (ffmpeg_) check_ffmpeg();
   if (frames_read_ == 0) reject("it has no frames");
-  if (ffmpeg_ && frames_read_ != decoding_.frame_limit && is_cut_off_.get()) {
+  if (ffmpeg_ && is_cut_off_.get()) {
     reject("it is cut off in its last picture, after {} whole ones", frames_read_ - 1);
   }
   return false;
+}
+
+void Video::await_frame() {
+  if (ffmpeg_ && !std::exchange(has_awaited_frame_, true)) next_timestamp_ = ffmpeg_->await_frame();
 }
 
 void Video::check_ffmpeg() {

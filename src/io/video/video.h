@@ -6,10 +6,16 @@
 #include <optional>
 
 #include "base/files.h"
+#include "io/video/bare_stream.h"
 #include "io/video/ffmpeg.h"
 #include "io/video/y4m.h"
 
 namespace camber {
+
+struct Decoding {
+  unsigned threads = 1;
+  bool may_stop_early = false;
+};
 
 // A wrong, empty, cut-off or damaged video is bad input, found when it is opened or when read() comes to the fault.
 class Video {
@@ -26,13 +32,26 @@ class Video {
   // Its count of frames is good enough for a progress bar.
   VideoClaims claims() const;
 
-  // Writes the next frame in layout(). Returns false at the end, after which it must not be called again.
+  std::optional<BareStream> bare_stream() const { return bare_stream_; }
+
+  // The frames a second that a file with no timestamps states, if it does. For a bare stream this runs ffmpeg.
+  std::optional<double> stated_rate() const;
+
+  // The timestamp in seconds of the frame that is read next. Nothing at the end, or in a file with none.
+  std::optional<double> next_timestamp();
+
+  // Writes the next frame in layout(). At the end it writes nothing and returns false, and must not be called again.
   bool read(std::span<uint8_t> frame);
+  int64_t frames_read() const { return frames_read_; }
+
+  // In place of reading on to the end. ffmpeg hides some damage, which is found in the frames so far only now.
+  void stop();
 
  private:
   void open();
   void open_with_ffmpeg();
   bool read_frame(std::span<uint8_t> frame);
+  void await_frame();
   void check_ffmpeg();
   template <class Read>
   auto naming_the_file(const Read& read);
@@ -40,7 +59,10 @@ class Video {
   Path path_;
   Decoding decoding_;
   Descriptor file_;
+  std::optional<BareStream> bare_stream_;
   std::optional<Ffmpeg> ffmpeg_;
+  bool has_awaited_frame_ = false;
+  std::optional<double> next_timestamp_;
   std::optional<Y4mReader> reader_;
   std::future<bool> is_cut_off_;  // in a way that ffmpeg hides
   uint64_t file_bytes_ = 0;

@@ -1,38 +1,18 @@
 #include "io/video/y4m.h"
 
-#include <unistd.h>
-
 #include <algorithm>
 #include <bit>
 #include <cstring>
 #include <limits>
 
 #include "base/error.h"
+#include "io/video/streams.h"
 
 namespace camber {
 namespace {
 
 constexpr std::string_view kMagic = "YUV4MPEG2 ";
 constexpr std::string_view kFrameMark = "FRAME";
-constexpr size_t kLongestLine = 4096;
-
-// Whether there were that many bytes left.
-bool read_fully(const Descriptor& source, void* destination, size_t size) {
-  for (size_t done = 0; done < size;) {
-    const ssize_t count = ::read(source.number(), static_cast<char*>(destination) + done, size - done);
-    if (count == 0) return false;
-    if (count < 0 && errno != EINTR) reject("{}", errno_text());
-    done += std::max<ssize_t>(count, 0);
-  }
-  return true;
-}
-
-// With its newline, unless the stream ended or the line ran on too long.
-std::string read_line(const Descriptor& source) {
-  std::string line;
-  for (char next = 0; next != '\n' && line.size() < kLongestLine && read_fully(source, &next, 1);) line += next;
-  return line;
-}
 
 int64_t checked_frame_bytes(const Y4mHeader& header) {
   const int64_t bytes = header.frame_bytes();

@@ -47,6 +47,15 @@ int64_t extent_in(std::string_view field) {
   return *extent;
 }
 
+// "30000:1001". Nothing unless it is a plausible rate.
+std::optional<double> frame_rate_in(std::string_view ratio) {
+  const size_t mark = ratio.find_first_not_of("0123456789");
+  if (mark == std::string_view::npos) return std::nullopt;
+  const auto part = [](std::string_view text) { return static_cast<double>(integer_in(text).value_or(0)); };
+  const double rate = part(ratio.substr(0, mark)) / std::max(part(ratio.substr(mark + 1)), 1.0);
+  return rate >= 0.01 && rate <= 1000 ? std::optional(rate) : std::nullopt;
+}
+
 void read_pixel_format(std::string_view name, Y4mHeader& header) {
   for (const PixelFormat& format : kPixelFormats) {
     if (!name.starts_with(format.name) || (!format.names_depth && name != format.name)) continue;
@@ -82,14 +91,6 @@ Y4mHeader parse_y4m_header(const std::string& fields) {
   if (!width || !height) reject("its Y4M header gives no {}", width ? "height" : "width");
   header.size = {*width, *height};
   return header;
-}
-
-std::optional<double> frame_rate_in(std::string_view ratio) {
-  const size_t mark = ratio.find_first_not_of("0123456789");
-  if (mark == std::string_view::npos) return std::nullopt;
-  const auto part = [](std::string_view text) { return static_cast<double>(integer_in(text).value_or(0)); };
-  const double rate = part(ratio.substr(0, mark)) / std::max(part(ratio.substr(mark + 1)), 1.0);
-  return rate >= 0.01 && rate <= 1000 ? std::optional(rate) : std::nullopt;
 }
 
 }  // namespace camber

@@ -29,7 +29,4 @@ struct Y4mHeader {
 // `fields` is what follows the magic word.
 Y4mHeader parse_y4m_header(const std::string& fields);
 
-// "30000:1001", or with any other one character between the two. Nothing unless it is a plausible rate.
-std::optional<double> frame_rate_in(std::string_view ratio);
-
 }  // namespace camber

@@ -10,10 +10,10 @@ namespace {
 
 using ir::Value;
 
-// Steps between the rows that a model sees. Those with about 100 rows of features see 20 Hz; later ones, 5 Hz.
+// Steps between the rows that a model sees.
 int64_t skip_of(const Part& part) {
   const PartInput* features = part.find(Role::Features);
-  return features == nullptr || features->spec.shape[1] >= 99 ? 1 : 4;
+  return features == nullptr || features->spec.shape[1] >= kRowsAtFullRate ? 1 : 4;
 }
 
 int64_t rows_in(const Value& queue) { return queue.shape().front(); }

@@ -75,16 +75,13 @@ void rank_policies(std::vector<Part>& parts) {
   }
 }
 
-// What a model gets here may not be what its author meant, and nothing in its outputs would show that.
-void note_doubtful_inputs(const std::vector<Part>& parts, const Properties& settings, const NoteSink& note) {
+void note_unknown_inputs(const std::vector<Part>& parts, const NoteSink& note) {
   for (const Part& part : parts) {
     for (const auto& [spec, role] : part.inputs) {
-      if (role == Role::CabinImage && is_float(spec.dtype) && !settings.contains("luma")) {
-        note("this model's image is floating-point and gets values from 0 to 255; openpilot 0.9's need --set luma=0-1");
-      } else if (role == Role::Other && spec.name != kLateralControlInput) {
-        note(formatted("the input {} of {} has no role in openpilot, so it is zero unless a step gives it",
-                       in_quotes(spec.name), part.name()));
-      }
+      if (role != Role::Other || spec.name == kLateralControlInput || spec.name == kPreviousActionInput) continue;
+      note(formatted(
+          "camber does not fill the input {} of {}, so {}", in_quotes(spec.name), part.name(),
+          is_named_like_history(spec.name) ? "every step must give it" : "it is zero unless a step gives it"));
     }
   }
 }
@@ -100,7 +97,7 @@ Model compose(std::vector<Part> parts, const Properties& properties, const NoteS
   std::vector<OutputSlice> heads;
   for (const Part& part : parts) std::ranges::copy(part.model.output_slices, std::back_inserter(heads));
   const Settings settings = parse_settings(properties, pipeline, heads);
-  note_doubtful_inputs(parts, properties, note);
+  note_unknown_inputs(parts, note);
   return pipeline == Pipeline::Driving ? compose_driving(parts, settings)
                                        : compose_driver_monitor(std::move(parts.front()), settings);
 }
@@ -114,7 +111,7 @@ Model compose_openpilot(std::vector<Model> parts, const Properties& settings, co
   }
   std::vector<openpilot::Part> recognised;
   recognised.reserve(parts.size());
-  for (Model& part : parts) recognised.emplace_back(std::move(part));
+  for (Model& part : parts) recognised.emplace_back(std::move(part), settings);
   return openpilot::compose(std::move(recognised), settings, note);
 }
 

@@ -8,7 +8,7 @@
 namespace camber::openpilot {
 namespace {
 
-Role role_of(const std::string& name, const ir::Graph& graph) {
+Role role_of(const std::string& name, const ir::Graph& graph, const Properties& settings) {
   const auto contains = [&](const char* word) { return name.find(word) != std::string::npos; };
   if (std::ranges::count(graph.outputs, next_of(name), &ir::Port::name) > 0) return Role::State;
   if (name == kCabinInput) return Role::CabinImage;
@@ -18,6 +18,8 @@ Role role_of(const std::string& name, const ir::Graph& graph) {
   if (name == kActionTimesInput) return Role::ActionTimes;
   if (name == "features_buffer") return Role::Features;
   if (name == "prev_desired_curv") return Role::PreviousCurvature;
+  // Options that were stored without this setting leave the input to the caller.
+  if (name == kPluralCurvatureInput && settings.contains("prev_curvature")) return Role::PreviousCurvature;
   if (name.starts_with("desire")) return Role::Desire;
   if (contains("img")) return contains("big") ? Role::WideFrames : Role::NarrowFrames;
   return Role::Other;
@@ -47,7 +49,7 @@ Expectation expectation_of(Role role, const Shape& shape) {
     case Role::TrafficConvention:
     case Role::ActionTimes: return {size == 2, "[1,2]"};
     case Role::Features: return {is_history, "[1,rows,width]"};
-    case Role::PreviousCurvature: return {is_history && size == shape[1], "[1,rows,1]"};
+    case Role::PreviousCurvature: return {shape.size() >= 2 && size > 0 && size == shape[1], "[1,rows,1]"};
     case Role::CabinImage: return {size == kCabinWidth * kCabinHeight, "[1,1382400], which is 1440x960 luma"};
     case Role::Calibration: return {size == 3, "[1,3]"};
     case Role::State:
@@ -94,12 +96,12 @@ void put_heads_first(Model& model) {
 
 }  // namespace
 
-Part::Part(Model imported) : model(std::move(imported)) {
+Part::Part(Model imported, const Properties& settings) : model(std::move(imported)) {
   put_heads_first(model);
   const ir::Graph& graph = model.graph;
   for (const ir::Port& port : graph.inputs) {
     const ir::Node& node = graph[port.node];
-    PartInput input = {{port.name, node.dtype, node.shape, port.declared_dtype}, role_of(port.name, graph)};
+    PartInput input = {{port.name, node.dtype, node.shape, port.declared_dtype}, role_of(port.name, graph, settings)};
     check_input(input, *this);
     inputs.push_back(std::move(input));
   }

@@ -8,6 +8,11 @@
 
 namespace camber::openpilot {
 
+// A features_buffer with this many rows sees 20 Hz, and a shorter one 5 Hz.
+inline constexpr int64_t kRowsAtFullRate = 99;
+
+inline constexpr const char* kPluralCurvatureInput = "prev_desired_curvs";
+
 enum class Role : uint8_t {
   NarrowFrames,  // the frames that the network sees, oldest first
   WideFrames,
@@ -31,7 +36,7 @@ struct PartInput {
 // One ONNX file, with a role for each input.
 struct Part {
   // An input that does not fit its role is bad input.
-  explicit Part(Model imported);
+  Part(Model imported, const Properties& settings);
 
   const PartInput* find(Role role) const;  // null if it has none
   const PartInput* road_camera() const;    // likewise

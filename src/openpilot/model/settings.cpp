@@ -48,9 +48,15 @@ void read_driving_setting(const Setting& setting, const std::vector<OutputSlice>
     parsed.lateral_smoothing = seconds_in(setting);
   } else if (key == "long_smooth") {
     parsed.longitudinal_smoothing = seconds_in(setting);
+  } else if (key == "latency") {
+    parsed.latency = seconds_in(setting);
+  } else if (key == "steer_margin") {
+    parsed.steer_margin = seconds_in(setting);
   } else {
-    reject("there is no setting {}; there are action, curvature, prev_curvature, lat_smooth, long_smooth and warp",
-           in_quotes(key));
+    reject(
+        "there is no setting {}; there are action, curvature, prev_curvature, lat_smooth, long_smooth, latency, "
+        "steer_margin, warp and border",
+        in_quotes(key));
   }
 }
 
@@ -61,12 +67,14 @@ Settings parse_settings(const Properties& settings, Pipeline pipeline, const std
   for (const Setting& setting : settings) {
     if (setting.first == "warp") {
       parsed.bilinear_warp = !is_first_of(setting, "nearest", "bilinear");
+    } else if (setting.first == "border") {
+      parsed.clamp_bilinear_warp = is_first_of(setting, "edge", "zero");
     } else if (pipeline == Pipeline::Driving) {
       read_driving_setting(setting, heads, parsed);
     } else if (setting.first == "luma") {
       parsed.luma_up_to_one = !is_first_of(setting, "0-255", "0-1");
     } else {
-      reject("a driver-monitoring model has no setting {}; it has luma and warp", in_quotes(setting.first));
+      reject("a driver-monitoring model has no setting {}; it has luma, warp and border", in_quotes(setting.first));
     }
   }
   return parsed;

@@ -2,13 +2,14 @@
 
 #include "io/video/png.h"
 #include "openpilot/overlay/heads.h"
+#include "openpilot/step/action.h"
 
 namespace camber {
 
 Overlay::Overlay(Path path, const OverlayCamera& camera)
     : path_(std::move(path)), camera_(camera), canvas_(camera.layout.size()) {
   if (path_.extension() == ".mp4") {
-    video_.emplace(path_, canvas_.size(), camera.frames_per_second);
+    video_.emplace(path_, canvas_.size(), 1 / openpilot::kStepSeconds);
   } else if (path_.extension() != ".png") {
     reject("an overlay's name must end in .mp4 or .png, and {} does not", in_quotes(path_.string()));
   }

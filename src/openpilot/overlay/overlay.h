@@ -15,7 +15,6 @@ namespace camber {
 struct OverlayCamera {
   NV12Layout layout;
   ColorSpace colors;
-  double frames_per_second;
   Intrinsics intrinsics;
   double height = kUsualCameraHeight;  // above the road, in metres
 };

@@ -12,7 +12,7 @@ namespace camber::replay {
 
 struct Conditions {
   Calibration calibration;
-  double speed = 0;
+  std::optional<double> speed;
   int64_t desire = 0;
   bool right_hand_drive = false;
   double lateral_delay = openpilot::DrivingStep().lateral_delay;

@@ -23,11 +23,11 @@ struct Slot {
   std::unique_ptr<uint8_t[]> wide;
 };
 
-std::optional<Frame> read_frame(Video& video, std::unique_ptr<uint8_t[]>& buffer) {
-  const size_t size = video.layout().buffer_bytes();
+std::optional<Frame> take_frame(Sampler& camera, std::unique_ptr<uint8_t[]>& buffer) {
+  const size_t size = camera.video().layout().buffer_bytes();
   // Left untouched, so that a header that claims a huge size costs nothing until its pixels arrive.
   if (!buffer) buffer = std::make_unique_for_overwrite<uint8_t[]>(size);
-  if (!video.read({buffer.get(), size})) return std::nullopt;
+  if (!camera.take({buffer.get(), size})) return std::nullopt;
   return Frame(buffer.get(), size);
 }
 
@@ -35,9 +35,10 @@ std::optional<Frame> read_frame(Video& video, std::unique_ptr<uint8_t[]>& buffer
 struct OpeningClip {
   using Opening = std::future<std::unique_ptr<Video>>;
 
-  OpeningClip(const Clip& clip, std::optional<int64_t> frame_limit) {
+  OpeningClip(const Clip& clip, bool may_stop_early) {
     // Threads beyond a video's share of the cores only evict each other's pictures from the caches.
-    const Decoding decoding = {frame_limit, std::clamp(usable_cores() / (clip.wide ? 2 : 1), 1U, kMostDecoderThreads)};
+    const Decoding decoding = {std::clamp(usable_cores() / (clip.wide ? 2 : 1), 1U, kMostDecoderThreads),
+                               may_stop_early};
     const auto open = [=](const Path& path) { return std::make_unique<Video>(path, decoding); };
     main = std::async(std::launch::async, open, clip.video);
     if (clip.wide) wide = std::async(std::launch::async, open, *clip.wide);
@@ -58,17 +59,22 @@ void require_size(const Video& video, const Path& first, const NV12Layout& layou
 class Reel {
  public:
   Reel(std::vector<Clip> clips, FootageOptions options)
-      : clips_(std::move(clips)), options_(std::move(options)), conditions_(options_.conditions) {
+      : clips_(std::move(clips)),
+        options_(std::move(options)),
+        conditions_(options_.conditions),
+        main_(options_.sampling) {
     if (options_.data) {
       for (Clip& clip : clips_) clip.data.reset();
       data_.emplace(*options_.data);
     }
+    if (clips_.at(0).wide) wide_.emplace(Sampling{options_.sampling.step_seconds, options_.sampling.rate});
     check_data();
     start_clip();
-    const VideoClaims claims = options_.ask_for_claims ? main_->claims() : VideoClaims();
-    format_ = {main_->path(),  main_->layout(),
-               clips_[0].wide, wide_ ? std::optional(wide_->layout()) : std::nullopt,
-               claims,         {claims.matrix, main_->is_full_range()}};
+    const Video& main = main_.video();
+    const VideoClaims claims = options_.ask_for_claims ? main.claims() : VideoClaims();
+    format_ = {main.path(),    main.layout(),
+               clips_[0].wide, wide_ ? std::optional(wide_->video().layout()) : std::nullopt,
+               claims,         {claims.matrix.value_or(ColorMatrix::Bt601), main.is_full_range()}};
     if (data_) {
       format_->quantities.assign(data_->given().begin(), data_->given().end());
       format_->ignored_columns = data_->ignored();
@@ -79,22 +85,26 @@ class Reel {
 
   bool read(Slot& slot) {
     while (!read_frames(slot)) {
-      if (frames_ == options_.frame_limit) return false;
+      if (main_.is_at_limit()) return false;
       const bool is_last = clip_ + 1 == clips_.size();
       if (data_ && (is_last || !options_.data)) require_no_more_rows();
-      if (is_last) return false;
+      if (is_last) {
+        require_no_more_desires();
+        return false;
+      }
       ++clip_;
       start_clip();
-      require_size(*main_, format_->video, format_->layout);
-      if (wide_) require_size(*wide_, *format_->wide, *format_->wide_layout);
+      require_size(main_.video(), format_->video, format_->layout);
+      if (wide_) require_size(wide_->video(), *format_->wide, *format_->wide_layout);
     }
-    if (data_ && !data_->read(conditions_)) {
-      reject("{} ends after {} rows and the video does not; --frames {} replays those", name_of(data_->path()),
-             data_->rows_read(), frames_);
-    }
-    slot.shot.conditions = conditions_;
-    slot.shot.clip = clip_;
-    ++frames_;
+    Shot& shot = slot.shot;
+    shot.conditions = conditions_;
+    if (conditions_.desire == 0) shot.conditions.desire = passing_desire_;
+    passing_desire_ = 0;
+    last_desire_ = shot.conditions.desire;
+    shot.clip = clip_;
+    shot.frame = main_.frames_read() - 1;
+    shot.step = steps_++;
     return true;
   }
 
@@ -118,28 +128,51 @@ class Reel {
     }
   }
 
-  // ffmpeg reports some damage only as it ends, so it must stop at a limit by itself. What is left of a limit is not
-  // known a clip ahead.
   void start_clip() {
-    const std::optional<int64_t> limit = options_.frame_limit;
-    if (!opening_) opening_.emplace(clips_.at(clip_), limit ? std::optional(*limit - frames_) : std::nullopt);
-    main_ = opening_->main.get();
-    wide_ = opening_->wide.valid() ? opening_->wide.get() : nullptr;
+    const bool may_stop_early = options_.sampling.frame_limit.has_value();
+    const bool is_last = clip_ + 1 == clips_.size();
+    if (!opening_) opening_.emplace(clips_[clip_], may_stop_early);
+    main_.play(opening_->main.get(), is_last);
+    if (wide_) wide_->play(opening_->wide.get(), is_last);
     opening_.reset();
     if (clips_[clip_].data) data_.emplace(*clips_[clip_].data);
-    if (!limit && clip_ + 1 < clips_.size()) opening_.emplace(clips_[clip_ + 1], std::nullopt);
-    clip_start_ = frames_;
+    if (!is_last) opening_.emplace(clips_[clip_ + 1], may_stop_early);
   }
 
   bool read_frames(Slot& slot) {
-    const std::optional<Frame> main = read_frame(*main_, slot.main);
-    slot.shot.wide = wide_ ? read_frame(*wide_, slot.wide) : std::nullopt;
-    if (wide_ && main.has_value() != slot.shot.wide.has_value()) {
-      reject("{} ends after {} frames and the other video does not; --frames {} replays those",
-             name_of((main ? wide_ : main_)->path()), frames_ - clip_start_, frames_);
+    const int64_t frames_before = main_.frames_read();
+    const std::optional<Frame> main = take_frame(main_, slot.main);
+    if (!main && main_.is_at_limit()) {
+      main_.stop();
+      if (wide_) wide_->stop();
+      return false;
     }
     slot.shot.main = main.value_or(Frame());
+    slot.shot.wide = wide_ ? take_frame(*wide_, slot.wide) : std::nullopt;
+    if (wide_ && main.has_value() != slot.shot.wide.has_value()) {
+      const Video& shorter = main ? wide_->video() : main_.video();
+      reject("{} ends after {} frames and the other video does not; --frames {} replays those", name_of(shorter.path()),
+             shorter.frames_read(), frames_before);
+    }
+    for (int64_t frame = frames_before; frame < main_.frames_read(); ++frame) read_conditions(frame);
     return main.has_value();
+  }
+
+  void read_conditions(int64_t frame) {
+    if (const auto change = options_.desires.find(frame); change != options_.desires.end()) {
+      conditions_.desire = change->second;
+    }
+    if (data_ && !data_->read(conditions_)) {
+      reject("{} ends after {} rows and the video does not; --frames {} replays those", name_of(data_->path()),
+             data_->rows_read(), frame);
+    }
+    if (conditions_.desire != 0 && conditions_.desire != last_desire_) passing_desire_ = conditions_.desire;
+  }
+
+  void require_no_more_desires() const {
+    const auto late = options_.desires.lower_bound(main_.frames_read());
+    if (late == options_.desires.end()) return;
+    reject("--desire names frame {}, but the video's frames are 0 to {}", late->first, main_.frames_read() - 1);
   }
 
   void require_no_more_rows() {
@@ -155,13 +188,14 @@ class Reel {
   FootageOptions options_;
   std::optional<FootageFormat> format_;
   std::optional<OpeningClip> opening_;
-  std::unique_ptr<Video> main_;
-  std::unique_ptr<Video> wide_;
   std::optional<FrameData> data_;
-  Conditions conditions_;
+  Conditions conditions_;  // of the last frame read
+  Sampler main_;
+  std::optional<Sampler> wide_;
+  int64_t last_desire_ = 0;
+  int64_t passing_desire_ = 0;  // one that comes and goes between two steps still reaches the second
   size_t clip_ = 0;
-  int64_t clip_start_ = 0;
-  int64_t frames_ = 0;
+  int64_t steps_ = 0;
 };
 
 }  // namespace

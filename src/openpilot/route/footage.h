@@ -1,21 +1,22 @@
-// Clips one after another, as frames in step with their conditions. A thread decodes ahead of the caller.
+// Clips one after another, as each step's frames with their conditions. A thread decodes ahead of the caller.
 #pragma once
 
-#include <functional>
+#include <map>
 #include <memory>
 
 #include "camera/rgb.h"
-#include "io/video/ffmpeg.h"
 #include "openpilot/route/conditions.h"
 #include "openpilot/route/route.h"
+#include "openpilot/route/sampler.h"
 
 namespace camber::replay {
 
 struct FootageOptions {
   Conditions conditions;     // before the first row, and for what no row gives
   std::optional<Path> data;  // for all the clips, in place of their own
-  std::optional<int64_t> frame_limit;
-  bool ask_for_claims = false;  // this costs a run of ffprobe
+  Sampling sampling = {openpilot::kStepSeconds};
+  std::map<int64_t, int64_t> desires;  // each from that frame on, unless the data gives them
+  bool ask_for_claims = false;         // this costs a run of ffprobe
 };
 
 // What is known once the first clip is open. The others must agree with it.
@@ -35,6 +36,8 @@ struct Shot {
   std::optional<Frame> wide;
   Conditions conditions;
   size_t clip = 0;
+  int64_t frame = 0;  // of the main video, counted from the start of the footage, as `step` is
+  int64_t step = 0;
 };
 
 class Footage {

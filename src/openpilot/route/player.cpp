@@ -29,10 +29,16 @@ std::string described(const FootageFormat& format) {
                    format.quantities.empty() ? "no frame data" : "frame data of " + joined(format.quantities));
 }
 
+// A frame that no step takes was not dropped by the camera.
+std::optional<uint32_t> id_at_the_models_rate(const Shot& shot) {
+  const std::optional<uint32_t> id = shot.conditions.frame_id;
+  return id ? std::optional(static_cast<uint32_t>(*id - shot.frame + shot.step)) : std::nullopt;
+}
+
 }  // namespace
 
-Player::Player(Session session, const FocalLengths& focal)
-    : pipeline_(pipeline_of(std::move(session), focal)), focal_(focal) {}
+Player::Player(Session session, const FocalLengths& focal, bool records_frames)
+    : pipeline_(pipeline_of(std::move(session), focal)), focal_(focal), records_frames_(records_frames) {}
 
 Pipeline Player::pipeline() const {
   return std::holds_alternative<Driving>(pipeline_) ? Pipeline::Driving : Pipeline::DriverMonitor;
@@ -67,13 +73,18 @@ StepStatus Player::step(const Shot& shot) {
                                                                 .speed = now.speed,
                                                                 .lateral_delay = now.lateral_delay,
                                                                 .longitudinal_delay = now.longitudinal_delay,
-                                                                .frame_id = now.frame_id});
-  with_id_.reset();
-  if (now.frame_id) with_id_.emplace(pipelines_result()).add<int64_t>("frame_id", {1}, DType::I64)[0] = *now.frame_id;
+                                                                .frame_id = id_at_the_models_rate(shot)});
+  labelled_.reset();
+  const auto label = [&](const char* name, int64_t value) {
+    if (!labelled_) labelled_ = pipelines_result();
+    labelled_->add<int64_t>(name, {1}, DType::I64)[0] = value;
+  };
+  if (now.frame_id) label("frame_id", *now.frame_id);
+  if (records_frames_) label("video_frame", shot.frame);
   return status;
 }
 
-const openpilot::Result& Player::result() const { return with_id_ ? *with_id_ : pipelines_result(); }
+const openpilot::Result& Player::result() const { return labelled_ ? *labelled_ : pipelines_result(); }
 
 const openpilot::Result& Player::pipelines_result() const {
   return std::visit([](const auto& pipeline) -> const openpilot::Result& { return pipeline.result(); }, pipeline_);

@@ -17,7 +17,7 @@ struct FocalLengths {
 
 class Player {
  public:
-  Player(Session session, const FocalLengths& focal);
+  Player(Session session, const FocalLengths& focal, bool records_frames = false);
 
   Pipeline pipeline() const;
 
@@ -26,7 +26,7 @@ class Player {
 
   [[nodiscard]] StepStatus step(const Shot& shot);
 
-  // The pipeline's, with `frame_id` if the last shot had one.
+  // The pipeline's, with `frame_id` if the last shot had one, and `video_frame` if this records frames.
   const openpilot::Result& result() const;
 
   // Forgets every earlier step.
@@ -37,8 +37,9 @@ class Player {
 
   std::variant<openpilot::Driving, openpilot::DriverMonitor> pipeline_;
   FocalLengths focal_;
+  bool records_frames_;
   std::optional<std::string> taken_;  // what the footage is, in words
-  std::optional<openpilot::Result> with_id_;
+  std::optional<openpilot::Result> labelled_;
 };
 
 }  // namespace camber::replay

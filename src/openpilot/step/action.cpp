@@ -23,10 +23,8 @@ std::span<const float> head_or_nothing(const Result& result, std::string_view na
 }  // namespace
 
 ActionTimes action_times(double lateral_delay, double longitudinal_delay, const Settings& settings) {
-  // The frame is a step old by the time that it is run, and a command then holds for a step: half of one on average.
-  constexpr double kLatency = 1.5 * kStepSeconds;
-  return {lateral_delay + settings.lateral_smoothing + kLatency,
-          longitudinal_delay + settings.longitudinal_smoothing + kLatency};
+  return {lateral_delay + settings.lateral_smoothing + settings.latency,
+          longitudinal_delay + settings.longitudinal_smoothing + settings.latency};
 }
 
 bool Action::is_computable(const Result& parsed, const Settings& settings) {
@@ -52,6 +50,11 @@ void Action::update(double speed, const ActionTimes& times) {
   desired_curvature_[0] = static_cast<float>(curvature_);
   desired_acceleration_[0] = static_cast<float>(acceleration_);
   should_stop_[0] = speed < kCrawlingSpeed && acceleration < kStoppingAcceleration ? 1 : 0;
+}
+
+std::array<double, 2> Action::accelerations_at(double speed) const {
+  speed = std::max(speed, 1.0);
+  return {curvature_ * speed * speed, acceleration_};
 }
 
 double Action::wanted_curvature(double speed, double time) const {

@@ -1,6 +1,7 @@
 // What a driving model's heads ask of the car: a curvature, an acceleration, and whether to stop.
 #pragma once
 
+#include <array>
 #include <span>
 
 #include "openpilot/model/settings.h"
@@ -29,6 +30,9 @@ class Action {
   // Reads the heads as they now are. `speed` is in m/s, and not negative.
   void update(double speed, const ActionTimes& times);
   void reset() { curvature_ = acceleration_ = 0; }
+
+  // What the last update asks of a car at this speed: lateral, then forward.
+  std::array<double, 2> accelerations_at(double speed) const;
 
  private:
   double wanted_curvature(double speed, double time) const;

@@ -10,9 +10,9 @@
 namespace camber::openpilot {
 
 inline Warp warp_under(const Settings& settings, const WarpMatrix& matrix, ImageSize view) {
-  return {.matrix = matrix,
-          .size = view,
-          .interpolation = settings.bilinear_warp ? Interpolation::Bilinear : Interpolation::Nearest};
+  const Interpolation bilinear =
+      settings.clamp_bilinear_warp ? Interpolation::BilinearClamped : Interpolation::Bilinear;
+  return {.matrix = matrix, .size = view, .interpolation = settings.bilinear_warp ? bilinear : Interpolation::Nearest};
 }
 
 class Camera {

@@ -25,7 +25,7 @@ StepStatus DriverMonitor::step(LocatedFrame frame, const Calibration& calibratio
                                const std::optional<WarpMatrix>& transform) {
   const WarpMatrix matrix = transform ? *transform : camera_.matrix_for(kCabinView);
   require_finite(matrix);
-  const uint8_t outside = settings_.bilinear_warp ? 0 : kBlack;
+  const std::optional<uint8_t> outside = settings_.bilinear_warp ? std::nullopt : std::optional(kBlack);
   const WarpJob warp = {frame, &camera_.layout(), warp_under(settings_, matrix, {kCabinWidth, kCabinHeight}),
                         Planes::Luma, outside};
   std::ranges::copy(std::array{calibration.roll, calibration.pitch, calibration.yaw}, calibration_.begin());

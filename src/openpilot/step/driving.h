@@ -25,9 +25,9 @@ struct DrivingStep {
   LocatedFrame road;
   std::optional<LocatedFrame> wide;  // without it, both warps read `road`
   Calibration calibration;
-  int64_t desire = 0;  // 1 to 7, and anything else is none; the model sees a pulse when it changes
+  int64_t desire = 0;  // 1 to 7, or 0 for none; the model sees a pulse when it changes
   bool right_hand_drive = false;
-  double speed = 0;  // m/s
+  std::optional<double> speed;  // m/s; by default, the model's own estimate
 
   std::optional<std::array<WarpMatrix, 2>> transforms;  // replace the calibration and the focal lengths
   double lateral_delay = 0.2;                           // seconds
@@ -57,6 +57,7 @@ class Driving {
   void use_cameras(const Camera& road, const Camera& wide);
 
  private:
+  bool needs_speed() const { return action_ || !lateral_control_.empty(); }
   std::array<WarpJob, 2> warps_for(const DrivingStep& step) const;
   void write_inputs(const DrivingStep& step, double speed, const ActionTimes& times);
 
@@ -69,12 +70,16 @@ class Driving {
   std::span<float> pulse_;
   std::span<float> traffic_;
   std::span<float> action_times_;
-  std::span<float> lateral_control_;  // empty if the model has no such input
+  std::span<float> lateral_control_;  // these two are empty if the model has no such input
+  std::span<float> previous_action_;
 
+  std::span<const float> plan_;  // empty if the model has none
+  std::span<float> speed_;       // empty if the model has no use for one, or a head of that name
   std::optional<Action> action_;
   std::optional<Warnings> warnings_;
   std::span<int64_t> dropped_frames_;
 
+  double estimated_speed_ = 0;
   int64_t last_desire_ = 0;
   std::optional<int64_t> last_frame_id_;
 };

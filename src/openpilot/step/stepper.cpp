@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "openpilot/model/ports.h"
+
 namespace camber::openpilot {
 namespace {
 
@@ -30,8 +32,10 @@ Stepper::Stepper(Session session, Pipeline pipeline, const std::string& warp_dev
       parser_(checked_heads(session_.interface(), pipeline), pipeline, result_),
       warper_(warp_device, session_.queue()) {
   if (!warper_.note().empty()) session_.note_fallback(warper_.note());
-  for (const TensorSpec& input : session_.interface().inputs)
-    inputs_.push_back({std::vector<std::byte>(input.bytes())});
+  for (const TensorSpec& input : session_.interface().inputs) {
+    inputs_.push_back({std::vector<std::byte>(input.bytes()),
+                       is_named_like_history(input.name) ? Source::Caller : Source::CallerOrDefault});
+  }
   input_buffers_.resize(inputs_.size());
   for (const TensorSpec& output : session_.interface().outputs) {
     if (output.bounded_axis) reject("the output {} has no fixed shape, as openpilot's have", in_quotes(output.name));
@@ -64,14 +68,22 @@ std::byte* Stepper::claim_bytes(std::string_view name, DType dtype, int64_t coun
     reject("expected the input {} to be {} values of {}, but found {} {}", in_quotes(name), count, name_of(dtype),
            name_of(spec.dtype), to_string(spec.shape));
   }
-  inputs_[index].claimed = true;
+  inputs_[index].source = Source::Pipeline;
   return inputs_[index].bytes.data();
+}
+
+std::span<float> Stepper::offer(std::string_view name, int64_t count) {
+  const TensorSpec* spec = find_input(name);
+  if (spec == nullptr || spec->dtype != DType::F32 || element_count(spec->shape) != count) return {};
+  const std::span<float> values = claim<float>(name, DType::F32, count);
+  inputs_[index_of(name)].source = Source::CallerOrDefault;
+  return values;
 }
 
 void Stepper::claim_for_warps(std::string_view name, int64_t count, std::span<const NV12Layout> layouts) {
   claim_bytes(name, DType::U8, count);
   warped_input_ = index_of(name);
-  inputs_[warped_input_] = {.claimed = true};  // the warper holds its bytes
+  inputs_[warped_input_] = {.source = Source::Pipeline};  // the warper holds its bytes
   reserve_frames(layouts);
 }
 
@@ -83,10 +95,17 @@ StepStatus Stepper::step(std::span<const WarpJob> warps, std::span<const NamedIn
   for (size_t i = 0; i < inputs_.size(); ++i) input_buffers_[i] = {inputs_[i].bytes.data(), inputs_[i].bytes.size()};
   for (const NamedInput& other : others) {
     const size_t index = index_of(other.name);
-    if (inputs_[index].claimed) {
+    if (inputs_[index].source == Source::Pipeline) {
       reject("the input {} follows from the step's other arguments, and cannot be set by name", in_quotes(other.name));
     }
     input_buffers_[index] = other.buffer;
+  }
+  for (size_t i = 0; i < inputs_.size(); ++i) {
+    if (inputs_[i].source != Source::Caller || input_buffers_[i].data != inputs_[i].bytes.data()) continue;
+    reject(
+        "the input {} holds history that this artifact does not keep; give it at every step, or compile the model "
+        "again, if need be with --state or --bind for it",
+        in_quotes(session_.interface().inputs[i].name));
   }
   const StepStatus status = warp_and_run(warps);
   if (status == StepStatus::Committed) {

@@ -37,19 +37,24 @@ class Stepper {
     return {reinterpret_cast<T*>(claim_bytes(name, dtype, count)), static_cast<size_t>(count)};
   }
 
+  // Likewise, but a step may give the input itself. Empty if the model has no such input, or one of another size.
+  std::span<float> offer(std::string_view name, int64_t count);
+
   // Reserves the input of bytes that the warps fill. There is one layout for each warp of a step.
   void claim_for_warps(std::string_view name, int64_t count, std::span<const NV12Layout> layouts);
 
   void reserve_frames(std::span<const NV12Layout> layouts);  // for other layouts than those
 
-  // Inputs that are neither claimed nor among `others` are zero. A step that is not committed changes only `raw` and
-  // any further outputs.
+  // An input that neither the pipeline nor `others` gives is zero, or bad input if it holds history. A step that is not
+  // committed changes only `raw` and any further outputs.
   [[nodiscard]] StepStatus step(std::span<const WarpJob> warps, std::span<const NamedInput> others = {});
 
  private:
+  enum class Source : uint8_t { Caller, CallerOrDefault, Pipeline };
+
   struct Input {
     std::vector<std::byte> bytes;
-    bool claimed = false;
+    Source source = Source::CallerOrDefault;
   };
 
   size_t index_of(std::string_view input) const;

@@ -6,6 +6,7 @@
 #include "artifact/chunks.h"
 #include "compiler/onnx/data_files.h"
 #include "compiler/retarget.h"
+#include "openpilot/compose/generation.h"
 #include "tools/compile/compile_files.h"
 #include "tools/compile/depfile.h"
 #include "tools/compile/this_machine.h"
@@ -64,13 +65,16 @@ void build(const std::vector<Path>& models, const ArtifactRequest& request, Comp
 void compile(const CompileRequest& request, const Observer& observer) {
   if (request.jobs.value_or(1) < 1) reject("--jobs must be at least 1, not {}", *request.jobs);
   check_chunks(request.artifact);
-  const CompileOptions options = {.model = model_options_of(request.model),
-                                  .precision = precision_of(request.model),
-                                  .retargetable = request.retargetable,
-                                  .dump_folder = request.dump_folder,
-                                  .jobs = request.jobs.value_or(0)};
+  CompileOptions options = {.model = model_options_of(request.model),
+                            .precision = precision_of(request.model),
+                            .retargetable = request.retargetable,
+                            .dump_folder = request.dump_folder,
+                            .jobs = request.jobs.value_or(0)};
   const std::vector<Path> files_read = files_read_for(request.model, request.artifact.output);
   const std::string rule = request.depfile ? checked_rule(*request.depfile, request.artifact, files_read) : "";
+  if (options.model.openpilot) {
+    options.model.settings = openpilot::with_settings_of_generation(request.model.files, options.model.settings);
+  }
   build(request.model.files, request.artifact, options, observer);
   if (request.depfile) write_file(*request.depfile, bytes_of(rule));
 }

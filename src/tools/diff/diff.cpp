@@ -106,16 +106,25 @@ void report_unmatched(const Options& options, Report& report) {
   }
 }
 
-// From A's plan or else B's, even one that is not compared. Empty if neither has one with a row for each frame.
-std::vector<double> speeds_of(const Alignment& rows, const Report& report) {
+// One element of an output over time: from A or else B, even if that output is not compared. Empty if neither has it
+// in this shape, with a row for each frame.
+std::vector<double> series_in_either(const Alignment& rows, const Report& report, const char* name, const Shape& shape,
+                                     int64_t element) {
   for (const auto& [own, side] : {std::pair(&rows.a, &report.a), std::pair(&rows.b, &report.b)}) {
-    if (!own->file.has(kPlan)) continue;
-    const Shape whole = ArrayReader(own->file, kPlan).shape();
+    if (!own->file.has(name)) continue;
+    const Shape whole = ArrayReader(own->file, name).shape();
     if (own->has_frame_axis && (whole.empty() || whole[0] != side->frames)) continue;
-    if (!is_plan(kPlan, FrameReader(*own, kPlan).shape())) continue;
-    return element_over_time(*own, kPlan, openpilot::kForwardSpeed);
+    if (FrameReader(*own, name).shape() == shape) return element_over_time(*own, name, element);
   }
   return {};
+}
+
+// Those that the steps used, or if neither file records them, a plan's estimates.
+std::vector<double> speeds_of(const Alignment& rows, const Report& report) {
+  std::vector<double> speeds = series_in_either(rows, report, "speed", {}, 0);
+  if (!speeds.empty()) return speeds;
+  return series_in_either(rows, report, kPlan, {openpilot::kPlanRows, openpilot::kPlanColumns},
+                          openpilot::kForwardSpeed);
 }
 
 Tolerances tolerances_for(const std::string& name, const Options& options) {
@@ -133,7 +142,7 @@ void add_notes(const Output& output, Report& report) {
                                      counted(output.non_finite_equal, "value")));
   }
   if (output.unit == "1/m" && output.largest_magnitude == 0 && !output.worst) {
-    report.notes.push_back(in_quotes(output.name) + " is always 0 in both, as it is when a model is given no speed");
+    report.notes.push_back(in_quotes(output.name) + " is always 0 in both, as it is for a car that stands");
   }
 }
 

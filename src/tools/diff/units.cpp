@@ -30,6 +30,7 @@ Meaning units_of(std::string_view head, const Shape& shape) {
   if (is("lane_lines", {4, 33, 2}) || is("road_edges", {2, 33, 2})) return {"m"};
   if (is("wide_from_device_euler", {3})) return {"rad"};
   if (is("desired_curvature", {}) || is("desired_curvature_smoothed", {})) return {"1/m"};
+  if (is("speed", {})) return {"m/s"};
   if (is("desired_acceleration", {})) return {"m/s²"};
   return {};
 }

@@ -3,6 +3,7 @@
 #include "artifact/reader.h"
 #include "compiler/compile.h"
 #include "compiler/onnx/data_files.h"
+#include "openpilot/compose/generation.h"
 #include "tank/tree/push.h"
 #include "tools/compile/load_model.h"
 #include "tools/compile/this_machine.h"
@@ -74,6 +75,11 @@ class Rehearsal {
   std::vector<Tensor> expected_;
 };
 
+// Those are complete as they are, whichever release compiled it.
+bool has_an_artifacts_settings(const tank::Upload& upload) {
+  return !upload.artifacts.empty() && Artifact(upload.artifacts[0]).plan().options.settings == upload.options.settings;
+}
+
 tank::Upload upload_for(const PushRequest& request, const Observer& observer) {
   tank::Upload upload = {.id = request.id,
                          .meta = request.meta,
@@ -85,6 +91,9 @@ tank::Upload upload_for(const PushRequest& request, const Observer& observer) {
   if (request.key) upload.key.emplace(*request.key);
   for (const Path& file : request.model.files) upload.models.push_back({file, external_data_files(file)});
   if (request.catalogue) copy_bundle(*request.catalogue, request.bundle, upload, observer);
+  if (upload.options.openpilot && !has_an_artifacts_settings(upload)) {
+    upload.options.settings = openpilot::with_settings_of_generation(request.model.files, upload.options.settings);
+  }
   return upload;
 }
 

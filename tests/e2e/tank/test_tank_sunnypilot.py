@@ -255,4 +255,4 @@ def test_push_follows_a_bundles_generation(site, small_pipeline, tmp_path, gener
     site.add("M", generation=generation, models=[])
     camber.tank.push("M", small_pipeline("G2")[0], tmp_path / "tree", openpilot=True, meta_from=site.file)
     (manifest,) = json.loads((tmp_path / "tree/index.json").read_text())["entries"]
-    assert manifest["options"]["settings"] == settings | {"long_smooth": ".3"}
+    assert manifest["options"]["settings"] == settings | {"long_smooth": ".3", "latency": "0.05"}

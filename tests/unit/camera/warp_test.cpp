@@ -202,6 +202,12 @@ TEST(BilinearWarp, BlendsFourTapsAndCountsThoseOutsideAsTheFill) {
   EXPECT_THAT(picture.luma(at_the_edge, 101), ElementsAre(17, 59, 101));
 }
 
+TEST(BilinearWarp, RepeatsTheEdgeIfClamped) {
+  Warp at_the_edge = bilinear({1, 0, 6.5F, 0, 1, 1.25F, 0, 0, 1}, {3, 1});
+  at_the_edge.interpolation = Interpolation::BilinearClamped;
+  EXPECT_THAT(counting_picture().luma(at_the_edge), ElementsAre(17, 17, 17));
+}
+
 TEST(BilinearWarp, ReadsOnlyPixelsWhateverTheMatrix) {
   std::mt19937 random(3);
   const Picture picture = noise(NV12Layout({10, 6}, {16, 8}), random);

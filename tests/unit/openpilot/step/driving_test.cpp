@@ -98,8 +98,8 @@ TEST_F(DrivingTest, PulsesOnlyWhenTheDesireChanges) {
   for (int i = 0; i < 4; ++i) EXPECT_EQ(rows_after(3), "........ ...1....");
   EXPECT_EQ(rows_after(3), "...1.... ........");
   EXPECT_EQ(rows_after(1), "...1.... .1......");
-  EXPECT_EQ(rows_after(8), "...1.... .1......");
-  EXPECT_EQ(rows_after(-1), "...1.... .1......");
+  for (const int64_t wrong : {8, -1}) EXPECT_THROW(rows_after(wrong), Error);
+  for (int i = 0; i < 2; ++i) EXPECT_EQ(rows_after(0), "...1.... .1......");
   EXPECT_EQ(rows_after(3), "........ .1.1....");
   EXPECT_EQ(rows_after(0), ".1...... ...1....");
 }
@@ -111,6 +111,13 @@ TEST_F(DrivingTest, PassesTheTrafficConventionAndActionTimes) {
   EXPECT_THAT(step({.action_times = ActionTimes{1, 2}}).get("seen_action_t"), ElementsAre(1, 2));
   driving = Driving(load(), kLayout, {.focal = 20, .settings = {{"long_smooth", "0"}}});
   EXPECT_THAT(step({}).get("seen_action_t"), ElementsAre(FloatEq(0.275), FloatEq(0.225)));
+}
+
+TEST_F(DrivingTest, TakesThePlansSpeedUnlessGivenOne) {
+  EXPECT_THAT(step({}, 7).get("speed"), ElementsAre(7));
+  EXPECT_THAT(step({}, -7).get("speed"), ElementsAre(0));
+  EXPECT_THAT(step({.speed = 0}, 7).get("speed"), ElementsAre(0));
+  EXPECT_THAT(step({.speed = -0.1}, 7).get("speed"), ElementsAre(0));
 }
 
 TEST_F(DrivingTest, CountsGapsInFrameIdsAndStillRuns) {
