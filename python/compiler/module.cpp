@@ -1,8 +1,24 @@
 // camber._compiler: the compiler and the tank. A package with only the runtime lacks it.
 #include "keywords.h"
+#include "runtime/device.h"
+
+namespace camber {
+namespace {
+
+decltype(&built_in_backends) backends_of_native = nullptr;
+
+}  // namespace
+
+// The devices are those of camber._native, so that a process opens each driver once, and a forked child knows of it.
+std::vector<Backend> built_in_backends() { return backends_of_native(); }
+
+}  // namespace camber
 
 NB_MODULE(_compiler, module) {
+  using namespace camber;
   using namespace camber::python;
+  const auto backends = nb::cast<nb::capsule>(nb::module_::import_("camber._native").attr("backends"));
+  backends_of_native = reinterpret_cast<decltype(backends_of_native)>(backends.data());
   translate_errors();
   bind_compile(module);
   bind_tank(module);

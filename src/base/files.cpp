@@ -13,6 +13,7 @@
 #include <set>
 #include <system_error>
 
+#include "base/cancellation.h"
 #include "base/chunk_names.h"
 #include "base/os/scratch_claim.h"
 
@@ -145,6 +146,7 @@ void AtomicFile::write(std::span<const std::byte> bytes) {
 }
 
 void AtomicFile::commit() {
+  throw_if_cancelled();
   if (replaced_.empty()) return;
   if (fsync(file_.number()) != 0) fail_to_write(path_);
   if (temporary_.empty()) {

@@ -37,9 +37,8 @@ void print_text(const Artifact& artifact) {
                formatted("{} bytes of arena", variant.arena_bytes),
                printable(variant.toolchain)};
   });
-  print_section("sources", "<<", plan.sources, [](const Source& source) {
-    return Row{printable(source.name), "sha256 " + printable(source.sha256)};
-  });
+  print_section("sources", "<<", plan.sources,
+                [](const Source& source) { return Row{printable(source.name), "sha256 " + printable(source.sha256)}; });
 }
 
 class Inspect final : public Command {

@@ -5,8 +5,6 @@
 #include <optional>
 
 #include "artifact/plan_check.h"
-#include "runtime/cpu/cpu_device.h"
-#include "runtime/cuda/cuda_device.h"
 #include "runtime/opencl/opencl_device.h"
 
 namespace camber {
@@ -147,10 +145,6 @@ DeviceChoice choose_first(const Plan& plan, const std::string& name, const LoadO
 void DeviceChoice::passed_over(const std::string& objection) {
   reason += ", and " + objection;
   had_alternatives = true;
-}
-
-std::vector<Backend> built_in_backends() {
-  return {{"cuda", cuda_devices}, {"opencl", opencl_devices}, {"cpu", [] { return std::vector{cpu_device()}; }}};
 }
 
 FoundDevices find_family(std::string_view family, std::span<const Backend> backends) {

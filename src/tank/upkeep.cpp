@@ -122,8 +122,7 @@ Freed collect_garbage(const Cache& cache, bool all) {
   if (!exists(cache.root())) return {};
   const FileLock lock = cache.lock_alone();
   const auto is_loose = [&](const Record& record) { return !cache.is_pinned(record.offer.id); };
-  return remove_where(
-      cache, [&](const Record& record) { return all && is_loose(record); }, is_loose);
+  return remove_where(cache, [&](const Record& record) { return all && is_loose(record); }, is_loose);
 }
 
 std::vector<Finding> verify(const Cache& cache, const Selector& typed) {

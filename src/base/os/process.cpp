@@ -90,7 +90,8 @@ std::string read_to_end(const Descriptor& source) {
   std::array<char, 4096> block = {};
   for (pollfd readable = {source.number(), POLLIN};;) {
     throw_if_cancelled();
-    if (source && poll(&readable, 1, kCancellationPollMs) == 0) continue;
+    const int ready = source ? poll(&readable, 1, kCancellationPollMs) : 1;
+    if (ready == 0 || (ready < 0 && errno == EINTR)) continue;
     const ssize_t count = read(source.number(), block.data(), block.size());
     if (count > 0) {
       text.append(block.data(), static_cast<size_t>(count));

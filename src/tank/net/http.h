@@ -12,7 +12,7 @@
 #include "tank/net/reply.h"
 #include "tank/partial_file.h"
 
-struct curl_sockaddr;
+struct curl_sockaddr;  // NOLINT(readability-identifier-naming): libcurl's
 
 namespace camber::tank {
 

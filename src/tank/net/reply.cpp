@@ -47,8 +47,7 @@ std::optional<Seconds> retry_after(const Reply& reply) {
 std::optional<Seconds> rate_limit_reset(const Reply& reply) {
   std::string fields = formatted("remaining={} reset={} {}", reply.header("ratelimit-remaining"),
                                  reply.header("ratelimit-reset"), reply.header("ratelimit"));
-  std::ranges::replace_if(
-      fields, [](char letter) { return letter == ';' || letter == ','; }, ' ');
+  std::ranges::replace_if(fields, [](char letter) { return letter == ';' || letter == ','; }, ' ');
   std::istringstream words(fields);
   std::optional<Seconds> longest;
   bool is_used_up = true;

@@ -67,7 +67,7 @@ Offer offer_of(const SharkEntry& entry, const std::string& version, const std::v
 
 // A tank with no versions holds its entries itself, as SHARK's cache does.
 std::string find_version(Source& source, const std::string& wanted, Patience patience) {
-  const std::string sought = wanted.empty() ? kNightly : wanted;
+  std::string sought = wanted.empty() ? kNightly : wanted;
   std::vector<std::string> versions = source.list(sought, Depth::Children, patience).folders;
   for (std::string& folder : versions) folder.pop_back();
   if (std::ranges::count(versions, sought) > 0) return sought;

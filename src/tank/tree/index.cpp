@@ -26,7 +26,7 @@ std::string unsigned_form_of(const Offer& offer) {
 // The heading keeps a signature that the key made for another purpose from passing for this one.
 std::string message_to_sign(const Offer& offer) { return "camber tank manifest\n" + unsigned_form_of(offer); }
 
-std::string choices_of(const std::vector<const Offer*>& offers, std::string Selector::*field) {
+std::string choices_of(const std::vector<const Offer*>& offers, std::string Selector::* field) {
   std::vector<std::string> choices;
   for (const Offer* offer : offers) {
     if (std::ranges::count(choices, offer->id.*field) == 0) choices.push_back(offer->id.*field);
@@ -53,7 +53,7 @@ const Offer& Index::find(const Selector& wanted) const {
   std::vector<const Offer*> left;
   for (const Offer& offer : offers_) left.push_back(&offer);
   Selector settled;
-  const auto narrow = [&](const char* kind, std::string Selector::*field, const std::string& value) {
+  const auto narrow = [&](const char* kind, std::string Selector::* field, const std::string& value) {
     const auto differs = [&](const Offer* offer) { return offer->id.*field != value; };
     if (std::ranges::all_of(left, differs)) {
       reject("{} has no {} {}{}; it has {}", in_quotes(origin_), kind, in_quotes(value),

@@ -10,8 +10,7 @@ namespace camber::tank {
 namespace {
 
 // Passes the bytes of a file, or of its chunks, to `sink`.
-Digest read_input(
-    const Path& path, const ByteSink& sink = [](std::span<const std::byte>) {}) {
+Digest read_input(const Path& path, const ByteSink& sink = [](std::span<const std::byte>) {}) {
   std::vector<FilePart> parts;
   with_parts(path, [&](const std::vector<FilePart>& found) { parts = found; });
   Hasher hasher;

@@ -167,3 +167,19 @@ begun.wait()
     tank.push("m", 2)
     server.reset(lambda reply: vars(reply).update(stalls="objects" in reply.path))
     assert run_tool(sys.executable, "-c", script, server.url, options["cache"], env=PACKAGE_ON_PATH).stderr == ""
+
+
+def test_a_forked_child_is_refused_the_driver_that_a_pull_opened(tank, options):
+    script = """
+import os, sys, camber
+path = camber.tank.pull("m", sys.argv[1], cache=sys.argv[2], device="opencl")
+if os.fork() == 0:
+    try:
+        camber.load(path, device="opencl", load_timeout=60)
+    except camber.DeviceError as error:
+        print(error, flush=True)
+    os._exit(0)
+os.wait()
+"""
+    tank.push("m", 2)
+    assert "forked" in run_tool(sys.executable, "-c", script, tank.root, options["cache"], env=PACKAGE_ON_PATH).stdout

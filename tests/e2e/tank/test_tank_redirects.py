@@ -6,8 +6,10 @@ A public server is played by a proxy on loopback, which answers for a name that 
 import base64
 import hashlib
 import json
+from pathlib import Path
 
 import pytest
+from helpers import run_tool
 from loopback import LOOPBACK
 from servers import FaultyServer
 from tanks import MIB, factor_of
@@ -101,6 +103,26 @@ def test_a_public_server_leads_to_no_private_one(tank, client, server, other, ho
     assert "private address" in client.refusal("A", catalogue, *SUNNYPILOT, env=env)
     assert other.connections == 0
     assert all(reply.path.startswith(PUBLIC) for reply in server.replies)
+
+
+def test_a_name_is_judged_by_the_address_that_it_resolves_to(tank, client, server, other, tmp_path):
+    tank.push("m", 2)
+    resolver = tmp_path / "resolver.so"
+    run_tool(
+        "gcc", "-D_GNU_SOURCE", "-shared", "-fPIC", "-o", resolver, Path(__file__).with_name("loopback_resolver.c")
+    )
+    env = {"http_proxy": server.url, "no_proxy": "inner.invalid", "LD_PRELOAD": str(resolver)}
+    inner = f"http://inner.invalid:{other.server_port}"
+    server.reset(moved_to(inner))
+    assert "private address" in client.refusal("m", f"{PUBLIC}/moved", env=env)
+    assert other.connections == 0
+
+    # A source of that name is private itself, so it may lead to another, but not by way of a public one.
+    other.reset(moved_to(other.url))
+    assert factor_of(client.pull("m", f"{inner}/moved", env=env | {"no_proxy": "*"})) == 2
+    other.reset(moved_to(f"{PUBLIC}/moved"))
+    assert "private address" in client.refusal("m", f"{inner}/moved", "--force", env=env)
+    assert [reply.path for reply in other.replies] == ["/moved/index.json"]
 
 
 def test_a_public_server_leads_to_another_and_to_a_private_one_that_is_named(tank, client, server, other):

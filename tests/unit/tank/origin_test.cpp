@@ -18,9 +18,9 @@ TEST(Origin, PrivateHosts) {
 }
 
 TEST(Origin, PublicHosts) {
-  for (const char* host : {"example.com", "localhost.example.com", "10.example.com", "172.15.255.255", "172.32.0.0",
-                           "100.128.0.0", "192.169.0.0", "11.0.0.0", "[2001:db8::1]", "::ffff:203.0.113.1",
-                           "64:ff9b::203.0.113.1"}) {
+  for (const char* host :
+       {"example.com", "localhost.example.com", "10.example.com", "172.15.255.255", "172.32.0.0", "100.128.0.0",
+        "192.169.0.0", "11.0.0.0", "[2001:db8::1]", "::ffff:203.0.113.1", "64:ff9b::203.0.113.1"}) {
     EXPECT_FALSE(is_private_host(host)) << host;
   }
 }

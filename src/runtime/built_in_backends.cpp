@@ -1,0 +1,12 @@
+// Alone in its file, so that a second module in one process can link the first one's in its place.
+#include "runtime/cpu/cpu_device.h"
+#include "runtime/cuda/cuda_device.h"
+#include "runtime/opencl/opencl_device.h"
+
+namespace camber {
+
+std::vector<Backend> built_in_backends() {
+  return {{"cuda", cuda_devices}, {"opencl", opencl_devices}, {"cpu", [] { return std::vector{cpu_device()}; }}};
+}
+
+}  // namespace camber
