@@ -11,7 +11,7 @@
 #include <chrono>
 
 #include "artifact/plan.h"
-#include "camera/nv12.h"
+#include "base/nv12.h"
 #include "runtime/step.h"
 
 namespace camber::python {

@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <optional>
 
-#include "camera/nv12.h"
+#include "base/nv12.h"
 
 namespace camber {
 

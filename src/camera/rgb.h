@@ -5,17 +5,10 @@
 #include <cstdint>
 #include <span>
 
-#include "camera/nv12.h"
+#include "base/color_space.h"
+#include "base/nv12.h"
 
 namespace camber {
-
-enum class ColorMatrix : uint8_t { Bt601, Bt709, Bt2020 };
-
-// What a frame's Y, U and V stand for.
-struct ColorSpace {
-  ColorMatrix matrix = ColorMatrix::Bt601;
-  bool full_range = false;  // black and white are 0 and 255, not 16 and 235
-};
 
 enum class ChannelOrder : uint8_t { Rgb, Bgr };
 

@@ -8,8 +8,8 @@
 #include <optional>
 #include <span>
 
+#include "base/nv12.h"
 #include "camera/geometry.h"
-#include "camera/nv12.h"
 
 namespace camber {
 

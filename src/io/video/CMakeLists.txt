@@ -1,4 +1,4 @@
 find_package(ZLIB REQUIRED)
 
-camber_library(video camber_camera)
+camber_library(video camber_base)
 target_link_libraries(camber_video PRIVATE ZLIB::ZLIB)

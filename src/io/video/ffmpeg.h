@@ -7,8 +7,8 @@
 #include <string>
 #include <vector>
 
+#include "base/color_space.h"
 #include "base/os/process.h"
-#include "camera/rgb.h"
 
 namespace camber {
 

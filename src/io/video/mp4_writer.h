@@ -5,8 +5,8 @@
 #include <optional>
 #include <span>
 
+#include "base/nv12.h"
 #include "base/os/process.h"
-#include "camera/nv12.h"
 
 namespace camber {
 

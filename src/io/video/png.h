@@ -5,7 +5,7 @@
 #include <span>
 
 #include "base/files.h"
-#include "camera/nv12.h"
+#include "base/nv12.h"
 
 namespace camber {
 

@@ -5,8 +5,8 @@
 #include <memory>
 #include <optional>
 
+#include "base/nv12.h"
 #include "base/os/descriptor.h"
-#include "camera/nv12.h"
 #include "io/video/y4m_header.h"
 
 namespace camber {

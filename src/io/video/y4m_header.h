@@ -6,8 +6,8 @@
 #include <string>
 #include <string_view>
 
+#include "base/nv12.h"
 #include "base/shape.h"
-#include "camera/nv12.h"
 
 namespace camber {
 

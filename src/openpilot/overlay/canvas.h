@@ -5,7 +5,7 @@
 #include <span>
 #include <vector>
 
-#include "camera/nv12.h"
+#include "base/nv12.h"
 
 namespace camber {
 

@@ -1,4 +1,4 @@
-#include "camera/nv12.h"
+#include "base/nv12.h"
 
 #include <algorithm>
 #include <limits>
