@@ -57,7 +57,6 @@ def scale_table(figures: Row) -> str:
         "A step on one thread, ms": lambda row: f"{row['median_ms']:.1f}",
         "Picoseconds a multiply-add": lambda row: f"{row['median_ms'] * 1e9 / row['multiply_adds']:.1f}",
         "Share of the float32 limit": lambda row: f"{row['share_of_limit']:.0%}",
-        "Load from a warm page cache, ms": lambda row: f"{row['load_ms']:.1f}",
         "Peak memory of `camber bench`, MiB": lambda row: f"{row['peak_rss_mib']:.0f}",
         "Compile with an empty cache, s": lambda row: f"{row['compile_s']:.1f}",
         "Peak memory of compiling, with its clang processes, MiB": lambda row: f"{row['compile_mib']:.0f}",

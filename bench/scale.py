@@ -63,7 +63,7 @@ def profile_of(artifact: Path) -> dict[str, float]:
         "multiply_adds": total("gflop_per_s") * 1e3 / 2,
         "share_of_limit": total("share_of_limit") / sum(row["median_us"] for row in report["profile"]),
         **report["limits"],
-        **{key: report[key] for key in ("median_ms", "load_ms", "peak_rss_mib")},
+        **{key: report[key] for key in ("median_ms", "peak_rss_mib")},
     }
 
 
