@@ -36,7 +36,7 @@ def test_launches_arena_and_weights_are_as_pinned(name, request):
 def dumped(model, folder, *flags):
     folder.mkdir()
     artifact = compile_model(model, folder, "--dump", folder, *flags)
-    return artifact, next(folder.glob("*_give_outputs_storage.txt")).read_text()
+    return artifact, next(folder.glob("*_unify_lookalikes.txt")).read_text()
 
 
 def check_one_form(spellings, inputs, weights, tmp_path, is_identical):
@@ -113,6 +113,18 @@ def test_attention_has_one_form(tmp_path):
         ],
     }
     assert check_one_form(spellings, inputs, weights, tmp_path, False) == ("matmul", "reduce softmax", "matmul")
+
+
+def test_lookalikes_may_differ_in_having_a_run_time_length(tmp_path):
+    nodes = [node("NonZero", ["mask"], ["places"]), node("Squeeze", ["places", "zero"], ["rows"])]
+    nodes += [node("Gather", ["table", "rows"], ["chosen"]), node("MatMul", ["chosen", "w"], ["y"])]
+    for i in range(70):
+        nodes += [node("MatMul", [f"x{i}", "w"], [f"y{i}"])]
+    inputs = {name: RNG.standard_normal((300, 32), np.float32) for name in ["table", *(f"x{i}" for i in range(70))]}
+    inputs["mask"] = np.arange(300) % 3 == 0
+    weights = {"zero": [0], "w": RNG.standard_normal((32, 32), np.float32)}
+    model = make_model(nodes, inputs, ["y", *(f"y{i}" for i in range(70))], weights)
+    assert_matches(run_artifact(compile_model(model, tmp_path), inputs), run_oracle(oracle(model), inputs))
 
 
 def test_a_targets_code_does_not_depend_on_the_others(tmp_path):

@@ -1,4 +1,5 @@
-// Lets tests/e2e/test_tank_sources.py reach what camber's own layout never needs: listings, and files of unknown hash.
+// Lets tests/e2e/tank/test_tank_sources.py reach what camber's own layout never needs: listings, and files of unknown
+// hash.
 //
 //   tank_probe CACHE SOURCE PATH      fetches one file; or, if PATH ends in a slash, all that is listed under it
 #include <iostream>

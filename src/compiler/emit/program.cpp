@@ -1,11 +1,13 @@
 #include "compiler/emit/program.h"
 
+#include "base/cancellation.h"
 #include "compiler/ir/contractions.h"
 #include "compiler/schedule/micro_kernel.h"
 
 namespace camber::codegen {
 
 bool Program::add(Launch launch, const Kernel& kernel) {
+  throw_if_cancelled();
   const auto [entry, is_new] = numbers_.emplace(kernel.symbol, kernels.size());
   launches.emplace_back(std::move(launch)).kernel = entry->second;
   if (is_new) kernels.push_back(kernel);
@@ -19,11 +21,15 @@ std::string label_of(const ir::Graph& graph, const FusionGroup& group) {
 }
 
 uint64_t flops_of(const ir::Graph& graph, const FusionGroup& group) {
+  const auto flops_in = [&](ir::NodeId id) {
+    const ir::Node& node = graph[id];
+    return is_contraction(node) ? checked_multiply(element_count(node.shape), 2 * sizes_of(node).depth)
+                                : element_count(node.operands.empty() ? node.shape : node.operands[0].domain);
+  };
   int64_t flops = 0;
-  for (const ScheduledNode& scheduled : group.nodes) {
-    const ir::Node& node = graph[scheduled.id];
-    flops += is_contraction(node) ? checked_multiply(element_count(node.shape), 2 * sizes_of(node).depth)
-                                  : element_count(node.operands.empty() ? node.shape : node.operands[0].domain);
+  for (const ScheduledNode& node : group.nodes) {
+    flops += flops_in(node.id);
+    for (const ir::NodeId id : node.absorbed) flops += flops_in(id);
   }
   return flops;
 }

@@ -7,6 +7,8 @@ namespace {
 
 using Kind = Reduce::Kind;
 
+constexpr double kInfinity = std::numeric_limits<double>::infinity();
+
 // As a tree, which is both quicker and more accurate than in order.
 Expr folded(Op op, std::span<const Partial> partials, const std::function<Expr(const Partial&)>& value) {
   if (partials.size() == 1) return value(partials.front());
@@ -15,10 +17,11 @@ Expr folded(Op op, std::span<const Partial> partials, const std::function<Expr(c
 }
 
 Partial merged_moments(std::span<const Partial> partials) {
-  const Expr& base = partials.front()[0];
+  // Deviations from one of the means round less than the means themselves.
+  const Expr& first = partials.front()[0];
+  const Expr base = select(apply(Op::Abs, {first}) < kInfinity, first, literal(DType::F32, 0));
   const Expr count = folded(Op::Add, partials, [](const Partial& each) { return each[2]; });
-  const Expr shift =
-      folded(Op::Add, partials.subspan(1), [&](const Partial& each) { return each[2] * (each[0] - base); });
+  const Expr shift = folded(Op::Add, partials, [&](const Partial& each) { return each[2] * (each[0] - base); });
   const Expr mean = base + shift / apply(Op::Max, {count, literal(DType::F32, 1)});
   const auto squares = [&](const Partial& each) { return each[1] + each[2] * (each[0] - mean) * (each[0] - mean); };
   return {mean, folded(Op::Add, partials, squares), count};
@@ -35,7 +38,6 @@ Partial merged_softmax(std::span<const Partial> partials) {
 }  // namespace
 
 Expr identity_of(Kind kind, DType dtype) {
-  constexpr double kInfinity = std::numeric_limits<double>::infinity();
   switch (combiner_of(kind)) {
     case Op::Add: return literal(dtype, 0);
     case Op::Mul: return literal(dtype, 1);

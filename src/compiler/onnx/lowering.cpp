@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/cancellation.h"
 #include "compiler/onnx/context.h"
 #include "compiler/onnx/functions.h"
 #include "compiler/onnx/limits.h"
@@ -105,6 +106,7 @@ void check_operators(const File& file) {
 }
 
 void lower_node(const Node& node, Scope& scope) {
+  throw_if_cancelled();
   ++scope.translation().nodes_lowered;
   const Function* function = scope.translation().file().function_for(node);
   within(describe(node, scope.opset_of(node.domain)),

@@ -49,13 +49,14 @@ Node permuted(Node node, const std::vector<int>& order) {
 // The right operand is the one that gets packed, so that should be the constant one, or else the smaller.
 bool is_better_transposed(const Graph& graph, const Node& matmul) {
   constexpr int64_t kFewestColumns = 8;
+  constexpr int64_t kAmpleRows = 64;  // to pay for any packing, and a softmax after it then runs along its rows
   const auto is_constant = [&](const Operand& operand) { return loads_only_constants(graph, operand.value); };
   const int row_axis = static_cast<int>(matmul.shape.size()) - 2;
   const int64_t rows = matmul.shape[row_axis];
   if (is_constant(matmul.operands[1]) || (rows < kFewestColumns && matmul.shape.back() >= rows)) return false;
   if (is_constant(matmul.operands[0])) return true;
   const Index right = principal_load(graph, matmul.operands[1].value)->index;
-  return matmul.shape.back() > rows && pace(right, row_axis) < pace(right, row_axis + 1);
+  return rows < std::min(matmul.shape.back(), kAmpleRows) && pace(right, row_axis) < pace(right, row_axis + 1);
 }
 
 Operand transposed(Operand operand) {

@@ -21,13 +21,15 @@ struct Lookalike {
 
 // Equal for nodes that differ only in their sources and starts.
 Fingerprint outline_of(const Graph& graph, Lookalike& lookalike) {
+  Fingerprint fingerprint;
   const Node outline = replace_loads(graph[lookalike.id], [&](const Expr& read) {
     lookalike.starts.push_back(read->index.constant());
     const Node& source = graph[read->source];
-    const int64_t size = source.is<Constant>() ? -1 : element_count(source.shape);
-    return load(static_cast<NodeId>(lookalike.starts.size()), read->dtype, read->index - read->index.constant() + size);
+    fingerprint = fingerprint.with(source.is<Constant>() ? -1 : element_count(source.shape));
+    return load(static_cast<NodeId>(lookalike.starts.size()), read->dtype, read->index - read->index.constant());
   });
-  Fingerprint fingerprint = outline.result->fingerprint.with(static_cast<int64_t>(outline.primitive.index()));
+  fingerprint = fingerprint.with(outline.result->fingerprint).with(static_cast<int64_t>(outline.primitive.index()));
+  if (outline.length) fingerprint = fingerprint.with(outline.length->fingerprint);
   for (const int64_t extent : outline.shape) fingerprint = fingerprint.with(extent);
   for (const Operand& operand : outline.operands) {
     fingerprint = fingerprint.with(operand.value->fingerprint);
@@ -60,9 +62,10 @@ void unify(Graph& graph, const std::vector<Lookalike>& crowd) {
     const NodeId table = graph.size();
     std::vector<int64_t> points;
     graph[lookalike.id] = replace_loads(graph[lookalike.id], [&](const Expr& read) {
-      const Expr point = load(table, DType::I64, std::ssize(points));
-      const auto [least, step, count] = lattices[points.size()];
-      const int64_t start = lookalike.starts[points.size()];
+      const size_t number = points.size();
+      const Expr point = load(table, DType::I64, static_cast<int64_t>(number));
+      const auto [least, step, count] = lattices.at(number);
+      const int64_t start = lookalike.starts.at(number);
       points.push_back(step == 0 ? 0 : (start - least) / step);
       if (step == 0 || graph[read->source].is<Constant>()) return read;
       return load(read->source, read->dtype, read->index - start + least + lookup(point, count) * step);

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "compiler/ir/access.h"
+#include "compiler/ir/attention.h"
 #include "compiler/ir/contractions.h"
 #include "compiler/ir/rewrite.h"
 
@@ -83,7 +84,7 @@ void materialise_operands(Graph& graph) {
   for (NodeId id = 0, count = graph.size(); id < count; ++id) {
     Node& node = graph[id];
     if (!is_contraction(node) || sizes_of(node).has_few_rows()) continue;
-    for (Operand& operand : node.operands) {
+    for (Operand& operand : std::span(node.operands).subspan(large_attention_ending_at(graph, node) ? 1 : 0)) {
       const bool is_left = &operand == &node.operands.front();
       if (cost_of(operand.value) > kCheap || (is_left && is_strided(operand))) {
         operand.value = materialised(graph, operand.domain, operand.value, node.origin);

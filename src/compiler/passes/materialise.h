@@ -9,7 +9,8 @@ namespace camber::passes {
 // The pointers that one GPU kernel may take.
 inline constexpr size_t kMaxKernelTensors = 120;
 
-// Stores an operand of a matmul or convolution first, if it is costly to evaluate or is not read along its depth.
+// Stores an operand of a matmul or convolution first, if it is costly to evaluate or is not read along its depth. The
+// weights of a large attention are left for its micro-kernel, which computes each once.
 void materialise_operands(ir::Graph& graph);
 
 // Gives scatters and suppressions, which work in place, a map for their epilogue.

@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "base/cancellation.h"
 #include "compiler/passes/fusion.h"
 #include "compiler/passes/layout.h"
 #include "compiler/passes/lookalikes.h"
@@ -35,6 +36,7 @@ std::span<const Pass> final_passes() {
 
 void run(std::span<const Pass> passes, ir::Graph& graph, const AfterPass& after) {
   for (const Pass& pass : passes) {
+    throw_if_cancelled();
     pass.run(graph);
     tidy(graph);
     after(pass.name, graph);

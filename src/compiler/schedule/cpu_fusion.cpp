@@ -87,6 +87,16 @@ class Fuser {
   double cached_bytes() const { return static_cast<double>(target_.fused_bytes); }
   bool would_spill(const Node& node) const { return bytes_of(node) > cached_bytes(); }
 
+  // A product of two activations, or the large operand of one.
+  bool holds_scores(NodeId id) const {
+    const auto multiplies_activations = [&](const Node& node) {
+      return node.is<MatMul>() && !graph_[node.operands[1].value->source].is<Constant>();
+    };
+    return multiplies_activations(graph_[id]) || std::ranges::any_of(users_[id], [&](NodeId user) {
+             return multiplies_activations(graph_[user]) && bytes_of(graph_[id]) > bytes_of(graph_[user]);
+           });
+  }
+
   // Weighs each group with the best that is left for the nodes before it, so a long run is cut at its small tensors.
   Choice best_ending_at(NodeId last) const {
     const auto saving_before = [&](NodeId id) { return id == 0 ? 0 : choices_[id - 1].saving; };
@@ -172,8 +182,8 @@ class Fuser {
       }
       // A matmul's last tile repeats some rows in every round.
       if (node.is<MatMul>()) computed += 3 * rounds;
-      const bool is_scores = node.is<MatMul>() && !weights.is<Constant>();
-      if (is_local && would_spill(node)) saving += bytes_of(node) * (is_scores ? kScoreByteCost : kSpilledByteCost);
+      if (is_local && would_spill(node))
+        saving += bytes_of(node) * (holds_scores(nodes[number]->scheduled->id) ? kScoreByteCost : kSpilledByteCost);
       saving -= (computed / rows - 1) * work_of(node, nodes[number]->footprint.form()) + kept / rows * bytes_of(node);
       saving -= rounds * repacked_elements(node) * kElementCost;
     }

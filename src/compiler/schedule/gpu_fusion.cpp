@@ -47,8 +47,10 @@ class Fuser {
       : graph_(graph), target_(target), nodes_(nodes), users_(users_of(graph)), group_of_(graph.size()) {}
 
   std::vector<ScheduledLaunch> run() {
+    std::set<NodeId> absorbed;
+    for (const ScheduledNode& node : nodes_) absorbed.insert(node.absorbed.begin(), node.absorbed.end());
     for (NodeId id = 0; id < graph_.size(); ++id) {
-      if (is_computed(id) && element_count(graph_[id].shape) > 0) add(id);
+      if (is_computed(id) && !absorbed.contains(id) && element_count(graph_[id].shape) > 0) add(id);
     }
     const ScheduledLaunch empty{.threads = target_.threads, .cores = target_.cores};
     std::map<int, std::vector<ScheduledLaunch>> by_level;
@@ -81,7 +83,7 @@ class Fuser {
   void add(NodeId id) {
     int level = -1;
     std::set<size_t> latest;
-    for (const NodeId source : sources_of(graph_[id])) {
+    for (const NodeId source : sources_of(graph_, {.nodes = {nodes_[id]}})) {
       if (!is_computed(source) || groups_[group_of_[source]].level < level) continue;
       if (groups_[group_of_[source]].level > level) latest.clear();
       level = groups_[group_of_[source]].level;

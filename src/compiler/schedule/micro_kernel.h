@@ -66,6 +66,9 @@ struct MicroKernel {
   bool (*accepts)(const ir::Graph&, const ir::Node&) = nullptr;
   void (*pack)(Packer&, ir::Node&) = nullptr;
 
+  // The producers that it computes itself, in registers, so that they get no micro-kernel and no memory.
+  std::vector<ir::NodeId> (*absorbs)(const ir::Graph&, const ir::Node&) = nullptr;
+
   // The time of a term, if a plain float32 kernel takes 1. The cheapest row wins, and of equals the first.
   double (*cost)(const Site&) = [](const Site&) { return 1.0; };
 

@@ -44,6 +44,7 @@ std::string describe_node(const Schedule& schedule, const ScheduledNode& schedul
       "%{}: {}{} = {}({})  # {}\n", scheduled.id, name_of(node.dtype), to_string(node.shape), scheduled.kernel->name,
       joined(sources_of(node), ", ", [](ir::NodeId id) { return formatted("%{}", id); }), printable(node.origin));
   text += formatted("        in {}{}\n", describe_place(schedule, scheduled), describe_tiling(scheduled.tiling));
+  for (const ir::NodeId id : scheduled.absorbed) text += formatted("        with %{} in registers\n", id);
   if (const auto& [bound, value] = scheduled.results; value)
     text += formatted("        {} results of at most {}\n", to_string(value), bound);
   return text;
@@ -56,8 +57,13 @@ bool FusionGroup::holds(ir::NodeId id) const { return std::ranges::count(nodes, 
 std::vector<ir::NodeId> sources_of(const ir::Graph& graph, const FusionGroup& group) {
   std::vector<ir::NodeId> sources;
   for (const ScheduledNode& node : group.nodes) {
-    for (const ir::NodeId source : ir::sources_of(graph[node.id])) {
-      if (!group.holds(source) && std::ranges::count(sources, source) == 0) sources.push_back(source);
+    std::vector<ir::NodeId> computed = node.absorbed;
+    computed.push_back(node.id);
+    for (const ir::NodeId id : computed) {
+      for (const ir::NodeId source : ir::sources_of(graph[id])) {
+        const bool is_outside = !group.holds(source) && std::ranges::count(computed, source) == 0;
+        if (is_outside && std::ranges::count(sources, source) == 0) sources.push_back(source);
+      }
     }
   }
   return sources;

@@ -56,7 +56,8 @@ struct ScheduledNode {
   std::vector<const MicroKernel*> candidates;  // that can read its weights as they are packed
   const MicroKernel* kernel = nullptr;
   Tiling tiling;
-  std::optional<LocalPlace> local;  // if it is never stored whole
+  std::optional<LocalPlace> local;   // if it is never stored whole
+  std::vector<ir::NodeId> absorbed;  // as in MicroKernel
 };
 
 // As kernels::Rows: a line buffer holds rows [held, end), of which those from `first` on are computed now.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/cancellation.h"
 #include "compiler/passes/tidy.h"
 #include "compiler/schedule/cpu_fusion.h"
 #include "compiler/schedule/gpu_fusion.h"
@@ -26,7 +27,9 @@ Schedule Scheduler::schedule(const Target& target, Precision precision) {
   const auto eligible = [&](const Node& node) {
     return eligible_kernels(table_, *schedule.graph, node, target, precision);
   };
-  const auto format_of = [](const MicroKernel* row) { return Format(row->pack, row->arithmetic, row->precision); };
+  const auto format_of = [](const MicroKernel* row) {
+    return Format(row->pack, row->arithmetic, row->precision, row->absorbs);
+  };
 
   // The micro-kernel that a node would take alone decides how its weights are packed.
   std::vector<Format> formats(graph_->size());
@@ -58,6 +61,7 @@ ScheduledNode Scheduler::alone(const Schedule& schedule, NodeId id, MicroKernels
   ScheduledNode scheduled{id, {element_count(node.shape), node.length}, std::move(candidates)};
   const ScheduledLaunch launch{.threads = schedule.target.threads, .cores = schedule.target.cores};
   scheduled.kernel = cheapest_kernel({schedule, launch, {}, scheduled}, preferred_);
+  if (scheduled.kernel->absorbs != nullptr) scheduled.absorbed = scheduled.kernel->absorbs(*schedule.graph, node);
   return scheduled;
 }
 
@@ -65,7 +69,8 @@ const Scheduler::Packed& Scheduler::packed_for(const std::vector<Format>& format
   if (const auto found = std::ranges::find(packed_, formats, &Packed::formats); found != packed_.end()) return *found;
   Graph graph = *graph_;
   Packer packer(graph);
-  for (NodeId id = 0; const auto& [pack, arithmetic, precision] : formats) {
+  for (NodeId id = 0; const auto& [pack, arithmetic, precision, absorbs] : formats) {
+    throw_if_cancelled();
     Node& node = graph[id++];
     if (pack != nullptr) pack(packer, node);
     if (precision == Precision::Fast) node.arithmetic = arithmetic;

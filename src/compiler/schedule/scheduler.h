@@ -16,7 +16,7 @@ class Scheduler {
 
  private:
   // What a node's candidates have in common, and what the graph must be rewritten for.
-  using Format = std::tuple<decltype(MicroKernel::pack), ir::Arithmetic, Precision>;
+  using Format = std::tuple<decltype(MicroKernel::pack), ir::Arithmetic, Precision, decltype(MicroKernel::absorbs)>;
 
   struct Packed {
     std::vector<Format> formats;  // by node of the graph as given

@@ -15,6 +15,7 @@ inline constexpr Features kCheapTransforms = 1 << 2;  // has been measured to ga
 inline constexpr Features kPairedLoads = 1 << 3;      // loads two neighbouring vectors in one instruction
 inline constexpr Features kImages = 1 << 4;           // reads images through a faster cache than buffers
 inline constexpr Features kUniformBarriers = 1 << 5;  // may have no barrier in a branch, which PoCL would miscompile
+inline constexpr Features kShuffles = 1 << 6;         // passes registers between the lanes of a warp
 
 // The sizes are those of a typical chip. They steer the schedule, and any chip of the kind runs the result.
 struct Target {

@@ -47,7 +47,26 @@ __attribute__((no_sanitize("alignment"))) inline void multiply_fragments(void* c
   }
 }
 
+struct Exchanged {
+  float given;
+  int distance;
+  float taken;
+};
+
+inline void exchange_values(void* const (&lanes)[kWarpSize]) {
+  for (int lane = 0; lane < kWarpSize; ++lane) {
+    Exchanged& own = *static_cast<Exchanged*>(lanes[lane]);
+    own.taken = static_cast<Exchanged*>(lanes[lane ^ own.distance])->given;
+  }
+}
+
 }  // namespace camber::emulator
+
+inline float exchange(float value, int distance, int line = __builtin_LINE()) {
+  camber::emulator::Exchanged mine = {value, distance, 0};
+  emulated_machine->meet_warp(line, camber::emulator::exchange_values, &mine);
+  return mine.taken;
+}
 
 inline void multiply_tiles(float (&sums)[4], unsigned a0, unsigned a1, unsigned a2, unsigned a3, unsigned b0,
                            unsigned b1, int line = __builtin_LINE()) {

@@ -7,6 +7,7 @@
 #include "compiler/backends/cpu/micro_kernels.h"
 #include "compiler/backends/cpu/program.h"
 #include "compiler/backends/cpu/toolchain.h"
+#include "compiler/passes/powers.h"
 #include "compiler/passes/siblings.h"
 #include "compiler/schedule/packing.h"
 
@@ -78,6 +79,7 @@ class CpuBackend final : public Backend {
 
   std::span<const passes::Pass> passes() const override {
     static constexpr auto kPasses = std::to_array<passes::Pass>({
+        {"store_powers", passes::store_powers},
         {"merge_siblings", [](ir::Graph& graph) { passes::merge_siblings(graph, kPanelWidth); }},
     });
     return kPasses;

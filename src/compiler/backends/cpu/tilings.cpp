@@ -58,11 +58,8 @@ void share_matmul(Tiling& tiling, const TileLoops& loops, const Site& site) {
   const int64_t work = checked_multiply(matrices * std::max<int64_t>(rows, 8), depth * columns);
   const int64_t tasks = divide_up(tasks_for(site, work), matrices);
   const int64_t tiles = rows / tiling.tile[0];
-  const auto is_exponential = [](const Expr& part) { return part->op == Op::Exp; };
-  const bool has_costly_rows =
-      multiplies_pairs(site) || std::ranges::any_of(parts_of(site.node.operands[0].value), is_exponential);
   const int64_t most_column_tasks =
-      has_costly_rows && rows > 4 ? std::max<int64_t>(columns / kAmpleColumns, 1) : loops.blocks(tiling);
+      multiplies_pairs(site) && rows > 4 ? std::max<int64_t>(columns / kAmpleColumns, 1) : loops.blocks(tiling);
   const int64_t for_the_cache = divide_up(rows * loops.depth_count(), cached_floats(site, 3));
   const int64_t for_threads =
       std::max(std::min(tasks, tiles / kAmpleTiles), std::min(divide_up(tasks, most_column_tasks), tiles / 4));

@@ -5,6 +5,7 @@
 
 #include "compiler/backends/cuda/dialect.h"
 #include "compiler/backends/cuda/nvrtc.h"
+#include "compiler/backends/gpu/attention.h"
 #include "compiler/backends/gpu/block_tilings.h"
 #include "compiler/backends/gpu/float16.h"
 #include "compiler/backends/gpu/micro_kernels.h"
@@ -34,7 +35,7 @@ Target target_of(const CudaTarget& cuda) {
   const auto* const row = std::ranges::find(kChips, cuda.architecture, &Chip::architecture);
   return {.name = cuda.name(),
           .kind = Target::Kind::Gpu,
-          .features = kFloat16Mma,
+          .features = kFloat16Mma | kShuffles,
           .cores = (row == kChips.end() ? Chip() : *row).multiprocessors,
           .threads = 256,
           .lanes = 32,
@@ -58,6 +59,16 @@ class CudaBackend final : public Backend {
                       .cost = [](const Site&) { return 0.125; },
                       .tilings = gpu::mma_tilings},
                      gpu::write_mma});
+    rows_.push_back({{.name = "mma_attention",
+                      .operations = kMatMul,
+                      .arithmetic = ir::kFloat16Arithmetic,
+                      .precision = Precision::Fast,
+                      .needs = kFloat16Mma | kShuffles,
+                      .accepts = gpu::suits_mma_attention,
+                      .absorbs = gpu::absorbed_by_attention,
+                      .cost = [](const Site&) { return 0.05; },
+                      .tilings = gpu::attention_tilings},
+                     gpu::write_mma_attention});
   }
 
   std::vector<std::string> names() const override { return {"cuda", "cuda:sm_XX"}; }

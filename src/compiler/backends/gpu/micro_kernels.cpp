@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "compiler/backends/gpu/attention.h"
 #include "compiler/backends/gpu/block_tilings.h"
 #include "compiler/backends/gpu/register_tilings.h"
 #include "compiler/passes/materialise.h"
@@ -40,6 +41,9 @@ std::vector<Row> float32_rows(bool in_texels) {
       {{.name = "reduce_columns", .operations = kReduce, .fuses = true, .tilings = across_depth_tilings},
        write_register_tiles},
 
+      {{.name = "attention", .operations = kMatMul, .loops_over_barriers = true, .accepts = suits_attention,
+        .absorbs = absorbed_by_attention, .cost = [](const Site&) { return 0.1; }, .tilings = attention_tilings},
+       write_attention},
       {{.name = "shared_matmul", .operations = kUngrouped, .loops_over_barriers = true, .pack = pack,
         .cost = shared_tile_cost, .tilings = shared_tilings}, write_shared_tiles},
       {{.name = "window", .operations = kContractions, .fuses = true, .pack = pack, .cost = window_cost,

@@ -29,7 +29,8 @@ using Row = MicroKernelRow<Writer>;
 Writer write_register_tiles;
 
 // The rest cannot fuse, and are written within one phase. A scatter or a suppression works in place, with no epilogue.
-Writer write_shared_tiles, write_mma, write_scan, write_sort, write_scatter, write_suppress;
+Writer write_shared_tiles, write_mma, write_attention, write_mma_attention;
+Writer write_scan, write_sort, write_scatter, write_suppress;
 
 // The results that one thread passes through the epilogue and stores.
 class Results {

@@ -28,7 +28,7 @@ class OpenClBackend final : public Backend {
   OpenClBackend() {
     const std::vector<gpu::Row> exact = gpu::float32_rows(true);
     for (gpu::Row row : exact) {
-      if ((row.operations & kMatMul) == 0) continue;
+      if ((row.operations & kMatMul) == 0 || row.absorbs != nullptr) continue;
       row.arithmetic = ir::kFloat16Arithmetic;
       row.precision = Precision::Fast;
       row.accepts = gpu::suits_float16;

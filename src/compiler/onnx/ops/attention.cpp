@@ -88,9 +88,12 @@ Value within_lengths(const Value& scores, const Value& lengths, bool is_causal) 
 
 // A query that can see no key has no weights.
 Value weights_of(const Value& scores, bool may_hide_all) {
-  const Value weights = softmax(scores, 3);
-  if (!may_hide_all) return weights;
-  return each(weights, reduce(scores, Combine::Max, {3}, true), [](const Expr& weight, const Expr& top) {
+  if (!may_hide_all) return softmax(scores, 3);
+  const Value tops = reduce(scores, Combine::Max, {3}, true);
+  const Value powers =
+      each(scores, tops, [](const Expr& score, const Expr& top) { return unary(Op::Exp, score - top); });
+  const Value weights = each(Op::Div, powers, reduce(powers, Combine::Sum, {3}, true));
+  return each(weights, tops, [](const Expr& weight, const Expr& top) {
     return select(binary(Op::Equal, top, kMinusInfinity), ir::literal(weight->dtype, 0), weight);
   });
 }

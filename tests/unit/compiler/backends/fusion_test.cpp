@@ -32,15 +32,6 @@ class FusionGroups : public ::testing::TestWithParam<int> {
         [&](const Indices& at, const Indices& tap) { return x.at({at[0], at[1] * 2 + tap[0], at[2], at[3]}); });
   }
 
-  Value attention(const Shape& shape) {
-    const Value scores = matmul(problem.input(shape), transpose(problem.input(shape), {0, 1, 3, 2}));
-    const Value powers = elementwise({scores, reduce(scores, Reduce::Kind::Max, {3}, true)},
-                                     [](const auto& v) { return apply(Op::Exp, {v[0] - v[1]}); });
-    const Value weights =
-        elementwise({powers, reduce(powers, Reduce::Kind::Sum, {3}, true)}, [](const auto& v) { return v[0] / v[1]; });
-    return matmul(weights, problem.input(shape));
-  }
-
   Value grown_from(const Value& x) {
     const int64_t channels = x.shape()[3];
     switch (problem.between(0, 7)) {
@@ -74,7 +65,7 @@ TEST_P(FusionGroups, ChainsOfLayersAgreeWithTheInterpreter) {
 TEST_P(FusionGroups, AttentionOverManyHeadsAgrees) {
   for (const Shape& heads : {Shape{3, 1, 301}, {2, 5, 197}, {40, 3, 49}, {700, 1, 21}}) {
     const int64_t tokens = heads[2] + problem.between(0, 9);
-    problem.output(attention({heads[0], heads[1], tokens, 8}), to_string(heads));
+    problem.output(random_attention(problem, {heads[0], heads[1], tokens, 8}, tokens, 8), to_string(heads));
   }
   problem.expect_agreement();
   EXPECT_EQ(problem.launches_of("fused"), 4);
@@ -83,8 +74,10 @@ TEST_P(FusionGroups, AttentionOverManyHeadsAgrees) {
 TEST_P(FusionGroups, TheArenaHoldsNoScoresOfAnyHead) {
   for (const Shape& shape : {Shape{1, 12, 1024, 64}, {8, 6, 577, 64}, {1, 2, 16'384, 64}, {1, 4, 2048, 128}}) {
     problem = Problem(GetParam());
-    problem.output(attention(shape));
-    EXPECT_LT(problem.schedule_for("x86-64-v3").arena_bytes, 3 * byte_size(DType::F32, shape)) << to_string(shape);
+    problem.output(random_attention(problem, shape, shape[2], shape[3]));
+    for (const std::string target : {"x86-64-v3", "aarch64", "cuda:sm_90", "cuda:sm_90=fast", "opencl"})
+      EXPECT_LT(problem.schedule_for(target).arena_bytes, 4 * byte_size(DType::F32, shape))
+          << target << to_string(shape);
   }
 }
 

@@ -131,6 +131,15 @@ TEST_P(GpuKernels, AttentionOverFewTokensIsOneLaunch) {
   EXPECT_EQ(problem.launches().size(), 1);
 }
 
+TEST_P(GpuKernels, AttentionOverManyTokensIsOneLaunch) {
+  problem.output(random_attention(problem, {1, 2, problem.between(190, 260), 24}, problem.between(190, 300), 40));
+  problem.output(random_attention(problem, {10, 3, 50, 32}, 49, 7));
+  for (const auto& [tolerance, precision] : {std::pair(2e-5, Precision::Exact), {1e-2, Precision::Fast}}) {
+    problem.expect_agreement(tolerance, precision);
+    EXPECT_EQ(problem.launches().size(), gpu_target() == "opencl" ? 2 : 1);
+  }
+}
+
 TEST_P(GpuKernels, SoftmaxOfAnyShapeAgrees) {
   for (const Shape& shape : {Shape{4421, 2}, {3, 50'000}, {60, 77, 3}, {1, 1000}, {problem.between(1, 3000), 197}}) {
     const Value x = random_operand(problem, shape);

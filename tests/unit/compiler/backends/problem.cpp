@@ -186,6 +186,28 @@ Value with_random_epilogue(Problem& problem, const Value& x) {
   }
 }
 
+Value random_attention(Problem& problem, const Shape& queries, int64_t keys, int64_t columns) {
+  const auto of_keys = [&](int64_t size) {
+    return transpose(problem.input({queries[0], keys, queries[1], size}), {0, 2, 1, 3});
+  };
+  const Value products = matmul(problem.input(queries), transpose(of_keys(queries[3]), {0, 1, 3, 2}));
+  const Value bias = problem.input({queries[2], keys});
+  const int64_t form = problem.between(0, 2);
+  const Value scores = map(problem.graph(), products.shape(), DType::F32, [&](const Indices& at) {
+    const Expr score = products.at(at) / std::sqrt(queries[3]);
+    if (form == 2) return select(position(at[3] + 2) < position(at[2]), score, literal(DType::F32, -INFINITY));
+    return form == 1 ? score + bias.broadcast_at(at) : score;
+  });
+  const Value powers = elementwise({scores, reduce(scores, Reduce::Kind::Max, {3}, true)},
+                                   [](const auto& v) { return apply(Op::Exp, {v[0] - v[1]}); });
+  const Value weights = elementwise({powers, reduce(powers, Reduce::Kind::Sum, {3}, true)}, [&](const auto& v) {
+    const Expr weight = v[0] / v[1];
+    return form == 2 ? select(apply(Op::Not, {apply(Op::Equal, {weight, weight})}), literal(DType::F32, 0), weight)
+                     : weight;
+  });
+  return matmul(weights, of_keys(columns));
+}
+
 Value random_operand(Problem& problem, const Shape& shape) {
   const auto rank = static_cast<int>(shape.size());
   const auto axis = static_cast<int>(problem.between(0, rank - 1));

@@ -63,6 +63,9 @@ class Problem {
 // A random activation, per-channel scale or residual sum, or nothing.
 ir::Value with_random_epilogue(Problem& problem, const ir::Value& x);
 
+// Queries are [images, heads, tokens, depth]. It may have a bias, or a mask that hides some queries from every key.
+ir::Value random_attention(Problem& problem, const Shape& queries, int64_t keys, int64_t columns);
+
 // A tensor of this shape that comes through a random view, conversion or concatenation, or directly.
 ir::Value random_operand(Problem& problem, const Shape& shape);
 

@@ -193,6 +193,11 @@ TEST_P(RandomKernels, ReductionsOfTwoValues) {
                      to_string(shape));
     }
   }
+  const Value x = problem.input({3, 100});
+  problem.output(reduce(
+      problem.graph(), Reduce::Kind::Moments, {3}, {100}, DType::F32, [&](const Indices& at, const Indices& inner) {
+        return select(in_range(inner[0] - at[0] * 40, 1), literal(DType::F32, INFINITY), x.at({at[0], inner[0]}));
+      }));
   problem.expect_agreement(1e-4);
 }
 

@@ -45,6 +45,12 @@ Value random_contraction(Problem& problem, Operations operation, const MicroKern
 }
 
 Value random_node(Problem& problem, Operations operation, const MicroKernel& row) {
+  if (row.absorbs != nullptr) {
+    const auto size = [&] { return problem.one_of<int64_t>({4, 20, 32, 64, 72}); };
+    const Shape queries = {problem.between(1, 2), 3, problem.between(16, 200), size()};
+    const int64_t keys = problem.between(16, 200);
+    return with_random_epilogue(problem, random_attention(problem, queries, keys, size()));
+  }
   if (operation >= kMatMul && operation <= kDepthwiseConvolution) return random_contraction(problem, operation, row);
   const Value x = random_operand(problem, {problem.between(1, 40), problem.between(2, 70)});
   const int axis = problem.one_in(2) ? 0 : 1;

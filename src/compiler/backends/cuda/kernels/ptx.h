@@ -42,6 +42,12 @@ FUNCTION unsigned short narrow(float value) {
   return bits;
 }
 
+// What the lane whose number differs in the bits of `distance` gives. The whole warp must call it.
+FUNCTION float exchange(float value, int distance) {
+  asm volatile("shfl.sync.bfly.b32 %0, %0, %1, 31, 0xffffffff;" : "+f"(value) : "r"(distance));
+  return value;
+}
+
 // A warp adds the product of a 16x16 and a 16x8 float16 tile to its sums, laid out as for mma.m16n8k16.
 FUNCTION void multiply_tiles(float (&sums)[4], unsigned a0, unsigned a1, unsigned a2, unsigned a3, unsigned b0,
                              unsigned b1) {
