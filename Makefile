@@ -90,7 +90,7 @@ test-all-aarch64: build wheel-aarch64
 	$(BUILD) aarch64
 	$(CTEST) build-aarch64 -E NamesAMissingProgram
 	CAMBER_TEST_AARCH64=$(EMULATED) $(CTEST) build/tests/unit/compiler/backends -E 'Int16|Winograd|Gpu|cuda|opencl'
-	CAMBER_PROGRAM=$(EMULATED) $(PYTEST) $(patsubst %,tests/e2e/test_%.py,operators operator_sweeps random_graphs models)
+	CAMBER_PROGRAM=$(EMULATED) $(PYTEST) $(patsubst %,tests/e2e/compiler/test_%.py,operators operator_sweeps random_graphs models)
 
 wheel-aarch64: setup aarch64
 	CMAKE_BUILD_PARALLEL_LEVEL=$(JOBS) CMAKE_CXX_COMPILER_LAUNCHER=ccache tools/wheel_aarch64.sh $(WHEEL_PYTHON)

@@ -22,7 +22,7 @@ from xml.etree import ElementTree
 from common import DRIVING, MONITORING, PROGRAM, ROOT, report_of, standin
 from report import table
 
-SUITES = ("gpu_models", "nvrtc", "cuda_runtime", "opencl_runtime")
+SUITES = ("compiler/test_gpu_models", "compiler/test_nvrtc", "runtime/test_cuda_runtime", "runtime/test_opencl_runtime")
 WIDE = 4
 ROUNDS, RUNS = 3, 200
 TINYGRAD_DEV = "CL;CPU:X86"  # its own renderer for what it does on the host, which then needs no clang
@@ -52,7 +52,7 @@ def run(*command: object, **variables: str) -> str:
 
 def check(folder: Path) -> bool:
     results = folder / "results.xml"
-    files = [f"tests/e2e/test_{suite}.py" for suite in SUITES]
+    files = [f"tests/e2e/{suite}.py" for suite in SUITES]
     command = [sys.executable, "-m", "pytest", "-q", "--tb=short", "-n", "auto", f"--junitxml={results}", *files]
     tests = subprocess.run([*command, "-o", "junit_family=legacy"], cwd=ROOT, env=os.environ | {"CAMBER_TEST_GPU": "1"})
 

@@ -1,4 +1,4 @@
-# A user's project: it sees only an installed camber. tests/e2e/test_c_api.py builds and runs it.
+# A user's project: it sees only an installed camber. tests/e2e/capi/test_c_api.py builds and runs it.
 cmake_minimum_required(VERSION 3.22)
 project(downstream LANGUAGES C CXX)
 

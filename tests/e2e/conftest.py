@@ -2,6 +2,7 @@
 
 import functools
 import os
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -21,6 +22,12 @@ def private_cache(tmp_path_factory):
         patch.setenv("POCL_CACHE_DIR", os.environ.get("POCL_CACHE_DIR") or str(tmp_path_factory.mktemp("pocl")))
         patch.setenv("POCL_WORK_GROUP_SPECIALIZATION", "0")  # or it compiles each kernel a second time, at its launch
         yield
+
+
+@pytest.fixture(scope="session", autouse=True)
+def interruptible():
+    """A shell's background job ignores Ctrl-C, and so would every program that a test starts and interrupts."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(scope="session")

@@ -10,7 +10,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 from cameras import vision_buf
-from helpers import PACKAGE_ON_PATH, ROOT, run_module, run_tool
+from helpers import ROOT, run_module, run_tool
 from helpers import camber as program
 from openpilot_models import noise_frames
 
@@ -210,7 +210,7 @@ else:
 
 
 def drive(artifact, root, ending, status=0):
-    path = os.pathsep.join([PACKAGE_ON_PATH["PYTHONPATH"], str(ROOT / "tests" / "e2e"), str(ROOT / "tools")])
+    path = os.pathsep.join(sys.path)
     environment = {"PYTHONPATH": path, "CAMBER_SHADOW_DIR": str(root)}
     done = run_tool(sys.executable, "-c", DRIVE, artifact, ending, status=status, env=environment)
     (folder,) = root.iterdir()
