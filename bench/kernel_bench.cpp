@@ -69,6 +69,7 @@ void time(benchmark::State& state, const Layer& layer, const codegen::MicroKerne
   state.counters["FLOP"] = benchmark::Counter(flops, benchmark::Counter::kIsIterationInvariantRate);
 }
 
+// NOLINTBEGIN(clang-analyzer-cplusplus.NewDeleteLeaks): the library's registry owns each benchmark
 void register_table() {
   const ResolvedTarget host = resolve_targets({}).front();
   for (const Layer& layer : kLayers) {
@@ -78,6 +79,7 @@ void register_table() {
     }
   }
 }
+// NOLINTEND(clang-analyzer-cplusplus.NewDeleteLeaks)
 
 }  // namespace
 }  // namespace camber

@@ -73,9 +73,18 @@ def named(convert: Conversion) -> Conversion:
     }
 
 
+def trusted_keys(values: object, name: str) -> object:
+    """A search for keys that found none must not turn the check off."""
+    keys = several(path)(values, name)
+    if not keys:
+        raise Error(f"{name} names no key; pass None to take unsigned entries")
+    return keys
+
+
 CONVERSIONS: dict[str, Conversion] = {
     **dict.fromkeys(("cache", "depfile", "dump", "meta_from", "out", "sign", "source", "to"), path),
-    **dict.fromkeys(("artifacts", "golden", "models", "trust"), several(path)),
+    **dict.fromkeys(("artifacts", "golden", "models"), several(path)),
+    "trust": trusted_keys,
     **dict.fromkeys(("bundle", "device", "frontend", "layout", "name", "precision", "selector_version"), label),
     **dict.fromkeys(("target", "tuned", "variant", "version"), label),
     **dict.fromkeys(("allow_host", "targets"), several(label)),

@@ -1,5 +1,3 @@
-#include <sys/stat.h>
-
 #include <charconv>
 
 #include "artifact/chunk_writer.h"
@@ -19,19 +17,6 @@ uint64_t parse_size(const std::string& text) {
   return size;
 }
 
-// The time of a file's last change, which unlike that of its contents is not carried along by mv or cp -p.
-std::optional<std::pair<int64_t, int64_t>> arrival_of(const Path& file) {
-  struct stat status = {};
-  if (stat(file.c_str(), &status) != 0 || !S_ISREG(status.st_mode)) return std::nullopt;
-  return std::pair<int64_t, int64_t>(status.st_ctim.tv_sec, status.st_ctim.tv_nsec);
-}
-
-// A plain file that was copied in over older chunks is there to replace them. Newer chunks must not be lost to it.
-std::vector<SharedBytes> contents_to_chunk(const Path& file) {
-  const auto arrival = arrival_of(file);
-  return arrival && arrival >= arrival_of(manifest_path(file)) ? std::vector{map_file(file)} : map_parts(file);
-}
-
 class Chunk final : public Command {
  public:
   std::vector<Option> options() override {
@@ -41,7 +26,7 @@ class Chunk final : public Command {
 
   ExitStatus run() override {
     const uint64_t size = size_ ? parse_size(*size_) : kChunkSize;
-    const std::vector<SharedBytes> pieces = contents_to_chunk(file_);
+    const std::vector<SharedBytes> pieces = map_parts(file_);
     const size_t count = chunks_needed(total_size(pieces), size);
     if (count > kMostChunks) reject("--size {} would make {} chunks, and {} is the most", size, count, kMostChunks);
     write_chunks(file_, pieces, count, size);

@@ -38,7 +38,7 @@ Command with_input(Command command, const std::string& log_level, std::initializ
 
 // Filters that write two lines for each frame, before it goes on. The first is "frame:7    pts:280000 ...".
 std::string logging_frames_to(int descriptor) {
-  return formatted(R"(settb=AVTB,metadata=add:seen:1,metadata=print:direct=1:file=pipe\\:{})", descriptor);
+  return formatted(R"(settb=AVTB,metadata=add:seen:1,metadata=print:seen:direct=1:file=pipe\\:{})", descriptor);
 }
 
 std::optional<int64_t> number_after(std::string_view label, std::string_view line) {

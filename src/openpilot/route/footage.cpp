@@ -85,10 +85,9 @@ class Reel {
 
   bool read(Slot& slot) {
     while (!read_frames(slot)) {
-      if (main_.is_at_limit()) return false;
       const bool is_last = clip_ + 1 == clips_.size();
-      if (data_ && (is_last || !options_.data)) require_no_more_rows();
-      if (is_last) {
+      if (data_ && !main_.is_at_limit() && (is_last || !options_.data)) require_no_more_rows();
+      if (is_last || main_.is_at_limit()) {
         require_no_more_desires();
         return false;
       }
@@ -172,7 +171,8 @@ class Reel {
   void require_no_more_desires() const {
     const auto late = options_.desires.lower_bound(main_.frames_read());
     if (late == options_.desires.end()) return;
-    reject("--desire names frame {}, but the video's frames are 0 to {}", late->first, main_.frames_read() - 1);
+    reject("--desire names frame {}, but {} 0 to {}", late->first,
+           main_.is_at_limit() ? "--frames plays only" : "the video's frames are", main_.frames_read() - 1);
   }
 
   void require_no_more_rows() {

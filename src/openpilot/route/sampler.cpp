@@ -1,6 +1,7 @@
 #include "openpilot/route/sampler.h"
 
 #include <algorithm>
+#include <array>
 
 #include "openpilot/step/action.h"
 
@@ -12,11 +13,18 @@ constexpr double kTieWithin = 1e-5;
 constexpr double kEndWithin = 2e-3;
 constexpr double kLongestGap = 60;
 
+// As on the device, or behind the route's name as in a download.
+bool is_route_camera(const Path& file) {
+  constexpr std::array<std::string_view, 3> kCameras = {"fcamera", "ecamera", "dcamera"};
+  const std::string stem = file.stem().string();
+  return std::ranges::count(kCameras, stem.substr(stem.find_last_of("-_. ") + 1)) > 0;
+}
+
 // openpilot's cameras run at the models' rate, but their files do not say so. A tool that rewrites one makes up a rate.
 std::optional<double> rate_of(const Video& video) {
   constexpr double kRouteRate = 1 / openpilot::kStepSeconds;
   if (video.bare_stream() != BareStream::Hevc) return video.stated_rate();
-  return video.path().string().ends_with("camera.hevc") ? kRouteRate : video.stated_rate().value_or(kRouteRate);
+  return is_route_camera(video.path()) ? kRouteRate : video.stated_rate().value_or(kRouteRate);
 }
 
 }  // namespace

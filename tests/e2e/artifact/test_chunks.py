@@ -96,23 +96,6 @@ def test_chunk_writes_openpilots_format_and_unchunk_undoes_it(tmp_path, size, ch
     assert "already a plain file" in program("unchunk", path).stderr
 
 
-def test_chunk_takes_a_plain_file_over_older_chunks(artifact):
-    split(artifact, 100_000)
-    artifact.write_bytes(b"newer")
-    program("chunk", artifact)
-    assert sizes_in(artifact.parent) == {"model.camber.chunk01of01": 5, "model.camber.chunkmanifest": 1}
-
-
-def test_chunk_spares_chunks_that_are_newer_than_the_plain_file(artifact):
-    split(artifact, 100_000)
-    artifact.write_bytes(b"older")
-    manifest, before = Path(f"{artifact}.chunkmanifest"), sizes_in(artifact.parent)
-    while manifest.stat().st_ctime_ns <= artifact.stat().st_ctime_ns:
-        manifest.touch()
-    assert "differs from the chunks" in program("chunk", artifact, status=2).stderr
-    assert sizes_in(artifact.parent) == before
-
-
 @pytest.mark.parametrize(
     "words",
     [
@@ -120,6 +103,7 @@ def test_chunk_spares_chunks_that_are_newer_than_the_plain_file(artifact):
         "bench model.camber --streaming",
         "verify model.camber --onnx model.onnx",
         "retarget model.camber --target host -o out",
+        "chunk model.camber",
         "unchunk model.camber",
         "inspect model.onnx",
         "compile model.onnx -o out",
@@ -313,22 +297,20 @@ def test_a_full_disk_leaves_the_old_chunks(artifact, tmp_path):
 
 
 @pytest.mark.parametrize(("old_size", "words"), [(None, "chunk"), (4, "chunk"), (6, "chunk"), (4, "unchunk")])
-def test_a_kill_at_any_moment_leaves_the_old_or_the_new(tmp_path, killer, old_size, words):
-    old, new = b"old contents", b"NEW CONTENTS"
+def test_a_kill_at_any_moment_leaves_the_contents_whole(tmp_path, killer, old_size, words):
+    contents = b"twelve bytes"
     for moment in itertools.count(1):
         path = tmp_path / str(moment) / "file"
         path.parent.mkdir()
+        path.write_bytes(contents)
         if old_size:
-            path.write_bytes(old)
             split(path, old_size)
-        if words == "chunk":
-            path.write_bytes(new)
         command = [PROGRAM, words, path, *(["--size", "5"] if words == "chunk" else [])]
         dying = os.environ | {"LD_PRELOAD": str(killer), "DIE_AT": str(moment)}
         status = subprocess.run(command, env=dying, check=False, capture_output=True).returncode
-        assert joined(path) in (old, new)
+        assert joined(path) == contents
         run_tool(*command)
-        assert joined(path) == (new if words == "chunk" else old)
+        assert joined(path) == contents
         if words == "chunk":
             assert len(sizes_in(path.parent)) == 4
         if status != 137:

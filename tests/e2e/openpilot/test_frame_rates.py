@@ -67,7 +67,8 @@ def test_each_step_takes_the_nearest_frame(rate, count, expected, taken, tmp_pat
         ("road.mkv", H264, AT_30),
         ("late.ts", (*H264, "-output_ts_offset", 100), AT_30),
         ("road.h264", H264, AT_30),
-        ("road.hevc", hevc(), AT_30),
+        ("timecodes.ts", ("-c:v", "mpeg2video", "-q:v", 1, "-g", 1, "-dc", 10), AT_30),
+        ("dashcamera.hevc", hevc(), AT_30),
         ("timeless.hevc", hevc(":vui-timing-info=0"), list(range(30))),
         ("route--3--fcamera.hevc", hevc(), list(range(30))),
     ],
@@ -128,3 +129,5 @@ def test_frame_data_and_desires_go_by_the_videos_frames(small_pipeline, tmp_path
     between_steps = recording(artifact, video, *flags, "--desire=1@1", "--desire=none@2")
     assert np.array_equal(between_steps["raw"], result["raw"])
     assert not np.array_equal(recording(artifact, video, *flags)["raw"], result["raw"])
+    cut_short = camber("replay", artifact, video, "-o", *flags, "--frames", 3, "--desire=1@3", status=2)
+    assert "--desire names frame 3, but --frames plays only 0 to 2" in cut_short.stderr

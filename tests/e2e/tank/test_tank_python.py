@@ -109,6 +109,7 @@ def test_errors_keep_their_kinds(tank, server, keys, tmp_path, options, monkeypa
     pull, push, model = camber.tank.pull, camber.tank.push, scaling_model(tmp_path / "m.onnx", 3)
     assert kind_of(pull, "absent", tank.root) is camber.Error
     assert kind_of(pull, "m", tank.root, trust=keys[1]) is camber.Error
+    assert kind_of(pull, "m", tank.root, trust=iter([])) is camber.Error
     assert kind_of(push, "m", model, tank.root, version=1) is camber.Error
     assert kind_of(push, "m", model, tank.root, golden=golden) is camber.tank.MismatchError
     assert kind_of(pull, "m", tank.root, device="cuda:99") is camber.UnavailableError
