@@ -16,10 +16,13 @@ namespace {
 // Lanes that share queries split each one's depth, so a key that one of them loads serves all of the queries.
 int64_t shared_queries(const Site& site) {
   constexpr int64_t kMostQueries = 4;
-  if (!site.target.has(kShuffles)) return 1;
   const int64_t narrowest =
       std::min(sizes_of(site.graph[site.scheduled.absorbed[0]]).depth, sizes_of(site.node).columns);
-  return std::clamp<int64_t>(static_cast<int64_t>(std::bit_floor<uint64_t>(narrowest / (2 * kSide))), 1, kMostQueries);
+  int64_t queries = kMostQueries;
+  while (queries > 1 &&
+         (queries * 2 * kSide > narrowest || 4 * passed_floats(site, queries) > site.target.shared_bytes))
+    queries /= 2;
+  return queries;
 }
 
 }  // namespace
@@ -41,6 +44,10 @@ std::vector<NodeId> absorbed_by_attention(const Graph& graph, const Node& last) 
 int64_t carried_floats(const Site& site, const Tiling& tiling) {
   const int64_t rows = tiling.tile[0];
   return rows == kFragmentRows ? element_count(tiling.tile) / site.target.lanes + 4 : tiling.tile[1] + 2 * rows;
+}
+
+int64_t passed_floats(const Site& site, int64_t queries) {
+  return queries == 1 || site.target.has(kShuffles) ? 0 : site.launch.threads * (queries * kKeysForThread + 1);
 }
 
 std::vector<Tiling> attention_tilings(const Site& site) {

@@ -19,4 +19,7 @@ std::vector<Tiling> attention_tilings(const Site& site);
 // What each thread carries from key to key: for each of its queries a maximum, a sum, and its share of the columns.
 int64_t carried_floats(const Site& site, const Tiling& tiling);
 
+// What a block passes between its threads in each trip, through shared memory, if the target has no shuffles.
+int64_t passed_floats(const Site& site, int64_t queries);
+
 }  // namespace camber::codegen::gpu

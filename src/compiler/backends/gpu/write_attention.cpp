@@ -49,7 +49,6 @@ class AttentionWriter {
         trip_(Index::axis(kInnerAxis, trips_) * tile_.splits + split_) {}
 
   // A few lanes take as many queries. Each holds its share of their depth and of their columns, in turns of four.
-  // A lane's row r is the row 0 of the lane at distance r, which sums its products and works out its weights.
   NodeNeeds with_floats() {
     const int64_t lanes = site_.tiling.tile[0];
     const auto share = [&](int64_t extent, const Index& first_run, int64_t at) {
@@ -81,16 +80,7 @@ class AttentionWriter {
         out_.line("acc[{0}] = multiply_add({1}, {2}, acc[{0}]);", score, left,
                   printer_.print(keys[score % kKeysForThread * depth + k]));
       }
-      for (int64_t score = kKeysForThread; score < scores; ++score)
-        out_.line("acc[{}] += exchange(acc[{}], {});", score % kKeysForThread, score, score / kKeysForThread);
-      std::vector<std::string> weights = write_weights(1);
-      for (int64_t row = 1; row < lanes; ++row) {
-        raise(row, exchanged("top[0]", row));
-        for (int64_t key = 0; key < kKeysForThread; ++key) {
-          weights.push_back(exchanged(weights[key], row));
-          out_.line("total[{}] += {};", row, weights.back());
-        }
-      }
+      const std::vector<std::string> weights = write_shared_weights(lanes);
       for (int64_t term = 0; term < kKeysForThread * std::ssize(sums_); ++term) {
         const int64_t key = term / std::ssize(sums_);
         const int64_t sum = term % std::ssize(sums_);
@@ -213,6 +203,22 @@ class AttentionWriter {
     return out_.define("f32", formatted("exchange({}, {})", value, distance));
   }
 
+  // Takes the value with this number from the lane at this distance.
+  using Offer = std::function<std::string(int64_t number, int64_t distance)>;
+
+  // Two offers take turns in different slots of shared memory, so each one's barrier also frees the other's slots.
+  Offer offer(const std::vector<std::string>& values, int64_t first_slot) {
+    if (site_.target.has(kShuffles))
+      return [this, values](int64_t number, int64_t distance) { return exchanged(values[number], distance); };
+    const auto slot = [this, first_slot](int64_t number, int64_t distance) {
+      return formatted("scratch[(thread ^ {}) + {}]", distance, (first_slot + number) * site_.launch.threads);
+    };
+    for (int64_t number = 0; number < std::ssize(values); ++number)
+      out_.line("{} = {};", slot(number, 0), values[number]);
+    out_.line("sync_block();");
+    return [this, slot](int64_t number, int64_t distance) { return out_.define("f32", slot(number, distance)); };
+  }
+
   std::string across_row(Op op, std::string value) {
     for (int64_t distance = 1; distance < key_sharers_; distance *= 2)
       value = combined(op, value, exchanged(value, distance));
@@ -259,17 +265,43 @@ class AttentionWriter {
     return weights;
   }
 
+  // A lane's row r is the row 0 of the lane at distance r, which sums its products and works out its weights.
+  std::vector<std::string> write_shared_weights(int64_t lanes) {
+    if (lanes == 1) return write_weights(1);
+    std::vector<std::string> products;
+    for (int64_t at = kKeysForThread; at < lanes * kKeysForThread; ++at) products.push_back(formatted("acc[{}]", at));
+    const Offer parts = offer(products, 0);
+    for (int64_t at = 0; at < std::ssize(products); ++at)
+      out_.line("acc[{}] += {};", at % kKeysForThread, parts(at, 1 + at / kKeysForThread));
+
+    std::vector<std::string> weights = write_weights(1);
+    std::vector<std::string> results = weights;
+    results.emplace_back("top[0]");
+    const Offer others = offer(results, std::ssize(products));
+    for (int64_t row = 1; row < lanes; ++row) {
+      raise(row, others(kKeysForThread, row));
+      for (int64_t key = 0; key < kKeysForThread; ++key) {
+        weights.push_back(others(key, row));
+        out_.line("total[{}] += {};", row, weights.back());
+      }
+    }
+    return weights;
+  }
+
   NodeNeeds write(const std::vector<Expr>& queries, const std::function<void()>& write_trip) {
     NodeNeeds needs{tile_.blocks(sizes_)};
     const int64_t floats = sharers_ * carried_floats(site_, site_.tiling);
     const int64_t at_once = std::min(tile_.splits / 2, site_.target.shared_bytes / 4 / floats);
-    if (at_once > 0) needs.scratch_bytes = printer_.declare_scratch(DType::F32, at_once * floats);
+    const int64_t passed = passed_floats(site_, std::ssize(rows_));
+    if (const int64_t scratch = std::max(at_once * floats, passed); scratch > 0)
+      needs.scratch_bytes = printer_.declare_scratch(DType::F32, scratch);
     output_.await_sources(needs.blocks);
     printer_.load_all(queries);
     const std::string least = printer_.print(identity_of(Reduce::Kind::Softmax, DType::F32));
     out_.line("f32 top[] = {{{}}}, total[{}] = {{0}}, sums[{}] = {{0}};", joined(std::vector(rows_.size(), least)),
               rows_.size(), sums_.size());
     out_.block("", [&] { printer_.rolled_loop(kInnerAxis, trips_, write_trip); });
+    if (passed > 0 && at_once > 0) out_.line("sync_block();");
     for (int64_t left = tile_.splits; left > 1;) {
       const int64_t count = std::min(at_once, left / 2);
       merge_splits(left -= count, count);
