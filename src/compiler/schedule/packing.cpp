@@ -120,7 +120,10 @@ Tensor gathered(const Tensor& source, const Index& offset, const Shape& shape) {
     const int64_t entry = std::inner_product(at.begin(), at.end(), table_strides.begin(), int64_t{0});
     for (int64_t i = 0; i < shape[last]; ++i)
       *next++ = source.stored_at<T>(regular + i * strides[last] + starts[entry + i * table_strides[last]]);
-    for (size_t axis = last; axis-- > 0 && ++at[axis] == shape[axis];) at[axis] = 0;
+    for (size_t axis = last; axis-- > 0;) {
+      if (++at[axis] < shape[axis]) break;
+      at[axis] = 0;
+    }
   }
   return Tensor::of(source.dtype(), shape, std::move(elements));
 }

@@ -149,7 +149,7 @@ class RegionAxis {
 
   // The number of a sample, counted past those that lie far before the image.
   Expr sample(const Index& region, const Index& bin, const Index& visit) const {
-    const Expr own = real(visit, regions_.dtype());
+    Expr own = real(visit, regions_.dtype());
     if (ratio_ > 0) return own;
     const Expr before = unary(Op::Floor, (-1 - start(region, bin)) * samples(region) / bin_size(region) - 1);
     const Expr skipped = binary(Op::Min, before, samples(region) - static_cast<double>(most_visited()));
