@@ -61,7 +61,7 @@ def test_appending_only_adds_and_refuses_after_a_loss(tmp_path):
         ("  int64_t stop;", "  int32_t stop;", "c camber_slice field 2: int64_t stop"),
         ("  int64_t stop;", "  int64_t step;\n  int64_t stop;", "c camber_slice field 2: int64_t stop"),
         ("} camber_frame;", "int more; } camber_frame;", "c camber_frame has exactly 2 fields"),
-        ("0.2, 0.15", "0.3, 0.15", "c CAMBER_DRIVING_INPUTS_INIT sets lateral_delay = 0.2"),
+        (" 0.2,", " 0.3,", "c CAMBER_DRIVING_INPUTS_INIT sets lateral_delay = 0.2"),
         ("} camber_load_options;", "int more; } camber_load_options;", None),
         ("} camber_tensor;", "int more; } camber_tensor;", None),
         ("CAMBER_BGR = 1", "CAMBER_BGR, CAMBER_GREY", None),
