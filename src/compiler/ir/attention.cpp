@@ -19,17 +19,7 @@ bool is_weight_or_hidden(const Expr& value, const Expr& weight, const Expr& top)
          (loads_of(test) == std::vector{top} && test->axes == top->axes);
 }
 
-}  // namespace
-
-std::optional<NodeId> rows_under_softmax(const Graph& graph, const Node& node) {
-  if (!node.is<Reduce>() || node.as<Reduce>().kind != Reduce::Kind::Softmax) return std::nullopt;
-  auto [domain, term] = node.operands[0];
-  domain[node.shape.size() - 1] = 1;
-  return reads_in_order(graph, term, domain) ? std::optional(term->source) : std::nullopt;
-}
-
 std::optional<Attention> attention_ending_at(const Graph& graph, const Node& last) {
-  if (!last.is<MatMul>()) return std::nullopt;
   const auto& [domain, left] = last.operands[0];
   const std::vector<Expr> reads = loads_of(left);
   const auto pairs = std::ranges::find_if(
@@ -62,6 +52,15 @@ std::optional<Attention> attention_ending_at(const Graph& graph, const Node& las
   const bool is_private =
       users[found.scores].size() == 2 && users[found.statistics].size() == 1 && std::ranges::none_of(others, is_inner);
   return is_private ? std::optional(found) : std::nullopt;
+}
+
+}  // namespace
+
+std::optional<NodeId> rows_under_softmax(const Graph& graph, const Node& node) {
+  if (!node.is<Reduce>() || node.as<Reduce>().kind != Reduce::Kind::Softmax) return std::nullopt;
+  auto [domain, term] = node.operands[0];
+  domain[node.shape.size() - 1] = 1;
+  return reads_in_order(graph, term, domain) ? std::optional(term->source) : std::nullopt;
 }
 
 std::optional<Attention> large_attention_ending_at(const Graph& graph, const Node& last) {

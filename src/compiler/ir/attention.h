@@ -14,10 +14,8 @@ struct Attention {
 };
 
 // The first two nodes, if `last` is the third and nothing else reads them. It may give no weights to a row that is
-// hidden altogether, but otherwise takes the softmax as it is.
-std::optional<Attention> attention_ending_at(const Graph& graph, const Node& last);
-
-// The same, if it is large enough to gain by a micro-kernel of its own and its heads are narrow enough for registers.
+// hidden altogether, but otherwise takes the softmax as it is. It must be large enough to gain by a micro-kernel of its
+// own, with heads that are narrow enough for registers.
 std::optional<Attention> large_attention_ending_at(const Graph& graph, const Node& last);
 
 }  // namespace camber::ir

@@ -37,7 +37,7 @@ bool suits_mma_attention(const Graph& graph, const Node& last) {
 }
 
 std::vector<NodeId> absorbed_by_attention(const Graph& graph, const Node& last) {
-  const Attention attention = attention_ending_at(graph, last).value();
+  const Attention attention = large_attention_ending_at(graph, last).value();
   return {attention.scores, attention.statistics};
 }
 
