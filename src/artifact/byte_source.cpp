@@ -17,9 +17,6 @@ namespace {
 // The page cache may hold a file in pieces this large. It maps and drops only whole ones.
 constexpr uint64_t kHugePage = uint64_t{2} << 20;
 
-// A process may often open only 1024 files, and a file may have more chunks than that.
-constexpr size_t kMostHeldOpen = 64;
-
 uint64_t page_size() { return static_cast<uint64_t>(sysconf(_SC_PAGESIZE)); }
 
 uint64_t total_size(const std::vector<FilePart>& parts) {
@@ -54,8 +51,7 @@ SharedBytes map_side_by_side(const std::vector<FilePart>& parts) {
   std::byte* next = start;
   for (const FilePart& part : parts) {
     if (part.size() == 0) continue;
-    const Descriptor file = part.open();
-    if (mmap(next, part.size(), PROT_READ, MAP_PRIVATE | MAP_FIXED, file.number(), 0) == MAP_FAILED) {
+    if (mmap(next, part.size(), PROT_READ, MAP_PRIVATE | MAP_FIXED, part.open()->number(), 0) == MAP_FAILED) {
       fail_to_map(part);
     }
     next += part.size();
@@ -82,10 +78,7 @@ class MappedSource final : public ByteSource {
 class CopiedSource final : public ByteSource {
  public:
   CopiedSource(std::vector<FilePart> parts, Reading reading)
-      : parts_(std::move(parts)), size_(total_size(parts_)), spares_page_cache_(reading == Reading::Streamed) {
-    if (parts_.size() > kMostHeldOpen) return;
-    for (const FilePart& part : parts_) held_open_.push_back(open(part));
-  }
+      : parts_(std::move(parts)), size_(total_size(parts_)), spares_page_cache_(reading == Reading::Streamed) {}
 
   uint64_t size() const override { return size_; }
 
@@ -104,12 +97,6 @@ class CopiedSource final : public ByteSource {
  private:
   using BlockVisitor = std::function<void(std::span<const std::byte>)>;
 
-  Descriptor open(const FilePart& part) const {
-    Descriptor file = part.open();
-    if (spares_page_cache_) posix_fadvise(file.number(), 0, 0, POSIX_FADV_RANDOM);  // no read-ahead
-    return file;
-  }
-
   SharedBytes copy(uint64_t offset, uint64_t length, const BlockVisitor& visit) const {
     ensure(offset <= size_ && length <= size_ - offset, "a range lies inside its source");
     const uint64_t lead = offset % abi::kAlignment;
@@ -126,13 +113,13 @@ class CopiedSource final : public ByteSource {
   }
 
   void copy_from_part(size_t index, uint64_t offset, std::span<std::byte> target, const BlockVisitor& visit) const {
-    const Descriptor reopened = held_open_.empty() ? open(parts_[index]) : Descriptor();
-    const Descriptor& file = held_open_.empty() ? reopened : held_open_[index];
+    const std::shared_ptr<const Descriptor> file = parts_[index].open();
+    if (spares_page_cache_) posix_fadvise(file->number(), 0, 0, POSIX_FADV_RANDOM);  // no read-ahead
     while (!target.empty()) {
       const uint64_t page = offset / kHugePage * kHugePage;
       const std::span block = target.first(std::min<uint64_t>(target.size(), page + kHugePage - offset));
-      parts_[index].read(file, offset, block);
-      if (spares_page_cache_) posix_fadvise(file.number(), static_cast<off_t>(page), kHugePage, POSIX_FADV_DONTNEED);
+      parts_[index].read(*file, offset, block);
+      if (spares_page_cache_) posix_fadvise(file->number(), static_cast<off_t>(page), kHugePage, POSIX_FADV_DONTNEED);
       visit(block);
       offset += block.size();
       target = target.subspan(block.size());
@@ -142,7 +129,6 @@ class CopiedSource final : public ByteSource {
   std::vector<FilePart> parts_;
   uint64_t size_;
   bool spares_page_cache_;
-  std::vector<Descriptor> held_open_;  // so that a file which is renamed over these meanwhile does no harm
 };
 
 }  // namespace

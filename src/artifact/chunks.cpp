@@ -1,7 +1,6 @@
 #include "artifact/chunks.h"
 
 #include <fcntl.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -14,6 +13,9 @@ namespace camber {
 namespace {
 
 namespace fs = std::filesystem;
+
+// A process may often open only 1024 files, and a file may have more chunks than that.
+constexpr size_t kMostHeldOpen = 64;
 
 [[noreturn]] void reject_as_unreadable(const Path& path, std::string_view cause) {
   reject("cannot read {}: {}", in_quotes(path.string()), cause);
@@ -59,6 +61,7 @@ std::vector<FilePart> find_chunks(const Path& path) {
              is_missing(path) ? "" : formatted(", or remove {} to use the plain file", manifest));
     }
     chunks.emplace_back(chunk);
+    if (count > kMostHeldOpen) chunks.back().close();
   }
   return chunks;
 }
@@ -71,14 +74,14 @@ bool have_same_contents(const FilePart& plain, const std::vector<FilePart>& chun
   constexpr uint64_t kBlockSize = 256 << 10;
   std::vector<std::byte> from_plain(kBlockSize);
   std::vector<std::byte> from_chunk(kBlockSize);
-  const Descriptor plain_file = plain.open();
+  const auto plain_file = plain.open();
   uint64_t start = 0;
   for (const FilePart& chunk : chunks) {
-    const Descriptor chunk_file = chunk.open();
+    const auto chunk_file = chunk.open();
     for (uint64_t offset = 0; offset < chunk.size(); offset += kBlockSize) {
       const uint64_t length = std::min(kBlockSize, chunk.size() - offset);
-      plain.read(plain_file, start + offset, std::span(from_plain).first(length));
-      chunk.read(chunk_file, offset, std::span(from_chunk).first(length));
+      plain.read(*plain_file, start + offset, std::span(from_plain).first(length));
+      chunk.read(*chunk_file, offset, std::span(from_chunk).first(length));
       if (std::memcmp(from_plain.data(), from_chunk.data(), length) != 0) return false;
     }
     start += chunk.size();
@@ -99,21 +102,29 @@ std::vector<FilePart> find_unambiguous_chunks(const Path& path) {
 
 }  // namespace
 
-FilePart::FilePart(Path path) : path_(std::move(path)) {
-  const std::optional<Version> version = version_of(path_);
-  if (!version) reject_as_unreadable(path_, errno_text());
-  version_ = *version;
-  if (is_plain_file(path_)) return;
-  std::error_code ignored;
-  reject_as_unreadable(path_, fs::is_directory(path_, ignored) ? "it is a directory" : "it is not a regular file");
+FilePart::FilePart(Path path)
+    : path_(std::move(path)),
+      held_(std::make_shared<Descriptor>(::open(path_.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY))) {
+  struct stat status = {};
+  if (!*held_ || fstat(held_->number(), &status) != 0) reject_as_unreadable(path_, errno_text());
+  if (!S_ISREG(status.st_mode)) {
+    reject_as_unreadable(path_, S_ISDIR(status.st_mode) ? "it is a directory" : "it is not a regular file");
+  }
+  version_ = version_of(status);
 }
 
-Descriptor FilePart::open() const {
-  Descriptor file(::open(path_.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
-  const int cause = errno;
-  if (has_changed()) fail(ErrorKind::Environment, "{} changed while it was being read", in_quotes(path_.string()));
-  if (!file) reject_as_unreadable(path_, errno_text(cause));
-  return file;
+bool FilePart::has_changed() const {
+  struct stat status = {};
+  return stat(path_.c_str(), &status) != 0 || version_of(status) != version_;
+}
+
+std::shared_ptr<const Descriptor> FilePart::open() const {
+  if (held_) return held_;
+  if (!has_changed()) {
+    const FilePart again(path_);
+    if (again.version_ == version_) return again.held_;
+  }
+  fail(ErrorKind::Environment, "{} changed while it was being read", in_quotes(path_.string()));
 }
 
 void FilePart::read(const Descriptor& file, uint64_t offset, std::span<std::byte> target) const {
@@ -129,10 +140,8 @@ void FilePart::read(const Descriptor& file, uint64_t offset, std::span<std::byte
   }
 }
 
-std::optional<FilePart::Version> FilePart::version_of(const Path& path) {
-  struct stat status = {};
-  if (stat(path.c_str(), &status) != 0) return std::nullopt;
-  return Version{status.st_ino, static_cast<uint64_t>(status.st_size), status.st_mtim.tv_sec, status.st_mtim.tv_nsec};
+FilePart::Version FilePart::version_of(const struct stat& status) {
+  return {status.st_ino, static_cast<uint64_t>(status.st_size), status.st_mtim.tv_sec, status.st_mtim.tv_nsec};
 }
 
 std::optional<size_t> parse_chunk_count(std::string_view manifest) {
@@ -149,7 +158,8 @@ size_t chunk_count(const Path& path) {
          in_quotes(manifest.text().substr(0, 40)));
 }
 
-// A writer never touches the chunks that the manifest names. So if that stayed the same, they belong together.
+// An open plain file is whole, whatever happens to its name. A writer never touches the chunks that the manifest names,
+// so if that stayed the same, they belong together.
 void with_parts(const Path& path, const std::function<void(const std::vector<FilePart>&)>& use) {
   constexpr int kAttempts = 20;
   for (int attempt = 0; attempt < kAttempts; ++attempt) {
@@ -162,7 +172,7 @@ void with_parts(const Path& path, const std::function<void(const std::vector<Fil
     try {
       head = chunked ? FilePart(manifest_path(*chunked)) : find_plain(path);
       use(chunked ? find_unambiguous_chunks(*chunked) : std::vector{*head});
-      if (!was_replaced()) return;
+      if (!chunked || !was_replaced()) return;
     } catch (const Error&) {
       if (!was_replaced()) throw;
     }

@@ -1,8 +1,11 @@
 // Finding the files that hold a model or an artifact: the plain file, or its chunks.
 #pragma once
 
+#include <sys/stat.h>
+
 #include <cstdint>
 #include <functional>
+#include <memory>
 #include <optional>
 #include <vector>
 
@@ -10,18 +13,22 @@
 
 namespace camber {
 
-// A plain file or one chunk, as it was when it was found.
+// A plain file or one chunk, as it was when it was found. It is held open, so a file that is renamed over it does no
+// harm.
 class FilePart {
  public:
   // Bad input unless it is a regular file.
   explicit FilePart(Path path);
 
+  // For when there are more chunks than a process can hold open.
+  void close() { held_.reset(); }
+
   const Path& path() const { return path_; }
   uint64_t size() const { return version_.size; }
-  bool has_changed() const { return version_of(path_) != version_; }
+  bool has_changed() const;
 
-  // Fails if the file has changed. No descriptor is kept, since there may be more chunks than a process can open.
-  Descriptor open() const;
+  // After close(), it fails if the file has changed.
+  std::shared_ptr<const Descriptor> open() const;
 
   // Fills `target` from `file`, which open() gave.
   void read(const Descriptor& file, uint64_t offset, std::span<std::byte> target) const;
@@ -36,9 +43,10 @@ class FilePart {
     bool operator==(const Version&) const = default;
   };
 
-  static std::optional<Version> version_of(const Path& path);
+  static Version version_of(const struct stat& status);
 
   Path path_;
+  std::shared_ptr<const Descriptor> held_;
   Version version_;
 };
 
@@ -47,7 +55,7 @@ std::optional<size_t> parse_chunk_count(std::string_view manifest);
 // What the manifest of `path` says. One that holds no count is bad input.
 size_t chunk_count(const Path& path);
 
-// Calls `use` with the parts in order, and again if a writer replaced them meanwhile. A missing one is named.
+// Calls `use` with the parts in order, and again if a writer replaced chunks meanwhile. A missing one is named.
 // A plain file beside chunks with other contents is bad input, since either could be the one that is meant.
 void with_parts(const Path& path, const std::function<void(const std::vector<FilePart>&)>& use);
 

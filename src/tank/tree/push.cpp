@@ -16,7 +16,7 @@ Digest read_input(const Path& path, const ByteSink& sink = [](std::span<const st
   Hasher hasher;
   uint64_t size = 0;
   for (const FilePart& part : parts) {
-    const bool is_read = read_range(part.open(), 0, part.size(), [&](std::span<const std::byte> block) {
+    const bool is_read = read_range(*part.open(), 0, part.size(), [&](std::span<const std::byte> block) {
       hasher.add(block);
       sink(block);
     });
