@@ -1,6 +1,7 @@
 #include "tank/cache.h"
 
 #include "base/cache_folder.h"
+#include "tank/net/url.h"
 
 namespace camber::tank {
 
@@ -9,16 +10,45 @@ Cache::Cache(const std::optional<Path>& folder, Observer observer) : observer_(s
   if (!chosen) fail(ErrorKind::Environment, "there is no home folder for the cache; give --cache or CAMBER_CACHE_DIR");
   if (chosen->empty()) reject("the cache's path is empty");
   root_ = absolute(*chosen) / "tank";
+  for (const char* records : {"entries", "started"}) conceal_records(records);
 }
 
-Records Cache::read_records(const Path& folder) {
+// A record that has a URL whole is stored again, under the key of the concealed one.
+void Cache::conceal_records(const char* folder) const {
+  for (const Path& path : children_of(root_ / folder)) {
+    try {
+      const std::string text = read_small_file(path).value_or("");
+      if (path.extension() != ".json" || text.find('?') == std::string::npos) continue;
+      const Record record = parse_record(text);
+      const Record shown = concealed(record);
+      if (shown.query == record.query && shown.offer.manifest == record.offer.manifest) continue;
+      write_record(folder, record);
+      if (shown.query != record.query) remove_tree(path);
+      if (const std::optional<std::string> listing = recall(record.query.source))
+        remember(record.query.source, *listing);
+    } catch (const Error&) {
+      continue;  // a read-only cache serves as it is, and reading finds damage
+    }
+  }
+}
+
+void Cache::write_record(const char* folder, const Record& record) const {
+  secrets().keep(record);
+  const Record shown = concealed(record);
+  make_folders(root_ / folder);
+  write_file(root_ / folder / (shown.query.key() + ".json"), bytes_of(serialise(shown)));
+}
+
+Records Cache::read_records(const char* folder) const {
   Records records;
-  for (const Path& path : children_of(folder)) {
+  for (const Path& path : children_of(root_ / folder)) {
     if (path.extension() != ".json") continue;
     const std::optional<std::string> text = read_small_file(path);
     if (!text && errno == ENOENT) continue;  // removed since the folder was read
     try {
-      records.readable.push_back(parse_record(text.value_or("")));
+      Record& record = records.readable.emplace_back(parse_record(text.value_or("")));
+      record.query.source = concealed(record.query.source);
+      record.offer.manifest = secrets().revealed_manifest(record);
     } catch (const NewerFormat&) {
       records.newer.push_back(path);
     } catch (const Error&) {
@@ -60,15 +90,17 @@ uint64_t Cache::held_of(const std::string& sha256) const {
 }
 
 void Cache::remember(const std::string& location, std::string_view listing) const try {
+  const Path path = listing_path(location);
+  if (has_secret_links(listing)) return write_private_file(path, listing);
   if (recall(location) == listing) return;
-  make_folders(root_ / "listings");
-  write_file(root_ / "listings" / sha256_of(location), bytes_of(listing));
+  make_folders(path.parent_path());
+  write_file(path, bytes_of(listing));
 } catch (const Error&) {
   return;
 }
 
 std::optional<std::string> Cache::recall(const std::string& location) const {
-  return read_small_file(root_ / "listings" / sha256_of(location));
+  return read_small_file(listing_path(location));
 }
 
 Path Cache::pin_path(const Selector& pin) const { return root_ / "pins" / Query{.wanted = pin}.key(); }

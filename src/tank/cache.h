@@ -7,10 +7,11 @@
 //   started/KEY.json     a record of a pull that has not ended, with the objects that it is after
 //   partial/, work/      downloads and compilations under way; receipts for downloads of unknown hash
 //   pins/, listings/     an empty file for each pin; the last index of each source
+//   secrets/             the whole of each URL that a record conceals; only the owner can read them
 //   lock, locks/         pulls share the first, and removal takes it alone
 #pragma once
 
-#include "tank/record.h"
+#include "tank/secrets.h"
 #include "tank/source.h"
 
 namespace camber::tank {
@@ -23,14 +24,18 @@ struct Records {
 
 class Cache {
  public:
-  // The tank is a folder inside `folder`, which is CAMBER_CACHE_DIR by default. Touches nothing yet.
+  // The tank is a folder inside `folder`, which is CAMBER_CACHE_DIR by default. It writes only if it finds a secret in
+  // a record, to move that away.
   Cache(const std::optional<Path>& folder, Observer observer);
 
   const Path& root() const { return root_; }
   const Observer& observer() const { return observer_; }
 
-  Records entries() const { return read_records(root_ / "entries"); }
-  Records started() const { return read_records(root_ / "started"); }
+  Secrets secrets() const { return Secrets(root_ / "secrets"); }
+
+  Records entries() const { return read_records("entries"); }
+  Records started() const { return read_records("started"); }
+  void write_record(const char* folder, const Record& record) const;
 
   Path folder_of(const std::vector<Member>& members) const;
   Path path_of(const Record& record) const;  // of its first member, unless it has a kPathDetail
@@ -56,7 +61,9 @@ class Cache {
  private:
   friend class Draft;
 
-  static Records read_records(const Path& folder);
+  Records read_records(const char* folder) const;
+  void conceal_records(const char* folder) const;
+  Path listing_path(const std::string& location) const { return root_ / "listings" / sha256_of(location); }
   FileLock lock(const Path& name, FileLock::Mode mode) const;
 
   Path root_;

@@ -94,6 +94,19 @@ void remove_tree(const Path& path) {
   if (removed > 0) sync_folder_of(path);
 }
 
+void write_private_file(const Path& path, std::string_view text) {
+  make_folders(path.parent_path());
+  std::string draft = path.string() + ".XXXXXX";
+  const Descriptor file(mkostemp(draft.data(), O_CLOEXEC));
+  if (!file) fail_to_write(path);
+  if (!file.write(bytes_of(text)) || fsync(file.number()) != 0 || rename(draft.c_str(), path.c_str()) != 0) {
+    const int cause = errno;
+    unlink(draft.c_str());
+    fail_to_write(path, cause);
+  }
+  sync_folder_of(path);
+}
+
 void fail_to_write(const Path& path, int code) {
   fail(ErrorKind::Environment, "cannot write {}: {}", in_quotes(path.string()), errno_text(code));
 }

@@ -29,6 +29,9 @@ void make_folders(const Path& folder);
 void move_file(const Path& from, const Path& to);
 void remove_tree(const Path& path);
 
+// As write_file, but at no moment can another user read it.
+void write_private_file(const Path& path, std::string_view text);
+
 [[noreturn]] void fail_to_write(const Path& path, int code = errno);
 
 // Relative, printable, and with no part that is empty, "." or "..": it cannot lead out of a folder.

@@ -13,7 +13,7 @@ namespace fs = std::filesystem;
 
 // Where a download waits until it is whole. Without a hash, only its origin tells it from another.
 std::string partial_key(const Source& source, const RemoteFile& file) {
-  return file.sha256.empty() ? sha256_of(source.location_of(file.path)) : file.sha256;
+  return file.sha256.empty() ? sha256_of(source.whole_location_of(file.path)) : file.sha256;
 }
 
 std::optional<std::string> objection_to(const RemoteFile& file, const Digest& digest, const Path& path) {
@@ -81,7 +81,7 @@ std::vector<Member> Draft::fetch(Source& source, const std::vector<RemoteFile>& 
     started_.contents.members.push_back(member);
     total += member.digest.size;
   }
-  write_record("started", started_);
+  cache_.write_record("started", started_);
 
   auto unsized = std::ranges::count_if(files, [](const RemoteFile& file) { return !file.size; });
   uint64_t done = 0;
@@ -94,7 +94,7 @@ std::vector<Member> Draft::fetch(Source& source, const std::vector<RemoteFile>& 
     const Digest& digest = members[index].digest = fetch_one(source, file, report);
     if (file.sha256.empty()) {
       started_.contents.members.push_back(members[index]);
-      write_record("started", started_);
+      cache_.write_record("started", started_);
     }
     report(digest.size, digest.size);
     done += digest.size;
@@ -177,14 +177,9 @@ Record Draft::publish(const Offer& offer, Contents contents) {
   ensure(!contents.members.empty(), "an entry has a file");
   lay_out(contents.members);
   Record record = {query_, offer, std::move(contents)};
-  write_record("entries", record);
+  cache_.write_record("entries", record);
   remove_tree(cache_.root() / "started" / (query_.key() + ".json"));
   return record;
-}
-
-void Draft::write_record(const char* folder, const Record& record) const {
-  make_folders(cache_.root() / folder);
-  write_file(cache_.root() / folder / (record.query.key() + ".json"), bytes_of(serialise(record)));
 }
 
 }  // namespace camber::tank

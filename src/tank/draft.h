@@ -31,7 +31,7 @@ class Draft {
   Record publish(const Offer& offer, Contents contents);
 
   // Adds or replaces the record of another query. Its files are those of a published entry.
-  void publish_copy(const Record& record) const { write_record("entries", record); }
+  void publish_copy(const Record& record) const { cache_.write_record("entries", record); }
 
   // For files that arrived whole but turned out wrong: the next pull does not build on them.
   void abandon();
@@ -40,7 +40,6 @@ class Draft {
   std::optional<Digest> find_stored(const std::string& key, const RemoteFile& file) const;
   Path receipt_path(const std::string& key) const;
   Digest fetch_one(Source& source, const RemoteFile& file, const ByteProgress& progress);
-  void write_record(const char* folder, const Record& record) const;
 
   const Cache& cache_;
   Query query_;

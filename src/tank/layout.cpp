@@ -4,13 +4,13 @@ namespace camber::tank {
 
 void read_catalogue(const Cache& cache, Source& source, const std::string& path, Patience patience, bool may_be_stale,
                     const std::function<void(const std::string& text)>& parse) {
-  const std::string location = source.location_of(path);
+  const std::string location = source.whole_location_of(path);
   const std::optional<std::string> last = cache.recall(location);
   if (last && source.is_offline()) return parse(*last);
   try {
     const std::optional<std::string> text = source.read(path, last && may_be_stale ? Patience::Brief : patience);
     if (!text) {
-      throw Unavailable(formatted("{} was not found", in_quotes(location)),
+      throw Unavailable(formatted("{} was not found", in_quotes(source.location_of(path))),
                         source.is_folder() ? ErrorKind::BadInput : ErrorKind::Environment);
     }
     parse(*text);

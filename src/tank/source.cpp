@@ -17,25 +17,34 @@ Source::Source(const std::string& location, NetworkOptions options, Observer obs
   } else if (location.starts_with("file:///") || location.find("://") == std::string::npos) {
     root_ = absolute(Path(location.substr(location.starts_with("file:///") ? 7 : 0))).lexically_normal();
   } else {
-    reject("the source {} is not a folder, an http(s) URL or gs://BUCKET/FOLDER",
-           in_quotes(without_credentials(location)));
+    reject("the source {} is not a folder, an http(s) URL or gs://BUCKET/FOLDER", in_quotes(concealed(location)));
   }
   while (root_.size() > 1 && root_.ends_with('/')) root_.pop_back();
-  location_ = printable(without_credentials(root_));
+  whole_location_ = printable(without_credentials(root_));
+  location_ = concealed(whole_location_);
+  if (kind_ == Kind::Web && location.find('?') != std::string::npos) root_ = location;  // a token may end in a slash
 }
 
 Source::~Source() = default;
 
 std::string Source::location_of(const std::string& path) const {
+  return kind_ == Kind::Web && !is_web_url(path) ? url_under(location_, path) : concealed(whole_location_of(path));
+}
+
+std::string Source::whole_location_of(const std::string& path) const {
   if (is_web_url(path)) return printable(without_credentials(path));
-  if (kind_ == Kind::Web) return url_under(location_, path);
-  return path.empty() ? location_ : location_ + "/" + printable(path);
+  if (kind_ == Kind::Web) return url_under(whole_location_, path);
+  return path.empty() ? whole_location_ : whole_location_ + "/" + printable(path);
 }
 
 void Source::require_access(const std::string& path) const {
   if (options_.offline) {
     throw Unavailable(
         formatted("{} is not in the cache, and --offline forbids fetching it", in_quotes(location_of(path))));
+  }
+  if (is_concealed(is_web_url(path) ? path : root_)) {
+    throw Unavailable(formatted("the query of {} is not known to this user of the cache; give --from the whole URL",
+                                in_quotes(location_of(path))));
   }
   const std::string_view name = std::string_view(path).substr(0, path.size() - (path.ends_with('/') ? 1 : 0));
   if (!path.empty() && !is_web_url(path) && !is_safe_name(name)) {

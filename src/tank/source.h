@@ -39,9 +39,12 @@ class Source {
   Source(const std::string& location, NetworkOptions options, Observer observer);
   ~Source();
 
-  // In one spelling, fit for messages and for the cache's keys.
+  // In one spelling, and concealed, so fit for messages and for the cache's records.
   const std::string& location() const { return location_; }
   std::string location_of(const std::string& path) const;
+
+  // The same with the query, which may be a secret. It is only ever hashed, or given to Secrets.
+  std::string whole_location_of(const std::string& path) const;
 
   bool is_offline() const { return options_.offline; }
   bool is_folder() const { return kind_ == Kind::Folder; }
@@ -69,6 +72,7 @@ class Source {
 
   Kind kind_ = Kind::Folder;
   std::string root_;
+  std::string whole_location_;
   std::string location_;
   NetworkOptions options_;
   Observer observer_;

@@ -89,6 +89,7 @@ uint64_t remove_unused_files(const Cache& cache) {
 Freed remove_where(const Cache& cache, const RecordTest& entry_is_doomed, const RecordTest& start_is_doomed) {
   const size_t entries = remove_records(cache, "entries", cache.entries(), entry_is_doomed);
   remove_records(cache, "started", cache.started(), start_is_doomed);
+  cache.secrets().keep_only_those_of(all_records(cache));
   return {entries, remove_unused_files(cache)};
 }
 

@@ -257,7 +257,7 @@ class Download {
 
 std::optional<std::string> fetch_document(HttpClient& client, const std::string& url, Patience patience,
                                           const Observer& observer) {
-  Backoff backoff(in_quotes(without_credentials(url)), client.options().retries, observer);
+  Backoff backoff(in_quotes(concealed(url)), client.options().retries, observer);
   while (true) {
     std::string text;
     const auto append = [&](std::span<const std::byte> bytes) {
@@ -272,7 +272,7 @@ std::optional<std::string> fetch_document(HttpClient& client, const std::string&
     const Failure& failure = *exchange.failure();
     if (failure.status == 404) return std::nullopt;
     if (failure.status == 403 && !failure.is_transient) {
-      throw Forbidden(formatted("cannot fetch {}: {}", in_quotes(without_credentials(url)), failure.cause));
+      throw Forbidden(formatted("cannot fetch {}: {}", in_quotes(concealed(url)), failure.cause));
     }
     const bool is_slow =
         (failure.status == 0 && backoff.failures() > 0) || failure.retry_after > Seconds(client.options().timeout);

@@ -126,7 +126,7 @@ void Exchange::send(const std::string& url) {
 
 void Exchange::require_allowed(const std::string& url) {
   origin_ = Origin::of(url);
-  const std::string shown = in_quotes(without_credentials(url));
+  const std::string shown = in_quotes(concealed(url));
   if (origin_.scheme != "https" && origin_.scheme != "http") throw Failure{shown + " is not an http or https URL"};
   if (origin_.scheme == "http" && trail_.is_encrypted) {
     throw Failure{formatted("it leads to {}, which is not encrypted", shown)};
@@ -211,7 +211,7 @@ void Exchange::end(std::optional<Failure> failure) {
 
 HttpClient::HttpClient(const std::string& home, NetworkOptions options)
     : options_(std::move(options)), home_(Origin::of(home)), login_(Login::in(home)) {
-  if (!home.empty() && home_.host.empty()) reject("{} is not a valid URL", in_quotes(without_credentials(home)));
+  if (!home.empty() && home_.host.empty()) reject("{} is not a valid URL", in_quotes(concealed(home)));
   multi_ = curl().multi_init();
   if (multi_ == nullptr) throw std::bad_alloc();
   // Ranges that shared one HTTP/2 connection would share its losses and stalls too.

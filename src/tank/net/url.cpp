@@ -3,8 +3,15 @@
 #include <cctype>
 
 #include "base/format.h"
+#include "tank/digest.h"
 
 namespace camber::tank {
+namespace {
+
+constexpr std::string_view kHiddenQuery = "?hidden=";
+constexpr size_t kFingerprintDigits = 12;
+
+}  // namespace
 
 bool is_web_url(std::string_view text) { return text.starts_with("http://") || text.starts_with("https://"); }
 
@@ -41,6 +48,18 @@ std::string without_credentials(const std::string& url) {
   const size_t start = scheme_end + 3;
   const size_t at = url.substr(0, url.find_first_of("/?#", start)).rfind('@');
   return at == std::string::npos || at < start ? url : url.substr(0, start) + url.substr(at + 1);
+}
+
+std::string concealed(const std::string& url) {
+  std::string bare = without_credentials(url);
+  const size_t query = bare.find('?');
+  if (query == std::string::npos || bare.find("://") > query || is_concealed(bare)) return bare;
+  return formatted("{}{}{}", bare.substr(0, query), kHiddenQuery, sha256_of(bare).substr(0, kFingerprintDigits));
+}
+
+bool is_concealed(std::string_view url) {
+  const std::string_view query = url.substr(std::min(url.find('?'), url.size()));
+  return query.starts_with(kHiddenQuery) && query.size() == kHiddenQuery.size() + kFingerprintDigits;
 }
 
 }  // namespace camber::tank

@@ -57,7 +57,7 @@ std::optional<BundleFile> file_of(const Json& artifact, const std::string& role)
   if (!is_safe_name(file.name) || file.name.find('/') != std::string::npos) {
     reject("{} is not a plain file name", in_quotes(file.name));
   }
-  if (!is_web_url(file.url)) reject("{} is not an http(s) URL", in_quotes(file.url));
+  if (!is_web_url(file.url)) reject("{} is not an http(s) URL", in_quotes(concealed(file.url)));
   file.sha256 = hash_in(uri);
   for (const Json& chunk : member_or<std::vector<Json>>(artifact, "chunks")) file.chunks.push_back(hash_in(chunk));
   return file;

@@ -99,7 +99,7 @@ Offer probe(Source& source, const Selector& wanted, const SharkEntry& entry, Pat
 }
 
 Json survey(const Cache& cache, Source& source, const std::string& wanted) {
-  const std::string key = formatted("{}\nSHARK {}", source.location(), wanted);
+  const std::string key = formatted("{}\nSHARK {}", source.whole_location_of(""), wanted);
   const std::optional<std::string> last = cache.recall(key);
   try {
     const Patience patience = last ? Patience::Brief : Patience::Full;

@@ -5,6 +5,7 @@
 #include "artifact/chunks.h"
 #include "artifact/reader.h"
 #include "tank/disk.h"
+#include "tank/net/url.h"
 
 namespace camber::tank {
 namespace {
@@ -120,7 +121,7 @@ Index index_in(const Path& folder) {
 void check_upload(const Upload& upload, const Path& folder, const Observer& observer) {
   if (folder.empty() || folder.string().find("://") != std::string::npos) {
     reject("--to takes a folder, not {}; copy that folder to a server or bucket afterwards",
-           in_quotes(folder.string()));
+           in_quotes(concealed(folder.string())));
   }
   if (exists(folder) && !is_directory(folder)) reject("{} is not a folder", in_quotes(folder.string()));
   const auto& [name, version, variant] = upload.id;

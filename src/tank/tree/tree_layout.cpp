@@ -92,7 +92,7 @@ class TreeLayout final : public Layout {
 
   bool could_mean(const Source& source, const Selector& wanted, const Selector& entry) override try {
     if (!wanted.variant.empty() || entry.variant == kDefaultVariant) return true;
-    const std::optional<std::string> last = cache_.recall(source.location_of(kIndexPath));
+    const std::optional<std::string> last = cache_.recall(source.whole_location_of(kIndexPath));
     return !last || Index(*last, source.location()).find({wanted.name}).id.variant == entry.variant;
   } catch (const Error&) {
     return true;  // the index does not settle it

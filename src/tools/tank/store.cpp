@@ -81,6 +81,13 @@ tank::Selector wanted_by(const PullRequest& request) {
   return {entry.flat_name(), request.wanted.version, entry.variant()};
 }
 
+// So that the source, as it is shown, can be asked again. A cache that cannot be written just does not keep it.
+void remember_query_of(const tank::Source& source, const tank::Cache& cache) try {
+  cache.secrets().keep(source.whole_location_of(""));
+} catch (const Error&) {
+  return;
+}
+
 tank::Freshness freshness_of(const PullRequest& request) {
   if (request.update + request.force + request.store.network.offline > 1) {
     reject("give only one of --update, --force and --offline");
@@ -97,11 +104,12 @@ Pulled pull_entry(const PullRequest& request, const Observer& observer) {
   const tank::Selector wanted = wanted_by(request);
   const tank::Cache cache(store.cache, noting_each_once(observer));
   const std::unique_ptr<tank::Layout> layout = open_layout(store, cache);
-  tank::Source source(store.source ? *store.source : cached_source_of(cache, store.layout, wanted), store.network,
-                      cache.observer());
+  const std::string location = store.source ? *store.source : cached_source_of(cache, store.layout, wanted);
+  tank::Source source(cache.secrets().revealed(location), store.network, cache.observer());
   const tank::Query query = {store.layout, source.location(), wanted, machine_of(store)};
 
   Pulled pulled = {pull(cache, *layout, source, query, freshness)};
+  remember_query_of(source, cache);
   pulled.path = cache.path_of(pulled.record);
   const std::vector<tank::Member>& members = pulled.record.contents.members;
   const Path folder = cache.folder_of(members);
@@ -113,8 +121,11 @@ std::vector<tank::Row> list_entries(const StoreRequest& request, const std::stri
   check(request);
   const tank::Cache cache(request.cache, noting_each_once(observer));
   if (!request.source) return list_cache(cache);
-  tank::Source source(*request.source, request.network, cache.observer());
-  return list_source(cache, *open_layout(request, cache, version), source, request.layout, machine_of(request));
+  tank::Source source(cache.secrets().revealed(*request.source), request.network, cache.observer());
+  std::vector<tank::Row> rows =
+      list_source(cache, *open_layout(request, cache, version), source, request.layout, machine_of(request));
+  remember_query_of(source, cache);
+  return rows;
 }
 
 }  // namespace camber

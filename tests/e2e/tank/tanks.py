@@ -36,6 +36,17 @@ def make_keys(folder, name="key"):
     return private, public
 
 
+def as_a_user():
+    """Words to put before a command, so that even root is bound by a file's mode."""
+    return ["setpriv", "--bounding-set", "-dac_override"] if os.geteuid() == 0 else []
+
+
+def readable_secrets(folder, secret):
+    """The files that hold it, and that another user may read."""
+    files = (path for path in folder.rglob("*") if path.is_file() and path.stat().st_mode & 0o077)
+    return [path for path in files if secret.encode() in path.read_bytes()]
+
+
 class Tank:
     """A folder to push to."""
 

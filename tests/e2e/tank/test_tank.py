@@ -10,7 +10,7 @@ import onnx
 import pytest
 from helpers import PROGRAM, ROOT, camber, make_model, run_artifact, run_tool, save_model
 from onnx import helper
-from tanks import NO_CLANG, Client, factor_of, make_keys, scaling_model
+from tanks import NO_CLANG, Client, as_a_user, factor_of, make_keys, scaling_model
 
 FOREIGN_CPU = "x86-64-v2" if os.uname().machine == "aarch64" else "aarch64"
 
@@ -413,10 +413,9 @@ def test_a_read_only_cache_serves_hits(tank, client):
     artifact = client.pull("m", tank.root)
     tank.push("m", 3)
     run_tool("chmod", "-R", "a-w", client.cache)
-    as_a_user = ["setpriv", "--bounding-set", "-dac_override"] if os.geteuid() == 0 else []
 
     def read_only(*words, status=0):
-        return run_tool(*as_a_user, PROGRAM, "tank", *words, "--cache", client.cache, status=status)
+        return run_tool(*as_a_user(), PROGRAM, "tank", *words, "--cache", client.cache, status=status)
 
     try:
         for flags in ([], ["--offline"], ["--version", "1"], ["--update"]):
