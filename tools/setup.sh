@@ -15,6 +15,7 @@ readonly packages=(
   ccache cmake curl ffmpeg flatbuffers-compiler g++ libbenchmark-dev libcli11-dev libflatbuffers-dev libfmt-dev
   libgmock-dev libgtest-dev libprotozero-dev libssl-dev libxxhash-dev ninja-build nlohmann-json3-dev
   libcurl4-openssl-dev oclgrind openssl pkg-config pocl-opencl-icd python3-dev python3-venv qemu-user zlib1g-dev
+  capnproto libbz2-dev libcapnp-dev libzstd-dev
 )
 
 llvm_packages() { echo {clang,clang-format,clang-tidy,lld}-"$1" "libclang-rt-$1-dev"; }
