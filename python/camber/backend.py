@@ -50,7 +50,7 @@ class PreparedModel(BackendRep):
         for name, value in inputs.items():
             if not isinstance(value, np.ndarray | np.generic | int | float):
                 raise camber.Error(f"input {name!r} must be an array, not {type(value).__name__}")
-        return {name: np.asarray(value) for name, value in inputs.items()}
+        return {name: _widened(np.asarray(value)) for name, value in inputs.items()}
 
     def _compile(self, arrays: Arrays) -> None:
         shapes = {name: array.shape for name, array in arrays.items() if array.ndim > 0}
@@ -70,11 +70,20 @@ class PreparedModel(BackendRep):
             self._compiled, self.bound = camber.load(artifact, device=self._device), bound
 
 
+def _widened(array: np.ndarray[Any, Any]) -> np.ndarray[Any, Any]:
+    """An array of one of ml_dtypes' narrow types, in the type that holds it in camber."""
+    if array.dtype.type.__module__ != "ml_dtypes":
+        return array
+    name = array.dtype.name
+    return array.astype(np.float32 if "float" in name else np.uint8 if name.startswith("u") else np.int8)
+
+
 def _as_declared(array: np.ndarray[Any, Any], port: onnx.ValueInfoProto) -> np.ndarray[Any, Any]:
-    if port.type.tensor_type.elem_type != onnx.TensorProto.FLOAT16:
+    declared = port.type.tensor_type.elem_type
+    if declared == onnx.TensorProto.UNDEFINED:
         return array
     with np.errstate(over="ignore"):
-        return array.astype(np.float16)
+        return array.astype(onnx.helper.tensor_dtype_to_np_dtype(declared), copy=False)
 
 
 class CamberBackend(Backend):

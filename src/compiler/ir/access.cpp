@@ -75,8 +75,10 @@ bool reads_in_order(const Graph& graph, const Expr& read, const Shape& domain) {
          read->index == dense_offset(domain);
 }
 
+bool is_foldable(const Node& node) { return node.is<Constant>() && !node.as<Constant>().is_packed; }
+
 bool loads_only_constants(const Graph& graph, const Expr& expr) {
-  return std::ranges::all_of(loads_of(expr), [&](const Expr& read) { return graph[read->source].is<Constant>(); });
+  return std::ranges::all_of(loads_of(expr), [&](const Expr& read) { return is_foldable(graph[read->source]); });
 }
 
 DType storage_type(const Node& node) { return node.is<Constant>() ? node.as<Constant>().data.dtype() : node.dtype; }

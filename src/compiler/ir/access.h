@@ -23,6 +23,8 @@ Expr principal_load(const Graph& graph, const Expr& expr);
 // Whether `read`, over `domain`, is a load that takes every element of its source once, in storage order.
 bool reads_in_order(const Graph& graph, const Expr& read, const Shape& domain);
 
+// Whether what is computed from the node may be worked out at compile time, and stored.
+bool is_foldable(const Node& node);
 bool loads_only_constants(const Graph& graph, const Expr& expr);
 
 // The type in which a node's elements lie in memory.

@@ -21,6 +21,7 @@ struct Input {};
 // Float16 data stays float16 here; the node, and loads from it, are float32.
 struct Constant {
   Tensor data;
+  bool is_packed = false;  // it is smaller than what the graph expands it to, so nothing is worked out from it early
 };
 
 // No operands: the node's `result` is all there is.

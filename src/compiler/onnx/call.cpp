@@ -1,6 +1,7 @@
 #include "compiler/onnx/call.h"
 
 #include <algorithm>
+#include <deque>
 
 #include "compiler/onnx/context.h"
 #include "compiler/onnx/lowering.h"
@@ -13,6 +14,12 @@ Call::Call(const Node& node, int64_t opset, Scope& scope)
     : node_(node), opset_(opset), scope_(scope), inputs_used_(node.inputs.size()) {}
 
 ir::Value Call::input(size_t i) {
+  const ir::Value value = any_input(i);
+  if (translation().is_container(value)) reject("input {}, {}, must be a tensor", i, in_quotes(node_.inputs[i]));
+  return value;
+}
+
+ir::Value Call::any_input(size_t i) {
   if (!has_input(i)) reject("input {} is missing", i);
   inputs_used_[i] = true;
   return scope_.find(node_.inputs[i]);
@@ -132,11 +139,25 @@ std::vector<ir::Value> Call::run(const Body& body, const std::vector<ir::Value>&
   return lower_subgraph(body, arguments, scope_);
 }
 
+ir::Value Call::delegate(std::string_view op_type, int64_t opset, const std::vector<ir::Value>& inputs,
+                         std::vector<Attribute> attributes) {
+  Function function;
+  function.opsets[""] = opset;
+  Scope scope(function, scope_);
+  Node node{.name = node_.name, .op_type = op_type, .outputs = {"result"}, .attributes = std::move(attributes)};
+  std::deque<std::string> names;
+  for (const ir::Value& value : inputs) {
+    scope.define(node.inputs.emplace_back(names.emplace_back(formatted("input {}", names.size()))), value);
+  }
+  lower_node(node, scope);
+  return scope.find("result");
+}
+
 // A subgraph's own nodes answer for what they do with one.
 bool Call::reads_bounded_value() {
   if (std::ranges::count(node_.attributes, Kind::Graph, &Attribute::kind) != 0) return false;
   for (size_t i = 0; i < node_.inputs.size(); ++i) {
-    if (has_input(i) && translation().bounds().of(input(i))) return true;
+    if (has_input(i) && translation().bounds().of(any_input(i))) return true;
   }
   return false;
 }

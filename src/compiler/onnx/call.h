@@ -28,6 +28,7 @@ class Call {
   Call(const Node& node, int64_t opset, Scope& scope);
 
   int64_t opset() const { return opset_; }
+  std::string_view op_type() const { return node_.op_type; }
   ir::Graph& graph() const { return scope_.graph(); }
   Translation& translation() const { return scope_.translation(); }
   size_t input_count() const { return node_.inputs.size(); }
@@ -35,6 +36,7 @@ class Call {
 
   bool has_input(size_t i) const { return i < node_.inputs.size() && !node_.inputs[i].empty(); }
   ir::Value input(size_t i);
+  ir::Value any_input(size_t i);  // may also be a sequence or an empty optional
   std::optional<ir::Value> optional_input(size_t i);
   std::vector<ir::Value> inputs();
 
@@ -70,6 +72,10 @@ class Call {
 
   // Lowers one of the node's subgraphs, and gives its outputs.
   std::vector<ir::Value> run(const Body& body, const std::vector<ir::Value>& arguments);
+
+  // The first result of another operator, as it is at `opset`.
+  ir::Value delegate(std::string_view op_type, int64_t opset, const std::vector<ir::Value>& inputs,
+                     std::vector<Attribute> attributes = {});
 
   // Gives the results their names.
   void finish(const Results& results);

@@ -9,6 +9,7 @@
 #include "base/foreign_files.h"
 #include "compiler/onnx/context.h"
 #include "compiler/onnx/limits.h"
+#include "compiler/onnx/narrow_types.h"
 #include "compiler/onnx/wire.h"
 
 namespace camber::onnx {
@@ -262,17 +263,19 @@ File read_file(const Path& path) {
 }
 
 std::string element_type_name(int64_t code) {
-  constexpr auto kFromFourteen =
-      std::to_array({"complex64", "complex128", "bfloat16", "float8_e4m3fn", "float8_e4m3fnuz", "float8_e5m2",
-                     "float8_e5m2fnuz", "uint4", "int4", "float4_e2m1fn", "float8_e8m0fnu", "uint2", "int2"});
   if (is_dtype_code(code)) return std::string(name_of(static_cast<DType>(code)));
+  if (const NarrowType* type = narrow_type(code)) return std::string(type->name);
   if (code == 0) return "undefined";
   if (code == 8) return "string";
-  if (code >= 14 && code - 14 < std::ssize(kFromFourteen)) return kFromFourteen[code - 14];
+  if (code == 14) return "complex64";
+  if (code == 15) return "complex128";
   return formatted("type {}", code);
 }
 
+bool is_supported_type(int64_t code) { return is_dtype_code(code) || narrow_type(code) != nullptr; }
+
 DType element_type(int64_t code) {
+  if (const NarrowType* type = narrow_type(code)) return type->held_in;
   if (!is_dtype_code(code)) reject("the element type {} is not supported", element_type_name(code));
   return static_cast<DType>(code);
 }

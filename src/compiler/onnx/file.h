@@ -87,8 +87,9 @@ struct File : Body {
 
 File read_file(const Path& path);
 
-// The name of any of ONNX's element types, and the type itself for those that camber supports.
+// The name of any of ONNX's element types, and the type that holds it for those that camber supports.
 std::string element_type_name(int64_t code);
+bool is_supported_type(int64_t code);
 DType element_type(int64_t code);
 
 }  // namespace camber::onnx

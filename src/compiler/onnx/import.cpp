@@ -50,6 +50,7 @@ class Importer {
     for (const std::string_view name : node.outputs) {
       if (name.empty()) continue;
       const ir::Value value = scope_.find(name);
+      if (translation_.is_container(value)) continue;
       if (!translation_.bounds().of(value)) entry.values.push_back({std::string(name), value.id, value.dtype()});
     }
     model_.sources.front().node_fingerprints.push_back(fingerprint_of(node).low);
@@ -58,10 +59,10 @@ class Importer {
   Fingerprint fingerprint_of(const Node& node) {
     Fingerprint fingerprint = Fingerprint::of(bytes_of(node.message));
     for (const std::string_view name : node.reads()) {
-      const Tensor* weight = scope_.weight(name);
+      const SharedBytes* weight = scope_.weight(name);
       if (weight == nullptr) continue;
       const auto [entry, is_new] = weight_fingerprints_.try_emplace(weight);
-      if (is_new) entry->second = Fingerprint::of(weight->bytes().span());
+      if (is_new) entry->second = Fingerprint::of(weight->span());
       fingerprint = fingerprint.with(entry->second);
     }
     return fingerprint;
@@ -76,6 +77,9 @@ class Importer {
       within("output " + in_quotes(output.name), [&] {
         if (output.name.empty()) reject("it has no name");
         const ir::Value value = scope_.find(output.name);
+        if (translation_.is_container(value) || output.dtype == "sequence") {
+          reject("a sequence or an empty optional is not supported as an output");
+        }
         check_shape(output, value, bounds.emplace_back(translation_.bounds().of(value)));
         ports.push_back({output.name, value.id, declared_type(output, value)});
       });
@@ -108,11 +112,9 @@ class Importer {
     if (!output.shape) return;
     if (bound && bound->axis < std::ssize(*output.shape)) (*output.shape)[bound->axis].size.reset();
     if (fits(value.shape(), output)) return;
-    const std::string mismatch =
-        formatted("is declared as {}, but the graph computes {}", to_string(*output.shape), to_string(value.shape()));
-    // Exporters often free an input's size and leave the output's as it was traced.
-    if (options_.shapes.empty()) reject("it {}", mismatch);
-    note_(formatted("output {} {}", in_quotes(output.name), mismatch));
+    // Exporters leave shapes as they were traced, or infer them by other rules than the operators'.
+    note_(formatted("output {} is declared as {}, but the graph computes {}", in_quotes(output.name),
+                    to_string(*output.shape), to_string(value.shape())));
   }
 
   const File& file_;
@@ -121,7 +123,7 @@ class Importer {
   Model model_;
   Translation translation_;
   Scope scope_;
-  std::unordered_map<const Tensor*, Fingerprint> weight_fingerprints_;
+  std::unordered_map<const SharedBytes*, Fingerprint> weight_fingerprints_;
 };
 
 }  // namespace

@@ -93,7 +93,7 @@ ir::Value bound_value(const Tensor& given, DType dtype, const Shape& shape, Scop
 }
 
 ir::Value value_of(const ValueInfo& input, const Shape& shape, const ModelOptions& options, Scope& scope) {
-  if (!is_dtype_code(input.element_type)) reject("its type, {}, is not supported", input.dtype);
+  if (!is_supported_type(input.element_type)) reject("its type, {}, is not supported", input.dtype);
   const DType dtype = element_type(input.element_type);
   check_rank(shape.size());
   check_size(widened(dtype), shape);
@@ -116,8 +116,10 @@ void define_inputs(const File& file, const ModelOptions& options, const NoteSink
   for (const ValueInfo& input : file.inputs) {
     within("input " + in_quotes(input.name), [&] {
       const std::optional<Shape> shape = shape_of(input, options, symbols);
-      if (!shape && is_dtype_code(input.element_type)) return requests.push_back(request_for(input, symbols));
-      scope.define(input.name, value_of(input, shape.value_or(Shape()), options, scope));
+      if (!shape && is_supported_type(input.element_type)) return requests.push_back(request_for(input, symbols));
+      const ir::Value value = value_of(input, shape.value_or(Shape()), options, scope);
+      if (const NarrowType* type = narrow_type(input.element_type)) scope.translation().with_type(value, type);
+      scope.define(input.name, value);
       if (given_shape(input, options) || sizes_of(*input.shape)) return;
       notes.push_back(formatted("input {} has the shape {}; compiling for {} (change it with --shape)",
                                 in_quotes(input.name), to_string(*input.shape), to_string(*shape)));

@@ -5,7 +5,7 @@
 
 namespace camber::onnx {
 
-inline constexpr int64_t kOldestOpset = 7;
+inline constexpr int64_t kOldestOpset = 1;
 inline constexpr int64_t kNewestOpset = 29;
 
 inline constexpr size_t kMaxNodes = 250'000;

@@ -87,7 +87,7 @@ void call_operator(const Node& node, Scope& scope) {
   ir::Graph& graph = scope.graph();
   const ir::NodeId first = graph.size();
   Call call(node, opset, scope);
-  call.finish(row->lower(call));
+  call.finish(lower_at_opset(*row, call));
   for (ir::NodeId id = first; id < graph.size(); ++id) {
     check_size(graph[id].dtype, graph[id].shape);
     if (graph[id].origin.empty()) graph[id].origin = node.name;

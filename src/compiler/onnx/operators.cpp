@@ -26,13 +26,17 @@ constexpr auto kFamilies = std::to_array<Family>({
     {"Reductions", reduction_operators},
     {"Losses", loss_operators},
     {"Quantised", quantised_operators},
+    {"Quantised in blocks", block_quantised_operators},
+    {"Spectra", signal_operators},
     {"Shapes", shape_operators},
     {"Slicing and padding", slice_operators},
     {"Gathers", gather_operators},
     {"Scatters and running totals", scatter_operators},
     {"Sorting and selection", selection_operators},
     {"Control flow", control_operators},
+    {"Sequences and optionals", sequence_operators},
     {"Constants", constant_operators},
+    {"Retired from ONNX", retired_operators},
 });
 
 using Table = std::map<std::pair<std::string_view, std::string_view>, Operator>;

@@ -21,6 +21,7 @@ using Operators = std::vector<Operator>;
 
 Operators activation_operators();
 Operators attention_operators();
+Operators block_quantised_operators();
 Operators constant_operators();
 Operators control_operators();
 Operators convolution_operators();
@@ -35,11 +36,17 @@ Operators quantised_operators();
 Operators recurrent_operators();
 Operators reduction_operators();
 Operators resize_operators();
+Operators retired_operators();
 Operators sampling_operators();
 Operators scatter_operators();
 Operators selection_operators();
+Operators sequence_operators();
 Operators shape_operators();
+Operators signal_operators();
 Operators slice_operators();
+
+// Calls the row's function, or the one for the operator's early form if the call's opset has that.
+Results lower_at_opset(const Operator& row, Call& call);
 
 // The text of docs/operators.md.
 std::string operator_table();

@@ -43,10 +43,10 @@ ir::Value Scope::find(std::string_view name) {
   return values_[stored->first] = weight;
 }
 
-const Tensor* Scope::weight(std::string_view name) const {
-  const auto found = values_.find(name);
-  if (found == values_.end() || !body_.initializers.contains(name)) return nullptr;
-  return &graph()[found->second.id].as<ir::Constant>().data;
+const SharedBytes* Scope::weight(std::string_view name) const {
+  const auto found = body_.initializers.find(name);
+  if (found == body_.initializers.end() || !values_.contains(name)) return nullptr;
+  return &translation_.stored_bytes(found->second);
 }
 
 }  // namespace camber::onnx

@@ -25,7 +25,7 @@ class Scope {
   // An initializer joins the graph when it is first asked for.
   ir::Value find(std::string_view name);
   // The data of an initializer of this scope that has been asked for.
-  const Tensor* weight(std::string_view name) const;
+  const SharedBytes* weight(std::string_view name) const;
 
  private:
   Scope(Translation& translation, const Body& body, const Opsets& opsets, Scope* outer, int depth);

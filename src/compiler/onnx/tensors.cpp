@@ -4,6 +4,7 @@
 
 #include "artifact/byte_source.h"
 #include "compiler/onnx/limits.h"
+#include "compiler/onnx/narrow_types.h"
 #include "compiler/onnx/wire.h"
 
 namespace camber::onnx {
@@ -52,11 +53,14 @@ TensorProto parse(std::string_view message) try {
   reject("its data is damaged");
 }
 
-// The integer fields hold one element each, widened; a float16 is there as its bits.
-SharedBytes typed_data(TensorProto proto, DType dtype) {
-  if (dtype == DType::F32 || dtype == DType::F64) return SharedBytes::adopt(std::move(proto.float_bytes));
+// The integer fields hold one element each, widened, or one byte of smaller elements. A narrow float is there as its
+// bits.
+SharedBytes typed_data(TensorProto proto, size_t bits) {
+  if (proto.data_type == static_cast<int64_t>(DType::F32) || proto.data_type == static_cast<int64_t>(DType::F64)) {
+    return SharedBytes::adopt(std::move(proto.float_bytes));
+  }
   std::string bytes;
-  for (const int64_t value : proto.integers) append_bytes(bytes, value, size_of(dtype));
+  for (const int64_t value : proto.integers) append_bytes(bytes, value, (bits + 7) / 8);
   return SharedBytes::adopt(std::move(bytes));
 }
 
@@ -96,13 +100,15 @@ std::optional<Path> external_location(std::string_view message) {
   return proto.is_external ? std::optional(location_in(proto.external_data)) : std::nullopt;
 }
 
-Tensor TensorReader::read(std::string_view message) {
+StoredTensor TensorReader::read(std::string_view message) {
   TensorProto proto = parse(message);
-  const DType dtype = element_type(proto.data_type);
+  const int64_t code = proto.data_type;
+  const DType dtype = element_type(code);
   const Shape shape = proto.dims;
   check_rank(shape.size());
   check_size(dtype, shape);
-  const size_t size = byte_size(dtype, shape);
+  const size_t bits = narrow_type(code) != nullptr ? narrow_type(code)->bits : 8 * size_of(dtype);
+  const size_t size = (element_count(shape) * bits + 7) / 8;
 
   SharedBytes bytes;
   if (proto.is_external) {
@@ -110,12 +116,13 @@ Tensor TensorReader::read(std::string_view message) {
   } else if (!proto.raw_data.empty()) {
     bytes = file_.bytes.slice(proto.raw_data.data() - file_.bytes.text().data(), proto.raw_data.size());
   } else {
-    bytes = typed_data(std::move(proto), dtype);
+    bytes = typed_data(std::move(proto), bits);
   }
   if (bytes.size() != size) {
-    reject("it has {} bytes of data, but {} {} takes {}", bytes.size(), name_of(dtype), to_string(shape), size);
+    reject("it has {} bytes of data, but {} {} takes {}", bytes.size(), element_type_name(code), to_string(shape),
+           size);
   }
-  return {dtype, shape, dtype == DType::Bool ? as_zeros_and_ones(bytes) : bytes};
+  return {code, shape, dtype == DType::Bool ? as_zeros_and_ones(bytes) : bytes};
 }
 
 SharedBytes TensorReader::external_data(const Properties& entries, size_t size) {

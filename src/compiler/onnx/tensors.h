@@ -8,12 +8,18 @@
 
 namespace camber::onnx {
 
+struct StoredTensor {
+  int64_t element_type = 0;  // ONNX's code
+  Shape shape;
+  SharedBytes bytes;
+};
+
 class TensorReader {
  public:
   explicit TensorReader(const File& file) : file_(file) {}
 
   // Raw and external data stay where they are mapped. Only the typed fields are copied.
-  Tensor read(std::string_view message);
+  StoredTensor read(std::string_view message);
 
  private:
   SharedBytes external_data(const Properties& entries, size_t size);

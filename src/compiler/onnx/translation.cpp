@@ -5,6 +5,7 @@
 
 #include "compiler/ir/interpreter.h"
 #include "compiler/onnx/limits.h"
+#include "compiler/onnx/narrow_weights.h"
 
 namespace camber::onnx {
 namespace {
@@ -29,8 +30,30 @@ std::set<ir::NodeId> ancestry(const ir::Graph& graph, ir::NodeId last, const std
 }  // namespace
 
 ir::Value Translation::stored(std::string_view message) {
-  if (const auto found = stored_.find(message.data()); found != stored_.end()) return found->second;
-  return stored_[message.data()] = ir::constant(graph_, tensors_.read(message));
+  if (const auto found = stored_.find(message.data()); found != stored_.end()) return found->second.first;
+  const auto [code, shape, bytes] = tensors_.read(message);
+  const NarrowType* type = narrow_type(code);
+  const ir::Value value = type != nullptr ? with_type(narrow_weights(*this, *type, shape, bytes), type)
+                                          : ir::constant(graph_, {element_type(code), shape, bytes});
+  stored_[message.data()] = {value, bytes};
+  return value;
+}
+
+const NarrowType* Translation::narrow_type_of(ir::Value value) const {
+  while (!narrow_types_.empty()) {
+    if (const auto found = narrow_types_.find(value.id); found != narrow_types_.end()) return found->second;
+    if (!graph_[value.id].is<ir::Map>()) break;
+    ir::Expr picked = graph_[value.id].result;
+    while (picked->op == ir::Op::Select) picked = picked->arguments[1];
+    if (picked->op != ir::Op::Load) break;
+    value.id = picked->source;
+  }
+  return nullptr;
+}
+
+ir::Value Translation::with_type(const ir::Value& value, const NarrowType* type) {
+  narrow_types_[value.id] = type;
+  return value;
 }
 
 bool Translation::is_knowable(ir::NodeId id) {

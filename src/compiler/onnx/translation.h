@@ -8,6 +8,7 @@
 #include <unordered_map>
 
 #include "compiler/onnx/index_checks.h"
+#include "compiler/onnx/narrow_types.h"
 #include "compiler/onnx/tensors.h"
 
 namespace camber::onnx {
@@ -20,13 +21,20 @@ class Translation {
   ir::Graph& graph() const { return graph_; }
   Bounds& bounds() { return bounds_; }
 
-  // The constant that a TensorProto holds. A loop or a function may ask many times, and gets the same node.
+  // The value that a TensorProto holds. A loop or a function may ask many times, and gets the same node.
   ir::Value stored(std::string_view message);
+  const SharedBytes& stored_bytes(std::string_view message) const { return stored_.at(message.data()).second; }
 
   // The value's elements, unless it depends on an input or takes too large a tensor to work out.
   std::optional<Tensor> known(const ir::Value& value);
   // The same for a value that must be known. The refusal calls it `what`, and names the inputs to bind.
   Tensor require_known(const ir::Value& value, const std::string& what);
+
+  // The narrow type that a value stands for, or null. A view of a marked value has its type.
+  const NarrowType* narrow_type_of(ir::Value value) const;
+  ir::Value with_type(const ir::Value& value, const NarrowType* type);
+
+  bool is_container(const ir::Value& value) const { return containers.contains(value.id); }
 
   // Counts the steps and nodes that unrolling adds, and refuses too many.
   void count_unrolled(int64_t amount);
@@ -34,6 +42,8 @@ class Translation {
   int64_t nodes_lowered = 0;
   std::vector<IndexCheck> index_checks;
   std::vector<Branch> branches;  // that are being lowered, outermost first
+  // By their tokens, the tensors of each sequence, and nothing for each empty optional; see ops/sequences.h.
+  std::unordered_map<ir::NodeId, std::optional<std::vector<ir::Value>>> containers;
   // Float32 nodes that hold the same whole numbers as integer ones, so that quantised layers need not convert.
   std::unordered_map<ir::NodeId, ir::Value> float_twins;
   // The positions that each mask selects, so that all its uses have one length.
@@ -48,7 +58,8 @@ class Translation {
   ir::Graph& graph_;
   TensorReader tensors_;
   Bounds bounds_;
-  std::unordered_map<const char*, ir::Value> stored_;
+  std::unordered_map<const char*, std::pair<ir::Value, SharedBytes>> stored_;
+  std::unordered_map<ir::NodeId, const NarrowType*> narrow_types_;
   std::vector<bool> knowable_;
   std::unordered_map<ir::NodeId, Tensor> known_;
   int64_t unrolled_ = 0;

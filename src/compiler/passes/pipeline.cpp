@@ -11,6 +11,7 @@
 #include "compiler/passes/simplify.h"
 #include "compiler/passes/statistics.h"
 #include "compiler/passes/tidy.h"
+#include "compiler/passes/weight_scales.h"
 
 namespace camber::passes {
 
@@ -18,6 +19,7 @@ std::span<const Pass> shared_passes() {
   static constexpr auto kPasses = std::to_array<Pass>({
       {"tidy", tidy},  // so that nothing dead is folded
       {"simplify", simplify},
+      {"hoist_weight_scales", hoist_weight_scales},
       {"choose_layouts", choose_layouts},
       {"fuse_elementwise", fuse_elementwise},
       {"fuse_epilogues", fuse_epilogues},  // before prologues: an epilogue finds its operand in a register

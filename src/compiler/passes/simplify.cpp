@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "compiler/ir/access.h"
 #include "compiler/ir/interpreter.h"
 #include "compiler/passes/inlining.h"
 
@@ -37,7 +38,7 @@ Expr as_literal_if_known(const Graph& graph, const Expr& read) {
 }
 
 bool depends_on_constants_alone(const Graph& graph, const Node& node) {
-  return std::ranges::all_of(sources_of(node), [&](NodeId source) { return graph[source].is<Constant>(); });
+  return std::ranges::all_of(sources_of(node), [&](NodeId source) { return is_foldable(graph[source]); });
 }
 
 }  // namespace

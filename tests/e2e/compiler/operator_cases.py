@@ -507,6 +507,81 @@ def losses():
     yield case("SoftmaxCrossEntropyLoss", scores, labels, reduction="none", outputs=2)
 
 
+def spectra():
+    ramp = f32([1, 2, 3, 4]).reshape(1, 4, 1)
+    yield case("DFT", ramp, axis=1, onesided=1, opset=17, expect=f32([[[10, 0], [-2, 2], [-2, 0]]]))
+    yield case("DFT", normal(2, 5, 3, 2), scalar(7, np.int64), scalar(1, np.int64), inverse=1)
+    yield case("STFT", normal(2, 40, 1), scalar(6, np.int64), Known(uniform(0, 1, 8)))
+    yield case("STFT", normal(1, 20, 2), scalar(3, np.int64), None, scalar(4, np.int64), onesided=0)
+    sizes = (scalar(value, np.int64) for value in (40, 256, 16000))
+    yield case("MelWeightMatrix", *sizes, scalar(20), scalar(7600))
+
+
+def retired():
+    x = normal(2, 3, 5, 6)
+    pixel = f32([2, 4, 6]).reshape(1, 3, 1, 1)
+    yield case("ImageScaler", pixel, scale=0.5, bias=[1.0, 2.0, 3.0], opset=7, expect=pixel)
+    yield case("ImageScaler", x, scale=0.25, bias=[1.0, -2.0, 3.0], opset=7)
+    for op in ("Affine", "ParametricSoftplus", "ScaledTanh"):
+        yield case(op, x, alpha=1.5, beta=0.5, opset=7)
+    yield case("Scale", x, scale=3.0, opset=7)
+    yield case("Crop", x, border=[1, 2, 3, 1], opset=7)
+    yield case("Crop", x, border=[2, 1, 0, 0], scale=[3, 2], opset=7)
+    yield case("DynamicSlice", x, ints(1, -4), ints(9, -1), ints(1, 3), opset=7)
+    yield case("MeanVarianceNormalization", x, opset=7)
+    yield case("MeanVarianceNormalization", x, across_channels=1, normalize_variance=0, opset=7)
+
+
+def first_opsets():
+    """ONNX Runtime does not read these. Axes of equal length show an operand that is laid along the wrong one."""
+    x, row = normal(2, 3, 3, 3), normal(3)
+    by_channel = row.reshape(3, 1, 1)
+    yield case("Add", x, row, broadcast=1, axis=1, opset=1, consumed_inputs=[0, 0], expect=x + by_channel)
+    yield case("Mul", x, row, broadcast=1, opset=1, expect=x * row)
+    yield case("Less", x, x[0, :, 0], broadcast=1, axis=1, opset=1, expect=x < x[0, :, 0, :, None])
+    yield case("PRelu", x, row, opset=1, expect=np.where(x < 0, x * by_channel, x))
+    yield case("Reshape", x, shape=[0, -1], opset=1, expect=x.reshape(2, -1))
+    yield case("Concat", x, x, opset=1, expect=np.concatenate([x, x], 1))
+    yield case("Selu", f32([1000]), opset=1, expect=f32([1050.7]))
+    yield case("Upsample", x, height_scale=2.0, width_scale=3.0, opset=1, expect=x.repeat(2, 2).repeat(3, 3))
+    yield case("Gemm", x[0, 0], x[0, 1], row, broadcast=1, opset=1, expect=x[0, 0] @ x[0, 1] + row)
+    yield case("Dropout", x, is_test=1, opset=1, expect=x)
+
+
+def few_bits():
+    def packed(*shape):
+        return whole(0, 256, *shape, dtype=np.uint8)
+
+    def product(bits, depth, *rest, stored=Known):
+        blocks = -(-depth // 16)
+        inputs = normal(2, 3, depth), stored(packed(20, blocks, 2 * bits)), Known(uniform(0, 2**-bits, 20, blocks))
+        return case("MatMulNBits", *inputs, *rest, K=depth, N=20, bits=bits, block_size=16, domain="com.microsoft")
+
+    yield product(4, 64)
+    yield product(4, 41, Known(packed(20, 2)), None, weights(20))
+    yield product(4, 48, Known(uniform(6, 9, 20, 3)), stored=np.asarray)
+    yield product(4, 32, None, Known(whole(0, 2, 32, dtype=np.int32)))
+    yield product(8, 48, Known(packed(20, 3)))
+    yield product(2, 64)
+    table, scales, rows = Known(packed(9, 24)), weights(9, 3), whole(-9, 9, 2, 4)
+    for zeros in (None, Known(packed(9, 2))):
+        yield case("GatherBlockQuantized", table, rows, scales, zeros, block_size=16, domain="com.microsoft")
+
+
+def quantised_lstms():
+    one, zero, ones = floats(1), Known(np.int8([0])), Known(np.ones((1, 1, 4), np.int8))
+    gate = 1 / (1 + np.exp(-1))
+    inputs = f32([[[1]]]), ones, ones, *[None] * 5, one, zero, one, zero
+    hidden = f32([[[[gate * np.tanh(gate * np.tanh(1))]]]])
+    yield case("DynamicQuantizeLSTM", *inputs, hidden_size=1, domain="com.microsoft", expect=hidden)
+    for dtype, shape in ((np.uint8, [2]), (np.int8, [2, 20])):
+        matrices = [Known(whole(0, 60, 2, depth, 20, dtype=dtype)) for depth in (6, 5)]
+        rest = weights(2, 40), None, normal(2, 3, 5), normal(2, 3, 5), weights(2, 15)
+        parameters = Known(uniform(0.002, 0.01, *shape)), Known(np.full(shape, 30 * (dtype == np.uint8), dtype))
+        options = {"hidden_size": 5, "direction": "bidirectional", "domain": "com.microsoft", "outputs": 3}
+        yield case("DynamicQuantizeLSTM", normal(4, 3, 6), *matrices, *rest, *parameters, *parameters, **options)
+
+
 FAMILIES = [
     elementwise,
     activations,
@@ -527,5 +602,10 @@ FAMILIES = [
     fusions,
     samplings,
     losses,
+    spectra,
+    retired,
+    first_opsets,
+    few_bits,
+    quantised_lstms,
 ]
 CASES = {f"{family.__name__}{i}-{row.op}": row for family in FAMILIES for i, row in enumerate(family())}

@@ -36,16 +36,21 @@ def test_node(name):
     for data in (FOLDER / name).glob("test_data_set_*"):
         inputs = load(data, "input", model.graph.input)
         if name in REFUSED:
-            with pytest.raises(camber.Error, match=r"support|must be an array|opsets 7 to"):
+            with pytest.raises(camber.Error, match=r"support|must be an array"):
                 prepared.run(inputs)
             continue
-        for actual, expected in zip(prepared.run(inputs), load(data, "output", model.graph.output), strict=True):
+        outputs = load(data, "output", model.graph.output)
+        if name.startswith("test_dft_inverse"):  # the files hold a float32 FFT's rounding, 1.9e-7, where the answer is 0
+            exact = np.fft.ifft(inputs[0] @ [1, 1j], axis=1)
+            np.testing.assert_allclose(outputs[0] @ [1, 1j], exact, rtol=1e-6, atol=1e-6)
+            outputs = [np.stack([exact.real, exact.imag], -1).astype(np.float32)]
+        for actual, expected in zip(prepared.run(inputs), outputs, strict=True):
             np.testing.assert_allclose(actual, expected, rtol=1e-3, atol=1e-7, strict=True)
 
 
 def test_the_list_of_refusals_is_short_and_current():
     assert REFUSED.issubset(NAMES)
-    assert len(NAMES) - len(REFUSED) >= 1400
+    assert len(NAMES) - len(REFUSED) >= 1600
 
 
 def test_only_inputs_that_decide_a_shape_are_bound():

@@ -114,3 +114,12 @@ def test_one_output_cannot_feed_two_states(tmp_path):
     path = save_model(model, tmp_path / "m.onnx")
     done = camber("compile", path, "-o", tmp_path / "m.camber", "--state", "a=y", "--state", "b=y", status=2)
     assert "an output feeds one state" in done.stderr
+
+
+def test_an_output_declared_with_a_stale_shape(tmp_path):
+    x = np.float32([[[[1, 2], [3, 6]]]])
+    pool = make_node("AveragePool", ["x"], ["y"], kernel_shape=[3, 3], strides=[3, 3], pads=[1] * 4, ceil_mode=1)
+    onnx.save(make_model([pool], {"x": x}, {"y": x}, opset=10), tmp_path / "m.onnx")
+    said = camber("compile", tmp_path / "m.onnx", "-o", tmp_path / "m.camber").stderr
+    assert "output 'y' is declared as [1,1,2,2], but the graph computes [1,1,1,1]" in said
+    assert run_artifact(tmp_path / "m.camber", {"x": x})["y"].tolist() == [[[[3]]]]

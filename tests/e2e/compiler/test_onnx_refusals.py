@@ -68,7 +68,11 @@ def test_every_unsupported_node_is_in_one_message(refusal):
         (one_node("Add"), "input 1 is missing"),
         (one_node("Add", np.ones(3, np.float32)), "[1,2,4,4] and [3] do not broadcast"),
         (one_node("Add", [1]), "float32 and int64"),
-        (one_node("Cast", to=TensorProto.BFLOAT16), "bfloat16 is not supported"),
+        (one_node("Cast", to=TensorProto.COMPLEX64), "complex64 is not supported"),
+        (one_node("DFT"), "last axis must have 1 or 2 elements"),
+        (one_node("DFT", 2**40, x=X[..., :1]), "length must be from 1 to 4194304"),
+        (one_node("Crop", border=[3, 0, 3, 0], opset=7), "cannot have -2 elements"),
+        (one_node("ImageScaler", bias=[1.0, 2.0, 3.0], opset=7), "do not broadcast"),
         (one_node("Conv", np.ones((1, 3, 1, 1), np.float32)), "do not fit 2 input channels"),
         (one_node("Conv", X, strides=[0, 1]), "strides [0,1] must lie between"),
         (one_node("Gather", [2], axis=1), "an index must be from -2 to 1, not 2"),
@@ -93,7 +97,6 @@ def test_a_bad_node_is_named(model, words, refusal):
         ([("Relu", ["x"], ["y"]), ("Neg", ["x"], ["y"])], ["y"], "'y' is defined twice"),
         ([("Relu", ["x"], ["y"])], [], "no outputs"),
         ([("Reshape", ["x", "x"], ["y"])], ["y"], "--bind x=VALUE"),
-        ([("Relu", ["x"], ["y"])], {"y": ("f4", [1, 2])}, "declared as [1,2], but the graph computes [1,2,4,4]"),
         ([("Relu", ["x"], ["y"])], {"y": ("i4", X.shape)}, "declared as int32, but the graph computes float32"),
     ],
 )
@@ -101,7 +104,7 @@ def test_a_bad_graph(nodes, outputs, words, refusal):
     assert words in refusal(make_model([make_node(*node) for node in nodes], {"x": X}, outputs))
 
 
-@pytest.mark.parametrize("opset", [6, 99])
+@pytest.mark.parametrize("opset", [0, 99])
 def test_an_opset_out_of_range(opset, refusal):
     assert f"uses opset {opset}" in refusal(one_node("Relu", opset=opset))
 

@@ -2,7 +2,7 @@
 #include <algorithm>
 #include <limits>
 
-#include "compiler/onnx/ops/common.h"
+#include "compiler/onnx/ops/sequences.h"
 
 namespace camber::onnx {
 namespace {
@@ -24,11 +24,8 @@ Values run_branch(Call& call, const Body& body, const Branch& branch) {
 Values select_between(Call& call, const Value& condition, const Body& then, const Body& otherwise) {
   Values results = run_branch(call, then, {condition, true});
   const Values others = run_branch(call, otherwise, {condition, false});
-  if (!std::ranges::equal(results, others, {}, &Value::shape, &Value::shape)) reject("their shapes differ");
-  for (size_t i = 0; i < results.size(); ++i) {
-    results[i] = each(results[i], others[i],
-                      [&](const Expr& a, const Expr& b) { return select(only_element(condition), a, b); });
-  }
+  if (results.size() != others.size()) reject("they give different numbers of results");
+  for (size_t i = 0; i < results.size(); ++i) results[i] = either(call, condition, results[i], others[i]);
   return results;
 }
 
@@ -86,7 +83,7 @@ class Unrolling {
 Results loop(Call& call) {
   const int64_t trips = call.has_input(0) ? call.known_integer(0) : std::numeric_limits<int64_t>::max();
   Values initial = {call.has_input(1) ? call.input(1) : filled(call.graph(), {}, ir::literal(DType::Bool, 1))};
-  for (size_t i = 2; i < call.input_count(); ++i) initial.push_back(call.input(i));
+  for (size_t i = 2; i < call.input_count(); ++i) initial.push_back(call.any_input(i));
   Unrolling unrolling(call, initial);
   for (int64_t trip = 0; trip < trips && (!call.has_input(1) || is_true(call, unrolling.carried()[0])); ++trip) {
     unrolling.step({filled(call.graph(), {}, ir::integer_literal(DType::I64, trip))}, {});

@@ -34,7 +34,7 @@ Results mean_of_many(Call& call) {
   return each(of_many<Op::Add>(call).values[0], [&](const Expr& sum) { return sum / count; });
 }
 
-Results identity(Call& call) { return call.input(0); }
+Results identity(Call& call) { return call.any_input(0); }
 
 Results dropout(Call& call) {
   call.ignore({"ratio", "seed"});
@@ -46,14 +46,25 @@ Results dropout(Call& call) {
   return std::vector{x, each(x, [&](const Expr&) { return ir::literal(mask_type, 1); })};
 }
 
-// These attributes concern only floats of eight bits.
-Value cast_to(Call& call, DType dtype) {
-  call.ignore({"saturate", "round_mode"});
-  return cast(call.input(0), dtype);
+Value cast_to(Call& call, DType dtype, const NarrowType* narrow) {
+  const Rounding rounding = {call.flag("saturate", true), call.choice("round_mode", {"up", "down", "nearest"})};
+  const Value x = call.input(0);
+  if (narrow == call.translation().narrow_type_of(x)) return cast(x, dtype);
+  const auto convert = [&](const Expr& element) {
+    return narrow != nullptr ? converted(element, *narrow, rounding) : ir::cast(element, dtype);
+  };
+  return call.translation().with_type(each(x, convert), narrow);
 }
 
-Results cast(Call& call) { return cast_to(call, element_type(call.integer("to"))); }
-Results cast_like(Call& call) { return cast_to(call, call.input(1).dtype()); }
+Results cast(Call& call) {
+  const int64_t code = call.integer("to");
+  return cast_to(call, element_type(code), narrow_type(code));
+}
+
+Results cast_like(Call& call) {
+  const Value like = call.input(1);
+  return cast_to(call, like.dtype(), call.translation().narrow_type_of(like));
+}
 
 Results where(Call& call) {
   return ir::elementwise({call.input(0), call.input(1), call.input(2)},

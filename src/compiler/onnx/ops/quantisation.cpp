@@ -1,6 +1,7 @@
 #include "compiler/onnx/ops/quantisation.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "compiler/ir/contractions.h"
 
@@ -44,16 +45,43 @@ double largest_gain(Call& call, const Value& weights, const std::vector<int>& su
 
 }  // namespace
 
+Value spread(const Value& parameter, const Value& x, int64_t along, int64_t block) {
+  if (parameter.size() == 1 && block == 0) return reshape(parameter, {});
+  const int axis = resolve_axis(along, x.rank());
+  if (block == 0) {
+    Shape shape(x.rank() - axis, 1);
+    shape[0] = x.shape()[axis];
+    return reshape(parameter, shape);
+  }
+  if (block < 0) reject("the block size {} is out of range", block);
+  block = std::clamp<int64_t>(x.shape()[axis], 1, block);
+  Shape shape = x.shape();
+  shape[axis] = divide_up(shape[axis], block);
+  require_shape(parameter, shape);
+  return ir::map(*x.graph, x.shape(), parameter.dtype(), [&](Indices at) {
+    at[axis] = at[axis] / block;
+    return parameter.at(at);
+  });
+}
+
 Quantisation read_quantisation(Call& call, size_t i, DType stored) {
   const Value scale = cast(require_float(call.input(i)), DType::F32);
   if (!call.has_input(i + 1)) return {scale, filled(call.graph(), scale.shape(), ir::literal(DType::F32, 0)), stored};
-  return {scale, cast(call.input(i + 1), DType::F32), call.input(i + 1).dtype()};
+  const Value zero = call.input(i + 1);
+  return {scale, float_twin(call, zero).value_or(cast(zero, DType::F32)), zero.dtype(),
+          call.translation().narrow_type_of(zero)};
+}
+
+Value in_float32(Call& call, const Value& x) {
+  if (!is_integer(x.dtype()) && call.translation().narrow_type_of(x) == nullptr) {
+    reject("a quantised tensor cannot be {}", name_of(x.dtype()));
+  }
+  const std::optional<Value> twin = float_twin(call, x);
+  return twin ? *twin : cast(x, DType::F32);
 }
 
 Value centred(Call& call, const Value& x, const Value& zero) {
-  if (!is_integer(x.dtype())) reject("a quantised tensor cannot be {}", name_of(x.dtype()));
-  const std::optional<Value> twin = float_twin(call, x);
-  const Value whole = twin ? *twin : cast(x, DType::F32);
+  const Value whole = in_float32(call, x);
   const std::optional<Tensor> known = call.known(zero);
   if (known && std::ranges::count(known->to_doubles(), 0.0) == zero.size()) return whole;
   return each(Op::Sub, whole, broadcast_to(zero, x.shape()));
@@ -75,14 +103,14 @@ Value quantise(Call& call, const Value& real, const Quantisation& quantisation, 
 Value round_steps(Call& call, const Value& steps, const Quantisation& quantisation) {
   const DType type = quantisation.stored;
   if (!is_integer(type) || size_of(type) > 2) reject("quantising to {} is not supported", name_of(type));
-  const double levels = size_of(type) == 1 ? 256 : 65536;
+  const double levels = std::exp2(quantisation.narrow != nullptr ? quantisation.narrow->bits : 8 * size_of(type));
   const double least = is_unsigned(type) ? 0 : -levels / 2;
   const Value whole = each(steps, broadcast_to(quantisation.zero, steps.shape()), [&](const Expr& x, const Expr& zero) {
     return clipped(unary(Op::Round, x) + zero, least, least + levels - 1);
   });
   const Value stored = cast(whole, type);
   call.translation().float_twins[stored.id] = whole;
-  return stored;
+  return quantisation.narrow != nullptr ? call.translation().with_type(stored, quantisation.narrow) : stored;
 }
 
 Quantisation dynamic_quantisation(const Value& x) {
@@ -97,6 +125,16 @@ Quantisation dynamic_quantisation(const Value& x) {
   return {scale, each(least, scale, [](const Expr& low, const Expr& step) {
             return unary(Op::Round, clipped((0 - low) / step, 0, 255));
           })};
+}
+
+std::function<Value(const Value&)> dynamic_product(Call& call, const Value& weights, const Quantisation& quantisation) {
+  if (size_of(weights.dtype()) != 1) reject("integer products take 8 bits, not {}", name_of(weights.dtype()));
+  const Value right = narrowed(call, centred(call, weights, quantisation.zero));
+  return [&call, right, scale = quantisation.scale](const Value& x) {
+    const Quantisation own = dynamic_quantisation(x);
+    const Value sums = matmul(centred(call, quantise(call, x, own), own.zero), right);
+    return each(Op::Mul, sums, each(Op::Mul, own.scale, scale));
+  };
 }
 
 // Where the sums could round, `x` is cut into digits that are small enough, and their products are joined in int32.

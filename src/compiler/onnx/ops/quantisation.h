@@ -12,12 +12,17 @@ struct Quantisation {
   Value scale;
   Value zero;
   DType stored = DType::U8;
+  const NarrowType* narrow = nullptr;  // that `stored` holds
 };
 
 // Inputs `i` and `i + 1`, a scale and a zero point. If that is left out, it is a zero of type `stored`.
 Quantisation read_quantisation(Call& call, size_t i, DType stored);
 
-// The integers of `x` in float32, less `zero`.
+// One value for all of `x`, one for each position along an axis, or one for each block of positions there.
+Value spread(const Value& parameter, const Value& x, int64_t along, int64_t block = 0);
+
+// The quantised numbers of `x` in float32, and the same less `zero`.
+Value in_float32(Call& call, const Value& x);
 Value centred(Call& call, const Value& x, const Value& zero);
 
 Value dequantise(Call& call, const Value& x, const Quantisation& quantisation);
@@ -29,6 +34,9 @@ Value round_steps(Call& call, const Value& steps, const Quantisation& quantisati
 
 // To uint8, with the range that `x` spans.
 Quantisation dynamic_quantisation(const Value& x);
+
+// The product of any matrix, quantised with its own range, and 8-bit `weights`.
+std::function<Value(const Value&)> dynamic_product(Call& call, const Value& weights, const Quantisation& quantisation);
 
 // A convolution or matrix product of centred 8-bit values, in float32 if no sum can round there and otherwise in int32.
 // Each sum takes the weights along `summed_axes`.

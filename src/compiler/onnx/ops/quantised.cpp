@@ -1,59 +1,25 @@
 // The quantised operators, ONNX's and com.microsoft's.
-#include <cmath>
-
 #include "compiler/onnx/ops/quantisation.h"
 #include "compiler/onnx/ops/window.h"
 
 namespace camber::onnx {
 namespace {
 
-// One value for all of `x`, one for each position along `axis`, or one for each block of positions there.
-Value spread(const Value& parameter, const Value& x, int64_t along, int64_t block = 0) {
-  if (parameter.size() == 1 && block == 0) return reshape(parameter, {});
-  const int axis = resolve_axis(along, x.rank());
-  if (block == 0) {
-    Shape shape(x.rank() - axis, 1);
-    shape[0] = x.shape()[axis];
-    return reshape(parameter, shape);
-  }
-  if (block < 0) reject("the block size {} is out of range", block);
-  block = std::clamp<int64_t>(x.shape()[axis], 1, block);
-  Shape shape = x.shape();
-  shape[axis] = divide_up(shape[axis], block);
-  require_shape(parameter, shape);
-  return ir::map(*x.graph, x.shape(), parameter.dtype(), [&](Indices at) {
-    at[axis] = at[axis] / block;
-    return parameter.at(at);
-  });
-}
-
 Quantisation along_an_axis(Call& call, const Value& x, DType stored) {
-  const auto [scale, zero, type] = read_quantisation(call, 1, stored);
+  const auto [scale, zero, type, narrow] = read_quantisation(call, 1, stored);
   const int64_t axis = call.integer("axis", 1);
   const int64_t block = call.integer("block_size", 0);
-  return {spread(scale, x, axis, block), spread(zero, x, axis, block), type};
+  return {spread(scale, x, axis, block), spread(zero, x, axis, block), type, narrow};
 }
 
 Quantisation per_tensor(Call& call, size_t i, DType stored) {
-  const auto [scale, zero, type] = read_quantisation(call, i, stored);
-  return {reshape(scale, {}), reshape(zero, {}), type};
+  const auto [scale, zero, type, narrow] = read_quantisation(call, i, stored);
+  return {reshape(scale, {}), reshape(zero, {}), type, narrow};
 }
 
 DType output_type(Call& call, DType fallback) {
   const int64_t code = call.integer("output_dtype", 0);
   return code == 0 ? fallback : element_type(code);
-}
-
-// The nearest value of a narrower float, ties going to even. The exponent is found by halving its range.
-Expr rounded_to(const Expr& x, int fraction_bits, int greatest_exponent) {
-  Expr power = ir::literal(x->dtype, std::ldexp(1, 1 - greatest_exponent));
-  for (const int step : {64, 64, 64, 32, 16, 8, 4, 2, 1}) {
-    const Expr higher = power * std::ldexp(1, step);
-    power = select(higher <= unary(Op::Abs, x), higher, power);
-  }
-  const double units = std::ldexp(1, fraction_bits);
-  const Expr rounded = unary(Op::Round, x / power * units) / units * power;
-  return select(unary(Op::Abs, rounded) <= std::ldexp(2 - 1 / units, greatest_exponent), rounded, x * INFINITY);
 }
 
 // The division of QuantizeLinear, in the type that its `precision` names by ONNX's code.
@@ -64,7 +30,6 @@ Division division_in(int64_t precision) {
       return rounded(rounded(x) / rounded(scale));
     };
   };
-  constexpr int64_t kBfloat16 = 16;
   if (precision == kBfloat16) return narrow(7, 127);
   switch (precision == 0 ? DType::F32 : element_type(precision)) {
     case DType::F16: return narrow(10, 15);
@@ -78,10 +43,19 @@ Division division_in(int64_t precision) {
 }
 
 Results quantise_linear(Call& call) {
-  call.ignore({"saturate"});  // for floats of eight bits
+  const Rounding rounding = {.saturates = call.flag("saturate", true)};
   const Value x = call.input(0);
-  return quantise(call, x, along_an_axis(call, x, output_type(call, DType::U8)),
-                  division_in(call.integer("precision", 0)));
+  Quantisation quantisation = along_an_axis(call, x, output_type(call, DType::U8));
+  if (!call.has_input(2)) quantisation.narrow = narrow_type(call.integer("output_dtype", 0));
+  const Division divide = division_in(call.integer("precision", 0));
+  const NarrowType* const type = quantisation.narrow;
+  if (type == nullptr || is_integer(type->held_in)) return quantise(call, x, quantisation, divide);
+  const std::vector<Value> arguments = {cast(x, DType::F32), broadcast_to(quantisation.scale, x.shape()),
+                                        broadcast_to(quantisation.zero, x.shape())};
+  const auto convert = [&](const std::vector<Expr>& e) {
+    return converted(divide(e[0], e[1]) + e[2], *type, rounding);
+  };
+  return call.translation().with_type(ir::elementwise(arguments, convert), type);
 }
 
 Results dequantise_linear(Call& call) {

@@ -1,17 +1,20 @@
 // Recurrent layers, unrolled. One product takes all the steps' inputs, so each step multiplies only its state.
 #include <array>
 
-#include "compiler/onnx/ops/common.h"
+#include "compiler/onnx/ops/quantisation.h"
 
 namespace camber::onnx {
 namespace {
 
 using Values = std::vector<Value>;
 
+// Multiplies by the weights of `count` gates, from `first` on.
+using Product = std::function<Value(const Value& x, int64_t first, int64_t count)>;
+
 // What one direction of a layer computes a step from. Its states are the hidden one and, in an LSTM, the cell.
 struct Cell {
   int64_t size = 0;
-  Value recurrence;  // [size, gates * size]
+  Product recurrence;
   Value recurrence_bias;
   std::optional<Value> peepholes;
   std::vector<Activation> activations;
@@ -22,7 +25,7 @@ struct Cell {
   }
 
   Value recur(const Value& hidden, int64_t first, int64_t count) const {
-    return each(Op::Add, matmul(hidden, gate(recurrence, first, count)), gate(recurrence_bias, first, count));
+    return each(Op::Add, recurrence(hidden, first, count), gate(recurrence_bias, first, count));
   }
 };
 
@@ -70,6 +73,7 @@ struct CellKind {
   std::vector<std::string_view> activations;
   std::string_view variant_attribute;
   Values (*step)(const Cell&, const Value& input, const Values& states);
+  bool is_quantised = false;
 };
 
 // For all the directions. Those that have parameters take them from the two lists in turn.
@@ -110,7 +114,7 @@ class Layer {
         activations_(read_activations(call, kind_, directions_)) {
     require_rank(call.input(1), 3);
     require_rank(call.input(2), 3);
-    size_ = call.input(2).shape()[2];
+    size_ = call.input(2).shape()[kind_.is_quantised ? 1 : 2];
     if (call.integer("hidden_size", size_) != size_) reject("hidden_size does not match the weights' {}", size_);
     if (call.has_input(4)) require_shape(call.checked(call.input(4), {0, steps_}, "a length"), {x_.shape()[1]});
     call.translation().count_unrolled(steps_ * directions_ * kind_.gates * 2);
@@ -142,10 +146,27 @@ class Layer {
     return item(all, 0, direction);
   }
 
+  // With input `i`, which is 1 or 2. Quantised weights lie transposed, and always serve all the gates at once.
+  Product product_with(size_t i, int64_t direction, int64_t depth) {
+    const int64_t width = kind_.gates * size_;
+    if (!kind_.is_quantised) {
+      return [weights = transpose(part(i, direction, {width, depth}), {1, 0}), size = size_](
+                 const Value& x, int64_t first, int64_t count) {
+        return matmul(x, slice(weights, 1, first * size, count * size));
+      };
+    }
+    const auto parameter = [&](size_t input) {
+      return cast(part(input, direction, call_.input(input).rank() == 2 ? Shape{width} : Shape()), DType::F32);
+    };
+    const Quantisation quantisation = {parameter(6 + 2 * i), parameter(7 + 2 * i)};
+    return [product = dynamic_product(call_, part(i, direction, {depth, width}), quantisation)](
+               const Value& x, int64_t, int64_t) { return product(x); };
+  }
+
   Cell cell_for(int64_t direction, const Value& biases) {
     const int64_t width = kind_.gates * size_;
     const auto first = activations_.begin() + direction * std::ssize(kind_.activations);
-    Cell cell = {size_, transpose(part(2, direction, {width, size_}), {1, 0}), slice(biases, 0, width, width)};
+    Cell cell = {size_, product_with(2, direction, size_), slice(biases, 0, width, width)};
     if (kind_.states == 2 && call_.has_input(7)) cell.peepholes = part(7, direction, {3 * size_});
     cell.activations.assign(first, first + std::ssize(kind_.activations));
     cell.variant = !kind_.variant_attribute.empty() && call_.integer(kind_.variant_attribute, 0) != 0;
@@ -167,8 +188,8 @@ class Layer {
     const int64_t width = kind_.gates * size_;
     const Value biases = part(3, direction, {2 * width});
     const Cell cell = cell_for(direction, biases);
-    const Value weights = transpose(part(1, direction, {width, x_.shape()[2]}), {1, 0});
-    const Value inputs = each(Op::Add, matmul(x_, weights), slice(biases, 0, 0, width));
+    const Product product = product_with(1, direction, x_.shape()[2]);
+    const Value inputs = each(Op::Add, product(x_, 0, kind_.gates), slice(biases, 0, 0, width));
     const Value zero = filled(call_.graph(), {}, ir::literal(x_.dtype(), 0));
 
     Values states;
@@ -197,8 +218,10 @@ class Layer {
 
 Results rnn(Call& call) { return Layer(call, {1, 1, {"Tanh"}, "", plain_step}).results(); }
 Results gru(Call& call) { return Layer(call, {3, 1, {"Sigmoid", "Tanh"}, "linear_before_reset", gru_step}).results(); }
+
+template <bool is_quantised>
 Results lstm(Call& call) {
-  return Layer(call, {4, 2, {"Sigmoid", "Tanh", "Tanh"}, "input_forget", lstm_step}).results();
+  return Layer(call, {4, 2, {"Sigmoid", "Tanh", "Tanh"}, "input_forget", lstm_step, is_quantised}).results();
 }
 
 Results reverse_sequence(Call& call) {
@@ -218,7 +241,11 @@ Results reverse_sequence(Call& call) {
 }  // namespace
 
 Operators recurrent_operators() {
-  return {{"GRU", gru}, {"LSTM", lstm}, {"RNN", rnn}, {"ReverseSequence", reverse_sequence}};
+  return {{"GRU", gru},
+          {"LSTM", lstm<false>},
+          {"RNN", rnn},
+          {"ReverseSequence", reverse_sequence},
+          {"DynamicQuantizeLSTM", lstm<true>, kMicrosoft}};
 }
 
 }  // namespace camber::onnx
