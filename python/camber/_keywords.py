@@ -82,15 +82,15 @@ def trusted_keys(values: object, name: str) -> object:
 
 
 CONVERSIONS: dict[str, Conversion] = {
-    **dict.fromkeys(("cache", "depfile", "dump", "meta_from", "out", "sign", "source", "to"), path),
+    **dict.fromkeys(("cache", "depfile", "dump", "folder", "meta_from", "out", "sign", "source", "to"), path),
     **dict.fromkeys(("artifacts", "golden", "models"), several(path)),
     "trust": trusted_keys,
     **dict.fromkeys(("bundle", "device", "frontend", "layout", "name", "precision", "selector_version"), label),
-    **dict.fromkeys(("target", "tuned", "variant", "version"), label),
+    **dict.fromkeys(("sha256", "target", "tuned", "variant", "version"), label),
     **dict.fromkeys(("allow_host", "targets"), several(label)),
     **dict.fromkeys(("meta", "settings", "states"), named(label)),
     **dict.fromkeys(("all", "dynamic", "force", "offline", "openpilot", "replace", "retargetable"), switch),
-    **dict.fromkeys(("tune", "update"), switch),
+    **dict.fromkeys(("late_fallback", "tune", "undo", "update"), switch),
     **dict.fromkeys(("batch_size", "chunks", "connections", "jobs", "retries"), count),
     "timeout": seconds,
     "shapes": named(shape),

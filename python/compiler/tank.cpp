@@ -2,6 +2,7 @@
 
 #include "job.h"
 #include "keywords.h"
+#include "tank/tree/push.h"
 #include "tank/upkeep.h"
 #include "tools/tank/publish.h"
 #include "tools/tank/store.h"
@@ -43,26 +44,43 @@ nb::dict describe(const tank::Offer& offer, const std::string& layout, const std
   return fields;
 }
 
-nb::dict pull(const nb::dict& options, nb::handle watcher) {
-  const Keywords keywords(options);
-  PullRequest request = {store_request_in(keywords), selector_in(keywords)};
+nb::dict describe(const Pulled& pulled) {
+  const tank::Record& record = pulled.record;
+  nb::dict files;
+  for (const auto& [name, path] : pulled.files) files[to_python(name)] = path;
+  nb::dict fields = describe(record.offer, record.query.layout, record.query.source);
+  fields["path"] = pulled.path;
+  fields["files"] = files;
+  fields["details"] = to_python(record.contents.details);
+  return fields;
+}
+
+PullRequest pull_request_in(const Keywords& keywords) {
+  PullRequest request = {
+      .store = store_request_in(keywords), .wanted = selector_in(keywords), .model = model_request_in(keywords)};
   keywords.read("update", request.update)
       .read("force", request.force)
       .read("frontend", request.frontend)
       .read("batch_size", request.batch_size)
       .read("dynamic", request.is_dynamic)
-      .read("tuned", request.tuned);
-  Pulled pulled;
-  run_job(watcher, [&](const Observer& observer) { pulled = pull_entry(request, observer); });
+      .read("tuned", request.tuned)
+      .read("sha256", request.sha256)
+      .read("late_fallback", request.has_late_fallback);
+  return request;
+}
 
-  const auto& [query, offer, contents] = pulled.record;
-  nb::dict files;
-  for (const auto& [name, path] : pulled.files) files[to_python(name)] = path;
-  nb::dict fields = describe(offer, query.layout, query.source);
-  fields["path"] = pulled.path;
-  fields["files"] = files;
-  fields["details"] = to_python(contents.details);
-  return fields;
+nb::object pull(const nb::dict& options, nb::handle watcher) {
+  const PullRequest request = pull_request_in(Keywords(options));
+  std::optional<Pulled> pulled;
+  run_job(watcher, [&](const Observer& observer) { pulled = pull_entry(request, observer); });
+  return pulled ? nb::object(describe(*pulled)) : nb::none();
+}
+
+nb::dict make(const nb::dict& options, nb::handle watcher) {
+  const PullRequest request = pull_request_in(Keywords(options));
+  Pulled pulled;
+  run_job(watcher, [&](const Observer& observer) { pulled = make_entry(request, observer); });
+  return describe(pulled);
 }
 
 nb::list list(const nb::dict& options, nb::handle watcher) {
@@ -82,6 +100,8 @@ nb::list list(const nb::dict& options, nb::handle watcher) {
     fields["state"] = to_python(name_of(row.state));
     fields["pinned"] = row.is_pinned;
     fields["path"] = row.path;
+    fields["yanked"] = row.is_yanked;
+    fields["previous"] = row.previous ? nb::object(to_python(*row.previous)) : nb::none();
     entries.append(fields);
   }
   return entries;
@@ -103,6 +123,15 @@ nb::str push(const nb::dict& options, nb::handle watcher) {
   return to_python(version);
 }
 
+void yank(const nb::dict& options, nb::handle watcher) {
+  const Keywords keywords(options);
+  const tank::Selector entry = selector_in(keywords);
+  Path folder;
+  bool undo = false;
+  keywords.read("folder", folder).read("undo", undo);
+  run_job(watcher, [&](const Observer& observer) { tank::yank(entry, folder, undo, observer); });
+}
+
 using Upkeep = std::function<void(const tank::Cache& cache, const tank::Selector& selector)>;
 
 void run_upkeep(const nb::dict& options, nb::handle watcher, const Upkeep& upkeep) {
@@ -122,6 +151,14 @@ std::vector<Path> verify(const nb::dict& options, nb::handle watcher) {
   return damaged;
 }
 
+Path roll_back(const nb::dict& options, nb::handle watcher) {
+  Path path;
+  run_upkeep(options, watcher, [&](const tank::Cache& cache, const tank::Selector& selector) {
+    path = cache.path_of(tank::roll_back(cache, selector).front());
+  });
+  return path;
+}
+
 void collect_garbage(const nb::dict& options, nb::handle watcher) {
   bool all = false;
   Keywords(options).read("all", all);
@@ -136,6 +173,9 @@ void bind_tank(nb::module_& module) {
     module.def(name, [upkeep](const nb::dict& options, nb::handle watcher) { run_upkeep(options, watcher, upkeep); });
   };
   module.def("pull", pull);
+  module.def("make_entry", make);
+  module.def("yank", yank);
+  module.def("rollback", roll_back);
   module.def("list_entries", list);
   module.def("push", push);
   module.def("verify", verify);

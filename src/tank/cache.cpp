@@ -1,9 +1,20 @@
 #include "tank/cache.h"
 
+#include <algorithm>
+#include <cstdlib>
+
 #include "base/cache_folder.h"
 #include "tank/net/url.h"
 
 namespace camber::tank {
+namespace {
+
+std::optional<uint64_t> number_of_pin(const Path& path) {
+  const std::optional<std::string> text = read_small_file(path);
+  return text ? std::optional<uint64_t>(std::strtoull(text->c_str(), nullptr, 10)) : std::nullopt;
+}
+
+}  // namespace
 
 Cache::Cache(const std::optional<Path>& folder, Observer observer) : observer_(std::move(observer)) {
   const std::optional<Path> chosen = folder ? folder : cache_folder();
@@ -37,6 +48,16 @@ void Cache::write_record(const char* folder, const Record& record) const {
   const Record shown = concealed(record);
   make_folders(root_ / folder);
   write_file(root_ / folder / (shown.query.key() + ".json"), bytes_of(serialise(shown)));
+}
+
+void Cache::remove_record(const char* folder, const Query& query) const {
+  remove_tree(root_ / folder / (query.key() + ".json"));
+}
+
+std::vector<Record> Cache::entries_and_previous() const {
+  std::vector<Record> records = entries().readable;
+  std::ranges::move(previous().readable, std::back_inserter(records));
+  return records;
 }
 
 Records Cache::read_records(const char* folder) const {
@@ -107,11 +128,19 @@ Path Cache::pin_path(const Selector& pin) const { return root_ / "pins" / Query{
 
 bool Cache::is_pinned(const Selector& entry) const {
   return exists(pin_path({entry.name})) || exists(pin_path({entry.name, "", entry.variant})) ||
-         is_version_pinned(entry);
+         version_pin_of(entry).has_value();
 }
 
-bool Cache::is_version_pinned(const Selector& entry) const {
-  return !entry.version.empty() && (exists(pin_path({entry.name, entry.version})) || exists(pin_path(entry)));
+void Cache::add_pin(const Selector& pin) const {
+  uint64_t last = 0;
+  for (const Path& path : children_of(root_ / "pins")) last = std::max(last, number_of_pin(path).value_or(0));
+  make_folders(root_ / "pins");
+  write_file(pin_path(pin), bytes_of(std::to_string(last + 1)));
+}
+
+std::optional<uint64_t> Cache::version_pin_of(const Selector& entry) const {
+  if (entry.version.empty()) return std::nullopt;
+  return std::max(number_of_pin(pin_path({entry.name, entry.version})), number_of_pin(pin_path(entry)));
 }
 
 FileLock Cache::lock(const Path& name, FileLock::Mode mode) const {

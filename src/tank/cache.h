@@ -4,9 +4,10 @@
 //   objects/SHA256       every file, once
 //   files/HASH/NAME      links to the objects of one entry, under their own names
 //   entries/KEY.json     a record for each query
+//   previous/KEY.json    the record that the query had before its last update
 //   started/KEY.json     a record of a pull that has not ended, with the objects that it is after
 //   partial/, work/      downloads and compilations under way; receipts for downloads of unknown hash
-//   pins/, listings/     an empty file for each pin; the last index of each source
+//   pins/, listings/     a file for each pin, with its number in their order; the last index of each source
 //   secrets/             the whole of each URL that a record conceals; only the owner can read them
 //   lock, locks/         pulls share the first, and removal takes it alone
 #pragma once
@@ -35,7 +36,11 @@ class Cache {
 
   Records entries() const { return read_records("entries"); }
   Records started() const { return read_records("started"); }
+  Records previous() const { return read_records("previous"); }
+  std::vector<Record> entries_and_previous() const;
+
   void write_record(const char* folder, const Record& record) const;
+  void remove_record(const char* folder, const Query& query) const;
 
   Path folder_of(const std::vector<Member>& members) const;
   Path path_of(const Record& record) const;  // of its first member, unless it has a kPathDetail
@@ -52,8 +57,11 @@ class Cache {
   std::optional<std::string> recall(const std::string& location) const;
 
   bool is_pinned(const Selector& entry) const;
-  bool is_version_pinned(const Selector& entry) const;
+  void add_pin(const Selector& pin) const;
   Path pin_path(const Selector& pin) const;
+
+  // Nothing unless a pin names the entry's version. A later pin has a higher number.
+  std::optional<uint64_t> version_pin_of(const Selector& entry) const;
 
   // For removal: waits until no pull is under way, and keeps others from starting.
   FileLock lock_alone() const;

@@ -68,4 +68,13 @@ std::optional<std::string> from_hex(std::string_view hex) {
   return bytes;
 }
 
+std::optional<std::string> from_base64(std::string_view text) {
+  std::string bytes(text.size(), '\0');
+  const int size = EVP_DecodeBlock(reinterpret_cast<unsigned char*>(bytes.data()),
+                                   reinterpret_cast<const unsigned char*>(text.data()), static_cast<int>(text.size()));
+  const int padding = text.ends_with("==") ? 2 : text.ends_with('=') ? 1 : 0;
+  if (size < padding) return std::nullopt;
+  return bytes.substr(0, size - padding);
+}
+
 }  // namespace camber::tank

@@ -39,5 +39,6 @@ std::optional<Digest> digest_of_file(const Path& path);
 
 std::string to_hex(std::string_view bytes);
 std::optional<std::string> from_hex(std::string_view hex);
+std::optional<std::string> from_base64(std::string_view text);
 
 }  // namespace camber::tank

@@ -122,7 +122,7 @@ Digest Draft::fetch_one(Source& source, const RemoteFile& file, const ByteProgre
     partial.discard();
     const std::string fault = formatted("{} from {} is not the right file: {}", in_quotes(file.name),
                                         in_quotes(source.location_of(file.path)), *objection);
-    if (is_last_try) throw Unavailable(fault);
+    if (is_last_try) throw WrongFile(fault);
     cache_.observer().note(fault + "; fetching it again");
   }
 }
@@ -143,7 +143,7 @@ Path Draft::receipt_path(const std::string& key) const { return cache_.root() / 
 
 void Draft::abandon() {
   for (const Member& member : started_.contents.members) remove_tree(receipt_path(member.digest.sha256));
-  remove_tree(cache_.root() / "started" / (query_.key() + ".json"));
+  cache_.remove_record("started", query_);
 }
 
 Member Draft::adopt(const std::string& name, const Path& file_in_scratch) {
@@ -173,13 +173,11 @@ Path Draft::lay_out(const std::vector<Member>& members) const {
   return folder;
 }
 
-Record Draft::publish(const Offer& offer, Contents contents) {
-  ensure(!contents.members.empty(), "an entry has a file");
-  lay_out(contents.members);
-  Record record = {query_, offer, std::move(contents)};
+void Draft::publish(const Record& record) {
+  ensure(record.query == query_ && !record.contents.members.empty(), "an entry answers its query with a file");
+  lay_out(record.contents.members);
   cache_.write_record("entries", record);
-  remove_tree(cache_.root() / "started" / (query_.key() + ".json"));
-  return record;
+  cache_.remove_record("started", query_);
 }
 
 }  // namespace camber::tank

@@ -27,11 +27,8 @@ class Draft {
   // A folder in which the members have their names.
   Path lay_out(const std::vector<Member>& members) const;
 
-  // Replaces the query's record, in one step.
-  Record publish(const Offer& offer, Contents contents);
-
-  // Adds or replaces the record of another query. Its files are those of a published entry.
-  void publish_copy(const Record& record) const { cache_.write_record("entries", record); }
+  // Replaces the record of the draft's query, in one step.
+  void publish(const Record& record);
 
   // For files that arrived whole but turned out wrong: the next pull does not build on them.
   void abandon();

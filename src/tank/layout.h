@@ -11,14 +11,18 @@ struct ListedOffer {
   bool is_latest = true;  // what a pull without a version would get
   std::optional<uint64_t> download_size;
   std::optional<std::string> obstacle;  // why it does not run here
+  bool is_yanked = false;
 };
+
+// The other layouts only fetch.
+inline bool gives_artifacts(std::string_view layout) { return layout != "shark" && layout != "sunnypilot"; }
 
 class Layout {
  public:
   virtual ~Layout() = default;
 
-  // Asks the source what `wanted` stands for today.
-  virtual Offer resolve(Source& source, const Selector& wanted, Patience patience) = 0;
+  // Asks the source what `wanted` stands for today. One that has no index must fetch the files to tell.
+  virtual Offer resolve(Source& source, const Selector& wanted, Patience patience, Draft& draft) = 0;
 
   // Fetches and checks an offer's files. `earlier` is the cache's damaged or outdated copy, or null.
   virtual Contents obtain(Source& source, const Offer& offer, Draft& draft, const Record* earlier) = 0;
@@ -36,6 +40,9 @@ class Layout {
   virtual bool could_mean(const Source& /*source*/, const Selector& /*wanted*/, const Selector& /*entry*/) {
     return true;
   }
+
+  // Whether its publisher had withdrawn `entry` when the source was last seen.
+  virtual bool is_yanked(const Source& /*source*/, const Selector& /*entry*/) { return false; }
 
   // Otherwise an entry that cannot be repaired still serves, as long as its first member is intact.
   virtual bool needs_every_member() const { return false; }

@@ -50,6 +50,19 @@ const Record* find_state(Row& row, const Cache& cache, const std::vector<ListedO
   return own;
 }
 
+void add_previous_versions(const Cache& cache, std::vector<Row>& rows) {
+  const std::vector<Record> entries = cache.entries().readable;
+  for (const Record& previous : cache.previous().readable) {
+    const auto current = std::ranges::find(entries, previous.query, &Record::query);
+    if (current == entries.end() || !is_behind(previous, entries)) continue;
+    for (Row& row : rows) {
+      if (row.source == current->query.source && is_same_entry(row.offer, current->offer)) {
+        row.previous = previous.offer.id.version;
+      }
+    }
+  }
+}
+
 }  // namespace
 
 std::string_view name_of(State state) {
@@ -76,6 +89,7 @@ std::vector<Row> list_source(const Cache& cache, Layout& layout, Source& source,
     const Record* own = find_state(row, cache, offers, entries, started);
     if (row.obstacle && own != nullptr && layout.runs(*own)) row.obstacle.reset();
   }
+  add_previous_versions(cache, rows);
   return rows;
 }
 
@@ -84,7 +98,7 @@ std::vector<Row> list_cache(const Cache& cache) {
   const auto add = [&](const Record& record, State state) {
     Row row = {{record.offer, record.query.wanted.version.empty()}, record.query.layout, record.query.source, state};
     row.is_pinned = cache.is_pinned(record.offer.id);
-    if (row.layout != "camber")
+    if (!gives_artifacts(row.layout))
       row.obstacle = formatted("camber only fetches from {} stores, and runs nothing of theirs", row.layout);
     if (state == State::Ready) row.path = cache.path_of(record);
     const auto twin = std::ranges::find_if(rows, [&](const Row& other) {
@@ -97,10 +111,14 @@ std::vector<Row> list_cache(const Cache& cache) {
   for (const Record& record : cache.entries().readable) {
     add(record, has_all_members(cache, record) ? State::Ready : State::Partial);
   }
+  for (const Record& record : cache.previous().readable) {
+    if (cache.version_pin_of(record.offer.id) && has_all_members(cache, record)) add(record, State::Ready);
+  }
   for (const Record& record : cache.started().readable) {
     if (has_any_bytes(cache, record)) add(record, State::Partial);
   }
   std::ranges::sort(rows, {}, [](const Row& row) { return std::tie(row.offer.id, row.source, row.path); });
+  add_previous_versions(cache, rows);
   return rows;
 }
 

@@ -19,7 +19,8 @@ struct Row : ListedOffer {
   std::string source;
   State state = State::Absent;
   bool is_pinned = false;
-  std::optional<Path> path;  // of the cache's copy, even an outdated one
+  std::optional<Path> path;             // of the cache's copy, even an outdated one
+  std::optional<std::string> previous;  // the version that a rollback would return to
 };
 
 // The source's offers, with what the cache has of each for `machine`.

@@ -14,4 +14,16 @@ class Unavailable : public Error {
   explicit Unavailable(const std::string& message, ErrorKind kind = ErrorKind::Environment) : Error(kind, message) {}
 };
 
+// What it gave does not have the hash that it should.
+class WrongFile : public Unavailable {
+ public:
+  using Unavailable::Unavailable;
+};
+
+// The source has no entry of that name.
+class Absent : public Error {
+ public:
+  explicit Absent(const std::string& message) : Error(ErrorKind::BadInput, message) {}
+};
+
 }  // namespace camber::tank

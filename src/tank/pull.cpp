@@ -2,6 +2,9 @@
 
 #include <algorithm>
 
+#include "artifact/reader.h"
+#include "tank/interface_changes.h"
+
 namespace camber::tank {
 namespace {
 
@@ -16,6 +19,26 @@ struct Copy {
     return is_intact() || (!needs_every_member && damaged.front() != record.contents.members.front().name);
   }
 };
+
+// Whether a record is of the entry that a query means, whatever its version and device.
+bool is_about(const Query& query, const Record& record, Layout& layout, const Source& source) {
+  const Selector& id = record.offer.id;
+  const Selector wanted = {id.name, "", query.wanted.variant};
+  return record.query.layout == query.layout && record.query.source == query.source &&
+         (query.wanted.name == id.name || query.wanted.name == record.query.wanted.name) && wanted.matches(id) &&
+         layout.could_mean(source, wanted, id);
+}
+
+// Of several pins, the last holds.
+std::optional<Selector> pinned_entry(const Cache& cache, const Query& query, Layout& layout, const Source& source) {
+  if (!query.wanted.version.empty()) return std::nullopt;
+  std::map<uint64_t, Selector> pinned;
+  for (const Record& record : cache.entries_and_previous()) {
+    const std::optional<uint64_t> pin = cache.version_pin_of(record.offer.id);
+    if (pin && is_about(query, record, layout, source)) pinned[*pin] = record.offer.id;
+  }
+  return pinned.empty() ? std::nullopt : std::optional(pinned.rbegin()->second);
+}
 
 class Pull {
  public:
@@ -45,14 +68,20 @@ class Pull {
       return settle(own_copy(), read_only);
     }
     const std::optional<Copy> own = own_copy();  // another process may have just made it
-    if (freshness_ == Freshness::Force)
-      return obtain(layout_.resolve(source_, query_.wanted, Patience::Full), own, true);
     if (freshness_ == Freshness::Update) return refresh(own);
+    const std::optional<Offer> held = rolled_back_offer();
+    if (freshness_ == Freshness::Force) return obtain(held ? *held : resolve(Patience::Full), own, true);
     if (own) return own->is_intact() ? own->record : repair(*own);
     if (const std::optional<Copy> same = find_copy([&](const Record& record) { return answers(record); })) {
       return same->is_intact() ? share(same->record.offer, same->record) : repair(*same);
     }
-    return refresh(own);
+    return held ? take(*held, own) : refresh(own);
+  }
+
+  // For a query that a pin has given its version, and which therefore keeps the entry without a record of its own.
+  Record run_pinned() {
+    const std::optional<Copy> hit = find_copy([&](const Record& record) { return answers(record); });
+    return freshness_ == Freshness::Cached && hit && hit->is_intact() ? hit->record : run();
   }
 
  private:
@@ -64,13 +93,35 @@ class Pull {
            (!now.variant.empty() || then.variant.empty());
   }
 
-  std::vector<Record> relatives() const {
-    std::vector<Record> records = cache_.entries().readable;
+  std::vector<Record> related(std::vector<Record> records) const {
     std::erase_if(records, [&](const Record& record) {
       return record.query.layout != query_.layout || record.query.source != query_.source ||
              record.query.machine != query_.machine || record.contents.members.empty();
     });
     return records;
+  }
+
+  // A previous version is no query's own, and answers only one that names it.
+  std::vector<Record> relatives() const {
+    std::vector<Record> records = related(cache_.entries().readable);
+    if (query_.wanted.version.empty()) return records;
+    for (Record record : related(cache_.previous().readable)) {
+      record.query.wanted.name.clear();
+      records.push_back(record);
+    }
+    return records;
+  }
+
+  // A rollback holds every way of asking for the entry, for any device.
+  std::optional<Offer> rolled_back_offer() const {
+    if (!query_.wanted.version.empty()) return std::nullopt;
+    for (const Record& record : cache_.entries().readable) {
+      if (record.is_rolled_back && is_about(query_, record, layout_, source_) &&
+          layout_.admits(query_.wanted, record.offer)) {
+        return record.offer;
+      }
+    }
+    return std::nullopt;
   }
 
   std::optional<Copy> find_copy(const std::function<bool(const Record&)>& is_wanted) const {
@@ -92,7 +143,8 @@ class Pull {
     std::set<Selector> matching;
     for (const Record& record : relatives()) {
       const Selector& id = record.offer.id;
-      if (query_.wanted.matches(id) && layout_.could_mean(source_, query_.wanted, id)) matching.insert(id);
+      if (!query_.wanted.matches(id) || !layout_.could_mean(source_, query_.wanted, id)) continue;
+      if (!query_.wanted.version.empty() || !layout_.is_yanked(source_, id)) matching.insert(id);
     }
     if (matching.size() != 1) return find_copy([&](const Record& record) { return answers(record); });
     return find_copy([&](const Record& record) { return matching.contains(record.offer.id); });
@@ -106,13 +158,22 @@ class Pull {
     return copy->record;
   }
 
+  Offer resolve(Patience patience) {
+    draft_->begin({query_.wanted}, freshness_ == Freshness::Force);
+    return layout_.resolve(source_, query_.wanted, patience, *draft_);
+  }
+
   Record refresh(const std::optional<Copy>& own) {
     Offer offer;
     try {
-      offer = layout_.resolve(source_, query_.wanted, stand_in(own) ? Patience::Brief : Patience::Full);
+      offer = resolve(stand_in(own) ? Patience::Brief : Patience::Full);
     } catch (const Unavailable& failure) {
       return own && !own->is_intact() ? repair(*own) : settle(own, failure);
     }
+    return take(offer, own);
+  }
+
+  Record take(const Offer& offer, const std::optional<Copy>& own) {
     const auto is_current = [&](const Record& record) {
       return record.offer.id == offer.id && record.offer.revision == offer.revision;
     };
@@ -162,20 +223,40 @@ class Pull {
     return record.offer.id == offer.id || (both_follow_latest && record.offer.id.variant == offer.id.variant);
   }
 
+  // Another signature or compiler makes no other version.
+  static bool is_other_version(const Record& earlier, const Record& later) {
+    return earlier.offer.id != later.offer.id ||
+           (earlier.offer.revision != later.offer.revision && earlier.contents.members != later.contents.members);
+  }
+
+  void note_interface_changes(const Record& earlier, const Record& later) const try {
+    if (!gives_artifacts(query_.layout)) return;
+    const Artifact before(cache_.path_of(earlier));
+    const Artifact after(cache_.path_of(later));
+    const auto changes =
+        interface_changes(earlier.offer.id, before.plan().interface, later.offer.id, after.plan().interface);
+    if (changes) note_(*changes);
+  } catch (const Error& fault) {
+    note_(formatted("cannot tell whether the inputs or outputs have changed: {}", fault.what()));
+  }
+
   Record publish(const Offer& offer, const Contents& contents) {
-    const std::vector<Record> records = relatives();
-    std::vector<Query> others;
-    for (Record record : records) {
-      if (!is_replaced_by(offer, record)) continue;
-      if (record.query != query_) others.push_back(record.query);
-      // Without a record of its own, a pinned version would be garbage.
-      record.query.wanted = record.offer.id;
-      const bool is_dropped =
-          record.offer.id != offer.id && std::ranges::count(records, record.query, &Record::query) == 0;
-      if (is_dropped && cache_.is_version_pinned(record.offer.id)) draft_->publish_copy(record);
+    const std::optional<Offer> held = freshness_ == Freshness::Update ? std::nullopt : rolled_back_offer();
+    Record published = {query_, offer, contents, held && held->id == offer.id};
+    std::vector<Record> replaced = related(cache_.entries().readable);
+    std::erase_if(replaced, [&](const Record& record) { return !is_replaced_by(offer, record); });
+    const Record* earlier = nullptr;
+    for (const Record& record : replaced) {
+      if (!is_other_version(record, published)) continue;
+      earlier = &record;
+      if (!layout_.is_yanked(source_, record.offer.id)) cache_.write_record("previous", record);
     }
-    Record published = draft_->publish(offer, contents);
-    for (const Query& other : others) draft_->publish_copy({other, offer, contents});
+    draft_->publish(published);
+    for (const Record& record : replaced) {
+      if (record.query != query_)
+        cache_.write_record("entries", {record.query, offer, contents, published.is_rolled_back});
+    }
+    if (earlier != nullptr) note_interface_changes(*earlier, published);
     return published;
   }
 
@@ -194,20 +275,14 @@ Record pull(const Cache& cache, Layout& layout, Source& source, const Query& que
   for (const std::string& text : {query.wanted.name, query.wanted.version, query.wanted.variant, query.machine}) {
     if (!is_utf8(text)) reject("{} is not UTF-8", in_quotes(text));
   }
-  return Pull(cache, layout, source, query, freshness).run();
-}
-
-std::string cached_source_of(const Cache& cache, const std::string& layout, const Selector& wanted) {
-  std::set<std::string> sources;
-  for (const Record& record : cache.entries().readable) {
-    const bool is_meant = wanted.matches(record.offer.id) || wanted == record.query.wanted;
-    if (record.query.layout == layout && is_meant) sources.insert(record.query.source);
+  const std::optional<Selector> pinned = pinned_entry(cache, query, layout, source);
+  if (!pinned) return Pull(cache, layout, source, query, freshness).run();
+  if (freshness == Freshness::Update) {
+    cache.observer().note(formatted("a pin holds {}; camber tank pin --undo lets it be updated", pinned->describe()));
+    freshness = Freshness::Cached;
   }
-  if (sources.empty()) reject("{} is not in the cache, and there is no default source; give --from", wanted.describe());
-  if (sources.size() > 1) {
-    reject("the cache has {} from {}; choose one with --from", wanted.describe(), joined(sources, " and ", in_quotes));
-  }
-  return *sources.begin();
+  const Query held = {query.layout, query.source, *pinned, query.machine};
+  return Pull(cache, layout, source, held, freshness).run_pinned();
 }
 
 }  // namespace camber::tank

@@ -11,10 +11,8 @@ enum class Freshness : uint8_t {
   Force,   // fetches everything again
 };
 
-// Whatever fails, the entry that the query had before still works.
+// Whatever fails, the entry that the query had before still works. A query without a version gets the one that a pin
+// names, if any does; or, short of an update, the one that it was rolled back to.
 Record pull(const Cache& cache, Layout& layout, Source& source, const Query& query, Freshness freshness);
-
-// The one source that the cache has `wanted` from.
-std::string cached_source_of(const Cache& cache, const std::string& layout, const Selector& wanted);
 
 }  // namespace camber::tank

@@ -1,5 +1,7 @@
 #include "tank/record.h"
 
+#include <algorithm>
+
 #include "tank/member_json.h"
 
 namespace camber::tank {
@@ -26,14 +28,21 @@ std::string Query::key() const {
   return sha256_of(joined(parts, std::string_view("\0", 1)));
 }
 
+bool is_behind(const Record& previous, const std::vector<Record>& entries) {
+  const auto current = std::ranges::find(entries, previous.query, &Record::query);
+  return current == entries.end() || current->offer.id != previous.offer.id ||
+         current->offer.revision != previous.offer.revision;
+}
+
 std::string serialise(const Record& record) {
-  const auto& [query, offer, contents] = record;
+  const auto& [query, offer, contents, is_rolled_back] = record;
   Json json = {{"format", kFormat},          {"layout", query.layout},
                {"source", query.source},     {"wanted", json_of(query.wanted)},
                {"machine", query.machine},   {"entry", json_of(offer.id)},
                {"meta", offer.meta},         {"revision", offer.revision},
                {"manifest", offer.manifest}, {"members", json_of(contents.members)},
                {"details", contents.details}};
+  if (is_rolled_back) json["rolled_back"] = true;
   json["checksum"] = sha256_of(canonical(json));
   return json.dump(1) + "\n";
 }
@@ -49,7 +58,8 @@ Record parse_record(std::string_view text) {
   return {{text_of("layout"), text_of("source"), selector_of(member<Json>(json, "wanted")), text_of("machine")},
           {selector_of(member<Json>(json, "entry")), member<Properties>(json, "meta"), text_of("revision"),
            text_of("manifest")},
-          {members_of(json, "members"), member<Properties>(json, "details")}};
+          {members_of(json, "members"), member<Properties>(json, "details")},
+          member_or<bool>(json, "rolled_back")};
 }
 
 }  // namespace camber::tank

@@ -41,6 +41,8 @@ struct Offer {
 struct Member {
   std::string name;
   Digest digest;
+
+  bool operator==(const Member&) const = default;
 };
 
 // A detail that replaces the first member's name in the path that a pull gives. Empty means the members' folder.
@@ -55,7 +57,11 @@ struct Record {
   Query query;
   Offer offer;
   Contents contents;
+  bool is_rolled_back = false;  // so only an update may lead to another version
 };
+
+// Whether going back to a previous record would change anything. An update may have led to it again.
+bool is_behind(const Record& previous, const std::vector<Record>& entries);
 
 // A record that a later release wrote.
 class NewerFormat : public Error {

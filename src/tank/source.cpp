@@ -1,15 +1,39 @@
 #include "tank/source.h"
 
+#include <cstdlib>
+
 #include "tank/folder.h"
 #include "tank/net/bucket.h"
 #include "tank/net/url.h"
 
 namespace camber::tank {
 
+namespace {
+
+constexpr std::string_view kHubScheme = "hf://";
+
+// hf://OWNER/REPO[@REVISION]/PATH, as Hugging Face's own clients spell it.
+std::string hub_url_of(const std::string& location) {
+  const std::string rest = location.substr(kHubScheme.size()) + "/";
+  const size_t repository_end = rest.find('/', rest.find('/') + 1);
+  if (repository_end == std::string::npos || !is_safe_name(rest.substr(0, rest.size() - 1)) ||
+      rest.find('?') != std::string::npos) {
+    reject("{} is not of the form hf://OWNER/REPO/FILE", in_quotes(concealed(location)));
+  }
+  const size_t at = std::min(rest.find('@'), repository_end);
+  const std::string revision = at == repository_end ? "main" : rest.substr(at + 1, repository_end - at - 1);
+  const char* endpoint = std::getenv("HF_ENDPOINT");
+  const std::string hub = endpoint != nullptr && *endpoint != '\0' ? endpoint : "https://huggingface.co";
+  const std::string path = rest.substr(repository_end, rest.size() - 1 - repository_end);
+  return url_under(hub, rest.substr(0, at)) + "/resolve/" + percent_encoded(revision, "%") + percent_encoded(path, "/");
+}
+
+}  // namespace
+
 Source::Source(const std::string& location, NetworkOptions options, Observer observer)
     : root_(location), options_(std::move(options)), observer_(std::move(observer)) {
-  if (location.empty()) reject("the source is empty; give a folder, an http(s) URL or gs://BUCKET/FOLDER");
-  if (is_web_url(location)) {
+  if (location.empty()) reject("the source is empty; give a folder, an http(s) URL, gs:// or hf://");
+  if (is_web_url(location) || location.starts_with(kHubScheme)) {
     kind_ = Kind::Web;
   } else if (location.starts_with("gs://")) {
     kind_ = Kind::Bucket;
@@ -17,12 +41,26 @@ Source::Source(const std::string& location, NetworkOptions options, Observer obs
   } else if (location.starts_with("file:///") || location.find("://") == std::string::npos) {
     root_ = absolute(Path(location.substr(location.starts_with("file:///") ? 7 : 0))).lexically_normal();
   } else {
-    reject("the source {} is not a folder, an http(s) URL or gs://BUCKET/FOLDER", in_quotes(concealed(location)));
+    reject("the source {} is not a folder, an http(s) URL, gs://BUCKET/FOLDER or hf://OWNER/REPO/FILE",
+           in_quotes(concealed(location)));
   }
-  while (root_.size() > 1 && root_.ends_with('/')) root_.pop_back();
+  const bool has_query = path_end() < root_.size();
+  while (!has_query && root_.size() > 1 && root_.ends_with('/')) root_.pop_back();
   whole_location_ = printable(without_credentials(root_));
   location_ = concealed(whole_location_);
-  if (kind_ == Kind::Web && location.find('?') != std::string::npos) root_ = location;  // a token may end in a slash
+  if (root_.starts_with(kHubScheme)) root_ = hub_url_of(root_);
+}
+
+size_t Source::path_end() const { return kind_ == Kind::Web ? std::min(root_.find('?'), root_.size()) : root_.size(); }
+
+std::string Source::file_name() const {
+  const std::string path = root_.substr(0, path_end());
+  const std::string name = path.substr(path.rfind('/') + 1);
+  return kind_ == Kind::Web ? percent_decoded(name) : name;
+}
+
+Source Source::parent() const {
+  return {root_.substr(0, root_.rfind('/', path_end()) + 1) + root_.substr(path_end()), options_, observer_};
 }
 
 Source::~Source() = default;

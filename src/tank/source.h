@@ -1,4 +1,4 @@
-// Where models come from: a folder, a web server, or a bucket of Google Cloud Storage.
+// Where models come from: a folder, a web server, Hugging Face, or a bucket of Google Cloud Storage.
 #pragma once
 
 #include <memory>
@@ -46,6 +46,10 @@ class Source {
   // The same with the query, which may be a secret. It is only ever hashed, or given to Secrets.
   std::string whole_location_of(const std::string& path) const;
 
+  // Of a source that is one file: its name, and the folder that it is in.
+  std::string file_name() const;
+  Source parent() const;
+
   bool is_offline() const { return options_.offline; }
   bool is_folder() const { return kind_ == Kind::Folder; }
   bool can_list() const { return kind_ != Kind::Web; }
@@ -65,6 +69,7 @@ class Source {
  private:
   enum class Kind : uint8_t { Folder, Web, Bucket };
 
+  size_t path_end() const;
   void require_access(const std::string& path) const;
   bool is_local(const std::string& path) const;
   std::string url_of(const std::string& path) const;

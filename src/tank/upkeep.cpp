@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "tank/stores/shark_names.h"
+#include "tank/tree/tree_layout.h"
 
 namespace camber::tank {
 namespace {
@@ -10,7 +11,7 @@ namespace {
 using RecordTest = std::function<bool(const Record&)>;
 
 std::vector<Record> all_records(const Cache& cache) {
-  std::vector<Record> records = cache.entries().readable;
+  std::vector<Record> records = cache.entries_and_previous();
   std::ranges::copy(cache.started().readable, std::back_inserter(records));
   return records;
 }
@@ -59,7 +60,7 @@ size_t remove_records(const Cache& cache, const char* folder, const Records& rec
   std::set<std::pair<std::string, Selector>> removed;
   for (const Record& record : records.readable) {
     if (!is_doomed(record)) continue;
-    remove_tree(cache.root() / folder / (record.query.key() + ".json"));
+    cache.remove_record(folder, record.query);
     removed.emplace(record.query.source, record.offer.id);
   }
   for (const Path& path : children_of(cache.root() / folder)) {
@@ -88,18 +89,62 @@ uint64_t remove_unused_files(const Cache& cache) {
 
 Freed remove_where(const Cache& cache, const RecordTest& entry_is_doomed, const RecordTest& start_is_doomed) {
   const size_t entries = remove_records(cache, "entries", cache.entries(), entry_is_doomed);
+  remove_records(cache, "previous", cache.previous(), entry_is_doomed);
   remove_records(cache, "started", cache.started(), start_is_doomed);
   cache.secrets().keep_only_those_of(all_records(cache));
   return {entries, remove_unused_files(cache)};
 }
 
+void require_fit_to_return_to(const Cache& cache, const Record& previous) {
+  const Selector& id = previous.offer.id;
+  const auto refuse = [&](ErrorKind kind, const std::string& cause) {
+    fail(kind, "cannot roll back to {}: {}", id.describe(), cause);
+  };
+  for (const Record& record : records_matching(cache, {id.name, "", id.variant})) {
+    if (cache.version_pin_of(record.offer.id) <= cache.version_pin_of(id)) continue;
+    refuse(ErrorKind::BadInput,
+           formatted("a pin holds version {}; see pin --undo", in_quotes(record.offer.id.version)));
+  }
+  const Source source(cache.secrets().revealed(previous.query.source), {.offline = true}, cache.observer());
+  if (previous.query.layout == "camber" && was_last_seen_yanked(cache, source, id)) {
+    refuse(ErrorKind::BadInput, "its publisher has yanked it; a pull with --version still gets it");
+  }
+  if (const std::vector<std::string> damaged = cache.damaged_members(previous); !damaged.empty()) {
+    refuse(ErrorKind::Environment, "these files are damaged or missing: " + joined(damaged, ", ", in_quotes));
+  }
+}
+
 }  // namespace
+
+std::vector<Record> roll_back(const Cache& cache, const Selector& typed) {
+  const Selector selector = as_cached(cache, typed);
+  require_matches(cache, selector);
+  const FileLock lock = cache.lock_alone();
+  const std::vector<Record> entries = cache.entries().readable;
+  std::vector<Record> restored = cache.previous().readable;
+  std::erase_if(restored, [&](const Record& record) {
+    return !selector.matches(record.offer.id) || !is_behind(record, entries);
+  });
+  if (restored.empty()) reject("the cache has no previous version of {}", selector.describe());
+  for (const Record& record : restored) {
+    if (record.offer.id.variant != restored.front().offer.id.variant) {
+      reject("{} has several variants to roll back; choose one with --variant", selector.describe());
+    }
+    require_fit_to_return_to(cache, record);
+  }
+  for (Record& record : restored) {
+    record.is_rolled_back = record.query.wanted.version.empty();
+    cache.write_record("entries", record);
+    cache.remove_record("previous", record.query);
+  }
+  std::ranges::partition(restored, &Record::is_rolled_back);
+  return restored;
+}
 
 void pin(const Cache& cache, const Selector& typed) {
   const Selector selector = as_cached(cache, typed);
   require_matches(cache, selector);
-  make_folders(cache.pin_path(selector).parent_path());
-  write_file(cache.pin_path(selector), {});
+  cache.add_pin(selector);
 }
 
 void unpin(const Cache& cache, const Selector& typed) {

@@ -10,9 +10,9 @@ from camber._jobs import Progress
 from camber.tank._listing import Entry, State, list
 from camber.tank._options import PullOptions, StoreOptions
 from camber.tank._pull import Pulled, fetch, pull
-from camber.tank._push import push
+from camber.tank._push import push, yank
 from camber.tank._shark import SharkModel, pull_shark
-from camber.tank._upkeep import gc, pin, remove, unpin, verify
+from camber.tank._upkeep import gc, pin, remove, rollback, unpin, verify
 
 __all__ = [
     "Cancelled",
@@ -32,6 +32,8 @@ __all__ = [
     "pull_shark",
     "push",
     "remove",
+    "rollback",
     "unpin",
     "verify",
+    "yank",
 ]

@@ -32,6 +32,10 @@ class Entry:
     pinned: bool
     path: Path | None
     """The cache's copy, even an outdated one. Unlike `pull`, a listing does not check it."""
+    yanked: bool = False
+    """Whether its publisher has withdrawn it, so that only a pull that names its version gets it."""
+    previous: str | None = None
+    """The version that `rollback` would return to."""
 
 
 def list(

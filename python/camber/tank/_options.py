@@ -1,11 +1,13 @@
 """The keywords of the tank's functions."""
 
-from collections.abc import Callable, Iterable, Mapping
-from typing import TypedDict
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import TypeAlias, TypedDict
 
-from camber._arguments import PathLike
+from camber._arguments import ArrayLike, PathLike, Settings
 from camber._errors import Error
 from camber._jobs import Flag, Progress
+
+Files: TypeAlias = PathLike | Iterable[PathLike]
 
 
 class StoreOptions(TypedDict, total=False):
@@ -25,7 +27,11 @@ class StoreOptions(TypedDict, total=False):
 
 
 class PullOptions(StoreOptions, total=False):
-    """`progress` is called on the caller's thread. Any thread may set `cancel`, such as a threading.Event."""
+    """`progress` is called on the caller's thread. Any thread may set `cancel`, such as a threading.Event.
+
+    `fallback` is ONNX files, or a function that returns them, to make the entry from if the source cannot give it.
+    The options after it are those of `camber.compile`, for a fallback and for a source of bare ONNX files.
+    """
 
     version: str | int | None
     variant: str | None
@@ -37,6 +43,14 @@ class PullOptions(StoreOptions, total=False):
     force: bool
     progress: Callable[[Progress], object] | None
     cancel: Flag | None
+    sha256: str | None
+    fallback: Files | Callable[[], Files] | None
+    openpilot: bool
+    precision: str
+    shapes: Mapping[str, Sequence[int] | str] | None
+    bind: Mapping[str, ArrayLike | PathLike] | None
+    states: Mapping[str, str] | None
+    settings: Settings | None
 
 
 def check_names(options: Mapping[str, object], known: type) -> None:

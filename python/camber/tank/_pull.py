@@ -5,9 +5,10 @@ from pathlib import Path
 from typing import Unpack
 
 from camber._arguments import PathLike
-from camber._jobs import compiler, run_job
-from camber._keywords import keywords
-from camber.tank._options import PullOptions, check_names, entry_name
+from camber._errors import Error
+from camber._jobs import Keywords, compiler, run_job
+from camber._keywords import bound_keywords, keywords, listed
+from camber.tank._options import Files, PullOptions, check_names, entry_name
 
 
 @dataclass(frozen=True)
@@ -25,11 +26,27 @@ class Pulled:
     """What the layout adds: whose the goldens are and an artifact's `signer`, or SHARK's `function_name`."""
 
 
+def files_of(fallback: Files | None) -> Keywords:
+    if fallback is None:
+        return {}
+    if not (files := listed(fallback)):
+        raise Error("the fallback names no ONNX file")
+    return keywords(models=files)
+
+
 def fetch(name: str, source: PathLike | None = None, **options: Unpack[PullOptions]) -> Pulled:
     """As `pull`, but it tells all that is known about the entry."""
     check_names(options, PullOptions)
     progress, cancel = options.pop("progress", None), options.pop("cancel", None)
-    return Pulled(**run_job(compiler.pull, keywords(name=entry_name(name), source=source, **options), progress, cancel))
+    fallback, bound = options.pop("fallback", None), bound_keywords(options.pop("bind", None))
+    request = keywords(name=entry_name(name), source=source, **options) | bound
+    first = request | (keywords(late_fallback=True) if callable(fallback) else files_of(fallback))
+    if (fields := run_job(compiler.pull, first, progress, cancel)) is not None:
+        return Pulled(**fields)
+    made = fallback() if callable(fallback) else None
+    if made is None:
+        raise Error("the fallback must return the path of an ONNX file, or several, not None")
+    return Pulled(**run_job(compiler.make_entry, request | files_of(made), progress, cancel))
 
 
 def pull(name: str, source: PathLike | None = None, **options: Unpack[PullOptions]) -> Path:
@@ -38,7 +55,8 @@ def pull(name: str, source: PathLike | None = None, **options: Unpack[PullOption
     With `layout="shark"` it is that of an MLIR file, and with "sunnypilot" a folder of pickles. camber runs neither.
 
     Args:
-        source: A folder, an http(s) URL or gs://BUCKET/FOLDER. It may be left out for what is already cached.
+        source: A folder, an http(s) URL, gs://BUCKET/FOLDER or hf://OWNER/REPO/FILE. It may be left out for what is
+            already cached, and the URL of an ONNX file may stand in the name's place.
 
     Raises:
         Cancelled: If `cancel` was set. An exception from `progress` stops the pull too.

@@ -1,4 +1,4 @@
-"""Publishing an entry."""
+"""Publishing an entry, and withdrawing one."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 
@@ -73,3 +73,9 @@ def push(
         cache=cache,
     )
     return run_job(compiler.push, options | bound_keywords(bind), progress, cancel)
+
+
+def yank(name: str, folder: PathLike, *, version: str | int, variant: str | None = None, undo: bool = False) -> None:
+    """Withdraw a version from the tank in `folder`, so that only a pull that names it gets it."""
+    options = keywords(name=entry_name(name), folder=folder, version=version, variant=variant, undo=undo)
+    run_job(compiler.yank, options)

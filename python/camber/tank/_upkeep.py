@@ -25,8 +25,13 @@ def verify(name: str | None = None, **selection: Unpack[Selection]) -> list[Path
     return run_job(compiler.verify, selected(None if name is None else entry_name(name), selection))
 
 
+def rollback(name: str, **selection: Unpack[Selection]) -> Path:
+    """Return an entry to its previous version, with no network, and give its path. It stays until a pull updates it."""
+    return run_job(compiler.rollback, selected(entry_name(name), selection))
+
+
 def pin(name: str, **selection: Unpack[Selection]) -> None:
-    """Keep an entry, and whatever updates it, through `gc(all=True)`."""
+    """Keep an entry, and whatever updates it, through `gc(all=True)`. With a `version`, hold pulls at that one."""
     run_job(compiler.pin, selected(entry_name(name), selection))
 
 
@@ -40,5 +45,5 @@ def remove(name: str, **selection: Unpack[Selection]) -> None:
 
 
 def gc(*, all: bool = False, cache: PathLike | None = None) -> None:
-    """Remove replaced versions and unfinished downloads; with `all`, also every entry that is not pinned."""
+    """Remove unfinished downloads and versions before the previous one; with `all`, every entry that is not pinned."""
     run_job(compiler.gc, keywords(all=all, cache=cache))

@@ -7,6 +7,10 @@
 
 namespace camber {
 
+// As the model names them, relative to its folder.
+std::set<Path> external_data_names(const Path& path);
+
+// Those that are there.
 std::set<Path> external_data_files(const Path& path);
 
 }  // namespace camber

@@ -1,8 +1,5 @@
 #include "tank/net/bucket.h"
 
-#include <openssl/evp.h>
-
-#include <array>
 #include <charconv>
 #include <cstdlib>
 
@@ -27,13 +24,9 @@ std::string digits_of(const Json& item, const char* key) {
 // A composite object has none.
 std::string md5_of(const Json& item) {
   if (!item.contains("md5Hash") || item["md5Hash"].is_null()) return "";
-  const auto base64 = member<std::string>(item, "md5Hash");
-  std::array<unsigned char, 18> hash = {};  // with its padding
-  if (base64.size() != 24 ||
-      EVP_DecodeBlock(hash.data(), reinterpret_cast<const unsigned char*>(base64.data()), 24) < 0) {
-    reject("its \"md5Hash\" is not a hash");
-  }
-  return to_hex({reinterpret_cast<const char*>(hash.data()), 16});
+  const std::string hash = from_base64(member<std::string>(item, "md5Hash")).value_or("");
+  if (hash.size() != 16) reject("its \"md5Hash\" is not a hash");
+  return to_hex(hash);
 }
 
 RemoteFile file_of(const Json& item, const std::string& path, size_t name_start) {

@@ -30,6 +30,16 @@ std::string percent_encoded(std::string_view text, std::string_view kept) {
   });
 }
 
+std::string percent_decoded(std::string_view text) {
+  std::string decoded;
+  for (size_t at = 0; at < text.size(); ++at) {
+    const std::string byte = text[at] == '%' ? from_hex(in_lower_case(text.substr(at + 1, 2))).value_or("") : "";
+    decoded += byte.empty() ? text[at] : byte[0];
+    at += 2 * byte.size();
+  }
+  return decoded;
+}
+
 std::string url_under(const std::string& base, std::string_view path) {
   if (path.empty()) return base;
   const size_t query = std::min(base.find('?'), base.size());

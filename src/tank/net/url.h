@@ -12,6 +12,7 @@ std::string in_lower_case(std::string_view text);
 
 // Leaves letters, digits, "-._~" and the characters of `kept`.
 std::string percent_encoded(std::string_view text, std::string_view kept = "");
+std::string percent_decoded(std::string_view text);
 
 // `path` goes before the query, if `base` has one.
 std::string url_under(const std::string& base, std::string_view path);

@@ -1,12 +1,11 @@
 #include "tank/stores/catalogue.h"
 
 #include <algorithm>
-#include <cctype>
 #include <charconv>
 
 #include "tank/disk.h"
-#include "tank/json.h"
 #include "tank/net/url.h"
+#include "tank/stores/fields.h"
 
 namespace camber::tank {
 namespace {
@@ -16,18 +15,6 @@ std::optional<int> whole_number(std::string_view text) {
   int number = 0;
   const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
   return error == std::errc() && end == text.data() + text.size() && number >= 0 ? std::optional(number) : std::nullopt;
-}
-
-// Catalogues write some numbers as strings and some not.
-Properties scalars_of(const Json& object) {
-  Properties scalars;
-  for (const auto& item : object.items()) {
-    const Json& value = item.value();
-    if (value.is_primitive() && !value.is_null()) {
-      scalars[item.key()] = value.is_string() ? value.get<std::string>() : value.dump();
-    }
-  }
-  return scalars;
 }
 
 const std::string& required(const Properties& fields, const char* key) {
@@ -40,13 +27,6 @@ int required_number(const Properties& fields, const char* key) {
   const std::optional<int> number = whole_number(required(fields, key));
   if (!number) reject("its \"{}\" is not a whole number", key);
   return *number;
-}
-
-std::string hash_in(const Json& object) {
-  auto hash = member<std::string>(object, "sha256");
-  for (char& digit : hash) digit = static_cast<char>(std::tolower(static_cast<unsigned char>(digit)));
-  if (!is_sha256(hash)) reject("{} is not a SHA-256 hash", in_quotes(hash));
-  return hash;
 }
 
 // As in sunnypilot, a chunk's name follows from its place in the list, and a file without a name or a URL is skipped.

@@ -92,7 +92,7 @@ class SharkLayout final : public Layout {
   SharkLayout(const Cache& cache, NumPyReader numpy, std::string listed_version)
       : cache_(cache), numpy_(numpy), listed_version_(std::move(listed_version)) {}
 
-  Offer resolve(Source& source, const Selector& wanted, Patience patience) override {
+  Offer resolve(Source& source, const Selector& wanted, Patience patience, Draft& /*draft*/) override {
     return find_shark_offer(source, wanted, patience);
   }
 

@@ -58,7 +58,7 @@ class SunnypilotLayout final : public Layout {
  public:
   SunnypilotLayout(const Cache& cache, SelectorVersions versions) : cache_(cache), versions_(versions) {}
 
-  Offer resolve(Source& source, const Selector& wanted, Patience patience) override {
+  Offer resolve(Source& source, const Selector& wanted, Patience patience, Draft& /*draft*/) override {
     const Bundle bundle = catalogue_of(source, patience, false).find(wanted);
     return offer_of(bundle, bundle.files());
   }

@@ -44,6 +44,13 @@ Index::Index(std::string_view text, std::string origin) : origin_(std::move(orig
   try {
     if (member<uint64_t>(json, "format") > kFormat) reject("it needs a newer camber");
     for (const Json& manifest : member<std::vector<Json>>(json, "entries")) offers_.push_back(offer_of(manifest));
+    for (const Json& yank : member_or<std::vector<Json>>(json, "yanked")) {
+      const auto entry = std::ranges::find(offers_, selector_of(yank), &Offer::id);
+      if (entry == offers_.end()) continue;
+      const auto place = offers_.begin() + std::min<uint64_t>(member_or<uint64_t>(yank, "place"), offers_.size() - 1);
+      yanked_.insert(entry->id);
+      if (entry < place) std::rotate(entry, entry + 1, place + 1);
+    }
   } catch (const Error& fault) {
     throw Unavailable(formatted("cannot read the index of {}: {}", in_quotes(origin_), fault.what()));
   }
@@ -56,8 +63,8 @@ const Offer& Index::find(const Selector& wanted) const {
   const auto narrow = [&](const char* kind, std::string Selector::* field, const std::string& value) {
     const auto differs = [&](const Offer* offer) { return offer->id.*field != value; };
     if (std::ranges::all_of(left, differs)) {
-      reject("{} has no {} {}{}; it has {}", in_quotes(origin_), kind, in_quotes(value),
-             settled.name.empty() ? "" : " of " + settled.describe(), choices_of(left, field));
+      throw Absent(formatted("{} has no {} {}{}; it has {}", in_quotes(origin_), kind, in_quotes(value),
+                             settled.name.empty() ? "" : " of " + settled.describe(), choices_of(left, field)));
     }
     std::erase_if(left, differs);
     settled.*field = value;
@@ -71,23 +78,34 @@ const Offer& Index::find(const Selector& wanted) const {
     reject("{} has the variants {}; choose one with --variant", wanted.describe(),
            choices_of(left, &Selector::variant));
   }
-  return *left.back();
+  const Offer* found = wanted.version.empty() ? latest_like(left[0]->id) : left.back();
+  if (found == nullptr) {
+    throw Absent(formatted("every version of {} in {} is yanked; --version still gets {}", wanted.describe(),
+                           in_quotes(origin_), choices_of(left, &Selector::version)));
+  }
+  return *found;
 }
 
-bool Index::is_latest(const Offer& offer) const {
-  const auto is_of_series = [&](const Offer& other) {
-    return other.id.name == offer.id.name && other.id.variant == offer.id.variant;
-  };
-  return &*std::find_if(offers_.rbegin(), offers_.rend(), is_of_series) == &offer;
+bool Index::is_latest(const Offer& offer) const { return latest_like(offer.id) == &offer; }
+
+const Offer* Index::latest_like(const Selector& entry) const {
+  const auto latest = std::find_if(offers_.rbegin(), offers_.rend(), [&](const Offer& other) {
+    return other.id.name == entry.name && other.id.variant == entry.variant && !is_yanked(other.id);
+  });
+  return latest == offers_.rend() ? nullptr : &*latest;
+}
+
+void Index::set_yanked(const Selector& entry, bool is_yanked) {
+  yanked_.erase(entry);
+  if (is_yanked) yanked_.insert(entry);
 }
 
 std::string Index::version_for(Manifest manifest) const {
   const Selector series = {manifest.id.name, "", manifest.id.variant};
-  const Offer* latest = nullptr;
+  const Offer* latest = latest_like(series);
   uint64_t highest = 0;
   for (const Offer& offer : offers_) {
     if (!series.matches(offer.id)) continue;
-    latest = &offer;
     uint64_t number = 0;
     std::from_chars(offer.id.version.data(), offer.id.version.data() + offer.id.version.size(), number);
     highest = std::max(highest, number);
@@ -112,9 +130,18 @@ std::string Index::add(Manifest manifest, const std::optional<SigningKey>& key, 
   return manifest.id.version;
 }
 
+// Yanked entries go first, so that a reader who knows nothing of yanks, and takes the last entry, passes them over too.
+// Their list has the place of each, the last first, which is the order in which they can be moved back.
 std::string Index::text() const {
   Json json = {{"format", kFormat}, {"entries", Json::array()}};
-  for (const Offer& offer : offers_) json["entries"].push_back(Json::parse(offer.manifest));
+  for (const bool yanked : {true, false}) {
+    for (const Offer& offer : offers_) {
+      if (is_yanked(offer.id) == yanked) json["entries"].push_back(Json::parse(offer.manifest));
+    }
+  }
+  for (size_t place = offers_.size(); place-- > 0;) {
+    if (is_yanked(offers_[place].id)) json["yanked"].emplace_back(json_of(offers_[place].id))["place"] = place;
+  }
   return json.dump(1) + "\n";
 }
 

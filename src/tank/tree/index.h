@@ -2,6 +2,8 @@
 // a reader sees the tank before a push or after it.
 #pragma once
 
+#include <set>
+
 #include "tank/tree/keys.h"
 #include "tank/tree/manifest.h"
 
@@ -17,9 +19,14 @@ class Index {
 
   const std::vector<Offer>& offers() const { return offers_; }
 
-  // The variant is the one named, else "default", else the only one. The version is the one named, else the last added.
+  // The variant is the one named, else "default", else the only one. The version is the one named, else the last added
+  // that is not yanked.
   const Offer& find(const Selector& wanted) const;
-  bool is_latest(const Offer& offer) const;  // which is one of offers()
+  bool is_latest(const Offer& offer) const;               // which is one of offers()
+  const Offer* latest_like(const Selector& entry) const;  // of its name and variant, or null
+
+  bool is_yanked(const Selector& entry) const { return yanked_.contains(entry); }
+  void set_yanked(const Selector& entry, bool is_yanked);
 
   // Adds an entry, and gives its version. Without one it takes the next number, unless nothing has changed. An entry
   // that has not changed keeps its signatures, and one that has is refused unless it `may_replace` the old.
@@ -32,6 +39,7 @@ class Index {
 
   std::string origin_;
   std::vector<Offer> offers_;
+  std::set<Selector> yanked_;
 };
 
 struct Endorsement {

@@ -1,6 +1,8 @@
 // What the tank needs of the compiler and the runtime. Its caller supplies it.
 #pragma once
 
+#include <set>
+
 #include "tank/tree/manifest.h"
 
 namespace camber::tank {
@@ -27,6 +29,19 @@ class Machine {
 
   // Gives how the outputs differ, if they do.
   virtual std::optional<std::string> check(const Path& artifact, const Path& inputs, const Path& golden) = 0;
+
+  // For models that come without goldens: compiles them with a user's options, and has the interpreter write some.
+  // The files go into `folder`, under the cache's names.
+  virtual void build(const Manifest& recipe, const std::vector<Path>& models, const Path& folder) = 0;
+
+  // The external data that a model names, relative to its folder, whether it is there or not.
+  virtual std::set<Path> data_named_by(const Path& model) = 0;
+
+  // Why an artifact does not run here, if it does not.
+  std::optional<std::string> misfit_of(const Path& artifact, const std::string& name);
 };
+
+// Why `attempt` failed, if it did. A wrong device or target is the user's mistake, and is thrown on.
+std::optional<std::string> obstacle_to(const std::function<void()>& attempt);
 
 }  // namespace camber::tank

@@ -39,6 +39,14 @@ Variant variant_of(const Json& json) {
   return variant;
 }
 
+Json options_of(const Manifest& manifest) {
+  return {{"openpilot", manifest.options.openpilot},
+          {"precision", name_of(manifest.precision)},
+          {"shapes", manifest.options.shapes},
+          {"states", manifest.options.states},
+          {"settings", manifest.options.settings}};
+}
+
 void read_options(const Json& json, Manifest& manifest) {
   manifest.options = {.openpilot = member<bool>(json, "openpilot"),
                       .shapes = member<std::map<std::string, Shape>>(json, "shapes"),
@@ -72,15 +80,27 @@ Manifest manifest_of(const Json& json, const Offer& offer) {
 
 }  // namespace
 
+std::string serialise_options(const Manifest& manifest) try {
+  return canonical(options_of(manifest));
+} catch (const Json::type_error&) {
+  reject("an entry's names and settings must be UTF-8");
+}
+
+Manifest parse_options(const std::string& text) {
+  Manifest manifest;
+  read_options(parse_document(text, "the record"), manifest);
+  return manifest;
+}
+
+std::string model_member_name(size_t model, const std::string& file) {
+  return formatted("onnx/{}/{}", model + 1, file);
+}
+
 std::string serialise(const Manifest& manifest) {
   Json json = json_of(manifest.id);
   json["format"] = kFormat;
   json["meta"] = manifest.meta;
-  json["options"] = {{"openpilot", manifest.options.openpilot},
-                     {"precision", name_of(manifest.precision)},
-                     {"shapes", manifest.options.shapes},
-                     {"states", manifest.options.states},
-                     {"settings", manifest.options.settings}};
+  json["options"] = options_of(manifest);
   if (manifest.bound) json["options"]["bound"] = json_of(*manifest.bound);
   for (const auto& [model, data] : manifest.models) json["models"].emplace_back(json_of(model))["data"] = json_of(data);
   json["goldens"] = {

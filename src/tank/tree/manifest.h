@@ -7,6 +7,11 @@ namespace camber::tank {
 
 inline constexpr const char* kDefaultVariant = "default";
 
+// What the cache calls an entry's files.
+inline constexpr const char* kArtifactName = "model.camber";
+inline constexpr const char* kInputsName = "inputs.npz";
+inline constexpr const char* kGoldenName = "golden.npz";
+
 struct ModelFiles {
   Member model;
   std::vector<Member> data;  // external tensors, named relative to the model
@@ -30,6 +35,13 @@ struct Manifest {
   std::string golden_by;  // "interpreter" or "publisher"
   std::vector<Precompiled> artifacts;
 };
+
+// A manifest's "options" alone, as JSON, but for the bound inputs.
+std::string serialise_options(const Manifest& manifest);
+Manifest parse_options(const std::string& text);
+
+// A folder for each model, since two may share a name, as may their data files.
+std::string model_member_name(size_t model, const std::string& file);
 
 // Canonical JSON, without signatures.
 std::string serialise(const Manifest& manifest);

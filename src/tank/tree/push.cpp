@@ -2,30 +2,13 @@
 
 #include <algorithm>
 
-#include "artifact/chunks.h"
 #include "artifact/reader.h"
 #include "tank/disk.h"
 #include "tank/net/url.h"
+#include "tank/parts.h"
 
 namespace camber::tank {
 namespace {
-
-// Passes the bytes of a file, or of its chunks, to `sink`.
-Digest read_input(const Path& path, const ByteSink& sink = [](std::span<const std::byte>) {}) {
-  std::vector<FilePart> parts;
-  with_parts(path, [&](const std::vector<FilePart>& found) { parts = found; });
-  Hasher hasher;
-  uint64_t size = 0;
-  for (const FilePart& part : parts) {
-    const bool is_read = read_range(*part.open(), 0, part.size(), [&](std::span<const std::byte> block) {
-      hasher.add(block);
-      sink(block);
-    });
-    if (!is_read) reject("cannot read all of {}", in_quotes(part.path().string()));
-    size += part.size();
-  }
-  return {size, hasher.finish()};
-}
 
 bool have_same_values(const std::map<std::string, Tensor>& a, const std::map<std::string, Tensor>& b) {
   return std::ranges::equal(a, b, [](const auto& x, const auto& y) {
@@ -64,19 +47,13 @@ class Objects {
  public:
   Member add(const Path& file, const std::string& name) {
     if (!is_safe_name(name)) reject("a tank cannot hold a file named {}", in_quotes(name));
-    return {name, files_.emplace_back(file, read_input(file)).second};
+    return {name, files_.emplace_back(file, read_parts(file)).second};
   }
 
   void store_in(const Path& folder) const {
     for (const auto& [file, digest] : files_) {
       const Path object = folder / object_path_in_tree(digest);
-      if (digest_of_file(object) == digest) continue;
-      make_folders(object.parent_path());
-      AtomicFile copy(object);
-      if (read_input(file, [&](std::span<const std::byte> block) { copy.write(block); }) != digest) {
-        reject("{} changed while it was being read", in_quotes(file.string()));
-      }
-      copy.commit();
+      if (digest_of_file(object) != digest) copy_parts(file, digest, object);
     }
   }
 
@@ -106,13 +83,13 @@ Manifest manifest_of(const Upload& upload, Objects& objects) {
   return manifest;
 }
 
-Index index_in(const Path& folder) {
+Index index_in(const Path& folder, std::string_view action) {
   const Path path = folder / kIndexPath;
   if (!exists(path)) return {};
   try {
     return {map_file(path).text(), folder};
   } catch (const Unavailable& fault) {
-    reject("{}; nothing was pushed", fault.what());
+    reject("{}; nothing was {}", fault.what(), action);
   }
 }
 
@@ -139,20 +116,42 @@ void check_upload(const Upload& upload, const Path& folder, const Observer& obse
   }
   if (upload.artifacts.empty()) return;
   std::multiset<std::string> model_hashes;
-  for (const Upload::Model& model : upload.models) model_hashes.insert(read_input(model.file).sha256);
+  for (const Upload::Model& model : upload.models) model_hashes.insert(read_parts(model.file).sha256);
   for (const Path& path : upload.artifacts) check_artifact(Artifact(path), upload, model_hashes, observer);
   if (!upload.key) observer.note("without --sign, no pull will use the precompiled artifacts");
 }
 
-std::string push(const Upload& upload, const Path& folder, const Observer& observer) {
+Pushed push(const Upload& upload, const Path& folder, const Observer& observer) {
   make_folders(folder);
   const FileLock lock(folder, FileLock::Mode::Exclusive, [&] { observer.note("waiting for another push"); });
-  Index index = index_in(folder);
+  Index index = index_in(folder, "pushed");
   Objects objects;
-  std::string version = index.add(manifest_of(upload, objects), upload.key, upload.may_replace);
+  const Manifest manifest = manifest_of(upload, objects);
+  Pushed pushed = {manifest.id};
+  const auto same = std::ranges::find(index.offers(), manifest.id, &Offer::id);
+  const Offer* predecessor = same != index.offers().end() ? &*same : index.latest_like(manifest.id);
+  if (predecessor != nullptr) pushed.predecessor = *predecessor;
+
+  pushed.id.version = index.add(manifest, upload.key, upload.may_replace);
   objects.store_in(folder);
   write_file(folder / kIndexPath, bytes_of(index.text()));
-  return version;
+  if (index.is_yanked(pushed.id)) observer.note(pushed.id.describe() + " stays yanked; see camber tank yank --undo");
+  return pushed;
+}
+
+void yank(const Selector& entry, const Path& folder, bool undo, const Observer& observer) {
+  if (entry.version.empty()) reject("a yank needs --version");
+  if (!exists(folder / kIndexPath)) {
+    reject("{} is not a tank's folder, as it has no {}", in_quotes(concealed(folder.string())), kIndexPath);
+  }
+  const FileLock lock(folder, FileLock::Mode::Exclusive, [&] { observer.note("waiting for another push"); });
+  Index index = index_in(folder, "yanked");
+  const Selector id = index.find(entry).id;
+  index.set_yanked(id, !undo);
+  write_file(folder / kIndexPath, bytes_of(index.text()));
+  const Offer* latest = index.latest_like(id);
+  observer.note(latest != nullptr ? "a pull without --version now gets " + latest->id.describe()
+                                  : "every version is now yanked, so a pull must name one");
 }
 
 }  // namespace camber::tank

@@ -1,4 +1,4 @@
-// Adding an entry to a tank in a folder.
+// Adding an entry to a tank in a folder, and withdrawing one.
 #pragma once
 
 #include <set>
@@ -31,7 +31,15 @@ struct Upload {
 // Rejects a bad name or folder, or an artifact of another model. Call it first: it needs no goldens, which take time.
 void check_upload(const Upload& upload, const Path& folder, const Observer& observer);
 
-// The objects go first and the index last, so a push that fails leaves the tank as it was. Gives the entry's version.
-std::string push(const Upload& upload, const Path& folder, const Observer& observer);
+struct Pushed {
+  Selector id;
+  std::optional<Offer> predecessor;  // the entry that it replaces, or else the one that was the latest
+};
+
+// The objects go first and the index last, so a push that fails leaves the tank as it was.
+Pushed push(const Upload& upload, const Path& folder, const Observer& observer);
+
+// Afterwards only a pull that names the version gets it. Its files and signatures stay.
+void yank(const Selector& entry, const Path& folder, bool undo, const Observer& observer);
 
 }  // namespace camber::tank

@@ -2,21 +2,13 @@
 
 #include <algorithm>
 
-#include "artifact/reader.h"
+#include "artifact/layout.h"
 #include "tank/tree/index.h"
 
 namespace camber::tank {
 namespace {
 
-constexpr const char* kArtifactName = "model.camber";
-constexpr const char* kInputsName = "inputs.npz";
-constexpr const char* kGoldenName = "golden.npz";
 constexpr const char* kBoundName = "bound.npz";
-
-// A folder for each model, since two may share a name, as may their data files.
-std::string model_member_name(size_t model, const Member& file) {
-  return formatted("onnx/{}/{}", model + 1, file.name);
-}
 
 RemoteFile remote(const Member& file, std::string name) {
   return {object_path_in_tree(file.digest), std::move(name), file.digest.size, file.digest.sha256};
@@ -37,23 +29,12 @@ struct Route {
     if (manifest.bound) files.push_back(remote(*manifest.bound, kBoundName));
     for (size_t index = 0; index < manifest.models.size(); ++index) {
       const auto& [model, data] = manifest.models[index];
-      files.push_back(remote(model, model_member_name(index, model)));
-      for (const Member& file : data) files.push_back(remote(file, model_member_name(index, file)));
+      files.push_back(remote(model, model_member_name(index, model.name)));
+      for (const Member& file : data) files.push_back(remote(file, model_member_name(index, file.name)));
     }
     return files;
   }
 };
-
-// A wrong device or target is the user's mistake, and no reason to try another way.
-std::optional<std::string> obstacle_to(const std::function<void()>& attempt) {
-  try {
-    attempt();
-    return std::nullopt;
-  } catch (const Error& error) {
-    if (error.kind() == ErrorKind::BadInput || error.kind() == ErrorKind::Internal) throw;
-    return error.what();
-  }
-}
 
 class TreeLayout final : public Layout {
  public:
@@ -63,8 +44,11 @@ class TreeLayout final : public Layout {
         machine_(std::move(machine)),
         trusted_keys_(std::move(trusted_keys)) {}
 
-  Offer resolve(Source& source, const Selector& wanted, Patience patience) override {
-    return read_index(source, patience, false).find(wanted);
+  Offer resolve(Source& source, const Selector& wanted, Patience patience, Draft& /*draft*/) override {
+    const Index index = read_index(source, patience, false);
+    const Offer& offer = index.find(wanted);
+    if (index.is_yanked(offer.id)) observer_.note(formatted("its publisher has yanked {}", offer.id.describe()));
+    return offer;
   }
 
   Contents obtain(Source& source, const Offer& offer, Draft& draft, const Record* earlier) override {
@@ -75,7 +59,7 @@ class TreeLayout final : public Layout {
       const std::vector<Member> members = draft.fetch(source, route.files(manifest));
       const Path folder = draft.lay_out(members);
       // A device may have limits that the manifest does not show.
-      const auto misfit = misfit_of(folder / kArtifactName, offer);
+      const auto misfit = machine_->misfit_of(folder / kArtifactName, offer.id.name);
       if (!misfit) return checked(manifest, folder / kArtifactName, folder, {members, {{"signer", route.signer}}});
       route = {.why_not_precompiled = *misfit};
     }
@@ -98,10 +82,16 @@ class TreeLayout final : public Layout {
     return true;  // the index does not settle it
   }
 
+  bool is_yanked(const Source& source, const Selector& entry) override {
+    return was_last_seen_yanked(cache_, source, entry);
+  }
+
   std::vector<ListedOffer> list(Source& source) override {
     const Index index = read_index(source, Patience::Full, true);
     std::vector<ListedOffer> listed;
-    for (const Offer& offer : index.offers()) listed.push_back(assess(offer, index.is_latest(offer)));
+    for (const Offer& offer : index.offers()) {
+      listed.emplace_back(assess(offer, index.is_latest(offer))).is_yanked = index.is_yanked(offer.id);
+    }
     return listed;
   }
 
@@ -113,18 +103,8 @@ class TreeLayout final : public Layout {
     return index;
   }
 
-  std::optional<std::string> misfit_of(const Path& artifact, const Offer& offer) const {
-    std::optional<Artifact> opened;
-    try {
-      opened.emplace(artifact);
-    } catch (const Error& error) {
-      return error.what();  // as when a later release compiled it
-    }
-    return obstacle_to([&] { machine_->choose(opened->plan(), offer.id.name); });
-  }
-
   std::optional<std::string> misfit_of(const Record& record) const {
-    return misfit_of(cache_.path_of(record), record.offer);
+    return machine_->misfit_of(cache_.path_of(record), record.offer.id.name);
   }
 
   bool passes(const Offer& cached, const std::optional<std::string>& objection) const {
@@ -183,7 +163,7 @@ class TreeLayout final : public Layout {
     const Path folder = draft.lay_out(members);
     std::vector<Path> models;
     for (const ModelFiles& files : manifest.models)
-      models.push_back(folder / model_member_name(models.size(), files.model));
+      models.push_back(folder / model_member_name(models.size(), files.model.name));
     const Path artifact = draft.scratch() / kArtifactName;
     observer_.progress("compile", 0, 0);
     machine_->compile(manifest, models, manifest.bound ? std::optional(folder / kBoundName) : std::nullopt, artifact);
@@ -225,6 +205,13 @@ class TreeLayout final : public Layout {
 };
 
 }  // namespace
+
+bool was_last_seen_yanked(const Cache& cache, const Source& source, const Selector& entry) try {
+  const std::optional<std::string> last = cache.recall(source.whole_location_of(kIndexPath));
+  return last && Index(*last, source.location()).is_yanked(entry);
+} catch (const Unavailable&) {
+  return false;  // the cache's copy is damaged
+}
 
 std::unique_ptr<Layout> tree_layout(const Cache& cache, std::unique_ptr<Machine> machine,
                                     std::vector<std::string> trusted_keys) {

@@ -11,4 +11,7 @@ namespace camber::tank {
 std::unique_ptr<Layout> tree_layout(const Cache& cache, std::unique_ptr<Machine> machine,
                                     std::vector<std::string> trusted_keys);
 
+// By the cache's copy of the source's index.
+bool was_last_seen_yanked(const Cache& cache, const Source& source, const Selector& entry);
+
 }  // namespace camber::tank

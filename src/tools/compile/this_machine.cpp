@@ -3,10 +3,14 @@
 #include <algorithm>
 
 #include "artifact/kernel_abi.h"
+#include "compiler/onnx/data_files.h"
 #include "compiler/targets.h"
 #include "io/arrays/npz.h"
+#include "openpilot/compose/generation.h"
 #include "runtime/device_choice.h"
 #include "tools/compile/compile_files.h"
+#include "tools/compile/load_model.h"
+#include "tools/verify/onnx/goldens.h"
 #include "tools/verify/verify.h"
 
 namespace camber {
@@ -85,6 +89,19 @@ class ThisMachine final : public tank::Machine {
   std::optional<std::string> check(const Path& artifact, const Path& inputs, const Path& golden) override {
     return failures_among(compare_with_golden(artifact, inputs, golden, {.load = load_}));
   }
+
+  void build(const tank::Manifest& recipe, const std::vector<Path>& models, const Path& folder) override {
+    CompileOptions options = options_;
+    options.model = recipe.options;
+    options.precision = recipe.precision;
+    Properties& settings = options.model.settings;
+    if (options.model.openpilot) settings = openpilot::with_settings_of_generation(models, settings);
+    const Model model = load_model(models, options.model, options.note);
+    camber::compile(model, folder / tank::kArtifactName, options);
+    write_goldens(model, folder / tank::kInputsName, folder / tank::kGoldenName, Integers::ZeroOrOne);
+  }
+
+  std::set<Path> data_named_by(const Path& model) override { return external_data_names(model); }
 
  private:
   void try_tools() {

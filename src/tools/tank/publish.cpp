@@ -1,9 +1,12 @@
 #include "tools/tank/publish.h"
 
+#include <algorithm>
+
 #include "artifact/reader.h"
 #include "compiler/compile.h"
 #include "compiler/onnx/data_files.h"
 #include "openpilot/compose/generation.h"
+#include "tank/interface_changes.h"
 #include "tank/tree/push.h"
 #include "tools/compile/load_model.h"
 #include "tools/compile/this_machine.h"
@@ -113,6 +116,42 @@ void add_bound_inputs(tank::Upload& upload, const Path& scratch) {
   if (!arrays.empty()) write_npz(upload.bound.emplace(scratch / "bound.npz"), arrays);
 }
 
+// Manifests do not state an interface, so the entry's model is read again, through links with its files' names.
+Interface interface_of(const tank::Offer& offer, const Path& tank_folder, const Path& scratch) {
+  tank::Manifest manifest = parse_manifest(offer);
+  const auto object_of = [&](const tank::Member& file) {
+    return absolute(tank_folder) / object_path_in_tree(file.digest);
+  };
+  std::vector<Path> models;
+  for (const auto& [model, data] : manifest.models) {
+    const auto link = [&, index = models.size()](const tank::Member& file) {
+      Path path = scratch / tank::model_member_name(index, file.name);
+      create_directories(path.parent_path());
+      create_symlink(object_of(file), path);
+      return path;
+    };
+    models.push_back(link(model));
+    std::ranges::for_each(data, link);
+  }
+  for (const auto& [name, tensor] :
+       manifest.bound ? read_npz(object_of(*manifest.bound)) : std::vector<NamedTensor>()) {
+    manifest.options.bound[name] = tensor;
+  }
+  return load_model(models, manifest.options, [](const std::string&) {}).interface();
+}
+
+void note_interface_changes(const tank::Pushed& pushed, const Interface& interface, const Path& tank_folder,
+                            const Path& scratch, const Observer& observer) {
+  const tank::Offer& earlier = pushed.predecessor.value();
+  try {
+    const auto changes =
+        interface_changes(earlier.id, interface_of(earlier, tank_folder, scratch), pushed.id, interface);
+    if (changes) observer.note(*changes);
+  } catch (const std::runtime_error& fault) {
+    observer.note(formatted("cannot tell whether the inputs or outputs have changed: {}", fault.what()));
+  }
+}
+
 }  // namespace
 
 std::string push_entry(const PushRequest& request, const Observer& observer) {
@@ -126,7 +165,9 @@ std::string push_entry(const PushRequest& request, const Observer& observer) {
   const Rehearsal rehearsal(upload, model, observer);
   rehearsal.try_compiled(scratch.path() / "model.camber");
   for (const Path& artifact : upload.artifacts) rehearsal.try_precompiled(artifact);
-  return push(upload, request.folder, observer);
+  const tank::Pushed pushed = push(upload, request.folder, observer);
+  if (pushed.predecessor) note_interface_changes(pushed, model.interface(), request.folder, scratch.path(), observer);
+  return pushed.id.version;
 }
 
 }  // namespace camber

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "tank/listing.h"
+#include "tools/compile/model_request.h"
 
 namespace camber {
 
@@ -27,6 +28,11 @@ struct PullRequest {
   std::optional<int> batch_size;
   bool is_dynamic = false;
   std::optional<std::string> tuned;
+
+  // For bare ONNX files. The model's files are the fallback: what to make the entry of, if the source cannot give it.
+  std::optional<std::string> sha256;
+  ModelRequest model;
+  bool has_late_fallback = false;  // the caller can come up with such files, if pull_entry asks for them
 };
 
 struct Pulled {
@@ -35,7 +41,11 @@ struct Pulled {
   std::map<std::string, Path> files;
 };
 
-Pulled pull_entry(const PullRequest& request, const Observer& observer);
+Pulled describe_entry(const tank::Cache& cache, const tank::Record& record);
+
+// Gives nothing only if a late fallback is needed. Its files then go to make_entry, in the same request.
+std::optional<Pulled> pull_entry(const PullRequest& request, const Observer& observer);
+Pulled make_entry(const PullRequest& request, const Observer& observer);
 
 // The source's entries, or without one the cache's. Only SHARK's tank is listed by `version`.
 std::vector<tank::Row> list_entries(const StoreRequest& request, const std::string& version, const Observer& observer);

@@ -438,7 +438,7 @@ def test_states_pins_and_removal(tank, client):
     assert (factor_of(old), factor_of(new)) == (2, 5)
 
     assert client("gc").stdout.startswith("removed 0 entries")
-    assert not old.exists()
+    assert factor_of(old) == 2
     assert [client.whole_factor(name, tank.root) for name in "abc"] == [5, 3, 4]
     client("remove", "b")
     assert list(client.states(tank.root).values()) == ["absent", "absent", "ready", "ready"]
@@ -449,18 +449,6 @@ def test_states_pins_and_removal(tank, client):
     client("pin", "a", "--undo")
     client("gc", "--all")
     assert {path.parent.name for path in files_under(client.cache)} == {"tank", "listings"}
-
-
-def test_a_pinned_version_outlives_an_update(tank, client):
-    tank.push("m", 2)
-    old = client.pull("m", tank.root)
-    client("pin", "m", "--version", "1")
-    tank.push("m", 3)
-    assert factor_of(client.pull("m", tank.root, "--update")) == 3
-    assert client.states(tank.root) == {("m", "1"): "ready", ("m", "2"): "ready"}
-    client("gc", "--all")
-    assert client.pull("m", tank.root, "--version", "1", "--offline") == old
-    assert factor_of(old) == 2
 
 
 def test_format_1_still_opens(tmp_path):

@@ -15,8 +15,9 @@ std::vector<Option> selector_options(tank::Selector& selector, Use name_use) {
 std::vector<Option> with_store_options(StoreRequest& store, bool& as_json, std::vector<Option> options) {
   options.insert(
       options.end(),
-      {{"--from", "SOURCE", &store.source, "A folder, an http(s) URL or gs://BUCKET/FOLDER"},
-       {"--layout", "LAYOUT", &store.layout, "How the source is arranged: camber (the default), shark or sunnypilot"},
+      {{"--from", "SOURCE", &store.source, "A folder, an http(s) URL, gs://BUCKET/FOLDER or hf://OWNER/REPO/FILE"},
+       {"--layout", "LAYOUT", &store.layout,
+        "How the source is arranged: camber (the default), carrot, onnx (one file), shark or sunnypilot"},
        {"--selector-version", "N[..M]", &store.selector_version,
         "For sunnypilot: only the bundles for these selectors"},
        {"--offline", "", &store.network.offline, "Do not touch the source"},

@@ -13,7 +13,7 @@ void print_rows(const std::vector<tank::Row>& rows, bool is_of_source) {
     const auto& [name, version, variant] = row.offer.id;
     table.push_back(
         {printable(name), printable(version), printable(variant),
-         formatted("{}{}{}", name_of(row.state), row.is_pinned ? ", pinned" : "",
+         formatted("{}{}{}{}", name_of(row.state), row.is_pinned ? ", pinned" : "", row.is_yanked ? ", yanked" : "",
                    row.obstacle ? ", does not run here" : ""),
          !is_of_source       ? printable(row.source)
          : row.download_size ? size_text(*row.download_size)

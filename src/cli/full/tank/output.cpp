@@ -49,6 +49,8 @@ void print_json(const std::vector<tank::Row>& rows) {
                  {"why_not", or_null(row.obstacle)},
                  {"state", name_of(row.state)},
                  {"pinned", row.is_pinned},
+                 {"yanked", row.is_yanked},
+                 {"previous", or_null(row.previous)},
                  {"path", row.path ? Json(row.path->string()) : Json()}});
   }
   print(list);

@@ -1,5 +1,6 @@
 #include "cli/console.h"
 #include "cli/full/interrupts.h"
+#include "cli/full/model_flags.h"
 #include "cli/full/tank/commands.h"
 #include "cli/full/tank/flags.h"
 #include "cli/full/tank/output.h"
@@ -47,14 +48,18 @@ class TankPull final : public Command {
          {"--frontend", "NAME", &request_.frontend, "For shark: torch (the default), tf or tflite"},
          {"--batch-size", "N", &request_.batch_size, "For shark: the model's batch size (default 1)"},
          {"--dynamic", "", &request_.is_dynamic, "For shark: the model with dynamic shapes"},
-         {"--tuned", "NAME", &request_.tuned, "For shark: the model tuned for this, such as cuda"}});
-    return options;
+         {"--tuned", "NAME", &request_.tuned, "For shark: the model tuned for this, such as cuda"},
+         {"--sha256", "HASH", &request_.sha256, "For the URL of an ONNX file: the hash that it must have"},
+         {"--fallback", "MODEL.onnx...", &fallback_, "Make the entry from these if the source cannot give it",
+          Use::Greedy}});
+    return flags_.added_to(options);
   }
 
   ExitStatus run() override try {
+    request_.model = flags_.request(fallback_);
     const InterruptCleanup cleanup;
     PullProgress progress(progress_lines_);
-    const Pulled pulled = pull_entry(request_, {note, std::bind_front(&PullProgress::update, &progress)});
+    const Pulled pulled = pull_entry(request_, {note, std::bind_front(&PullProgress::update, &progress)}).value();
     as_json_ ? print_json(pulled) : print_line("{}", pulled.path.string());
     return ExitStatus::Success;
   } catch (const tank::Mismatch& mismatch) {
@@ -63,6 +68,8 @@ class TankPull final : public Command {
 
  private:
   PullRequest request_;
+  ModelFlags flags_;
+  std::vector<Path> fallback_;
   bool as_json_ = false;
   bool progress_lines_ = false;
 };

@@ -81,6 +81,23 @@ class TankPin final : public CacheCommand {
   bool undo_ = false;
 };
 
+class TankRollback final : public CacheCommand {
+  std::vector<Option> own_options() override {
+    std::vector<Option> options = selector_options(selector_);
+    options.push_back({"--json", "", &as_json_, "Print JSON, as pull does"});
+    return options;
+  }
+
+  ExitStatus run_on(const tank::Cache& cache) override {
+    const Pulled restored = describe_entry(cache, roll_back(cache, selector_).front());
+    note(formatted("pulls now give {}, until one has --update", restored.record.offer.id.describe()));
+    as_json_ ? print_json(restored) : print_line("{}", restored.path.string());
+    return ExitStatus::Success;
+  }
+
+  bool as_json_ = false;
+};
+
 class TankRemove final : public CacheCommand {
   std::vector<Option> own_options() override { return selector_options(selector_); }
   ExitStatus run_on(const tank::Cache& cache) override { return report(remove_entries(cache, selector_)); }
@@ -100,6 +117,7 @@ class TankGc final : public CacheCommand {
 
 std::unique_ptr<Command> tank_verify_command() { return std::make_unique<TankVerify>(); }
 std::unique_ptr<Command> tank_pin_command() { return std::make_unique<TankPin>(); }
+std::unique_ptr<Command> tank_rollback_command() { return std::make_unique<TankRollback>(); }
 std::unique_ptr<Command> tank_remove_command() { return std::make_unique<TankRemove>(); }
 std::unique_ptr<Command> tank_gc_command() { return std::make_unique<TankGc>(); }
 

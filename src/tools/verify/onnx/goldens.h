@@ -5,7 +5,11 @@
 
 namespace camber {
 
+// What integer inputs of more than a byte may be. Only 0 and 1 suit every mask and table, so they are for a model of
+// which nothing is known.
+enum class Integers : uint8_t { Small, ZeroOrOne };
+
 // Writes seeded inputs and the interpreter's outputs, as two .npz files.
-void write_goldens(const Model& model, const Path& inputs, const Path& golden);
+void write_goldens(const Model& model, const Path& inputs, const Path& golden, Integers integers = Integers::Small);
 
 }  // namespace camber
