@@ -70,7 +70,13 @@ def json_facts(program: Path, fixtures: Path) -> Iterator[str]:
             "tank pull": ("tank", "pull", entry["name"], *source, *cache),
             "tank list": ("tank", "list", *source, *cache),
             "tank verify": ("tank", "verify", *cache),
+            "tank rollback": ("tank", "rollback", "twice", "--cache", folder / "updated"),
         }
+        for version in ("1", "2"):
+            printed(program, "tank", "push", "twice", onnx, "--version", version, "--to", folder / "own")
+            printed(
+                program, "tank", "pull", "twice", "--from", folder / "own", "--update", "--cache", folder / "updated"
+            )
         for subject, arguments in commands.items():
             yield from key_facts(subject, json.loads(printed(program, *arguments, "--json")))
 
