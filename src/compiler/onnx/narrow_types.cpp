@@ -62,7 +62,7 @@ Expr to_power_of_two(const Expr& x, const NarrowType& type, const Rounding& roun
 Expr to_float(const Expr& x, const NarrowType& type, const Rounding& rounding) {
   Expr y = with_fraction_of(x, type.fraction_bits, 1 - type.bias, std::ilogb(type.largest));
   if (type.specials == Specials::NanForNoZero) y = y + 0.0;
-  const Expr saturated = clipped(y, -type.largest, type.largest);
+  Expr saturated = clipped(y, -type.largest, type.largest);
   if (type.specials == Specials::None) return select(is_nan(x), ir::literal(x->dtype, 0), saturated);
   if (rounding.saturates && type.bits == 8) return saturated;
   return select(unary(Op::Abs, y) <= type.largest, y, x * (type.specials == Specials::Ieee ? INFINITY : NAN));

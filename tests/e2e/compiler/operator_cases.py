@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from onnx import TensorProto, numpy_helper
+from onnx import TensorProto, helper, numpy_helper
 
 RNG = np.random.default_rng(0)
 INT64_MAX, INT64_MIN = 2**63 - 1, -(2**63)
@@ -566,6 +566,10 @@ def few_bits():
     table, scales, rows = Known(packed(9, 24)), weights(9, 3), whole(-9, 9, 2, 4)
     for zeros in (None, Known(packed(9, 2))):
         yield case("GatherBlockQuantized", table, rows, scales, zeros, block_size=16, domain="com.microsoft")
+    int4 = helper.tensor_dtype_to_np_dtype(TensorProto.INT4)
+    table, zeros = Known(whole(-8, 8, 90, 50, dtype=int4)), Known(whole(-8, 8, 6, 50, dtype=int4))
+    options = {"block_size": 16, "quantize_axis": 0, "gather_axis": 1, "domain": "com.microsoft"}
+    yield case("GatherBlockQuantized", table, rows, weights(6, 50), zeros, opset=21, **options)
 
 
 def quantised_lstms():

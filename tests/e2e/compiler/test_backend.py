@@ -40,7 +40,8 @@ def test_node(name):
                 prepared.run(inputs)
             continue
         outputs = load(data, "output", model.graph.output)
-        if name.startswith("test_dft_inverse"):  # the files hold a float32 FFT's rounding, 1.9e-7, where the answer is 0
+        if name.startswith("test_dft_inverse"):
+            # The files hold a float32 FFT's rounding, 1.9e-7, where the answer is 0.
             exact = np.fft.ifft(inputs[0] @ [1, 1j], axis=1)
             np.testing.assert_allclose(outputs[0] @ [1, 1j], exact, rtol=1e-6, atol=1e-6)
             outputs = [np.stack([exact.real, exact.imag], -1).astype(np.float32)]

@@ -110,8 +110,9 @@ def test_weights_stay_small(name, tmp_path):
     outputs = [layer.output[0] for layer in layers]
     model = make_model(nodes + layers, inputs, outputs, stored, opset=23)
     artifact = compile_model(model, tmp_path)
-    assert artifact.stat().st_size < 1.05 * model.ByteSize() + 100_000
-    assert_matches(run_artifact(artifact, inputs), run_oracle(oracle(make_model(layers, inputs, outputs, real)), inputs))
+    assert artifact.stat().st_size < 1.05 * model.ByteSize() + 200_000  # the code, which for OpenCL is source
+    expected = run_oracle(oracle(make_model(layers, inputs, outputs, real)), inputs)
+    assert_matches(run_artifact(artifact, inputs), expected)
 
 
 def test_matmul_n_bits_stays_small(tmp_path):

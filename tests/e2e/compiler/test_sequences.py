@@ -43,7 +43,8 @@ def test_every_operator_and_control_flow(tmp_path):
         stacked = ConcatFromSequence<axis = -1, new_axis = 1>(fewer)
 
         none = SequenceEmpty()
-        grown = Loop(three, "", none) <body = body (int64 n, bool go, seq(float[7]) list) => (bool on, seq(float[7]) more) {
+        grown = Loop(three, "", none) <body = body (int64 n, bool go, seq(float[7]) list)
+                                            => (bool on, seq(float[7]) more) {
             on = Identity(go)
             picked = SequenceAt(rows, n)
             more = SequenceInsert(list, picked, zero)
