@@ -5,6 +5,8 @@
 #include <charconv>
 #include <cmath>
 #include <csignal>
+#include <functional>
+#include <map>
 #include <sstream>
 #include <vector>
 
@@ -91,10 +93,29 @@ std::optional<Probed> probe(const Descriptor& video, const std::string& entries,
   const std::optional<Path> program = find_program("ffprobe");
   if (!program) return std::nullopt;
   Command command = with_input({program->string()}, "error", options);
-  add(command, {"-select_streams", "V:0", "-show_entries", "stream=" + entries, "-of", "default=noprint_wrappers=1"});
+  add(command, {"-select_streams", "V:0", "-show_entries", entries, "-of", "default=noprint_wrappers=1"});
   StreamingProcess process(command, video);
   return Probed{read_to_end(process.output()), process.finish().output};
 }
+
+// ffmpeg calls these errors, though they are about what a camera adds beside its pictures, or about the sound.
+bool is_harmless(std::string_view line) {
+  constexpr std::array kSigns = {"SEI ",   " SEI", "APP fields", "EXIF",   "[aac",  "[ac3 ",
+                                 "[eac3 ", "[mp2", "[mp3",       "[opus ", "[pcm_", "Last message repeated"};
+  return std::ranges::any_of(kSigns, [&](const char* sign) { return line.find(sign) != std::string_view::npos; });
+}
+
+template <class Test>
+std::string lines_of(const std::string& log, const Test& is_wanted) {
+  std::string wanted;
+  std::istringstream lines(log);
+  for (std::string line; std::getline(lines, line);) {
+    if (is_wanted(line)) wanted += line + '\n';
+  }
+  return wanted;
+}
+
+std::string complaints_in(const std::string& log) { return lines_of(log, std::not_fn(is_harmless)); }
 
 // Goes by the first line, without the "[h264 @ 0x5581]" or the name of the input that may lead it.
 std::string fault_in(std::string_view log) {
@@ -127,31 +148,34 @@ std::optional<double> Ffmpeg::await_frame() {
   return seconds_in(line);
 }
 
+bool Ffmpeg::has_complained() const { return !complaints_in(process_.errors_so_far()).empty(); }
+
 // ffmpeg hides some damage and still exits with 0, but not without a word.
 std::optional<std::string> Ffmpeg::finish() {
   const ProcessResult result = process_.finish();
-  if (result.succeeded && result.output.empty()) return std::nullopt;
+  const std::string complaints = complaints_in(result.output);
+  if (result.succeeded && complaints.empty()) return std::nullopt;
   // 255 is ffmpeg's own status for a signal that it caught.
   constexpr std::array kStopped = {255, 128 + SIGHUP, 128 + SIGINT, 128 + SIGKILL, 128 + SIGTERM};
   if (result.output.empty() || std::ranges::count(kStopped, result.status) > 0) {
     fail(ErrorKind::Environment, "ffmpeg was stopped from outside, or for lack of memory");
   }
-  return fault_in(result.output);
+  return fault_in(complaints.empty() ? result.output : complaints);
 }
 
 // How far ffmpeg has decoded ahead is a matter of chance. ffprobe decodes no more than it is told to.
 std::optional<std::string> Ffmpeg::fault_within(int64_t frames) const {
-  std::string log = process_.errors_so_far();
+  std::string log = complaints_in(process_.errors_so_far());
   if (log.empty()) return std::nullopt;
   const std::string packets = formatted("%+#{}", frames + claims_of(*video_).reorder_depth);
-  if (const auto again = probe(*video_, "nb_read_frames", {"-count_frames", "-read_intervals", packets})) {
-    log = again->errors;
+  if (const auto again = probe(*video_, "stream=nb_read_frames", {"-count_frames", "-read_intervals", packets})) {
+    log = complaints_in(again->errors);
   }
   return log.empty() ? std::nullopt : std::optional(fault_in(log));
 }
 
 VideoClaims claims_of(const Descriptor& video) {
-  const std::optional<Probed> probed = probe(video, "nb_frames,has_b_frames,color_space");
+  const std::optional<Probed> probed = probe(video, "stream=nb_frames,has_b_frames,color_space");
   if (!probed) return {};
   const std::string& entries = probed->entries;
   const auto states = [&](const char* matrix) { return entries.find(matrix) != std::string::npos; };
@@ -159,6 +183,51 @@ VideoClaims claims_of(const Descriptor& video) {
           states("=bt709")    ? ColorMatrix::Bt709
           : states("=bt2020") ? ColorMatrix::Bt2020
                               : ColorMatrix::Bt601};
+}
+
+std::vector<Packet> packets_of(const Descriptor& video) {
+  std::vector<Packet> packets;
+  std::istringstream lines(probe(video, "packet=pos,flags").value_or(Probed()).entries);
+  for (std::string line; std::getline(lines, line);) {
+    if (line.starts_with("pos=")) packets.push_back({number_after("pos=", line).value_or(-1)});
+    if (line.starts_with("flags=K") && !packets.empty()) packets.back().is_key = true;
+  }
+  return packets;
+}
+
+std::string container_of(const Descriptor& video) {
+  const std::string entry = probe(video, "format=format_name").value_or(Probed()).entries;
+  const size_t start = entry.find('=') + 1;
+  return entry.substr(start, entry.find_first_of(",\n") - start);
+}
+
+bool has_damage(const Descriptor& video) {
+  const auto probed = probe(video, "stream=nb_read_frames", {"-count_frames", "-skip_loop_filter", "all"});
+  return probed && !complaints_in(probed->errors).empty();
+}
+
+// Copying leaves out what precedes the first key frame. The decoders still complain of it while ffmpeg probes.
+void copy_from_first_key_frame(const Descriptor& video, const Descriptor& copy) {
+  const std::string reader = container_of(video);
+  const std::map<std::string, std::string> writers = {{"mov", "mp4"}, {"mpegvideo", "mpeg2video"}};
+  const bool is_bare = reader == "h264" || reader == "hevc" || reader == "mpegvideo" || reader == "m4v";
+  Command command =
+      with_input({ffmpeg_program(), "-nostdin"}, "error", {"-probesize", "100M", "-analyzeduration", "60M"});
+  if (!is_bare) add(command, {"-xerror"});
+  add(command, {"-map", "0:V:0", "-c", "copy", "-f", writers.contains(reader) ? writers.at(reader) : reader});
+  add(command, {"-y", "file:/dev/fd/3"});
+  StreamingProcess process(command, video, copy);
+  read_to_end(process.output());
+  const ProcessResult result = process.finish();
+  if (result.output.find(errno_text(ENOSPC)) != std::string::npos) {
+    fail(ErrorKind::Environment, "there is no room for a copy from its first key frame; TMPDIR says where that goes");
+  }
+  const std::string of_the_file = lines_of(result.output, [&](const std::string& line) {
+    return !line.starts_with('[') ? !result.succeeded : !is_bare && line.starts_with("[" + reader);
+  });
+  if (!result.succeeded || !of_the_file.empty()) {
+    reject("{}", fault_in(of_the_file.empty() ? result.output : of_the_file));
+  }
 }
 
 // ffmpeg falls back on -framerate, so an absurd one shows that the stream states none. Version 4.4 also uses it for

@@ -23,6 +23,9 @@ class Ffmpeg {
   // Call it before reading each frame, the one past the end included. Gives that frame's timestamp in seconds, if any.
   std::optional<double> await_frame();
 
+  // Whether it has said anything so far that is not harmless.
+  bool has_complained() const;
+
   // Call it once, after the output has ended. Says what is wrong with the video, if anything is. An ffmpeg that was
   // stopped from outside, or that lacks something, is a failure of the environment.
   std::optional<std::string> finish();
@@ -45,6 +48,24 @@ struct VideoClaims {
 };
 
 VideoClaims claims_of(const Descriptor& video);
+
+// A coded picture.
+struct Packet {
+  int64_t position = 0;
+  bool is_key = false;
+};
+
+// In the file's order. Empty if there is no ffprobe.
+std::vector<Packet> packets_of(const Descriptor& video);
+
+// ffmpeg's name for the kind of file, such as "mpegts". Empty if there is no ffprobe.
+std::string container_of(const Descriptor& video);
+
+// Decodes every picture to find out.
+bool has_damage(const Descriptor& video);
+
+// Writes the video stream from its first key frame on, as it is coded, into the same kind of file.
+void copy_from_first_key_frame(const Descriptor& video, const Descriptor& copy);
 
 // The frames a second that the headers of a bare H.264, HEVC or MJPEG stream state, if they do.
 std::optional<double> rate_of_bare_stream(const Descriptor& stream);
