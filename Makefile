@@ -75,6 +75,7 @@ bench: build
 	build/bench/kernel_bench
 	PYTHONPATH=build/python $(PYTHON) bench/python_overhead.py
 	PYTHONPATH=build/python $(PYTHON) bench/replay_overlap.py
+	PYTHONPATH=build/python:tools $(PYTHON) bench/route_logs.py
 	PYTHONPATH=tools $(PYTHON) bench/tank_download.py
 
 test-aarch64: build aarch64

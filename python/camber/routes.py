@@ -26,18 +26,23 @@ def segment_named(folder_name: str) -> tuple[str, int] | None:
     return _native.segment_named(os.fsencode(folder_name))
 
 
+def _warn(notes: list[str]) -> None:
+    for note in notes:
+        logging.getLogger("camber").warning("%s", note)
+
+
 class Player(Loaded):
     """A driving or driver-monitoring model, loaded once for any number of routes and cameras.
 
     Args:
         focal: In pixels, as is `wide_focal`. By default each is looked up from the frame size.
-        calib: Like `speed` and `right_hand_drive`, it holds where a segment's frame data does not give it.
-        speed: In m/s. By default it is the model's own estimate.
+        calib: Like `speed` and `right_hand_drive`, it overrides a segment's log, and its frame data overrides both.
+        speed: In m/s. With none from anywhere, it is the model's own estimate.
         load_options: As for `camber.load`.
     """
 
     files: tuple[str, ...]
-    """Those of SEGMENT_FILES that this model reads. Only the first is required."""
+    """Those of SEGMENT_FILES that this model reads. The videos come first, and of each kind of file the best."""
 
     def __init__(
         self,
@@ -45,13 +50,14 @@ class Player(Loaded):
         *,
         focal: float | None = None,
         wide_focal: float | None = None,
-        calib: ArrayLike = (0, 0, 0),
+        calib: ArrayLike | None = None,
         speed: float | None = None,
-        right_hand_drive: bool = False,
+        right_hand_drive: bool | None = None,
         **load_options: Unpack[LoadOptions],
     ) -> None:
-        angles, speed = numbers(calib, "calib", *ANGLE_SHAPES), optional_number(speed, "speed")
-        if not all(map(math.isfinite, (*angles, speed or 0))):
+        angles = None if calib is None else numbers(calib, "calib", *ANGLE_SHAPES)
+        speed = optional_number(speed, "speed")
+        if not all(map(math.isfinite, (*(angles or ()), speed or 0))):
             raise Error(f"calib and speed must be finite, not {angles} and {speed}")
         if speed is not None and speed < 0:
             raise Error(f"speed must be 0 or more, not {speed}")
@@ -63,13 +69,16 @@ class Player(Loaded):
             optional_number(wide_focal, "wide_focal"),
             angles,
             speed,
-            truth(right_hand_drive, "right_hand_drive"),
+            None if right_hand_drive is None else truth(right_hand_drive, "right_hand_drive"),
         )
         self.files = tuple(self._player.files)
         self._playing: object = None  # stands for the segment that was begun and has not reached its end
 
     def play(self, segment: PathLike) -> Iterator[dict[str, Array]]:
-        """Each frame's result, as the pipeline's `step` gives it, with `frame_id` if the frame data has one.
+        """Each frame's result, as the pipeline's `step` gives it, with `frame_id` if the log or the frame data has one.
+
+        `segment` is a folder, or in a flat download what its files' names start with, such as "downloads/ROUTE--3".
+        What is left out or assumed is said to the logger "camber".
 
         History carries on from the last segment. A broken one raises SegmentError, perhaps after some frames. After
         that, or any segment that was left unfinished, call `reset`.
@@ -79,16 +88,16 @@ class Player(Loaded):
             raise Error("the last segment was not played to its end, so its history cannot carry on; call reset()")
         self._playing = mine = object()
         try:
-            if note := self._player.open(folder):
-                logging.getLogger("camber").warning("%s", note)
+            _warn(self._player.open(folder))
             while (result := self._player.next()) is not None:
                 yield result
                 if self._playing is not mine:
                     raise Error("the player was reset in the middle of this segment")
+            _warn(self._player.finish())
+            self._playing = None
         finally:
             if self._playing is mine:
                 self._player.close()
-        self._playing = None
 
     def reset(self) -> None:
         """Forget every earlier frame."""

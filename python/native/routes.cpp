@@ -7,28 +7,49 @@ namespace {
 
 using namespace replay;
 
+nb::list listed(const std::vector<std::string>& notes) {
+  nb::list texts;
+  for (const std::string& note : notes) texts.append(to_python(note));
+  return texts;
+}
+
 // Plays one segment at a time.
 class BoundPlayer {
  public:
   // Takes the session over.
   BoundPlayer(Session& session, std::optional<double> focal, std::optional<double> wide_focal,
-              const std::array<float, 3>& calibration, std::optional<double> speed, bool right_hand_drive)
-      : player_(std::move(session), {focal, wide_focal}),
-        usual_{{calibration[0], calibration[1], calibration[2]}, speed, 0, right_hand_drive},
-        last_(usual_) {}
+              const std::optional<std::array<float, 3>>& angles, std::optional<double> speed,
+              std::optional<bool> right_hand_drive)
+      : focal_{focal, wide_focal},
+        player_(std::move(session), focal_),
+        given_{.speed = speed, .right_hand_drive = right_hand_drive} {
+    if (angles) given_.calibration = {(*angles)[0], (*angles)[1], (*angles)[2]};
+  }
 
   std::vector<std::string> files() const { return segment_files(player_.pipeline()); }
 
-  // Gives a note for the user, which may be empty.
-  nb::str open(const nb::bytes& folder) {
+  // Gives notes for the user.
+  nb::list open(const nb::bytes& segment) {
     const ExclusiveUse use(busy_);
-    const Path path(std::string(folder.c_str(), folder.size()));
+    const std::array paths = {Path(std::string(segment.c_str(), segment.size()))};
+    Route route;
     {
       const WithoutGil unlocked;
-      footage_.emplace(std::vector{segment_in(path, player_.pipeline())}, FootageOptions{last_});
+      route = route_of(paths, player_.pipeline());
+      if (footage_) footage_->go_on(route.clips[0]);
+      if (!footage_) footage_.emplace(route.clips, FootageOptions{given_});
       player_.take(footage_->format());
     }
-    return to_python(note_on_columns(footage_->format()).value_or(""));
+    for (const auto& note : {note_on_columns(footage_->format()), note_on_camera(footage_->format(), focal_)}) {
+      if (note) route.notes.push_back(*note);
+    }
+    return listed(route.notes);
+  }
+
+  // After the last frame; likewise.
+  nb::list finish() {
+    const ExclusiveUse use(busy_);
+    return listed(footage_.value().take_notes());
   }
 
   std::optional<nb::dict> next() {
@@ -46,7 +67,6 @@ class BoundPlayer {
   void reset() {
     const ExclusiveUse use(busy_);
     player_.reset();
-    last_ = usual_;
   }
 
  private:
@@ -56,14 +76,13 @@ class BoundPlayer {
     const Shot* shot = footage_->next();
     if (shot == nullptr) return false;
     if (player_.step(*shot) != StepStatus::Committed) fail(ErrorKind::NonFinite, "the model gave NaN or infinity");
-    last_ = shot->conditions;
     return true;
   }
 
+  FocalLengths focal_;
   Player player_;
-  Conditions usual_;
-  Conditions last_;
-  std::optional<Footage> footage_;
+  KnownConditions given_;
+  std::optional<Footage> footage_;  // of every segment since the last reset
   std::atomic_flag busy_;
 };
 
@@ -96,10 +115,12 @@ void bind_routes(nb::module_& module) {
     return segment_files(driver_monitor ? Pipeline::DriverMonitor : Pipeline::Driving);
   });
   nb::class_<BoundPlayer>(module, "Player")
-      .def(nb::init<Session&, Number, Number, const std::array<float, 3>&, Number, bool>())
+      .def(
+          nb::init<Session&, Number, Number, const std::optional<std::array<float, 3>>&, Number, std::optional<bool>>())
       .def_prop_ro("files", &BoundPlayer::files)
       .def("open", blaming_the_segment(&BoundPlayer::open))
       .def("next", blaming_the_segment(&BoundPlayer::next))
+      .def("finish", &BoundPlayer::finish)
       .def("close", &BoundPlayer::close)
       .def("reset", &BoundPlayer::reset);
 }

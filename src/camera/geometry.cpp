@@ -55,9 +55,12 @@ Matrix about_z(double angle) {
   return {std::cos(angle), -std::sin(angle), 0, std::sin(angle), std::cos(angle), 0, 0, 0, 1};
 }
 
-Matrix pixel_from_ray(const Intrinsics& k) { return {k.focal, 0, k.center_x, 0, k.focal, k.center_y, 0, 0, 1}; }
+Matrix pixel_from_ray(const Intrinsics& k) {
+  return {k.focal, 0, k.center_x, 0, k.focal * k.stretch, k.center_y, 0, 0, 1};
+}
 Matrix ray_from_pixel(const Intrinsics& k) {
-  return {1 / k.focal, 0, -k.center_x / k.focal, 0, 1 / k.focal, -k.center_y / k.focal, 0, 0, 1};
+  const double vertical = k.focal * k.stretch;
+  return {1 / k.focal, 0, -k.center_x / k.focal, 0, 1 / vertical, -k.center_y / vertical, 0, 0, 1};
 }
 
 }  // namespace

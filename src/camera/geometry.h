@@ -17,6 +17,7 @@ struct Intrinsics {
   double focal = 0;
   double center_x = 0;
   double center_y = 0;
+  double stretch = 1;  // the vertical focal length over `focal`, in a picture that was scaled out of proportion
 };
 
 // How the device is turned from the direction of travel, in radians, about axes that point forward, right and down.

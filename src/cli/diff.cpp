@@ -6,6 +6,7 @@
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "cli/json.h"
+#include "cli/published_recording.h"
 #include "tools/diff/page.h"
 
 namespace camber::cli {
@@ -60,7 +61,8 @@ void print_report(const diff::Report& report) {
 class Diff final : public Command {
  public:
   std::vector<Option> options() override {
-    return {{"A.npz", "", &a_, "The reference", Use::Required},
+    return {{"A.npz", "", &a_, "The reference: a recording, or a route for what the car's own model published",
+             Use::Required},
             {"B.npz", "", &b_, "The recording to judge against it", Use::Required},
             {"--atol", "A", &options_.tolerance.atol, "Allow each float a difference of A + R * |the reference|"},
             {"--rtol", "R", &options_.tolerance.rtol, "Both default to 1e-4"},
@@ -79,7 +81,7 @@ class Diff final : public Command {
     options_.with_values = html_.has_value();
     ProgressBar bar(std::chrono::seconds(1));
     options_.progress = [&](int done, int total) { bar.update("comparing", done, total); };
-    const diff::Report report = diff::compare_recordings(a_, b_, options_);
+    const diff::Report report = compare();
     if (html_) write_file(*html_, bytes_of(diff::page_of(report)));
     std::ranges::for_each(report.notes, note);
     if (json_) {
@@ -91,6 +93,20 @@ class Diff final : public Command {
   }
 
  private:
+  diff::Report compare() const {
+    const std::unique_ptr<PublishedRecording> a = record_published(a_, b_);
+    const std::unique_ptr<PublishedRecording> route_b = a ? nullptr : record_published(b_, a_);
+    const PublishedRecording* route = a ? a.get() : route_b.get();
+    if (route == nullptr) return diff::compare_recordings(a_, b_, options_);
+    if (html_) check_output_path(*html_, route->logs);
+    diff::Options options = options_;
+    options.ignore.insert(options.ignore.end(), route->unpublished.begin(), route->unpublished.end());
+    diff::Report report = diff::compare_recordings(a ? route->path : a_, a ? b_ : route->path, options);
+    (a ? report.a : report.b).path = (a ? a_ : b_).string();
+    report.notes.insert(report.notes.begin(), route->notes.begin(), route->notes.end());
+    return report;
+  }
+
   Path a_;
   Path b_;
   std::vector<std::string> tolerances_;

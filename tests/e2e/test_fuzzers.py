@@ -67,8 +67,17 @@ def frame_data_seeds(_folder):
     return [*SAVED.values(), *map(str.encode, BAD_DATA.values())]
 
 
+def log_seeds(_folder):
+    import make_logs as logs
+
+    frame = logs.index(logs.ROAD, logs.START, 7, 0, 0) + logs.index(logs.WIDE, logs.START, 7, 0, 0)
+    car = logs.speed(1, 20) + logs.calibration(2, (0, 0.1, 0), 1.3) + logs.car(3, 0.1, 0.5) + logs.driver(4, True)
+    plain = [frame + car, logs.model(5, 7, lead_prob=np.ones(3)), logs.summary(6, 7), frame + bytes(64)]
+    return [logs.packed(log, name) for log in plain for name in ("rlog", "rlog.zst", "rlog.bz2")]
+
+
 @pytest.mark.parametrize(
-    "seeds", [artifact_seeds, npy_seeds, zip_seeds, y4m_seeds, frame_data_seeds, slices_seeds, onnx_seeds]
+    "seeds", [artifact_seeds, npy_seeds, zip_seeds, y4m_seeds, frame_data_seeds, log_seeds, slices_seeds, onnx_seeds]
 )
 def test_fuzzer(seeds, tmp_path):
     program = FUZZERS / seeds.__name__.replace("seeds", "fuzzer")

@@ -75,8 +75,8 @@ def make_parser() -> argparse.ArgumentParser:
     add = parser.add_argument_group("as for camber replay").add_argument
     add("--focal", type=length, metavar="F", help="the road or cabin camera's focal length in pixels")
     add("--wide-focal", type=length, metavar="F", help="the wide camera's")
-    add("--calib", type=angles, default=(0.0, 0.0, 0.0), metavar="ROLL,PITCH,YAW", help="in radians (default 0,0,0)")
-    add("--speed", type=speed, metavar="M/S", help="the car's (default: the model's own estimate)")
+    add("--calib", type=angles, metavar="ROLL,PITCH,YAW", help="in radians (default: the log's, or 0,0,0)")
+    add("--speed", type=speed, metavar="M/S", help="the car's (default: the log's, or the model's own estimate)")
     add("--right-hand-drive", action="store_true", help="the driver sits on the right")
     add("--device", type=device, default="auto", help="auto (the default), cpu, cuda or opencl[:N]")
     add("--threads", type=count, default=1, metavar="N", help="for each worker's steps on a CPU (default 1)")

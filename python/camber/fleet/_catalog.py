@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from camber._errors import Error
 from camber.fleet._messages import say
-from camber.fleet._storage import Listing, Stamp, Storage, joined, name_of
+from camber.fleet._storage import File, Listing, Storage, joined, name_of
 from camber.routes import SEGMENT_FILES, segment_named
 
 
@@ -14,7 +14,7 @@ from camber.routes import SEGMENT_FILES, segment_named
 class Segment:
     number: int
     folder: str
-    files: dict[str, Stamp | None]
+    files: dict[str, File]
     fault: str | None  # as far as the listing shows
 
 
@@ -43,7 +43,7 @@ def find_routes(storage: Storage) -> tuple[list[Route], list[str]]:
         name = joined(parent, prefix) or top
         if not prefix and (name in prefixed or (not parent and (top, "") in grouped)):
             name = f"{parent or '.'}/"  # NAME/0 beside NAME--0 is another route
-        if prefix or any(segment.files or segment.fault for segment in segments):
+        if prefix or any(has_video(segment.files) or segment.fault for segment in segments):
             routes.append(Route(name.encode(errors="backslashreplace").decode(), segments))
         else:
             say("note", f"'{name}' is taken for no route, since its numbered folders have no {SEGMENT_FILES[0]}")
@@ -56,7 +56,7 @@ def find_routes(storage: Storage) -> tuple[list[Route], list[str]]:
         elif listing.files:
             files = " and ".join(sorted(listing.files))
             line = f"'{path or top}' is not named like a segment (ROUTE--3 or 3), so nothing reads its {files}"
-            if any(name.endswith(".hevc") for name in listing.files):
+            if has_video(listing.files):
                 left_out.append(line)
             else:
                 say("note", line)
@@ -64,6 +64,14 @@ def find_routes(storage: Storage) -> tuple[list[Route], list[str]]:
         example = f"one has numbered folders, as in ROUTE--0/{SEGMENT_FILES[0]} or ROUTE/0/{SEGMENT_FILES[0]}"
         raise Error(f"there is no route under '{storage.location}'; {left_out[0] if left_out else example}")
     return sorted(routes, key=lambda route: route.name), left_out
+
+
+def is_video(name: str) -> bool:
+    return name.endswith((".hevc", ".ts"))
+
+
+def has_video(files: dict[str, File]) -> bool:
+    return any(map(is_video, files))
 
 
 def ancestors(path: str) -> list[str]:

@@ -17,7 +17,7 @@ from camber.fleet._cluster import Staff
 from camber.fleet._messages import counted, reason, say
 from camber.fleet._progress import Progress, Step
 from camber.fleet._settings import Settings, Variant
-from camber.fleet._storage import Storage, joined
+from camber.fleet._storage import Storage
 from camber.fleet._table import Table
 from camber.fleet._worker import Played, Worker
 
@@ -123,7 +123,7 @@ class Crew:
         variant: Variant = await hand.call("load", self._artifact, self._name, settings, self._routes)
         if self._table.variant is None:
             self._table.begin(variant)
-        elif variant != self._table.variant:
+        elif (variant.device, variant.target) != (self._table.variant.device, self._table.variant.target):
             raise UnavailableError(
                 f"{hand} runs the variant {variant.target}, whose bits may differ from those of the table's"
                 f" {self._table.variant.target}; start a new table, with a --target that every node runs"
@@ -169,10 +169,11 @@ class Crew:
         if failure := await self._deliver(hand, segment, progress):
             progress.failures[segment.number] = failure
             return False
-        played: Played = await hand.call("play", progress.route.name, segment.number, segment.folder, restart, keep)
-        if played.notes and not progress.has_had_note:  # each segment of a route would say the same
-            progress.has_had_note = True
-            say("note", "; ".join(played.notes))
+        played: Played = await hand.call("play", progress.route.name, segment.number, restart, keep)
+        for note in played.notes:
+            if note not in progress.notes:  # each segment of a route may say the same
+                progress.notes.add(note)
+                say("note", note)
         if played.fault:
             if keep:
                 await asyncio.to_thread(self._table.add_broken, progress.id, segment.number, step.key, played.fault)
@@ -190,20 +191,21 @@ class Crew:
 
     async def _deliver(self, hand: Hand, segment: Segment, progress: Progress) -> str | None:
         """Send the segment's files unless the worker can read them itself. Returns why the driver cannot either."""
-        files = progress.files_of(segment)
-        obstacle = await hand.call("fetch", segment.folder, files)
-        if obstacle is None:
+        files = progress.inputs_of(segment)
+        lacking, obstacle = await hand.call("fetch", files)
+        if not lacking:
             return None
-        for name in files:
-            path = joined(segment.folder, name)
-            blocks = self._routes.read(path)
-            await hand.call("receive", name, b"")
+        for name in lacking:
+            file = files[name]
+            blocks = self._routes.read(file.path)
+            await hand.call("receive", file, b"")
             try:
                 while block := await asyncio.to_thread(next, blocks, b""):
-                    await hand.call("receive", name, block)
+                    await hand.call("receive", file, block)
             except OSError as error:
-                await asyncio.to_thread(self._routes.stamp, path)  # raises if it is the whole store that is away
-                return f"cannot read {name}: {reason(error)}"
+                await asyncio.to_thread(self._routes.stamp, file.path)  # raises if it is the whole store that is away
+                await hand.call("discard", file)
+                return f"cannot read {file.path}: {reason(error)}"
         if hand.node not in self._nodes_served:
             self._nodes_served.add(hand.node)
             say("note", f"node {hand.node} cannot read '{segment.folder}' ({obstacle}), so the driver sends such files")

@@ -2,11 +2,12 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from functools import cached_property
 from itertools import pairwise
 from typing import NamedTuple
 
-from camber.fleet._catalog import Route, Segment
-from camber.fleet._storage import Stamp
+from camber.fleet._catalog import Route, Segment, is_video
+from camber.fleet._storage import File
 from camber.fleet._table import Table, digest, route_id
 
 
@@ -16,8 +17,14 @@ class Step(NamedTuple):
 
 
 def kind_of_file(name: str) -> str:
-    """frames.csv and frames.jsonl stand in for each other."""
-    return name.partition(".")[0]
+    """Files of a kind stand in for each other, as frames.csv and frames.jsonl do, or rlog.zst and qlog."""
+    stem = name.partition(".")[0]
+    return "log" if stem in ("rlog", "qlog") else stem
+
+
+def is_recorded(name: str, file: File | None) -> bool:
+    """A device that is switched off may have made a file and written nothing."""
+    return file is not None and (kind_of_file(name) == "frames" or file.stamp is None or file.stamp.size > 0)
 
 
 class Progress:
@@ -25,8 +32,8 @@ class Progress:
         self.route, self.id = route, route_id(route.name)
         self.failures: dict[int, str] = {}  # that need not be the files' fault, so the next run tries again
         self.deaths: Counter[int] = Counter()
-        self.has_had_note = False
-        self._files_found = {name for segment in route.segments for name in segment.files}
+        self.notes: set[str] = set()  # that the user has had
+        self._segments = {segment.number: segment for segment in route.segments}
         self._table, self._outcomes = table, table.outcomes[self.id]
 
     def next_stretch(self) -> list[Step]:
@@ -48,8 +55,21 @@ class Progress:
         for number in [number for number, outcome in self._outcomes.items() if outcome.is_broken]:
             self._table.drop(self.id, number)
 
-    def files_of(self, segment: Segment) -> dict[str, Stamp | None]:
-        return {name: segment.files[name] for name in self._files_read if name in segment.files}
+    def files_of(self, segment: Segment) -> dict[str, File]:
+        """Those of its own that are read, by their plain names."""
+        files = {name: segment.files[name] for name in self._wanted if is_recorded(name, segment.files.get(name))}
+        spare_logs = [name for name in files if kind_of_file(name) == "log"][1:]
+        return {name: file for name, file in files.items() if name not in spare_logs}
+
+    def inputs_of(self, segment: Segment) -> dict[str, File]:
+        """Those, and the logs on either side, by their paths in a route that holds nothing else."""
+        inputs = {f"{segment.number}/{name}": file for name, file in self.files_of(segment).items()}
+        for number in (segment.number - 1, segment.number + 1):
+            if (neighbour := self._segments.get(number)) and not neighbour.fault:
+                for name, file in self.files_of(neighbour).items():
+                    if kind_of_file(name) == "log" and file.stamp:
+                        inputs[f"{number}/{name}"] = file
+        return inputs
 
     def segments_with_rows(self) -> int:
         return sum(not outcome.is_broken for outcome in self._outcomes.values())
@@ -67,10 +87,27 @@ class Progress:
             if cause:
                 yield 1, f"route '{self.route.name}': segment {segment.number} ('{segment.folder}') is broken: {cause}"
 
-    @property
-    def _files_read(self) -> tuple[str, ...]:
+    @cached_property
+    def _wanted(self) -> list[str]:
+        """As `replay` chooses: the best video that any segment has, with the wide camera if that is the road's."""
         assert self._table.variant
-        return self._table.variant.files
+        names = self._table.variant.files
+        videos = [name for name in names if is_video(name)]
+        found = [
+            name for name in videos if any(is_recorded(name, each.files.get(name)) for each in self.route.segments)
+        ]
+        cameras = [name for name in found if name != "qcamera.ts"] or found or videos[:1]
+        return cameras + [name for name in names if not is_video(name)]
+
+    @cached_property
+    def _needed(self) -> dict[str, str]:
+        """A name for each kind of file that a segment must have, since others have it besides those before it."""
+        needed = {kind_of_file(self._wanted[0]): self._wanted[0]}
+        held = [self.files_of(segment) for segment in self.route.segments]
+        for name in self._wanted:
+            if any(name in files and needed.keys() <= set(map(kind_of_file, files)) for files in held):
+                needed.setdefault(kind_of_file(name), "log" if kind_of_file(name) == "log" else name)
+        return needed
 
     def _playable(self) -> list[Segment]:
         return [segment for segment in self.route.segments if not self._fault_of(segment)]
@@ -80,7 +117,8 @@ class Progress:
         for segment in self._playable():
             if stretch and stretch[-1].segment.number != segment.number - 1:
                 stretch = []
-            key = digest([stretch[-1].key if stretch else None, sorted(self.files_of(segment).items())])
+            stamps = ((path.removeprefix(f"{segment.number}/"), x.stamp) for path, x in self.inputs_of(segment).items())
+            key = digest([stretch[-1].key if stretch else None, sorted(stamps)])
             stretch.append(Step(segment, key))
             outcome = self._outcomes.get(segment.number)
             if outcome is None or outcome.key != key:
@@ -92,14 +130,14 @@ class Progress:
     def _fault_of(self, segment: Segment) -> str | None:
         if cause := segment.fault or self.failures.get(segment.number):
             return cause
-        if self._files_read[0] not in segment.files:
-            return f"it has no {self._files_read[0]}"
-        # As replay does. Without its wide camera or its calibration, a segment would give other rows, and no error.
-        kinds = {kind_of_file(name) for name in self.files_of(segment)}
-        for name in self._files_read:
-            if name in self._files_found and kind_of_file(name) not in kinds:
+        files = self.files_of(segment)
+        if self._wanted[0] not in files:
+            return f"it has no {self._wanted[0]}"
+        # Without its wide camera or its calibration, a segment would give other rows, and no error.
+        for kind, name in self._needed.items():
+            if kind not in map(kind_of_file, files):
                 return f"it has no {name}, as others of its route do"
-        odd = [name for name, stamp in self.files_of(segment).items() if stamp is None]
+        odd = [name for name, file in files.items() if file.stamp is None]
         return f"{odd[0]} is not a regular file" if odd else None
 
     def _drop_from(self, number: int) -> None:

@@ -26,7 +26,7 @@ def matches(key: str, pattern: str) -> bool:
 class Settings:
     focal: float | None
     wide_focal: float | None
-    calib: tuple[float, ...]
+    calib: tuple[float, ...] | None
     speed: float | None
     right_hand_drive: bool
     columns: Columns
@@ -39,7 +39,8 @@ class Settings:
         return {
             "--focal": self.focal,
             "--wide-focal": self.wide_focal,
-            "--calib": list(self.calib),
+            "--calib": list(self.calib or (0.0, 0.0, 0.0)),
+            "--calib in place of the logs'": self.calib is not None,
             "--speed": self.speed,
             "--right-hand-drive": self.right_hand_drive,
             "--columns": sorted(set(self.columns.wanted)),
@@ -53,7 +54,7 @@ class Variant:
 
     device: str  # without its number
     target: str
-    files: tuple[str, ...]  # that it reads of a segment, the required video first
+    files: tuple[str, ...]  # that it reads of a segment, the best video first
 
 
 def kind_of(device: str) -> str:

@@ -16,6 +16,7 @@ from pyarrow import fs
 
 from camber._errors import Error, UnavailableError
 from camber.fleet._messages import reason
+from camber.routes import segment_named
 
 BLOCK_BYTES = 16 << 20
 DRAFT = "_draft-"  # readers of Parquet skip names that start with an underscore
@@ -29,16 +30,36 @@ class Stamp(NamedTuple):
     modified_ns: int
 
 
+class File(NamedTuple):
+    path: str
+    stamp: Stamp | None  # none if it is a pipe, say, or a link to nothing
+
+
 @dataclass
 class Listing:
-    """One folder. A file has no stamp if it is a pipe, say, or a link to nothing."""
+    """One folder, or the files of one segment in a flat download, by their plain names."""
 
-    files: dict[str, Stamp | None] = field(default_factory=dict)
+    files: dict[str, File] = field(default_factory=dict)
     fault: str | None = None  # why it could not be listed
 
 
 def joined(folder: str, name: str) -> str:
     return f"{folder}/{name}" if folder and name else folder or name
+
+
+def in_download(name: str, names: Collection[str]) -> tuple[str, str] | None:
+    """The segment and the plain name of a file such as ROUTE--3--rlog.zst."""
+    segment, _, plain = name.rpartition("--")
+    return (segment, plain) if plain in names and segment_named(segment) else None
+
+
+def enter(found: dict[str, Listing], file: File, names: Collection[str]) -> None:
+    """A file in a segment's folder comes before its namesake beside that, as it does for `replay`."""
+    folder, _, name = file.path.rpartition("/")
+    if flat := in_download(name, names):
+        found.setdefault(joined(folder, flat[0]), Listing()).files.setdefault(flat[1], file)
+    else:
+        found[folder].files[name] = file
 
 
 def blocks_of(file: IO[bytes]) -> Iterator[bytes]:
@@ -69,11 +90,11 @@ class Folder:
                 status = (self.root / path).stat()
                 if (identity := (status.st_dev, status.st_ino)) in above:
                     continue
-                found[path] = Listing()
+                found.setdefault(path, Listing())
                 with os.scandir(self.root / path) as entries:
                     for entry in entries:
-                        if entry.name in names:
-                            found[path].files[entry.name] = self.stamp(joined(path, entry.name))
+                        if entry.name in names or in_download(entry.name, names):
+                            enter(found, File(joined(path, entry.name), self.stamp(joined(path, entry.name))), names)
                         elif may_be_a_folder(entry) and entry.name != "lost+found":
                             waiting.append((joined(path, entry.name), above | {identity}))
             except OSError as error:
@@ -135,9 +156,9 @@ class Bucket:
         found: dict[str, Listing] = {}
         for entry in filter(lambda each: each.is_file, entries):
             folder, _, name = entry.path.removeprefix(f"{self._root}/").rpartition("/")
-            listing = found.setdefault(folder, Listing())
-            if name in names:
-                listing.files[name] = Stamp(entry.size, entry.mtime_ns)
+            found.setdefault(folder, Listing())
+            if name in names or in_download(name, names):
+                enter(found, File(joined(folder, name), Stamp(entry.size, entry.mtime_ns)), names)
         return found
 
     def stamp(self, path: str) -> Stamp | None:

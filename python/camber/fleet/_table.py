@@ -112,7 +112,7 @@ class Table:
             if manifest["format"] != FORMAT:
                 raise self.mismatch("format", manifest["format"], FORMAT)
             for what, value in self._made_with.items():
-                if manifest["made_with"][what] != value:
+                if manifest["made_with"].get(what, value) != value:  # an older table may not know of it
                     raise self.mismatch(what, manifest["made_with"][what], value)
             self.absent_columns = () if manifest.get("has_speed") else ("speed",)
             variant = manifest["variant"]

@@ -19,7 +19,7 @@ from camber._files import temporary_folder
 from camber.fleet._messages import reason
 from camber.fleet._parquet import ColumnError, Result, write_rows
 from camber.fleet._settings import Settings, Variant, kind_of
-from camber.fleet._storage import BLOCK_BYTES, Folder, Stamp, Storage, joined
+from camber.fleet._storage import BLOCK_BYTES, File, Folder, Storage, joined
 from camber.routes import Player, SegmentError
 
 
@@ -31,7 +31,8 @@ class Played(NamedTuple):
 
 class Worker:
     def __init__(self) -> None:
-        self._received: dict[str, IO[bytes]] = {}
+        self._inputs: dict[str, File] = {}  # of the next segment
+        self._received: dict[File, IO[bytes]] = {}
         self._rows: IO[bytes] | None = None
         self._notes: queue.SimpleQueue[logging.LogRecord] = queue.SimpleQueue()
         logging.getLogger("camber").addHandler(logging.handlers.QueueHandler(self._notes))
@@ -54,7 +55,7 @@ class Worker:
                     wide_focal=settings.wide_focal,
                     calib=settings.calib,
                     speed=settings.speed,
-                    right_hand_drive=settings.right_hand_drive,
+                    right_hand_drive=settings.right_hand_drive or None,
                     device=settings.device,
                     target=settings.target,
                     threads=settings.threads,
@@ -63,45 +64,49 @@ class Worker:
                 raise type(error)(str(error).replace(file.name, name)) from None
         return Variant(kind_of(self._player.device), self._player.target, tuple(self._player.files))
 
-    def fetch(self, folder: str, files: dict[str, Stamp]) -> str | None:
-        """Get a segment ready to play, or say why the driver must send it."""
-        self.discard()
-        for name, stamp in files.items():
-            path = joined(folder, name)
-            if isinstance(self._routes, Folder):
-                if self._routes.stamp(path) != stamp or not os.access(self._routes.root / path, os.R_OK):
-                    self.discard()
-                    return "there it is absent, different or unreadable"
-                continue
-            try:
-                self.receive(name, b"")
-                for block in self._routes.read(path):
-                    self.receive(name, block)
-            except OSError as error:
-                self.discard()
-                return reason(error)
+    def fetch(self, inputs: dict[str, File]) -> tuple[list[str], str]:
+        """Get a segment ready to play. Returns the inputs that the driver must send, and why.
+
+        A log serves three segments, so what the last one had is kept if this one needs it too.
+        """
+        self._inputs = inputs
+        for file in self._received.keys() - inputs.values():
+            self.discard(file)
+        obstacles = {name: self._fetch_file(file) for name, file in inputs.items() if file not in self._received}
+        return [name for name in obstacles if obstacles[name]], next(filter(None, obstacles.values()), "")
+
+    def _fetch_file(self, file: File) -> str | None:
+        if isinstance(self._routes, Folder):
+            is_there = self._routes.stamp(file.path) == file.stamp and os.access(self._routes.root / file.path, os.R_OK)
+            return None if is_there else "there it is absent, different or unreadable"
+        try:
+            self.receive(file, b"")
+            for block in self._routes.read(file.path):
+                self.receive(file, block)
+        except OSError as error:
+            self.discard(file)
+            return reason(error)
         return None
 
-    def receive(self, name: str, block: bytes) -> None:
+    def receive(self, file: File, block: bytes) -> None:
         try:
-            if name not in self._received:
-                self._received[name] = tempfile.TemporaryFile()  # noqa: SIM115
-            self._received[name].write(block)
-            self._received[name].flush()
+            if file not in self._received:
+                self._received[file] = tempfile.TemporaryFile()  # noqa: SIM115
+            self._received[file].write(block)
+            self._received[file].flush()
         except OSError as error:
-            raise UnavailableError(f"cannot keep {name} in {tempfile.gettempdir()}: {reason(error)}") from None
+            raise UnavailableError(f"cannot keep {file.path} in {tempfile.gettempdir()}: {reason(error)}") from None
 
-    def discard(self) -> None:
-        while self._received:
-            self._received.popitem()[1].close()
+    def discard(self, file: File) -> None:
+        self._received.pop(file).close()
 
-    def play(self, route: str, number: int, folder: str, restart: bool, keep: bool) -> Played:
+    def play(self, route: str, number: int, restart: bool, keep: bool) -> Played:
         """With `keep`, `take_rows` then has the segment's Parquet. Without it, only the history is wanted."""
         if restart:
             self._player.reset()
-        with self._local(folder) as local:
+        with self._linked() as local:
             try:
-                results = self._player.play(local)
+                results = self._player.play(local / str(number))
                 frames = self._write(route, number, results) if keep else sum(1 for _ in results)
                 fault = None if frames else "it has no frames"
             except SegmentError as error:
@@ -112,7 +117,9 @@ class Worker:
                 raise UnavailableError(str(error)) from None
 
         def as_the_user_knows_it(message: str) -> str:
-            return message.replace(str(local), joined(self._routes.location, folder))
+            for name, file in self._inputs.items():
+                message = message.replace(f"'{local / name}'", f"'{joined(self._routes.location, file.path)}'")
+            return message.replace(str(local), joined(self._routes.location, route))
 
         notes = [as_the_user_knows_it(self._notes.get().getMessage()) for _ in range(self._notes.qsize())]
         return Played(frames, fault and as_the_user_knows_it(fault), notes)
@@ -129,12 +136,13 @@ class Worker:
         return frames
 
     @contextlib.contextmanager
-    def _local(self, folder: str) -> Iterator[Path]:
-        if isinstance(self._routes, Folder) and not self._received:
-            yield self._routes.root / folder
-            return
+    def _linked(self) -> Iterator[Path]:
+        """A route of just the inputs, so that the rows depend on no file that the table does not know of."""
         with temporary_folder() as links:
-            for name, file in self._received.items():
-                Path(links, name).symlink_to(f"/proc/{os.getpid()}/fd/{file.fileno()}")
+            for name, file in self._inputs.items():
+                (links / name).parent.mkdir(exist_ok=True)
+                if file in self._received:
+                    (links / name).symlink_to(f"/proc/{os.getpid()}/fd/{self._received[file].fileno()}")
+                else:
+                    (links / name).symlink_to(Path(self._routes.location, file.path))
             yield links
-        self.discard()

@@ -10,6 +10,7 @@
 #include "cli/full/replay_flags.h"
 #include "cli/full/step_timer.h"
 #include "openpilot/overlay/overlay.h"
+#include "openpilot/route/calibration.h"
 #include "openpilot/route/player.h"
 
 namespace camber::cli {
@@ -45,6 +46,7 @@ void play(Footage& footage, size_t clips, std::optional<int> frame_limit, Model&
   }
   if (outputs.overlay) outputs.overlay->commit();
   if (outputs.recording) outputs.recording->commit();
+  std::ranges::for_each(footage.take_notes(), note);
   note(timer.summary());
 }
 
@@ -61,17 +63,19 @@ class Replay final : public Command {
           "Draw the path, lanes, edges and leads on VIDEO, or on its last frame"},
          {"--image", "FORMAT", &image_, "What any other model takes, such as rgb,std=255 or bgr,letterbox=top-left"},
          {"--focal", "F", &focal_, "VIDEO's focal length in pixels (known for comma's cameras)"},
-         {"--calib", "ROLL,PITCH,YAW", &calibration_, "How the camera is mounted, in radians (default 0,0,0)"},
-         {"--camera-height", "M", &camera_height_, "Above the road, for the overlay (default 1.22)"},
+         {"--calib", "ROLL,PITCH,YAW", &calibration_,
+          "How the camera is mounted, in radians, or auto to estimate it (default: the log's, or 0,0,0)"},
+         {"--camera-height", "M", &camera_height_, "Above the road, for the overlay (default: the log's, or 1.22)"},
          {"--frame-data", "FILE", &frame_data_,
           "CSV or JSON Lines: each frame's id, calibration, speed, desire and delays"},
+         {"--no-log", "", &ignores_logs_, "Leave a route's rlog and qlog unread"},
          {"--frames", "N", &frames_, "Stop after this many of VIDEO's frames"},
          {"--fps", "F", &rate_, "The frames a second of a video whose file states none, or a wrong number"},
          {"--wide", "VIDEO", &wide_, "The wide road camera (default: both warps read VIDEO)"},
          {"--wide-focal", "F", &wide_focal_, "The wide camera's focal length"},
          {"--desire", "DESIRE[@FRAME]", &desires_, "From this frame on, such as lane-change-left@40; may be repeated"},
          {"--right-hand-drive", "", &right_hand_drive_, "The driver sits on the right"},
-         {"--speed", "M/S", &speed_, "The car's speed (default: the model's own estimate)"}});
+         {"--speed", "M/S", &speed_, "The car's speed (default: the log's, or the model's own estimate)"}});
   }
 
   ExitStatus run() override {
@@ -116,27 +120,50 @@ class Replay final : public Command {
   }
 
   std::vector<Clip> clips_for(Pipeline pipeline) const {
-    std::vector<Clip> clips = is_route() ? replay::clips_in(segments_, pipeline) : std::vector{Clip{video_, wide_}};
-    if (wide_focal_ && !clips[0].wide) {
+    const auto [clips, notes] =
+        is_route() ? replay::route_of(segments_, pipeline, !ignores_logs_) : replay::Route{{Clip{video_, wide_}}};
+    if (wide_focal_ && !clips[0].wide && !is_route()) {
       reject("--wide-focal needs --wide, or a route with ecamera.hevc; with one video, both warps use --focal");
     }
     std::vector<Path> inputs = {artifact_, frame_data_.value_or(artifact_)};
-    for (const auto& [video, wide, data] : clips) {
-      inputs.insert(inputs.end(), {video, wide.value_or(video), data.value_or(video)});
-    }
+    for (const Clip& clip : clips) std::ranges::copy(clip.files(), std::back_inserter(inputs));
     for (const std::optional<Path>& path : {output_, overlay_}) {
       if (path) check_output_path(*path, inputs);
+    }
+    std::ranges::for_each(notes, note);
+    if (wide_focal_ && !clips[0].wide && clips[0].camera != replay::RouteCamera::Wide) {
+      note("--wide-focal has no effect, since the route has no ecamera.hevc");
     }
     return clips;
   }
 
   bool is_route() const { return !segments_.empty(); }
+  bool estimates_angles() const { return calibration_ == "auto"; }
+
+  Calibration estimate_angles(replay::Player& player, const std::vector<Clip>& clips) const {
+    for (const Path& video : clips[0].files()) {
+      std::error_code ignored;
+      if (!std::filesystem::is_other(video, ignored)) continue;
+      reject("--calib auto reads the video more than once, so {} must be a regular file", in_quotes(video.string()));
+    }
+    const replay::CalibrationEstimate estimate = [&] {
+      ProgressBar bar(std::chrono::milliseconds(500));
+      const auto show = [&](int64_t done, int64_t total) { bar.update("calibrating", done, total); };
+      return replay::estimate_calibration(player, clips, footage_options(), show);
+    }();
+    const auto [roll, pitch, yaw] = estimate.angles;
+    note(formatted("estimated --calib {:.5f},{:.5f},{:.5f} from {} steps of fast, straight driving{}", roll, pitch, yaw,
+                   estimate.steps, estimate.is_rough ? ", which is fewer than openpilot waits for" : ""));
+    return estimate.angles;
+  }
 
   replay::FootageOptions footage_options() const {
-    const Calibration calibration = calibration_ ? parse_calibration(*calibration_) : Calibration();
+    const bool has_angles = calibration_ && !estimates_angles();
     // A route's bare streams claim no length, only their colours.
     const bool ask_for_claims = !is_route() || overlay_ || image_;
-    return {.conditions = {calibration, speed_, 0, right_hand_drive_},
+    return {.given = {.calibration = has_angles ? std::optional(parse_calibration(*calibration_)) : std::nullopt,
+                      .speed = speed_,
+                      .right_hand_drive = right_hand_drive_ ? std::optional(true) : std::nullopt},
             .data = frame_data_,
             .sampling = {image_ ? std::nullopt : std::optional(openpilot::kStepSeconds), rate_, frames_},
             .desires = parse_desires(desires_),
@@ -159,18 +186,20 @@ class Replay final : public Command {
   }
 
   void run_pipeline(Session session, const std::vector<Clip>& clips, Outputs& outputs) const {
-    Footage footage(clips, footage_options());
-    const replay::FootageFormat& format = footage.format();
     replay::Player player(std::move(session), {focal_, wide_focal_}, !is_route() || rate_);
+    replay::FootageOptions options = footage_options();
+    if (estimates_angles()) options.given.calibration = estimate_angles(player, clips);
+    Footage footage(clips, options);
+    const replay::FootageFormat& format = footage.format();
     player.take(format);
+    if (const std::optional<std::string> text = note_on_camera(format, {focal_, wide_focal_})) note(*text);
     explain_frame_data(format);
     if (player.result().find("action") != nullptr && player.result().find("desired_acceleration") == nullptr) {
       note("no action is computed, since the unit of the 'action' head is unknown; compile with --set action=...");
     }
     if (overlay_) {
-      outputs.overlay.emplace(*overlay_, OverlayCamera{format.layout, format.colors,
-                                                       *intrinsics_of(Lens::Narrow, format.layout.size(), focal_),
-                                                       camera_height_.value_or(kUsualCameraHeight)});
+      const double height = camera_height_.value_or(format.camera_height.value_or(kUsualCameraHeight));
+      outputs.overlay.emplace(*overlay_, OverlayCamera{format.layout, format.colors, player.intrinsics(), height});
     }
     play(footage, clips.size(), frames_, player, outputs, std::identity());
   }
@@ -208,6 +237,7 @@ class Replay final : public Command {
   std::optional<double> wide_focal_;
   std::vector<std::string> desires_;
   bool right_hand_drive_ = false;
+  bool ignores_logs_ = false;
   std::optional<double> speed_;
   LoadOptions load_;
 };

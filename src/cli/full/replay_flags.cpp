@@ -71,7 +71,7 @@ Calibration parse_calibration(const std::string& text) {
   const auto angle = [&](std::string_view part) {
     const std::optional<double> radians = number_in<double>(part);
     if (!radians || !std::isfinite(static_cast<float>(*radians))) {
-      reject("--calib takes three angles in radians, as ROLL,PITCH,YAW, not {}", in_quotes(text));
+      reject("--calib takes three angles in radians, as ROLL,PITCH,YAW, or auto, not {}", in_quotes(text));
     }
     return static_cast<float>(*radians);
   };

@@ -1,6 +1,7 @@
 // What a build without the compiler has in place of cli/full and the tools that compile.
 #include "cli/commands.h"
 #include "cli/inspect.h"
+#include "cli/published_recording.h"
 #include "tools/verify/verify.h"
 
 namespace camber {
@@ -16,6 +17,13 @@ namespace cli {
 void inspect_onnx(const Path& file, bool /*as_json*/) {
   fail(ErrorKind::Environment, "{} is not an artifact, and this build of camber has no compiler to read ONNX files",
        in_quotes(file.string()));
+}
+
+std::unique_ptr<PublishedRecording> record_published(const Path& route, const Path& /*replayed*/) {
+  std::error_code ignored;
+  if (!std::filesystem::is_directory(route, ignored)) return nullptr;
+  fail(ErrorKind::Environment, "{} is a directory, and this build of camber reads no routes",
+       in_quotes(route.string()));
 }
 
 std::unique_ptr<Command> compile_command() { return nullptr; }

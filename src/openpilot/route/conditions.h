@@ -20,6 +20,17 @@ struct Conditions {
   std::optional<uint32_t> frame_id;
 };
 
+// Those that a log or the user gives.
+struct KnownConditions {
+  std::optional<Calibration> calibration;
+  std::optional<double> speed;
+  std::optional<int64_t> desire;
+  std::optional<bool> right_hand_drive;
+  std::optional<double> lateral_delay;
+  std::optional<double> steering_delay;  // which stands in for that
+  std::optional<double> longitudinal_delay;
+};
+
 // One column of per-frame data.
 struct Quantity {
   std::string_view name;

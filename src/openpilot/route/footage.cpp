@@ -4,9 +4,9 @@
 #include <future>
 
 #include "base/os/cores.h"
-#include "io/video/video.h"
-#include "openpilot/route/frame_data.h"
+#include "openpilot/route/pairing.h"
 #include "openpilot/route/read_ahead.h"
+#include "openpilot/route/script.h"
 
 namespace camber::replay {
 namespace {
@@ -16,37 +16,41 @@ constexpr size_t kShotsAhead = 4;
 constexpr unsigned kMostDecoderThreads = 8;
 
 std::string name_of(const Path& path) { return in_quotes(path.string()); }
+std::string frames(int64_t count) { return formatted("{} frame{}", count, count == 1 ? "" : "s"); }
 
 struct Slot {
   Shot shot;
-  std::unique_ptr<uint8_t[]> main;
-  std::unique_ptr<uint8_t[]> wide;
+  Picture main;
+  Picture wide;
 };
 
-std::optional<Frame> take_frame(Sampler& camera, std::unique_ptr<uint8_t[]>& buffer) {
-  const size_t size = camera.video().layout().buffer_bytes();
-  // Left untouched, so that a header that claims a huge size costs nothing until its pixels arrive.
-  if (!buffer) buffer = std::make_unique_for_overwrite<uint8_t[]>(size);
-  if (!camera.take({buffer.get(), size})) return std::nullopt;
-  return Frame(buffer.get(), size);
-}
+struct OpenClip {
+  std::unique_ptr<Video> main;
+  std::unique_ptr<Video> wide;
+  std::optional<SegmentLog> log;
+  std::optional<CameraIndex> main_index;
+  std::optional<CameraIndex> wide_index;
+};
 
-// ffmpeg takes as long to start as to decode a dozen frames, so a clip's videos open together, during the clip before.
-struct OpeningClip {
-  using Opening = std::future<std::unique_ptr<Video>>;
-
-  OpeningClip(const Clip& clip, bool may_stop_early) {
-    // Threads beyond a video's share of the cores only evict each other's pictures from the caches.
-    const Decoding decoding = {std::clamp(usable_cores() / (clip.wide ? 2 : 1), 1U, kMostDecoderThreads),
-                               may_stop_early};
-    const auto open = [=](const Path& path) { return std::make_unique<Video>(path, decoding); };
-    main = std::async(std::launch::async, open, clip.video);
-    if (clip.wide) wide = std::async(std::launch::async, open, *clip.wide);
+OpenClip open_clip(const Clip& clip, bool may_stop_early, Logbook& logbook) {
+  // Threads beyond a video's share of the cores only evict each other's pictures from the caches.
+  const Decoding decoding = {std::clamp(usable_cores() / (clip.wide ? 2 : 1), 1U, kMostDecoderThreads), may_stop_early,
+                             clip.camera.has_value()};
+  const auto start = [&](const Path& path) {
+    return std::async(std::launch::async, [=] { return std::make_unique<Video>(path, decoding); });
+  };
+  auto main = start(clip.video);
+  auto wide = clip.wide ? start(*clip.wide) : decltype(main)();
+  OpenClip open;
+  if (clip.log) {
+    open.log = logbook.open(clip);
+    open.main_index = open.log->index_of(clip.camera.value());
+    open.wide_index = open.main_index && clip.wide ? open.log->index_of(RouteCamera::Wide) : std::nullopt;
   }
-
-  Opening main;
-  Opening wide;
-};
+  open.main = main.get();
+  if (clip.wide) open.wide = wide.get();
+  return open;
+}
 
 void require_size(const Video& video, const Path& first, const NV12Layout& layout) {
   const ImageSize size = video.layout().size();
@@ -55,166 +59,279 @@ void require_size(const Video& video, const Path& first, const NV12Layout& layou
          layout.size().width, layout.size().height);
 }
 
+// A route's frames are its steps, whatever its files say.
+Sampling sampling_for(const Clip& clip, Sampling sampling) {
+  if (clip.camera && !sampling.rate) sampling.step_seconds.reset();
+  return sampling;
+}
+
 // Does the reading, on one thread at a time.
 class Reel {
  public:
   Reel(std::vector<Clip> clips, FootageOptions options)
-      : clips_(std::move(clips)),
-        options_(std::move(options)),
-        conditions_(options_.conditions),
-        main_(options_.sampling) {
-    if (options_.data) {
-      for (Clip& clip : clips_) clip.data.reset();
-      data_.emplace(*options_.data);
-    }
-    if (clips_.at(0).wide) wide_.emplace(Sampling{options_.sampling.step_seconds, options_.sampling.rate});
-    check_data();
-    start_clip();
-    const Video& main = main_.video();
-    const VideoClaims claims = options_.ask_for_claims ? main.claims() : VideoClaims();
-    format_ = {main.path(),    main.layout(),
-               clips_[0].wide, wide_ ? std::optional(wide_->video().layout()) : std::nullopt,
-               claims,         {claims.matrix.value_or(ColorMatrix::Bt601), main.is_full_range()}};
-    if (data_) {
-      format_->quantities.assign(data_->given().begin(), data_->given().end());
-      format_->ignored_columns = data_->ignored();
-    }
+      : options_(std::move(options)),
+        sampling_(sampling_for(clips.at(0), options_.sampling)),
+        script_(options_),
+        main_(sampling_, [this](Picture& picture) { script_.annotate(picture); }),
+        wide_({sampling_.step_seconds, sampling_.rate}, {}) {
+    load(std::move(clips));
+  }
+
+  void load(std::vector<Clip> clips) {
+    script_.check(clips);
+    clips_ = std::move(clips);
+    next_clip_ = 0;
+    format_.reset();
+    if (!start_next_clip()) reject_for_lack_of_frames();
   }
 
   const FootageFormat& format() const { return *format_; }
+  std::vector<std::string> take_notes() { return std::exchange(notes_, {}); }
 
   bool read(Slot& slot) {
-    while (!read_frames(slot)) {
-      const bool is_last = clip_ + 1 == clips_.size();
-      if (data_ && !main_.is_at_limit() && (is_last || !options_.data)) require_no_more_rows();
-      if (is_last || main_.is_at_limit()) {
-        require_no_more_desires();
-        return false;
-      }
-      ++clip_;
-      start_clip();
-      require_size(main_.video(), format_->video, format_->layout);
-      if (wide_) require_size(wide_->video(), *format_->wide, *format_->wide_layout);
+    while (!(format_->wide ? pairing_.advance(main_, wide_) : main_.peek() != nullptr)) {
+      end_clip();
+      if (main_.sampler().is_at_limit() || !start_next_clip()) return end_footage();
     }
-    Shot& shot = slot.shot;
-    shot.conditions = conditions_;
-    if (conditions_.desire == 0) shot.conditions.desire = passing_desire_;
-    passing_desire_ = 0;
-    last_desire_ = shot.conditions.desire;
-    shot.clip = clip_;
-    shot.frame = main_.frames_read() - 1;
-    shot.step = steps_++;
+    main_.take(slot.main);
+    if (format_->wide) wide_.take(slot.wide);
+    slot.shot = {.main = slot.main.pixels(),
+                 .wide = format_->wide ? std::optional(slot.wide.pixels()) : std::nullopt,
+                 .conditions = slot.main.conditions,
+                 .clip = next_clip_ - 1,
+                 .frame = slot.main.frame,
+                 .passed_over = slot.main.passed_over,
+                 .follows_gap = std::exchange(is_history_stale_, false)};
+    has_given_a_shot_ = true;
     return true;
   }
 
  private:
-  void check_data() const {
-    Conditions conditions = options_.conditions;
-    std::optional<FrameData> first;
-    const auto check = [&](const Path& path) {
-      FrameData data(path);
-      if (!first) first.emplace(path);
-      if (data.given() != first->given()) {
-        reject("{} gives {}, but {} gives {}", name_of(path), joined(data.given()), name_of(first->path()),
-               joined(first->given()));
+  const Clip& clip() const { return clips_[next_clip_ - 1]; }
+  bool is_last_clip() const { return next_clip_ == clips_.size(); }
+
+  template <class... Args>
+  void note(fmt::format_string<Args...> pattern, Args&&... arguments) {
+    std::string text = formatted(pattern, std::forward<Args>(arguments)...);
+    if (std::ranges::count(notes_, text) == 0) notes_.push_back(std::move(text));
+  }
+
+  [[noreturn]] void reject_for_lack_of_frames() const { reject("no frame can be played: {}", joined(notes_, "; ")); }
+
+  // ffmpeg takes as long to start as to decode a dozen frames, so a clip opens during the one before.
+  void start_opening() {
+    opening_ = std::async(std::launch::async, open_clip, clips_[next_clip_], sampling_.frame_limit.has_value(),
+                          std::ref(logbook_));
+  }
+
+  bool start_next_clip() {
+    while (!is_last_clip()) {
+      if (!opening_.valid()) start_opening();
+      OpenClip open = opening_.get();
+      ++next_clip_;
+      if (!is_last_clip()) start_opening();
+      if (is_playable(open)) {
+        start_clip(std::move(open));
+        return true;
       }
-      while (data.read(conditions)) {
-      }
-    };
-    if (options_.data) check(*options_.data);
-    for (const Clip& clip : clips_) {
-      if (clip.data) check(*clip.data);
+      is_in_gap_ = true;
     }
+    return false;
   }
 
-  void start_clip() {
-    const bool may_stop_early = options_.sampling.frame_limit.has_value();
-    const bool is_last = clip_ + 1 == clips_.size();
-    if (!opening_) opening_.emplace(clips_[clip_], may_stop_early);
-    main_.play(opening_->main.get(), is_last);
-    if (wide_) wide_->play(opening_->wide.get(), is_last);
-    opening_.reset();
-    if (clips_[clip_].data) data_.emplace(*clips_[clip_].data);
-    if (!is_last) opening_.emplace(clips_[clip_ + 1], may_stop_early);
-  }
-
-  bool read_frames(Slot& slot) {
-    const int64_t frames_before = main_.frames_read();
-    const std::optional<Frame> main = take_frame(main_, slot.main);
-    if (!main && main_.is_at_limit()) {
-      main_.stop();
-      if (wide_) wide_->stop();
+  bool is_playable(const OpenClip& open) {
+    for (const Video* video : {open.main.get(), open.wide.get()}) {
+      if (video == nullptr || video->has_frames()) continue;
+      note("{} is cut off before its first whole picture, so its segment is left out", name_of(video->path()));
       return false;
     }
-    slot.shot.main = main.value_or(Frame());
-    slot.shot.wide = wide_ ? take_frame(*wide_, slot.wide) : std::nullopt;
-    if (wide_ && main.has_value() != slot.shot.wide.has_value()) {
-      const Video& shorter = main ? wide_->video() : main_.video();
-      reject("{} ends after {} frames and the other video does not; --frames {} replays those", name_of(shorter.path()),
-             shorter.frames_read(), frames_before);
-    }
-    for (int64_t frame = frames_before; frame < main_.frames_read(); ++frame) read_conditions(frame);
-    return main.has_value();
+    if (!open.log || open.main_index) return true;
+    if (!open.log->own().is_cut_off && !(format_ && format_->has_logged_ids)) return true;
+    note("{} {} no frame of {}, so that is left out", name_of(*clip().log),
+         open.log->own().is_cut_off ? "is cut off, and lists" : "lists", name_of(clip().video));
+    return false;
   }
 
-  void read_conditions(int64_t frame) {
-    if (const auto change = options_.desires.find(frame); change != options_.desires.end()) {
-      conditions_.desire = change->second;
+  void start_clip(OpenClip open) {
+    if (format_ && !format_->has_logged_ids) open.main_index.reset();
+    // With a rate of the user's, each camera goes by that.
+    if (!open.main_index || sampling_.rate) open.wide_index.reset();
+    if (open.log && !open.main_index) {
+      note("the log lists none of the frames, so the video is taken to start with it");
+    } else if (open.log && open.wide && !open.wide_index && !sampling_.rate) {
+      note("the log lists none of the wide camera's frames, so they are paired in order");
     }
-    if (data_ && !data_->read(conditions_)) {
-      reject("{} ends after {} rows and the video does not; --frames {} replays those", name_of(data_->path()),
-             data_->rows_read(), frame);
+    if (open.log && clip().camera == RouteCamera::Road && !open.wide && open.log->index_of(RouteCamera::Wide)) {
+      note("the car had a wide camera, but there is no ecamera.hevc, so both warps read the road camera");
     }
-    if (conditions_.desire != 0 && conditions_.desire != last_desire_) passing_desire_ = conditions_.desire;
+    if (open.main_index) check_order(*open.main_index);
+
+    Clip placed = clip();
+    placed.follows_gap |= std::exchange(is_in_gap_, false);
+    if (placed.follows_gap) restart();
+    script_.begin_clip(placed, std::move(open.log));
+    if (format_) {
+      require_size(*open.main, format_->video, format_->layout);
+      if (open.wide) require_size(*open.wide, *format_->wide, *format_->wide_layout);
+    } else {
+      format_ = format_of(open);
+    }
+    main_.play(std::move(open.main), std::move(open.main_index), is_last_clip());
+    if (open.wide) wide_.play(std::move(open.wide), std::move(open.wide_index), is_last_clip());
   }
 
-  void require_no_more_desires() const {
-    const auto late = options_.desires.lower_bound(main_.frames_read());
-    if (late == options_.desires.end()) return;
-    reject("--desire names frame {}, but {} 0 to {}", late->first,
-           main_.is_at_limit() ? "--frames plays only" : "the video's frames are", main_.frames_read() - 1);
-  }
-
-  void require_no_more_rows() {
-    const int64_t frames = data_->rows_read();
-    for (Conditions unused = conditions_; data_->read(unused);) {
+  void check_order(const CameraIndex& index) {
+    const int64_t start = index.at(index.first_place())->start;
+    if (last_start_ && start <= *last_start_) {
+      note("{} was not taken after the segment before, so the model's history starts again", name_of(clip().video));
+      is_in_gap_ = true;
     }
-    if (data_->rows_read() == frames) return;
-    reject("{} has {} rows, but the video has {} frames, so they may be out of step", name_of(data_->path()),
-           data_->rows_read(), frames);
+    last_start_ = index.at(index.last_place())->start;
   }
 
-  std::vector<Clip> clips_;
+  void restart() {
+    main_.drop_held();
+    wide_.drop_held();
+    pairing_.reset();
+    script_.restart();
+    is_history_stale_ = true;
+  }
+
+  FootageFormat format_of(const OpenClip& open) const {
+    const VideoClaims claims = options_.ask_for_claims ? open.main->claims() : VideoClaims();
+    FootageFormat format = {.video = clip().video,
+                            .layout = open.main->layout(),
+                            .wide = clip().wide,
+                            .wide_layout = open.wide ? std::optional(open.wide->layout()) : std::nullopt,
+                            .claims = claims,
+                            .colors = {claims.matrix.value_or(ColorMatrix::Bt601), open.main->is_full_range()},
+                            .camera = clip().camera,
+                            .has_log = clip().log.has_value(),
+                            .has_logged_ids = open.main_index.has_value()};
+    if (const FrameData* data = script_.data()) {
+      format.quantities.assign(data->given().begin(), data->given().end());
+      format.ignored_columns = data->ignored();
+    }
+    if (const SegmentLog* log = script_.log()) {
+      format.road_size = log->own().road_size;
+      if (!log->own().height.empty()) format.camera_height = log->own().height.back().value;
+    }
+    return format;
+  }
+
+  void end_clip() {
+    Sampler& main = main_.sampler();
+    if (format_->wide && (main_.peek() != nullptr || !main.is_at_limit())) {
+      if (!clip().camera) require_equal_lengths();
+      Pairing::finish(main_, wide_);
+    }
+    if (main.is_at_limit()) {
+      main.stop();
+      if (format_->wide) wide_.sampler().stop();
+    }
+    script_.end_clip(main, is_last_clip());
+
+    if (const SegmentLog* log = script_.log()) {
+      if (log->own().is_cut_off) note("{} is cut off", name_of(*clip().log));
+      for (const std::string_view unknown : script_.unknowns()) note("the log gives no {}", unknown);
+    }
+    note_losses(main_);
+    if (format_->wide) note_losses(wide_);
+    if (const int64_t skewed = pairing_.take_skewed()) {
+      note("{} has {} that the wide camera lacks; each is paired with its next, as modeld would", name_of(clip().video),
+           frames(skewed));
+    }
+  }
+
+  // Nothing says how two videos of the user's line up, but that they start and end together.
+  void require_equal_lengths() {
+    const bool main_goes_on = main_.peek() != nullptr;
+    if (!main_goes_on && wide_.peek() == nullptr) return;
+    const Video& shorter = (main_goes_on ? wide_ : main_).sampler().video();
+    reject("{} ends after {} frames and the other video does not; --frames {} replays those", name_of(shorter.path()),
+           shorter.frames_read(), main_goes_on ? main_.peek()->frame : main_.sampler().frames_read());
+  }
+
+  void note_losses(Track& track) {
+    const Video& video = track.sampler().video();
+    const std::string name = name_of(video.path());
+    const auto [dropped, unplaced, unlisted, absent] = track.take_losses();
+    if (video.frames_before_key() > 0) {
+      note("{} begins between key frames, so its first {} cannot be decoded", name, frames(video.frames_before_key()));
+    }
+    if (video.is_cut_off()) note("{} is cut off, so its last picture is left out", name);
+    if (absent > 0 && !main_.sampler().is_at_limit()) note("{} ends {} before its log does", name, frames(absent));
+    if (unplaced > 0) note("{} has {} that the log does not reach, left out", name, frames(unplaced));
+    if (unlisted > 0) note("{} has {} that the log does not list, taken to follow on evenly", name, frames(unlisted));
+    if (dropped > 0) {
+      note("{} has {} with no partner in the other camera, left out{}", name, frames(dropped),
+           main_.is_indexed() && wide_.is_indexed() ? "" : "; with no log to go by, the rest are paired in order");
+    }
+    is_in_gap_ |= video.is_cut_off() || unplaced > 0;
+  }
+
+  // Pictures that wait for a partner stay, in case the footage goes on.
+  bool end_footage() {
+    if (format_->wide && !main_.sampler().is_at_limit()) {
+      for (Track* track : {&main_, &wide_}) {
+        if (track->held() == 0) continue;
+        note("{} ends with {} that the other camera's file does not reach", name_of(track->sampler().video().path()),
+             frames(track->held()));
+      }
+    }
+    if (!has_given_a_shot_) reject_for_lack_of_frames();
+    return false;
+  }
+
   FootageOptions options_;
+  Sampling sampling_;
+  Script script_;
+  Track main_;
+  Track wide_;
+  Pairing pairing_;
+  Logbook logbook_;
+  std::vector<Clip> clips_;
+  size_t next_clip_ = 0;
+  std::future<OpenClip> opening_;
   std::optional<FootageFormat> format_;
-  std::optional<OpeningClip> opening_;
-  std::optional<FrameData> data_;
-  Conditions conditions_;  // of the last frame read
-  Sampler main_;
-  std::optional<Sampler> wide_;
-  int64_t last_desire_ = 0;
-  int64_t passing_desire_ = 0;  // one that comes and goes between two steps still reaches the second
-  size_t clip_ = 0;
-  int64_t steps_ = 0;
+  std::optional<int64_t> last_start_;  // of the last frame that a log has listed
+  bool is_in_gap_ = false;             // frames have been lost since the last clip that was played
+  bool is_history_stale_ = false;
+  bool has_given_a_shot_ = false;
+  std::vector<std::string> notes_;
 };
 
 }  // namespace
 
 struct Footage::Parts {
+  void start() {
+    slots.emplace(kShotsAhead + 1, [this](Slot& slot) { return reel.read(slot); });
+  }
+
   Reel reel;
-  ReadAhead<Slot> slots{kShotsAhead + 1, [this](Slot& slot) { return reel.read(slot); }};
+  std::optional<ReadAhead<Slot>> slots;
 };
 
 Footage::Footage(std::vector<Clip> clips, const FootageOptions& options)
-    : parts_(new Parts{Reel(std::move(clips), options)}) {}
+    : parts_(new Parts{Reel(std::move(clips), options)}) {
+  parts_->start();
+}
 
 Footage::~Footage() = default;
 
 const FootageFormat& Footage::format() const { return parts_->reel.format(); }
 
 const Shot* Footage::next() {
-  const Slot* slot = parts_->slots.next();
+  const Slot* slot = parts_->slots->next();
   return slot != nullptr ? &slot->shot : nullptr;
+}
+
+std::vector<std::string> Footage::take_notes() { return parts_->reel.take_notes(); }
+
+void Footage::go_on(Clip clip) {
+  parts_->slots.reset();
+  parts_->reel.load({std::move(clip)});
+  parts_->start();
 }
 
 std::optional<std::string> note_on_columns(const FootageFormat& format) {

@@ -12,7 +12,7 @@
 namespace camber::replay {
 
 struct FootageOptions {
-  Conditions conditions;     // before the first row, and for what no row gives
+  KnownConditions given;     // these override the logs
   std::optional<Path> data;  // for all the clips, in place of their own
   Sampling sampling = {openpilot::kStepSeconds};
   std::map<int64_t, int64_t> desires;  // each from that frame on, unless the data gives them
@@ -29,6 +29,11 @@ struct FootageFormat {
   ColorSpace colors;
   std::vector<std::string_view> quantities;  // that the frame data gives
   std::vector<std::string> ignored_columns;
+  std::optional<RouteCamera> camera;  // that took `video`, in a route
+  bool has_log = false;
+  bool has_logged_ids = false;
+  std::optional<ImageSize> road_size;   // of the road camera's own frames, if the log says
+  std::optional<double> camera_height;  // likewise
 };
 
 struct Shot {
@@ -36,8 +41,9 @@ struct Shot {
   std::optional<Frame> wide;
   Conditions conditions;
   size_t clip = 0;
-  int64_t frame = 0;  // of the main video, counted from the start of the footage, as `step` is
-  int64_t step = 0;
+  int64_t frame = 0;        // of the main video, counted from the start of the footage
+  int64_t passed_over = 0;  // how many frames so far no step takes, because the video is faster than the model
+  bool follows_gap = false;
 };
 
 class Footage {
@@ -52,6 +58,12 @@ class Footage {
 
   // Valid until the next call, and null at the end. A fault is thrown in its turn, after every frame before it.
   const Shot* next();
+
+  // After the end: what was left out or assumed, for the user.
+  std::vector<std::string> take_notes();
+
+  // After the end, goes on with another segment as if it had been among the first. Its format may differ.
+  void go_on(Clip clip);
 
  private:
   struct Parts;

@@ -15,6 +15,9 @@ struct FocalLengths {
   std::optional<double> wide;
 };
 
+// For the user, if the focal length of the main video is an assumption.
+std::optional<std::string> note_on_camera(const FootageFormat& format, const FocalLengths& focal);
+
 class Player {
  public:
   Player(Session session, const FocalLengths& focal, bool records_frames = false);
@@ -24,6 +27,10 @@ class Player {
   // Call it before stepping through any footage. Its cameras and columns may differ from the last only after a reset.
   void take(const FootageFormat& format);
 
+  // Of the main video's camera, in the footage that was taken.
+  const Intrinsics& intrinsics() const { return intrinsics_; }
+
+  // History starts again at a shot that follows a gap.
   [[nodiscard]] StepStatus step(const Shot& shot);
 
   // The pipeline's, with `frame_id` if the last shot had one, and `video_frame` if this records frames.
@@ -34,10 +41,12 @@ class Player {
 
  private:
   const openpilot::Result& pipelines_result() const;
+  void forget_history();
 
   std::variant<openpilot::Driving, openpilot::DriverMonitor> pipeline_;
   FocalLengths focal_;
   bool records_frames_;
+  Intrinsics intrinsics_;
   std::optional<std::string> taken_;  // what the footage is, in words
   std::optional<openpilot::Result> labelled_;
 };

@@ -19,6 +19,8 @@ class Camera {
  public:
   Camera(Lens lens, const NV12Layout& layout, std::optional<double> focal)
       : lens_(lens), layout_(layout), intrinsics_(intrinsics_of(lens, layout.size(), focal)) {}
+  Camera(Lens lens, const NV12Layout& layout, const Intrinsics& intrinsics)
+      : lens_(lens), layout_(layout), intrinsics_(intrinsics) {}
 
   const NV12Layout& layout() const { return layout_; }
 

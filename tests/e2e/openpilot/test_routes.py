@@ -152,21 +152,10 @@ def test_ways_to_name_a_route(driving, route, refusal, tmp_path):
     assert_matches(alone, stepped(driving, [{}] * 3, wide=False), 0)
 
 
-def cut_short(path):
-    path.write_bytes(path.read_bytes()[:-3000])
-
-
 BREAKAGES = {
-    "segment 10 is missing": shutil.rmtree,
     "are both segment 10": lambda folder: shutil.copytree(folder, folder.with_name(f"{NAME}--010")),
-    "--10' has no fcamera.hevc": lambda folder: (folder / "fcamera.hevc").unlink(),
-    "--10' has no ecamera.hevc": lambda folder: (folder / "ecamera.hevc").unlink(),
-    "--9' has no frames.csv": lambda folder: (folder / "frames.csv").write_text(as_csv(ROWS[:2])),
-    "--10/ecamera.hevc': it is empty": lambda folder: (folder / "ecamera.hevc").write_bytes(b""),
-    "--10/fcamera.hevc': it is cut off in its last picture": lambda folder: cut_short(folder / "fcamera.hevc"),
-    "ends after 1 frames and the other video does not; --frames 4": lambda folder: write_hevc(
-        folder / "ecamera.hevc", WIDE[:1]
-    ),
+    "--9/fcamera.hevc' has no frames.csv": lambda folder: (folder / "frames.csv").write_text(as_csv(ROWS[:2])),
+    "--10/ecamera.hevc': it is damaged": lambda folder: (folder / "ecamera.hevc").write_bytes(b"no video" * 99),
     "has 64x64 frames, but": lambda folder: write_hevc(folder / "fcamera.hevc", noise_frames(2, 64, 64)),
 }
 
