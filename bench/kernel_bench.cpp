@@ -63,8 +63,7 @@ void time(benchmark::State& state, const Layer& layer, const codegen::MicroKerne
   if (!session.variant().launches.back().label.starts_with(row->name))
     return state.SkipWithError("it does not take this layer");
   const StepBuffers buffers(session.interface(), random_inputs(session.interface(), 0));
-  for ([[maybe_unused]] const auto round : state)
-    benchmark::DoNotOptimize(session.step(buffers.inputs(), buffers.outputs()));
+  for ([[maybe_unused]] const auto round : state) benchmark::DoNotOptimize(session.step(buffers.step()));
   const auto flops = static_cast<double>(session.variant().launches.back().flops);
   state.counters["FLOP"] = benchmark::Counter(flops, benchmark::Counter::kIsIterationInvariantRate);
 }

@@ -60,11 +60,12 @@ enum {
 typedef struct camber_tensor {
   const char* name;
   camber_dtype dtype;
-  int32_t bounded_axis; /* -1, or the axis of an output whose length changes; `shape` then has its capacity */
+  int32_t bounded_axis; /* -1, or the first axis of an output whose size the data decides */
   size_t rank;
-  const int64_t* shape;
-  size_t size;      /* in bytes */
-  const void* data; /* null but in a pipeline's result */
+  const int64_t* shape;       /* with the upper bound of each size that varies */
+  size_t size;                /* in bytes, of that shape */
+  const void* data;           /* null but in a pipeline's result */
+  const int64_t* least_shape; /* the lower bounds */
 } camber_tensor;
 
 typedef struct camber_property {
@@ -149,12 +150,28 @@ CAMBER_API void camber_session_destroy(camber_session* session);
 CAMBER_API const camber_model* camber_session_model(const camber_session* session);
 
 /* Takes one buffer for each input and each output, in the model's order. No output may overlap another buffer. After
- * any failure the states are as they were. */
+ * any failure the states are as they were. Each input has the `shape` of its camber_tensor. An output with a bounded
+ * axis gets zeros after its elements. */
 CAMBER_API camber_status camber_session_step(camber_session* session, const camber_input* inputs, size_t input_count,
                                              const camber_output* outputs, size_t output_count);
 
-/* The shape of an output after the last step, or null. It differs from the model's only on a bounded axis, and the
- * elements then lie densely at the front of the buffer. */
+typedef struct camber_shape {
+  size_t rank;
+  const int64_t* sizes;
+} camber_shape;
+
+/* The same with a shape for each input, within its bounds; null gives the upper ones. The buffer of an output whose
+ * size varies may be larger than the step needs, and nothing is written after its elements. */
+CAMBER_API camber_status camber_session_step_sized(camber_session* session, const camber_input* inputs,
+                                                   const camber_shape* input_shapes, size_t input_count,
+                                                   const camber_output* outputs, size_t output_count);
+
+/* The bytes that such a step needs in each output's buffer. It runs nothing, and refuses the shapes that a step would.
+ */
+CAMBER_API camber_status camber_session_output_sizes(camber_session* session, const camber_shape* input_shapes,
+                                                     size_t input_count, size_t* sizes, size_t output_count);
+
+/* The shape of an output after the last step, or null. Its elements lie densely at the front of the buffer. */
 CAMBER_API const int64_t* camber_session_output_shape(const camber_session* session, size_t index);
 
 /* Zeroes every state. */

@@ -12,6 +12,7 @@
 #include <stdexcept>
 #include <string>
 #include <type_traits>
+#include <vector>
 
 namespace camber {
 inline namespace api {
@@ -83,6 +84,12 @@ template <class Elements>
 camber_output output(Elements& elements) {
   const camber_input view = input(elements);
   return {std::data(elements), view.size, view.location};
+}
+
+// Views a contiguous container of int64_t.
+template <class Sizes>
+camber_shape shape(const Sizes& sizes) {
+  return {std::size(sizes), std::data(sizes)};
 }
 
 template <class Bytes>
@@ -163,6 +170,22 @@ class Session : public Owner<camber_session, camber_session_destroy> {
   template <class Inputs = std::initializer_list<camber_input>, class Outputs = std::initializer_list<camber_output>>
   void step(const Inputs& inputs, const Outputs& outputs) {
     check(camber_session_step(handle(), std::data(inputs), std::size(inputs), std::data(outputs), std::size(outputs)));
+  }
+
+  template <class Inputs = std::initializer_list<camber_input>, class Shapes = std::initializer_list<camber_shape>,
+            class Outputs = std::initializer_list<camber_output>>
+  void step_sized(const Inputs& inputs, const Shapes& input_shapes, const Outputs& outputs) {
+    if (std::size(input_shapes) != std::size(inputs)) throw Error(CAMBER_BAD_INPUT, "each input needs one shape");
+    check(camber_session_step_sized(handle(), std::data(inputs), std::data(input_shapes), std::size(inputs),
+                                    std::data(outputs), std::size(outputs)));
+  }
+
+  template <class Shapes = std::initializer_list<camber_shape>>
+  std::vector<size_t> output_sizes(const Shapes& input_shapes) {
+    std::vector<size_t> sizes(camber_model_output_count(model()));
+    check(camber_session_output_sizes(handle(), std::data(input_shapes), std::size(input_shapes), sizes.data(),
+                                      sizes.size()));
+    return sizes;
   }
 
   const int64_t* output_shape(size_t index) const { return camber_session_output_shape(handle(), index); }

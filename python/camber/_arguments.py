@@ -3,7 +3,7 @@
 import math
 import operator
 import os
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Protocol, TypeAlias, TypeVar
 
 import numpy as np
@@ -28,6 +28,7 @@ class HasData(Protocol):
 Array: TypeAlias = npt.NDArray[Any]
 ArrayLike: TypeAlias = npt.ArrayLike | SupportsDLPack
 Frame: TypeAlias = ArrayLike | HasData
+Shapes: TypeAlias = Mapping[str, Sequence[int | tuple[int, int] | str] | str]
 PathLike: TypeAlias = str | bytes | os.PathLike[str] | os.PathLike[bytes]
 Settings: TypeAlias = Mapping[str, str | float]
 T = TypeVar("T")
@@ -125,3 +126,8 @@ def frame_bytes(frame: Any, name: str) -> memoryview:
     if view.itemsize != 1:
         raise Error(f"{name} must be a buffer of bytes, but its elements take {view.itemsize} bytes each")
     return view if view.c_contiguous else np.ascontiguousarray(view).data
+
+
+def listed(one_or_many: Any) -> list[Any]:
+    is_many = isinstance(one_or_many, Iterable) and not isinstance(one_or_many, str | bytes)
+    return list(one_or_many) if is_many else [one_or_many]

@@ -1,11 +1,11 @@
 """`camber compile`, as a function."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping
 
-from camber._arguments import ArrayLike, PathLike, Settings, path_text
+from camber._arguments import ArrayLike, PathLike, Settings, Shapes, listed, path_text
 from camber._errors import Error
 from camber._jobs import Flag, Progress, compiler, run_job
-from camber._keywords import bound_keywords, keywords, listed
+from camber._keywords import bound_keywords, keywords
 
 
 def compile(
@@ -13,7 +13,7 @@ def compile(
     out: PathLike,
     targets: str | Iterable[str] = ("host",),
     precision: str = "exact",
-    shapes: Mapping[str, Sequence[int] | str] | None = None,
+    shapes: Shapes | None = None,
     bind: Mapping[str, ArrayLike | PathLike] | None = None,
     states: Mapping[str, str] | None = None,
     settings: Settings | None = None,
@@ -36,7 +36,7 @@ def compile(
         path_or_paths: One ONNX file, or with `openpilot` up to three.
         targets: Such as "host", "x86-64-v3" or "aarch64".
         precision: "exact" or "fast".
-        shapes: The sizes of inputs whose file leaves some free.
+        shapes: The sizes of inputs. Each step chooses one that is a pair (least, most), or "1..8" in a shape's text.
         bind: Makes inputs constant. Each value is a number, a list, an array or the path of an .npy file.
         states: From an input to the output that feeds it at each step.
         settings: What an openpilot model's files do not say, such as {"action": "lateral-accel"}.

@@ -2,21 +2,16 @@
 
 import io
 import os
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
 
-from camber._arguments import as_array, by_name, integer, number, path_text
+from camber._arguments import as_array, by_name, integer, listed, number, path_text
 from camber._errors import Error
 from camber._jobs import Keywords
 
 Conversion = Callable[[Any, str], object]
-
-
-def listed(one_or_many: Any) -> list[Any]:
-    is_many = isinstance(one_or_many, Iterable) and not isinstance(one_or_many, str | bytes)
-    return list(one_or_many) if is_many else [one_or_many]
 
 
 def path(value: Any, name: str) -> bytes:
@@ -49,9 +44,20 @@ def seconds(value: Any, name: str) -> float:
         raise Error(f"{name} takes a number of seconds, not {value!r:.80}") from None
 
 
+def axis(value: Any, name: str) -> str:
+    """A size, its bounds as a pair, or either as text."""
+    if isinstance(value, str):
+        return value
+    if not isinstance(value, tuple | list):
+        return str(integer(value, name, 0))
+    if len(value) != 2:
+        raise Error(f"{name} must be a number or a pair (least, most), not {value!r:.80}")
+    return "..".join(str(integer(bound, name, 0)) for bound in value)
+
+
 def shape(value: Any, name: str) -> bytes:
     if not isinstance(value, str):
-        value = "x".join(str(integer(size, f"a size of {name}", 0)) for size in listed(value))
+        value = "x".join(axis(size, f"a size of {name}") for size in listed(value))
     return label(value, name)
 
 

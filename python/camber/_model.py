@@ -2,13 +2,13 @@
 
 import bisect
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, NoReturn, TypeAlias, TypedDict, Unpack
 
 import numpy as np
 
 from camber import _native
-from camber._arguments import Array, ArrayLike, PathLike, by_name, integer, optional_number, path_text, text
+from camber._arguments import Array, ArrayLike, PathLike, by_name, integer, listed, optional_number, path_text, text
 from camber._errors import Error
 from camber._opencl import queue_handle
 from camber._tensors import TensorSpec, check_known, input_memory, output_memory, spec_of
@@ -102,12 +102,14 @@ class Model(Loaded):
     def run(self, inputs: Mapping[str, ArrayLike], out: Mapping[str, Any] | None = None) -> dict[str, Array]:
         """Run one step, with the GIL released, and return each output by name.
 
-        An input is a NumPy array, a DLPack tensor or a buffer, of the model's shape and type; float16 also serves for
-        float32. It is read in place unless it is strided or must be widened. A tensor on the model's GPU is used
+        An input is a NumPy array, a DLPack tensor or a buffer, of the model's type and of a shape within its bounds;
+        float16 also serves for float32.
+        It is read in place unless it is strided or must be widened. A tensor on the model's GPU is used
         there, and must be contiguous and of the exact type.
 
         `out` holds the caller's own buffers for any of the outputs, on the host or on the model's GPU. The others are
-        new NumPy arrays at each call.
+        new NumPy arrays at each call. Every result has its true shape. If that varies, its buffer has the shape that
+        `output_shapes` gives or that of the bounds, or is flat and long enough; the result is a view of its front.
 
         Raises NonFiniteError if the step would put NaN into a state, and DeadlineError if it runs out of time. The
         states are then as they were.
@@ -117,10 +119,28 @@ class Model(Loaded):
             if outputs is not None:
                 return outputs
         read = self._input_arrays(by_name(inputs, "inputs"))
-        written = self._output_arrays(by_name(out, "out"))
+        shapes = [each.shape for each in read]
+        written = self._output_arrays(by_name(out, "out"), shapes)
         if out is not None:
             read = apart_from(written, read)
-        return self._model.run(read, written)
+        return self._model.run(read, shapes, written)
+
+    def output_shapes(self, input_shapes: Mapping[str, Sequence[int]]) -> dict[str, tuple[int, ...]]:
+        """The shape of each output for inputs of these shapes, with each size that the data decides at its bound.
+
+        An input that is left out has its upper bounds. Shapes that a step would refuse raise the same Error.
+        """
+        given = by_name(input_shapes, "input_shapes")
+        check_known(given, self.inputs, "input")
+        shapes = [
+            [
+                integer(size, f"a size of {spec.name!r}", 0, 2**63 - 1)
+                for size in listed(given.get(spec.name, spec.shape))
+            ]
+            for spec in self._read
+        ]
+        outputs = zip(self._written, self._model.output_shapes(shapes), strict=True)
+        return {spec.name: tuple(shape) for spec, shape in outputs}
 
     def reset(self) -> None:
         """Zero every state."""
@@ -133,18 +153,17 @@ class Model(Loaded):
             raise Error(f"missing input: {missing}")
         return [input_memory(given[spec.name], spec, self._queue) for spec in self._read]
 
-    def _output_arrays(self, given: Mapping[str, Any]) -> list[Memory]:
+    def _output_arrays(self, given: Mapping[str, Any], input_shapes: Sequence[Sequence[int]]) -> list[Memory | None]:
         check_known(given, self.outputs, "output")
         unused = dict(given)
+        outputs = list(zip(self._written, self._model.output_shapes(input_shapes), strict=True))
         return [
-            output_memory(unused.pop(spec.name), spec, self._queue)
-            if spec.name in unused
-            else np.empty(spec.shape, spec.dtype)
-            for spec in reversed(self._written)  # the result keeps the last of two namesakes
+            output_memory(unused.pop(spec.name), spec, self._queue, shape) if spec.name in unused else None
+            for spec, shape in reversed(outputs)  # the result keeps the last of two namesakes
         ][::-1]
 
 
-def apart_from(outputs: list[Memory], inputs: list[Memory]) -> list[Memory]:
+def apart_from(outputs: list[Memory | None], inputs: list[Memory]) -> list[Memory]:
     """Copies the inputs that share an output's memory: openpilot binds an output to the input that it feeds."""
     written = sorted(addresses_of(each) for each in outputs if isinstance(each, np.ndarray) and each.size > 0)
 

@@ -7,7 +7,7 @@ import numpy as np
 import numpy.typing as npt
 
 Array: TypeAlias = npt.NDArray[Any]
-Description: TypeAlias = tuple[str, list[int], str, str, int | None]  # as TensorSpec's fields
+Description: TypeAlias = tuple[str, list[int], str, str, int | None, list[int] | None]  # as TensorSpec's fields
 Numbers: TypeAlias = Sequence[float]
 Queue: TypeAlias = tuple[str, int] | None  # a device and a stream
 
@@ -66,7 +66,10 @@ class Model:
     @property
     def seconds(self) -> float: ...
     def try_run(self, inputs: dict[str, Any], out: dict[str, Any], /) -> dict[str, Array] | None: ...
-    def run(self, inputs: list[Memory], outputs: list[Memory], /) -> dict[str, Array]: ...
+    def run(
+        self, inputs: list[Memory], shapes: Sequence[Sequence[int]], outputs: list[Memory | None], /
+    ) -> dict[str, Array]: ...
+    def output_shapes(self, input_shapes: Sequence[Sequence[int]], /) -> list[list[int]]: ...
     def reset(self) -> None: ...
 
 class ScratchClaim:

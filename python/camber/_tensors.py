@@ -1,7 +1,8 @@
 """A model's inputs and outputs, and fitting the caller's arrays to them."""
 
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -16,8 +17,9 @@ from camber._errors import Error
 class TensorSpec:
     """An input or an output.
 
-    `declared_dtype` is the ONNX file's: what it calls float16 is float32 here. If `bounded_axis` is set, the output's
-    length on that axis differs from step to step, and `shape` has its capacity.
+    `declared_dtype` is the ONNX file's: what it calls float16 is float32 here. Where sizes differ from step to
+    step, `shape` has their upper bounds and `least_shape` their lower ones; otherwise that is None. `bounded_axis` is
+    an output's first axis whose size the data decides.
     """
 
     name: str
@@ -25,14 +27,18 @@ class TensorSpec:
     dtype: np.dtype[Any]
     declared_dtype: np.dtype[Any]
     bounded_axis: int | None = None
+    least_shape: tuple[int, ...] | None = field(default=None, compare=False)
 
     def __str__(self) -> str:
-        return f"{self.dtype} {list(self.shape)}"
+        bounds = zip(self.least_shape or self.shape, self.shape, strict=True)
+        sizes = ", ".join(str(most) if least == most else f"{least}..{most}" for least, most in bounds)
+        return f"{self.dtype} [{sizes}]"
 
 
 def spec_of(description: "_native.Description") -> TensorSpec:
-    name, shape, dtype, declared_dtype, bounded_axis = description
-    return TensorSpec(name, tuple(shape), np.dtype(dtype), np.dtype(declared_dtype), bounded_axis)
+    name, shape, dtype, declared_dtype, bounded_axis, least = description
+    least_shape = None if least is None else tuple(least)
+    return TensorSpec(name, tuple(shape), np.dtype(dtype), np.dtype(declared_dtype), bounded_axis, least_shape)
 
 
 def check_known(names: Iterable[str], specs: Mapping[str, TensorSpec], role: str) -> None:
@@ -42,26 +48,47 @@ def check_known(names: Iterable[str], specs: Mapping[str, TensorSpec], role: str
 
 
 def input_memory(value: Any, spec: TensorSpec, queue: Queue) -> Array | _native.DeviceTensor:
-    return fitting_tensor(value, f"the input {spec.name!r}", spec, queue) or input_array(value, spec)
-
-
-def output_memory(value: Any, spec: TensorSpec, queue: Queue) -> Array | _native.DeviceTensor:
-    name = f"the buffer for the output {spec.name!r}"
-    tensor = fitting_tensor(value, name, spec, queue)
+    """The session judges the shape of an input that has free sizes. Nothing is converted in a GPU's memory."""
+    name = f"the input {spec.name!r}"
+    tensor = device_tensor(value, name, queue, (spec.dtype, spec.shape))
     if tensor is None:
-        return output_array(value, name, spec)
-    if not tensor.is_writable:
-        raise Error(f"{name} must be writable")
-    if spec.bounded_axis is not None and not hasattr(value, "reshape"):
-        raise Error(f"{name} is trimmed to each step's length, so it needs reshape() and slicing")
+        return input_array(value, spec)
+    if tensor.dtype != spec.dtype.name or (spec.least_shape is None and tuple(tensor.shape) != spec.shape):
+        raise Error(f"{name} is on a GPU, where it must be exactly {spec}, not {tensor.dtype} {tensor.shape}")
     return tensor
 
 
-def fitting_tensor(value: Any, name: str, spec: TensorSpec, queue: Queue) -> _native.DeviceTensor | None:
-    """None unless `value` is in a GPU's memory, where nothing is converted."""
-    tensor = device_tensor(value, name, queue, (spec.dtype, spec.shape))
-    if tensor and (tensor.dtype, tuple(tensor.shape)) != (spec.dtype.name, spec.shape):
-        raise Error(f"{name} is on a GPU, where it must be exactly {spec}, not {tensor.dtype} {tensor.shape}")
+@dataclass(frozen=True, slots=True)
+class Room:
+    """What an output's buffer must offer in one step: `shape` has each size that the data decides at its bound."""
+
+    spec: TensorSpec
+    shape: tuple[int, ...]
+
+    def is_given_by(self, dtype: str, shape: Sequence[int]) -> bool:
+        is_flat = self.spec.least_shape is not None and len(shape) == 1 and shape[0] >= math.prod(self.shape)
+        return dtype == self.spec.dtype.name and (is_flat or tuple(shape) in (self.shape, self.spec.shape))
+
+    def __str__(self) -> str:
+        bound = "" if self.shape == self.spec.shape else f" or {list(self.spec.shape)}"
+        flat = "" if self.spec.least_shape is None else f", or flat with at least {math.prod(self.shape)} elements"
+        return f"{self.spec.dtype} {list(self.shape)}{bound}{flat}"
+
+
+def output_memory(
+    value: Any, spec: TensorSpec, queue: Queue, shape: Sequence[int] | None = None
+) -> Array | _native.DeviceTensor:
+    name = f"the buffer for the output {spec.name!r}"
+    room = Room(spec, spec.shape if shape is None else tuple(shape))
+    tensor = device_tensor(value, name, queue, (spec.dtype, room.shape))
+    if tensor is None:
+        return output_array(value, name, room)
+    if not room.is_given_by(tensor.dtype, tensor.shape):
+        raise Error(f"{name} is on a GPU, where it must be exactly {room}, not {tensor.dtype} {tensor.shape}")
+    if not tensor.is_writable:
+        raise Error(f"{name} must be writable")
+    if (spec.bounded_axis is not None or tuple(tensor.shape) != room.shape) and not hasattr(value, "reshape"):
+        raise Error(f"{name} is trimmed to each step's length, so it needs reshape() and slicing")
     return tensor
 
 
@@ -70,7 +97,7 @@ def input_array(value: Any, spec: TensorSpec) -> Array:
     array = value if type(value) is np.ndarray else as_array(value, f"the input {spec.name!r}")
     if array.dtype != spec.dtype:
         array = converted(array, spec, is_plain_python=type(value) in (list, tuple, bool, int, float))
-    if array.shape != spec.shape:
+    if spec.least_shape is None and array.shape != spec.shape:
         raise Error(f"the input {spec.name!r} must have the shape {list(spec.shape)}, not {list(array.shape)}")
     flags = array.flags
     if not (flags.c_contiguous and flags.aligned):
@@ -104,17 +131,17 @@ def values_as(array: Array, spec: TensorSpec) -> Array:
     return cast
 
 
-def output_array(value: Any, name: str, spec: TensorSpec) -> Array:
+def output_array(value: Any, name: str, room: Room) -> Array:
     """A view of the caller's buffer for an output. A copy would be of no use, so anything that needs one is refused."""
     array = as_array(value, name)
-    if array.dtype != spec.dtype or array.shape != spec.shape:
-        raise Error(f"{name} must be {spec}, not {array.dtype} {list(array.shape)}")
+    if not (array.dtype.isnative and room.is_given_by(array.dtype.name, array.shape)):
+        raise Error(f"{name} must be {room}, not {array.dtype} {list(array.shape)}")
     flags = array.flags
     if not (flags.c_contiguous and flags.aligned):
         raise Error(f"{name} must be contiguous and aligned")
     if flags.writeable and (array is value or not flags.owndata):
         return array
     try:
-        return _native.writable_bytes(value).view(spec.dtype).reshape(spec.shape)
+        return _native.writable_bytes(value).view(array.dtype).reshape(array.shape)
     except TypeError:
         raise Error(f"{name} must be a writable array") from None

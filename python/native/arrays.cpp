@@ -85,28 +85,34 @@ bool read_numbers(PyObject* value, std::span<const int64_t> shape, std::span<dou
   return true;
 }
 
+void* elements_of(nb::handle numpy_array) { return PyArray_DATA(reinterpret_cast<PyArrayObject*>(numpy_array.ptr())); }
+
 ArrayForm::ArrayForm(const TensorSpec& spec)
     : spec_(&spec),
       name_(to_python(spec.name)),
       dtype_(nb::module_::import_("numpy").attr("dtype")(to_python(name_of(spec.dtype)))) {}
 
-nb::object ArrayForm::new_array() const {
-  const Shape& shape = spec_->shape;
+nb::object ArrayForm::new_array(std::span<const int64_t> shape) const {
   return checked(PyArray_NewFromDescr(&PyArray_Type, reinterpret_cast<PyArray_Descr*>(dtype_.inc_ref().ptr()),
                                       static_cast<int>(shape.size()), shape.data(), nullptr, nullptr, 0, nullptr));
 }
 
-std::optional<OutputBuffer> ArrayForm::memory_of(nb::handle value, BorrowedMemory::Access access) const {
+nb::object ArrayForm::copy_of(const void* elements, std::span<const int64_t> shape) const {
+  nb::object copy = new_array(shape);
+  auto* array = reinterpret_cast<PyArrayObject*>(copy.ptr());
+  std::copy_n(static_cast<const char*>(elements), PyArray_NBYTES(array), PyArray_BYTES(array));
+  return copy;
+}
+
+std::optional<ArrayForm::Memory> ArrayForm::memory_of(nb::handle value, BorrowedMemory::Access access) const {
   PyArrayObject* array = as_plain_array(value.ptr());
-  if (array == nullptr || !dtype_.is(reinterpret_cast<PyObject*>(PyArray_DESCR(array))) ||
-      !has_shape(array, spec_->shape)) {
-    return std::nullopt;
-  }
+  if (array == nullptr || !dtype_.is(reinterpret_cast<PyObject*>(PyArray_DESCR(array)))) return std::nullopt;
   // A NumPy bool can be any byte, where kernels expect 0 or 1.
   if (access == BorrowedMemory::Access::Read ? spec_->dtype == DType::Bool : !PyArray_ISWRITEABLE(array)) {
     return std::nullopt;
   }
-  return OutputBuffer{PyArray_DATA(array), spec_->bytes()};
+  return Memory{{PyArray_DATA(array), static_cast<size_t>(PyArray_NBYTES(array))},
+                std::span(PyArray_DIMS(array), PyArray_NDIM(array))};
 }
 
 ResultCopier::ResultCopier(const openpilot::Result& result) : result_(result) {
@@ -117,10 +123,8 @@ ResultCopier::ResultCopier(const openpilot::Result& result) : result_(result) {
 nb::dict ResultCopier::copy() const {
   auto arrays = nb::borrow<nb::dict>(checked(PyDict_Copy(keys_.ptr())));
   for (size_t index = 0; index < forms_.size(); ++index) {
-    const nb::object array = forms_[index].new_array();
-    void* elements = PyArray_DATA(reinterpret_cast<PyArrayObject*>(array.ptr()));
-    std::ranges::copy(result_.fields()[index].bytes, static_cast<std::byte*>(elements));
-    arrays[forms_[index].name()] = array;
+    const auto& [spec, bytes] = result_.fields()[index];
+    arrays[forms_[index].name()] = forms_[index].copy_of(bytes.data(), spec.shape);
   }
   return arrays;
 }

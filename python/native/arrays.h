@@ -38,16 +38,24 @@ struct Numbers {
   std::array<double, (kShape * ...)> values;
 };
 
-// The name, type and shape of one array of a step. `spec` must outlive it.
+void* elements_of(nb::handle numpy_array);
+
+// The name and type of one array of a step. `spec` must outlive it.
 class ArrayForm {
  public:
   explicit ArrayForm(const TensorSpec& spec);
 
   const nb::str& name() const { return name_; }
-  nb::object new_array() const;
+  nb::object new_array(std::span<const int64_t> shape) const;
+  nb::object copy_of(const void* elements, std::span<const int64_t> shape) const;
 
-  // The memory of a contiguous NumPy array of just this form, and nothing for any other value.
-  std::optional<OutputBuffer> memory_of(nb::handle value, BorrowedMemory::Access access) const;
+  struct Memory {
+    OutputBuffer buffer;
+    std::span<const int64_t> shape;  // the array's own, which Python code can change
+  };
+
+  // That of a contiguous NumPy array of this type, and nothing for any other value.
+  std::optional<Memory> memory_of(nb::handle value, BorrowedMemory::Access access) const;
 
  private:
   const TensorSpec* spec_;

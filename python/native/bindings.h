@@ -32,7 +32,6 @@ void translate_errors();
 
 // Names and metadata come from a model's file, so they need not be UTF-8.
 nb::str to_python(std::string_view text);
-nb::tuple to_python(const TensorSpec& spec);
 nb::dict to_python(const Properties& properties);
 nb::dict to_python(const std::vector<OutputSlice>& slices);
 

@@ -40,11 +40,6 @@ nb::str to_python(std::string_view text) {
   return nb::steal<nb::str>(decoded);
 }
 
-nb::tuple to_python(const TensorSpec& spec) {
-  return nb::make_tuple(to_python(spec.name), spec.shape, to_python(name_of(spec.dtype)),
-                        to_python(name_of(spec.declared_dtype)), spec.bounded_axis);
-}
-
 nb::dict to_python(const Properties& properties) {
   nb::dict texts;
   for (const auto& [key, value] : properties) texts[to_python(key)] = to_python(value);

@@ -3,6 +3,7 @@
 #include <nanobind/ndarray.h>
 
 #include "arrays.h"
+#include "base/os/pages.h"
 #include "device_tensor.h"
 #include "runtime/exclusive_use.h"
 #include "runtime/overlaps.h"
@@ -18,9 +19,13 @@ Session load(const nb::bytes& path, const LoadOptions& options) {
   return Session(artifact, options);
 }
 
-nb::list to_list(const std::vector<TensorSpec>& specs) {
+nb::list to_list(const Interface& interface, const std::vector<TensorSpec>& specs) {
   nb::list list;
-  for (const TensorSpec& spec : specs) list.append(to_python(spec));
+  for (const TensorSpec& spec : specs) {
+    const auto least = spec.sizes.empty() ? std::nullopt : std::optional(least_shape(interface, spec));
+    list.append(nb::make_tuple(to_python(spec.name), spec.shape, to_python(name_of(spec.dtype)),
+                               to_python(name_of(spec.declared_dtype)), bounded_axis(interface, spec), least));
+  }
   return list;
 }
 
@@ -31,43 +36,78 @@ class Model {
   // Takes the session over.
   explicit Model(Session& session)
       : session_(std::move(session)),
-        inputs_(session_.interface().inputs.begin(), session_.interface().inputs.end()),
-        outputs_(session_.interface().outputs.begin(), session_.interface().outputs.end()) {}
+        interface_(session_.interface()),
+        sizes_(interface_),
+        inputs_(interface_.inputs.begin(), interface_.inputs.end()),
+        outputs_(interface_.outputs.begin(), interface_.outputs.end()) {
+    for (const TensorSpec& output : interface_.outputs) {
+      const bool is_data_decided = bounded_axis(interface_, output).has_value();
+      rooms_.push_back(is_data_decided ? std::make_unique<Pages>(output.bytes(), Pages::Use::Sparse) : nullptr);
+    }
+  }
 
   // Does nothing, and gives None, unless every array is just as the session needs it.
   nb::object try_run(const nb::dict& inputs, const nb::dict& out) {
     if (inputs.size() != inputs_.size()) return nb::none();
+    const ExclusiveUse use(busy_);
     Step step;
-    for (const ArrayForm& form : inputs_) {
+    for (size_t index = 0; index < inputs_.size(); ++index) {
+      const ArrayForm& form = inputs_[index];
       const auto memory = form.memory_of(step.arrays.emplace_back(inputs.get(form.name(), nb::none())), Access::Read);
       if (!memory) return nb::none();
-      step.read.push_back({memory->data, memory->size});
+      if (!sizes_.free_sizes().empty()) {
+        step.shapes.emplace_back(memory->shape.begin(), memory->shape.end());
+      } else if (!std::ranges::equal(memory->shape, interface_.inputs[index].shape)) {
+        return nb::none();
+      }
+      step.read.push_back({memory->buffer.data, memory->buffer.size});
     }
+    sizes_.choose(step.shapes);
     size_t taken = 0;
-    for (const ArrayForm& form : outputs_) {
-      const bool is_given = out.size() > 0 && out.contains(form.name());
-      taken += is_given ? 1 : 0;
-      const nb::object array = is_given ? nb::object(out[form.name()]) : form.new_array();
-      const auto memory = form.memory_of(step.arrays.emplace_back(array), Access::Write);
-      if (!memory) return nb::none();
-      step.written.push_back(*memory);
+    for (size_t index = 0; index < outputs_.size(); ++index) {
+      const ArrayForm& form = outputs_[index];
+      if (out.size() == 0 || !out.contains(form.name())) {
+        add_own_output(step);
+        continue;
+      }
+      ++taken;
+      const nb::object array = out[form.name()];
+      const auto memory = form.memory_of(array, Access::Write);
+      if (!memory || !std::ranges::equal(memory->shape, sizes_.shape(interface_.outputs[index]))) return nb::none();
+      add_callers_output(step, array, memory->buffer);
     }
     if (taken != out.size()) return nb::none();
     if (taken > 0 && OverlapFinder(step.arrays.size()).find(step.read, step.written)) return nb::none();
     return finish(step);
   }
 
-  // Takes one array or DeviceTensor for each input and each output, which Python has checked.
-  nb::dict run(const nb::list& inputs, const nb::list& outputs) {
-    Step step;
+  // Takes one array or DeviceTensor for each input, and one or None for each output. Python has checked their types.
+  nb::dict run(const nb::list& inputs, const std::vector<Shape>& shapes, const nb::list& outputs) {
+    const ExclusiveUse use(busy_);
+    Step step = {.shapes = shapes};
+    sizes_.choose(shapes);
     HeldMemory held;
     for (const nb::handle input : inputs) step.read.push_back(held.input(input));
     for (const nb::handle output : outputs) {
-      step.written.push_back(held.output(output));
-      const bool is_on_device = step.written.back().location == Location::Device;
-      step.arrays.push_back(is_on_device ? nb::cast<const DeviceTensor&>(output).exporter : nb::borrow(output));
+      if (output.is_none()) {
+        add_own_output(step);
+        continue;
+      }
+      const OutputBuffer buffer = held.output(output);
+      const bool is_on_device = buffer.location == Location::Device;
+      add_callers_output(step, is_on_device ? nb::cast<const DeviceTensor&>(output).exporter : nb::borrow(output),
+                         buffer);
     }
     return finish(step);
+  }
+
+  // With each size that the data decides at its bound.
+  std::vector<Shape> output_shapes(const std::vector<Shape>& input_shapes) const {
+    StepSizes sizes(interface_);
+    sizes.choose(input_shapes);
+    std::vector<Shape> shapes;
+    for (const TensorSpec& output : interface_.outputs) shapes.push_back(sizes.shape(output));
+    return shapes;
   }
 
   void reset() { session_.reset(); }
@@ -75,33 +115,62 @@ class Model {
 
  private:
   struct Step {
-    std::vector<nb::object> arrays;  // held while the GIL is not; the outputs come last
+    std::vector<Shape> shapes;       // of the inputs, or none for their upper bounds
+    std::vector<nb::object> arrays;  // held while the GIL is not; the outputs come last, and None stands for a room
     std::vector<InputBuffer> read;
     std::vector<OutputBuffer> written;
+    std::vector<size_t> padded;
   };
 
+  void add_own_output(Step& step) const {
+    const size_t index = step.written.size();
+    const TensorSpec& spec = interface_.outputs[index];
+    if (rooms_[index] != nullptr) {
+      step.arrays.push_back(nb::none());
+      step.written.push_back({rooms_[index]->data(), spec.bytes()});
+      return;
+    }
+    const ArrayForm& form = outputs_[index];
+    step.arrays.push_back(spec.sizes.empty() ? form.new_array(spec.shape) : form.new_array(sizes_.shape(spec)));
+    step.written.push_back({elements_of(step.arrays.back()), sizes_.bytes(spec)});
+  }
+
+  void add_callers_output(Step& step, const nb::object& array, const OutputBuffer& buffer) const {
+    if (rooms_[step.written.size()] != nullptr) step.padded.push_back(step.written.size());
+    step.arrays.push_back(array);
+    step.written.push_back(buffer);
+  }
+
   nb::dict finish(const Step& step) {
-    const ExclusiveUse use(busy_);
-    const auto [status, seconds] = timed_without_gil([&] { return session_.step(step.read, step.written); });
+    const std::vector<ShapeView> shapes(step.shapes.begin(), step.shapes.end());
+    const auto [status, seconds] =
+        timed_without_gil([&] { return session_.step({step.read, shapes, step.written, step.padded}); });
     if (status != StepStatus::Committed)
       fail(ErrorKind::NonFinite, "the step put NaN into a state, so it was discarded");
     seconds_ = seconds;
     nb::dict results;
     const std::span arrays = std::span(step.arrays).last(outputs_.size());
     for (size_t index = 0; index < arrays.size(); ++index)
-      results[outputs_[index].name()] = trimmed(arrays[index], index);
+      results[outputs_[index].name()] = result_in(arrays[index], index);
     return results;
   }
 
-  nb::object trimmed(const nb::object& array, size_t index) const {
-    if (!session_.interface().outputs[index].bounded_axis) return array;
+  nb::object result_in(const nb::object& array, size_t index) const {
+    if (interface_.outputs[index].sizes.empty()) return array;
     const Shape& shape = session_.output_shape(index);
+    if (array.is_none()) return outputs_[index].copy_of(rooms_[index]->data(), shape);
+    if (!nb::hasattr(array, "reshape") || nb::getattr(array, "shape", nb::none()).equal(nb::tuple(nb::cast(shape))))
+      return array;
     return array.attr("reshape")(-1)[nb::slice(element_count(shape))].attr("reshape")(shape);
   }
 
   Session session_;
+  const Interface& interface_;
+  StepSizes sizes_;
   std::vector<ArrayForm> inputs_;
   std::vector<ArrayForm> outputs_;
+  // Where the step writes an output whose size the data decides, so that the caller's array holds no more than that.
+  std::vector<std::unique_ptr<Pages>> rooms_;
   std::atomic_flag busy_;
   double seconds_ = 0;
 };
@@ -127,8 +196,10 @@ void bind_session(nb::module_& module) {
       .def("use_opencl_queue", [](LoadOptions& options, uintptr_t queue) { options.opencl_queue = handle_at(queue); });
 
   nb::class_<Session>(module, "Session")
-      .def_prop_ro("inputs", [](const Session& session) { return to_list(session.interface().inputs); })
-      .def_prop_ro("outputs", [](const Session& session) { return to_list(session.interface().outputs); })
+      .def_prop_ro("inputs",
+                   [](const Session& session) { return to_list(session.interface(), session.interface().inputs); })
+      .def_prop_ro("outputs",
+                   [](const Session& session) { return to_list(session.interface(), session.interface().outputs); })
       .def_prop_ro("metadata", [](const Session& session) { return to_python(session.interface().metadata); })
       .def_prop_ro("output_slices", [](const Session& session) { return to_python(session.interface().output_slices); })
       .def_prop_ro("pipeline", [](const Session& session) { return to_python(name_of(session.interface().pipeline)); })
@@ -141,6 +212,7 @@ void bind_session(nb::module_& module) {
       .def(nb::init<Session&>())
       .def("try_run", &Model::try_run)
       .def("run", &Model::run)
+      .def("output_shapes", &Model::output_shapes)
       .def("reset", &Model::reset)
       .def_prop_ro("seconds", &Model::seconds);
 

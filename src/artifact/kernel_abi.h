@@ -7,6 +7,9 @@ namespace camber::abi {
 inline constexpr unsigned kVersion = 2;
 inline constexpr unsigned kOldestVersion = 2;  // that a release wrote, and so that the runtime must run
 
+// Stored in place of kVersion where there are run-time sizes or loops, which an older runtime would overlook.
+inline constexpr unsigned kVersionWithSizes = 3;
+
 // Constants, arena ranges and scratch start on this boundary. Inputs, outputs and states need only their element's.
 inline constexpr unsigned kAlignment = 64;
 

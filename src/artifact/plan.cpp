@@ -4,11 +4,17 @@
 
 namespace camber {
 
+std::vector<TensorSpec> read_inputs(const Interface& interface) {
+  std::vector<TensorSpec> inputs = interface.inputs;
+  const int64_t entries = std::ranges::count(interface.sizes, SizeOperation::Kind::Free, &SizeOperation::kind);
+  if (entries > 0) inputs.push_back({"the step's sizes", DType::I64, {entries}, DType::I64});
+  return inputs;
+}
+
 std::vector<TensorSpec> written_outputs(const Interface& interface) {
   std::vector<TensorSpec> outputs = interface.outputs;
-  const int64_t bounded =
-      std::ranges::count_if(outputs, [](const TensorSpec& spec) { return spec.bounded_axis.has_value(); });
-  const int64_t entries = bounded + std::ssize(interface.index_checks);
+  const int64_t entries = std::ranges::count(interface.sizes, SizeOperation::Kind::Reported, &SizeOperation::kind) +
+                          std::ssize(interface.index_checks);
   if (entries > 0) outputs.push_back({"the step's report", DType::I64, {entries}, DType::I64});
   return outputs;
 }

@@ -14,14 +14,39 @@ namespace camber {
 
 using Properties = std::map<std::string, std::string>;
 
+// One number of the arithmetic on a step's sizes. Those that name others name earlier ones.
+struct SizeOperation {
+  enum class Kind : uint8_t {
+    Constant,  // a
+    Free,      // from a to b: the caller chooses it, by the shape of an input
+    Reported,  // from a to b: the data decides it, and the step's report gives it. No other operation uses it
+    Add,       // of the operations numbered a and b, as are the rest
+    Multiply,
+    Divide,  // rounds down, and takes a divisor below 1 as 1
+    Min,
+    Max,
+  };
+
+  Kind kind = Kind::Constant;
+  int64_t a = 0;
+  int64_t b = 0;
+};
+
+// What a node demands of the free sizes. No launch runs unless the operation `violation` gives 0.
+struct SizeCheck {
+  uint32_t violation = 0;
+  std::string demand;                  // the start of the error
+  std::array<uint32_t, 2> shown = {};  // the operations whose values end it
+};
+
 struct TensorSpec {
   std::string name;
-  DType dtype = DType::F32;  // at the interface, so never float16
-  Shape shape;
+  DType dtype = DType::F32;           // at the interface, so never float16
+  Shape shape;                        // the bound of each size
   DType declared_dtype = DType::F32;  // as in the ONNX file
-  // Of an output whose length on this axis is known only after a step; `shape` then has its capacity. The elements lie
-  // densely at the front of the buffer, and zeros follow them.
-  std::optional<uint8_t> bounded_axis;
+  // For each axis, the operation that gives its size in a step; empty if all are constants. The elements lie densely at
+  // the front of the buffer.
+  std::vector<uint32_t> sizes;
 
   size_t bytes() const { return byte_size(dtype, shape); }
 };
@@ -43,12 +68,17 @@ struct Interface {
   std::vector<OutputSlice> output_slices;  // in the model's order
   Pipeline pipeline = Pipeline::None;
   std::vector<std::string> index_checks;  // what each demands of which node's indices, as the start of an error
+  std::vector<SizeOperation> sizes;
+  std::vector<SizeCheck> size_checks;
 };
 
 inline constexpr int64_t kNoBadIndex = INT64_MIN;
 
+// What Space::Input numbers: the inputs, and then the int64 value of each free size unless there are none.
+std::vector<TensorSpec> read_inputs(const Interface& interface);
+
 // What Space::Output numbers: the outputs, and then the step's report unless that is empty. The report holds int64s:
-// the length of each bounded output, and for each check an index that failed it, or kNoBadIndex.
+// the value of each reported size, and for each check an index that failed it, or kNoBadIndex.
 std::vector<TensorSpec> written_outputs(const Interface& interface);
 
 struct Source {
@@ -61,7 +91,8 @@ struct Source {
 // What the user added to the ONNX files. With them, it decides what the artifact computes.
 struct ModelOptions {
   bool openpilot = false;
-  std::map<std::string, Shape> shapes;
+  std::map<std::string, Shape> shapes;        // with the upper bound of a free size
+  std::map<std::string, Shape> least_shapes;  // the lower bounds, for the inputs that have a free size
   std::map<std::string, Tensor> bound;
   std::map<std::string, std::string> states;  // input to the output that feeds it
   Properties settings;
@@ -106,6 +137,14 @@ struct Launch {
   uint64_t flops = 0;
 };
 
+// The launches [first, end) run again and again, while the bool at `condition` in the arena holds. It is tested before
+// each trip. Loops are listed by their first launch, the outer one first, and either nest or lie apart.
+struct Loop {
+  uint32_t first = 0;
+  uint32_t end = 0;
+  uint64_t condition = 0;
+};
+
 enum class CodeFormat : uint8_t { Elf, Cubin, Ptx, OpenClC };
 
 struct Code {
@@ -122,6 +161,7 @@ struct Variant {
   std::vector<Code> code;
   std::vector<Kernel> kernels;
   std::vector<Launch> launches;
+  std::vector<Loop> loops;
   uint64_t arena_bytes = 0;
 };
 

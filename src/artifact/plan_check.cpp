@@ -4,6 +4,7 @@
 #include <set>
 
 #include "artifact/kernel_abi.h"
+#include "artifact/size_bounds.h"
 
 namespace camber {
 namespace {
@@ -15,9 +16,6 @@ void check_tensors(const std::vector<TensorSpec>& tensors) {
   for (const TensorSpec& tensor : tensors) {
     if (tensor.dtype == DType::F16) reject("{} is float16 at the interface", in_quotes(tensor.name));
     if (tensor.bytes() > kMostBytes) reject("{} is too large", in_quotes(tensor.name));
-    if (tensor.bounded_axis && *tensor.bounded_axis >= tensor.shape.size()) {
-      reject("{} is bounded on an axis that it lacks", in_quotes(tensor.name));
-    }
   }
 }
 
@@ -25,6 +23,7 @@ void check_interface(const Interface& interface) {
   check_tensors(interface.inputs);
   check_tensors(interface.outputs);
   check_tensors(interface.states);
+  check_sizes(interface);
   const bool has_axis = !interface.outputs.empty() && !interface.outputs[0].shape.empty();
   const int64_t length = has_axis ? interface.outputs[0].shape.back() : -1;
   for (const OutputSlice& slice : interface.output_slices) {
@@ -37,7 +36,11 @@ void check_interface(const Interface& interface) {
 class VariantCheck {
  public:
   VariantCheck(const Interface& interface, const Variant& variant, std::span<const uint64_t> section_sizes)
-      : interface_(interface), outputs_(written_outputs(interface)), variant_(variant), section_sizes_(section_sizes) {}
+      : interface_(interface),
+        inputs_(read_inputs(interface)),
+        outputs_(written_outputs(interface)),
+        variant_(variant),
+        section_sizes_(section_sizes) {}
 
   void run() const {
     if (variant_.arena_bytes > kMostBytes) reject("the arena is too large");
@@ -51,6 +54,7 @@ class VariantCheck {
     }
     check_written_whole(Space::Output, outputs_);
     check_written_whole(Space::NextState, interface_.states);
+    check_loops();
   }
 
  private:
@@ -72,7 +76,7 @@ class VariantCheck {
 
   Memory memory_of(const Range& range) const {
     switch (range.space) {
-      case Space::Input: return tensor(interface_.inputs, range.index, false);
+      case Space::Input: return tensor(inputs_, range.index, false);
       case Space::Output: return tensor(outputs_, range.index, true);
       case Space::State: return tensor(interface_.states, range.index, false);
       case Space::NextState: return tensor(interface_.states, range.index, true);
@@ -116,7 +120,25 @@ class VariantCheck {
     }
   }
 
+  void check_loops() const {
+    const std::span launches = variant_.launches;
+    std::vector<Loop> around = {{0, static_cast<uint32_t>(launches.size())}};
+    uint32_t last_first = 0;
+    for (const Loop& loop : variant_.loops) {
+      while (around.size() > 1 && around.back().end <= loop.first) around.pop_back();
+      if (loop.first < last_first || loop.first >= loop.end || loop.end > around.back().end) {
+        reject("the loop over launches {} to {} is misplaced", loop.first, loop.end);
+      }
+      if (last_write_of(loop.condition, launches.first(loop.first)) == nullptr ||
+          last_write_of(loop.condition, launches.first(loop.end).subspan(loop.first)) == nullptr) {
+        reject("the condition of the loop at launch {} is not written both before it and in it", loop.first);
+      }
+      last_first = around.emplace_back(loop).first;
+    }
+  }
+
   const Interface& interface_;
+  std::vector<TensorSpec> inputs_;
   std::vector<TensorSpec> outputs_;
   const Variant& variant_;
   std::span<const uint64_t> section_sizes_;
@@ -126,8 +148,18 @@ class VariantCheck {
 
 bool is_understood(const Variant& variant) {
   const auto is_known = [](const Code& code) { return code.format <= CodeFormat::OpenClC; };
-  if (variant.abi_version < abi::kOldestVersion || variant.abi_version > abi::kVersion) return false;
+  if (variant.abi_version < abi::kOldestVersion || variant.abi_version > abi::kVersionWithSizes) return false;
   return variant.code.empty() || std::ranges::any_of(variant.code, is_known);
+}
+
+const Range* last_write_of(uint64_t offset, std::span<const Launch> launches) {
+  for (auto launch = launches.rbegin(); launch != launches.rend(); ++launch) {
+    for (const Range& range : launch->ranges) {
+      if (range.space != Space::Arena || !range.written || range.image) continue;
+      if (offset >= range.offset && offset - range.offset < range.size) return &range;
+    }
+  }
+  return nullptr;
 }
 
 void check_plan(const Plan& plan, std::span<const uint64_t> section_sizes) {

@@ -1,6 +1,7 @@
 #include <plan_generated.h>
 
 #include "artifact/plan_codec.h"
+#include "artifact/size_bounds.h"
 
 namespace camber {
 namespace {
@@ -12,6 +13,7 @@ DType dtype_of(uint8_t code) {
 
 template <class Integer>
 std::vector<Integer> integers_of(const flatbuffers::Vector<Integer>* stored) {
+  if (stored == nullptr) return {};
   // The verifier vouches for 4-byte alignment only.
   std::vector<Integer> integers(stored->size());
   if (!integers.empty()) std::memcpy(integers.data(), stored->Data(), integers.size() * sizeof(Integer));
@@ -34,7 +36,15 @@ struct Decoder {
 
   static TensorSpec read(const stored::TensorSpec& spec) {
     return {spec.name()->str(), dtype_of(spec.dtype()), integers_of(spec.shape()), dtype_of(spec.declared_dtype()),
-            spec.bounded_axis()};
+            integers_of(spec.sizes())};
+  }
+
+  static SizeOperation read(const stored::SizeOperation& operation) {
+    return {static_cast<SizeOperation::Kind>(operation.kind()), operation.a(), operation.b()};
+  }
+
+  static SizeCheck read(const stored::SizeCheck& check) {
+    return {check.violation(), check.demand()->str(), {check.first_shown(), check.second_shown()}};
   }
 
   static OutputSlice read(const stored::OutputSlice& slice) {
@@ -44,10 +54,16 @@ struct Decoder {
   static std::string read(const flatbuffers::String& text) { return text.str(); }
 
   static Interface read(const stored::Interface& interface) {
-    return {all<std::vector<TensorSpec>>(interface.inputs()),         all<std::vector<TensorSpec>>(interface.outputs()),
-            all<std::vector<TensorSpec>>(interface.states()),         all<Properties>(interface.metadata()),
-            all<std::vector<OutputSlice>>(interface.output_slices()), static_cast<Pipeline>(interface.pipeline()),
-            all<std::vector<std::string>>(interface.index_checks())};
+    Interface decoded = {
+        all<std::vector<TensorSpec>>(interface.inputs()),         all<std::vector<TensorSpec>>(interface.outputs()),
+        all<std::vector<TensorSpec>>(interface.states()),         all<Properties>(interface.metadata()),
+        all<std::vector<OutputSlice>>(interface.output_slices()), static_cast<Pipeline>(interface.pipeline()),
+        all<std::vector<std::string>>(interface.index_checks()),  all<std::vector<SizeOperation>>(interface.sizes()),
+        all<std::vector<SizeCheck>>(interface.size_checks())};
+    for (uint32_t index = 0; index < decoded.outputs.size(); ++index) {
+      if (const auto axis = interface.outputs()->Get(index)->bounded_axis()) report_axis(decoded, index, *axis);
+    }
+    return decoded;
   }
 
   static EmbeddedFile read(const stored::EmbeddedFile& file) {
@@ -72,8 +88,11 @@ struct Decoder {
   }
 
   static ModelOptions read(const stored::ModelOptions& options) {
-    return {options.openpilot(), all<std::map<std::string, Shape>>(options.shapes()),
-            all<std::map<std::string, Tensor>>(options.bound()), all<Properties>(options.states()),
+    return {options.openpilot(),
+            all<std::map<std::string, Shape>>(options.shapes()),
+            all<std::map<std::string, Shape>>(options.least_shapes()),
+            all<std::map<std::string, Tensor>>(options.bound()),
+            all<Properties>(options.states()),
             all<Properties>(options.settings())};
   }
 
@@ -97,6 +116,8 @@ struct Decoder {
             launch.label()->str(), launch.flops()};
   }
 
+  static Loop read(const stored::Loop& loop) { return {loop.first(), loop.end(), loop.condition()}; }
+
   static Code read(const stored::Code& code) { return {static_cast<CodeFormat>(code.format()), code.section()}; }
 
   static Variant read(const stored::Variant& variant) {
@@ -107,6 +128,7 @@ struct Decoder {
             all<std::vector<Code>>(variant.code()),
             all<std::vector<Kernel>>(variant.kernels()),
             all<std::vector<Launch>>(variant.launches()),
+            all<std::vector<Loop>>(variant.loops()),
             variant.arena_bytes()};
   }
 

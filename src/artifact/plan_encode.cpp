@@ -38,8 +38,21 @@ class Encoder {
   Offset<stored::TensorSpec> table(const TensorSpec& spec) {
     const auto name = text(spec.name);
     const auto shape = out_.CreateVector(spec.shape);
+    const auto sizes = out_.CreateVector(spec.sizes);
     return stored::CreateTensorSpec(out_, name, code_of(spec.dtype), shape, code_of(spec.declared_dtype),
-                                    spec.bounded_axis);
+                                    flatbuffers::nullopt, sizes);
+  }
+
+  Offset<stored::SizeOperation> table(const SizeOperation& operation) {
+    return stored::CreateSizeOperation(out_, code_of(operation.kind), operation.a, operation.b);
+  }
+
+  Offset<stored::SizeCheck> table(const SizeCheck& check) {
+    return stored::CreateSizeCheck(out_, check.violation, text(check.demand), check.shown[0], check.shown[1]);
+  }
+
+  Offset<stored::Loop> table(const Loop& loop) {
+    return stored::CreateLoop(out_, loop.first, loop.end, loop.condition);
   }
 
   Offset<stored::OutputSlice> table(const OutputSlice& slice) {
@@ -82,8 +95,9 @@ class Encoder {
     const auto metadata = list(interface.metadata);
     const auto slices = list(interface.output_slices);
     const auto checks = out_.CreateVectorOfStrings(interface.index_checks);
-    return stored::CreateInterface(out_, inputs, outputs, states, metadata, slices, code_of(interface.pipeline),
-                                   checks);
+    const auto sizes = list(interface.sizes);
+    return stored::CreateInterface(out_, inputs, outputs, states, metadata, slices, code_of(interface.pipeline), checks,
+                                   sizes, list(interface.size_checks));
   }
 
   Offset<stored::EmbeddedFile> table(const EmbeddedFile& file) {
@@ -101,7 +115,9 @@ class Encoder {
     const auto shapes = list(options.shapes);
     const auto bound = list(options.bound);
     const auto states = list(options.states);
-    return stored::CreateModelOptions(out_, options.openpilot, shapes, bound, states, list(options.settings));
+    const auto settings = list(options.settings);
+    return stored::CreateModelOptions(out_, options.openpilot, shapes, bound, states, settings,
+                                      list(options.least_shapes));
   }
 
   Offset<stored::Launch> table(const Launch& launch) {
@@ -118,7 +134,7 @@ class Encoder {
     const auto kernels = list(variant.kernels);
     const auto launches = list(variant.launches);
     return stored::CreateVariant(out_, target, code_of(variant.precision), variant.abi_version, toolchain, code,
-                                 kernels, launches, variant.arena_bytes);
+                                 kernels, launches, variant.arena_bytes, list(variant.loops));
   }
 
   template <class Items>

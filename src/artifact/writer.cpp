@@ -25,12 +25,20 @@ void ensure_valid(const Plan& plan, const std::vector<SectionPieces>& sections) 
   }
 }
 
+Plan with_stored_abi(Plan plan) {
+  for (Variant& variant : plan.variants) {
+    const bool is_static = plan.interface.sizes.empty() && variant.loops.empty();
+    if (variant.abi_version == abi::kVersion && !is_static) variant.abi_version = abi::kVersionWithSizes;
+  }
+  return plan;
+}
+
 }  // namespace
 
 void write_artifact(const Path& path, const Plan& plan, const std::vector<SectionPieces>& sections,
                     std::optional<size_t> chunks) {
   ensure_valid(plan, sections);
-  const SharedBytes encoded_plan = encode_plan(plan);
+  const SharedBytes encoded_plan = encode_plan(with_stored_abi(plan));
 
   uint64_t end = sizeof(layout::Header) + sections.size() * sizeof(layout::SectionEntry) + encoded_plan.size();
   std::vector<layout::SectionEntry> entries;

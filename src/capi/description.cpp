@@ -9,11 +9,12 @@ namespace {
 camber_tensor tensor_of(const camber::TensorSpec& spec, const void* data = nullptr) {
   return {.name = spec.name.c_str(),
           .dtype = static_cast<camber_dtype>(spec.dtype),
-          .bounded_axis = spec.bounded_axis ? *spec.bounded_axis : -1,
+          .bounded_axis = -1,
           .rank = spec.shape.size(),
           .shape = spec.shape.data(),
           .size = spec.bytes(),
-          .data = data};
+          .data = data,
+          .least_shape = spec.shape.data()};
 }
 
 template <class Owner, class Item>
@@ -35,8 +36,14 @@ camber_model::camber_model(const camber::Session& session, const camber::Queue* 
   if (session.queue() != nullptr) stream = session.queue()->handle();
   if (warp_queue != nullptr) warp_stream = warp_queue->handle();
   const camber::Interface& interface = session.interface();
-  for (const auto& spec : interface.inputs) inputs.push_back(tensor_of(spec));
-  for (const auto& spec : interface.outputs) outputs.push_back(tensor_of(spec));
+  const auto describe = [&](const camber::TensorSpec& spec) {
+    camber_tensor tensor = tensor_of(spec);
+    if (const auto axis = camber::bounded_axis(interface, spec)) tensor.bounded_axis = static_cast<int32_t>(*axis);
+    tensor.least_shape = least_shapes.emplace_back(camber::least_shape(interface, spec)).data();
+    return tensor;
+  };
+  for (const auto& spec : interface.inputs) inputs.push_back(describe(spec));
+  for (const auto& spec : interface.outputs) outputs.push_back(describe(spec));
   for (const auto& [key, value] : interface.metadata) metadata.push_back({key.c_str(), value.c_str()});
   for (const auto& slice : interface.output_slices) slices.push_back({slice.name.c_str(), slice.start, slice.stop});
 }

@@ -3,6 +3,7 @@
 
 #include <camber/camber.h>
 
+#include <list>
 #include <vector>
 
 #include "openpilot/step/result.h"
@@ -11,6 +12,7 @@
 struct camber_model {
   explicit camber_model(const camber::Session& session, const camber::Queue* warp_queue = nullptr);
 
+  std::list<camber::Shape> least_shapes;
   std::vector<camber_tensor> inputs;
   std::vector<camber_tensor> outputs;
   std::vector<camber_property> metadata;

@@ -6,14 +6,17 @@ using namespace camber;
 using namespace camber::capi;
 
 struct camber_session {
-  explicit camber_session(Session loaded) : session(std::move(loaded)), model(session) {
+  explicit camber_session(Session loaded) : session(std::move(loaded)), model(session), sizes(session.interface()) {
     inputs.reserve(model.inputs.size());
+    shapes.reserve(model.inputs.size());
     outputs.reserve(model.outputs.size());
   }
 
   Session session;
   camber_model model;
+  StepSizes sizes;  // for questions between steps
   std::vector<InputBuffer> inputs;
+  std::vector<ShapeView> shapes;
   std::vector<OutputBuffer> outputs;
   std::atomic_flag busy;
 };
@@ -28,6 +31,26 @@ void read_buffers(std::span<const Given> given, std::string_view role, const std
     const camber_tensor* tensor = given.size() == tensors.size() ? &tensors[buffers.size()] : nullptr;
     buffers.push_back({buffer.data, buffer.size, location_of(buffer.location, role, tensor)});
   }
+}
+
+void read_buffers(camber_session& session, const camber_input* inputs, size_t input_count, const camber_output* outputs,
+                  size_t output_count) {
+  read_buffers(span_of(inputs, input_count, "the list of inputs"), "input", session.model.inputs, session.inputs);
+  read_buffers(span_of(outputs, output_count, "the list of outputs"), "output", session.model.outputs, session.outputs);
+}
+
+std::span<const ShapeView> read_shapes(camber_session& session, const camber_shape* shapes, size_t count) {
+  const size_t wanted = session.model.inputs.size();
+  if (count != wanted) reject("the model has {} inputs, but {} were given", wanted, count);
+  session.shapes.clear();
+  for (const camber_shape& shape : std::span(shapes, shapes == nullptr ? 0 : count)) {
+    session.shapes.push_back(span_of(shape.sizes, shape.rank, "the list of an input's sizes"));
+  }
+  return session.shapes;
+}
+
+void require_committed(StepStatus status) {
+  if (status != StepStatus::Committed) fail(ErrorKind::NonFinite, "the step put NaN into a state, so it was discarded");
 }
 
 }  // namespace
@@ -46,12 +69,33 @@ camber_status camber_session_step(camber_session* session, const camber_input* i
                                   const camber_output* outputs, size_t output_count) {
   return guarded([&] {
     const ExclusiveUse use(required(session, "the session")->busy);
-    read_buffers(span_of(inputs, input_count, "the list of inputs"), "input", session->model.inputs, session->inputs);
-    read_buffers(span_of(outputs, output_count, "the list of outputs"), "output", session->model.outputs,
-                 session->outputs);
-    if (session->session.step(session->inputs, session->outputs) != StepStatus::Committed) {
-      fail(ErrorKind::NonFinite, "the step put NaN into a state, so it was discarded");
+    read_buffers(*session, inputs, input_count, outputs, output_count);
+    require_committed(session->session.step(session->inputs, session->outputs));
+  });
+}
+
+camber_status camber_session_step_sized(camber_session* session, const camber_input* inputs,
+                                        const camber_shape* input_shapes, size_t input_count,
+                                        const camber_output* outputs, size_t output_count) {
+  return guarded([&] {
+    const ExclusiveUse use(required(session, "the session")->busy);
+    read_buffers(*session, inputs, input_count, outputs, output_count);
+    require_committed(
+        session->session.step({session->inputs, read_shapes(*session, input_shapes, input_count), session->outputs}));
+  });
+}
+
+camber_status camber_session_output_sizes(camber_session* session, const camber_shape* input_shapes, size_t input_count,
+                                          size_t* sizes, size_t output_count) {
+  return guarded([&] {
+    const ExclusiveUse use(required(session, "the session")->busy);
+    const std::vector<TensorSpec>& outputs = session->session.interface().outputs;
+    if (output_count != outputs.size()) {
+      reject("the model has {} outputs, but there is room for {} sizes", outputs.size(), output_count);
     }
+    session->sizes.choose(read_shapes(*session, input_shapes, input_count));
+    std::ranges::transform(outputs, span_of(sizes, output_count, "the list of sizes").begin(),
+                           [&](const TensorSpec& output) { return session->sizes.bytes(output); });
   });
 }
 

@@ -18,17 +18,16 @@ void print_profile(const std::vector<LaunchProfile>& profile, const std::optiona
       {"launch", "median us", "share", "GFLOP/s", "GB/s", "of limit", "tasks", "label"}};
   for (const LaunchProfile& launch : profile) {
     rows.push_back({std::to_string(rows.size() - 1), formatted("{:.1f}", launch.median_us),
-                    formatted("{:.1f}%", 100 * launch.median_us / total_us), formatted("{:.1f}", launch.gflops),
-                    formatted("{:.1f}", launch.gigabytes),
+                    formatted("{:.1f}%", 100 * launch.median_us / total_us),
+                    formatted("{:.1f}", launch.gflops.value_or(0)), formatted("{:.1f}", launch.gigabytes.value_or(0)),
                     formatted("{:.0f}%", 100 * launch.share_of_limit.value_or(0)), std::to_string(launch.tasks),
                     printable(launch.label)});
   }
   rows.push_back({"total", formatted("{:.1f}", total_us), "", "", "", formatted("{:.0f}%", 100 * best_us / total_us)});
-  if (!limits) {
-    constexpr int kLimitColumn = 5;
-    for (std::vector<std::string>& row : rows) row.erase(row.begin() + kLimitColumn);
-  }
-  print_table(limits ? ">>>>>>><" : ">>>>>><", rows);
+  constexpr int kRateColumn = 3, kLimitColumn = 5, kTaskColumn = 6;
+  const int first_unknown = limits ? kTaskColumn : !profile.empty() && profile[0].gflops ? kLimitColumn : kRateColumn;
+  for (std::vector<std::string>& row : rows) row.erase(row.begin() + first_unknown, row.begin() + kTaskColumn);
+  print_table(std::string(first_unknown + 1, '>') + "<", rows);
   print_line("");
   if (!limits) return;
   print_line("limits    {:.1f} GFLOP/s and {:.1f} GB/s from memory, for each core", limits->gflops, limits->gigabytes);
@@ -37,6 +36,7 @@ void print_profile(const std::vector<LaunchProfile>& profile, const std::optiona
 void print_summary(const BenchReport& report, std::optional<double> hz) {
   print_line("device    {} ({}), {} thread{}", report.device, report.target, report.threads,
              report.threads == 1 ? "" : "s");
+  for (const auto& [name, shape] : report.shapes) print_line("shape     {}={}", printable(name), joined(shape, "x"));
   print_line("load      {:.3f} ms", report.load_ms);
   print_line("first     {:.3f} ms", report.first_ms);
   print_line("step      median {:.3f} ms, p99 {:.3f} ms, min {:.3f} ms, max {:.3f} ms over {} runs", report.median_ms,
@@ -54,6 +54,7 @@ class Bench final : public Command {
         options_.load,
         {{"ARTIFACT", "", &artifact_, "A compiled model", Use::Required},
          {"--runs", "N", &options_.runs, "Steps to time after the first (default 100)"},
+         {"--shape", "INPUT=2x3x48x320", &shapes_, "Choose an input's free sizes (default modest ones); repeatable"},
          {"--hz", "RATE", &options_.hz, "Pace the steps, and count those that end late"},
          {"--profile", "", &options_.profile, "Also time each launch"},
          {"--trace", "OUT.json", &trace_, "Profile, and write the launches as a trace that Perfetto opens"},
@@ -62,6 +63,7 @@ class Bench final : public Command {
 
   ExitStatus run() override {
     if (trace_) check_output_path(*trace_, std::array{artifact_});
+    options_.shapes = parse_assignments("--shape", "INPUT=2x3x48x320", shapes_);
     options_.profile |= trace_.has_value();
     ProgressBar bar(std::chrono::seconds(2));
     options_.progress = [&](int done, int total) { bar.update("timing", done, total); };
@@ -79,6 +81,7 @@ class Bench final : public Command {
 
  private:
   Path artifact_;
+  std::vector<std::string> shapes_;
   BenchOptions options_;
   std::optional<Path> trace_;
   bool json_ = false;

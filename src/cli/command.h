@@ -10,6 +10,7 @@
 #include <variant>
 #include <vector>
 
+#include "artifact/plan.h"
 #include "base/files.h"
 #include "runtime/step.h"
 
@@ -56,6 +57,9 @@ struct CommandEntry {
 
 // `options`, followed by those of every command that runs a model, which fill in `load`.
 std::vector<Option> with_load_options(LoadOptions& load, std::vector<Option> options);
+
+// From the values of a repeated flag. `form` shows what one should look like: "KEY=VALUE".
+Properties parse_assignments(std::string_view flag, std::string_view form, const std::vector<std::string>& words);
 
 // Parses the arguments and runs the command that they name.
 ExitStatus run_command_line(std::span<const CommandEntry> commands, int count, const char* const* words);

@@ -1,16 +1,17 @@
 #include "cli/inspect.h"
 
+#include "artifact/size_bounds.h"
 #include "cli/commands.h"
 #include "cli/json.h"
 
 namespace camber::cli {
 namespace {
 
-void print_tensors(std::string_view title, const std::vector<TensorSpec>& tensors) {
-  print_section(title, "<<<<<", tensors, [](const TensorSpec& tensor) {
-    Row row = {printable(tensor.name), std::string(name_of(tensor.dtype)), to_string(tensor.shape)};
+void print_tensors(std::string_view title, const Interface& interface, const std::vector<TensorSpec>& tensors) {
+  print_section(title, "<<<<<", tensors, [&](const TensorSpec& tensor) {
+    Row row = {printable(tensor.name), std::string(name_of(tensor.dtype)), shape_text(interface, tensor)};
     if (tensor.declared_dtype != tensor.dtype) row.push_back(formatted("declared {}", name_of(tensor.declared_dtype)));
-    if (tensor.bounded_axis) row.push_back(formatted("at most, on axis {}", *tensor.bounded_axis));
+    if (const auto axis = bounded_axis(interface, tensor)) row.push_back(formatted("the data decides axis {}", *axis));
     return row;
   });
 }
@@ -20,9 +21,9 @@ void print_text(const Artifact& artifact) {
   print_line("camber artifact, format version {}, {} bytes, compiled by camber {}", artifact.format_version(),
              artifact.size(), printable(plan.compiler_version));
   if (plan.interface.pipeline != Pipeline::None) print_line("openpilot pipeline: {}", name_of(plan.interface.pipeline));
-  print_tensors("inputs", plan.interface.inputs);
-  print_tensors("outputs", plan.interface.outputs);
-  print_tensors("states", plan.interface.states);
+  print_tensors("inputs", plan.interface, plan.interface.inputs);
+  print_tensors("outputs", plan.interface, plan.interface.outputs);
+  print_tensors("states", plan.interface, plan.interface.states);
   print_section("bound inputs", "<<<", plan.options.bound, [](const auto& input) {
     return Row{printable(input.first), std::string(name_of(input.second.dtype())), to_string(input.second.shape())};
   });

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
+#include "artifact/size_bounds.h"
 #include "cli/console.h"
 
 namespace camber::cli {
@@ -19,13 +20,26 @@ Json list_of(const Items& items, const Describe& describe) {
   return list;
 }
 
-Json describe_tensor(const TensorSpec& tensor) {
-  Json json = {{"name", tensor.name},
-               {"shape", tensor.shape},
-               {"dtype", name_of(tensor.dtype)},
-               {"declared_dtype", name_of(tensor.declared_dtype)}};
-  if (tensor.bounded_axis) json["bounded_axis"] = *tensor.bounded_axis;
-  return json;
+// A size that the data decides is given by its bound, and one that the caller does as "1..8".
+Json describe_shape(const Interface& interface, const TensorSpec& tensor) {
+  Json shape = Json::array();
+  for (const int64_t least : least_shape(interface, tensor)) {
+    const int64_t most = tensor.shape[shape.size()];
+    const bool is_free = least != most && !is_reported(interface, tensor, shape.size());
+    shape.push_back(is_free ? Json(to_string(SizeBounds{least, most})) : Json(most));
+  }
+  return shape;
+}
+
+Json describe_tensors(const Interface& interface, const std::vector<TensorSpec>& tensors) {
+  return list_of(tensors, [&](const TensorSpec& tensor) {
+    Json json = {{"name", tensor.name},
+                 {"shape", describe_shape(interface, tensor)},
+                 {"dtype", name_of(tensor.dtype)},
+                 {"declared_dtype", name_of(tensor.declared_dtype)}};
+    if (const auto axis = bounded_axis(interface, tensor)) json["bounded_axis"] = *axis;
+    return json;
+  });
 }
 
 Json describe_dimension(const Dimension& dimension) {
@@ -59,8 +73,10 @@ Json describe_source(const Source& source) {
 }
 
 Json describe_launch(const LaunchProfile& launch) {
-  Json json = {{"label", launch.label},         {"kernel", launch.kernel},      {"tasks", launch.tasks},
-               {"median_us", launch.median_us}, {"gflop_per_s", launch.gflops}, {"gb_per_s", launch.gigabytes}};
+  Json json = {
+      {"label", launch.label}, {"kernel", launch.kernel}, {"tasks", launch.tasks}, {"median_us", launch.median_us}};
+  if (launch.gflops) json["gflop_per_s"] = *launch.gflops;
+  if (launch.gigabytes) json["gb_per_s"] = *launch.gigabytes;
   if (launch.share_of_limit) json["share_of_limit"] = *launch.share_of_limit;
   return json;
 }
@@ -144,9 +160,9 @@ void print_json(const OnnxDescription& model) {
 
 void print_json(const Artifact& artifact) {
   const Plan& plan = artifact.plan();
-  print({{"inputs", list_of(plan.interface.inputs, describe_tensor)},
-         {"outputs", list_of(plan.interface.outputs, describe_tensor)},
-         {"states", list_of(plan.interface.states, describe_tensor)},
+  print({{"inputs", describe_tensors(plan.interface, plan.interface.inputs)},
+         {"outputs", describe_tensors(plan.interface, plan.interface.outputs)},
+         {"states", describe_tensors(plan.interface, plan.interface.states)},
          {"metadata", plan.interface.metadata},
          {"output_slices", describe_slices(plan.interface.output_slices)},
          {"pipeline", name_of(plan.interface.pipeline)},
@@ -173,6 +189,7 @@ void print_json(const BenchReport& report) {
                {"missed", report.missed},
                {"cpu_percent", report.cpu_percent},
                {"peak_rss_mib", report.peak_rss_mib}};
+  if (!report.shapes.empty()) json["shapes"] = report.shapes;
   if (report.device_ms) json["device_ms"] = *report.device_ms;
   if (report.limits) json["limits"] = {{"gflop_per_s", report.limits->gflops}, {"gb_per_s", report.limits->gigabytes}};
   if (!report.profile.empty()) json["profile"] = list_of(report.profile, describe_launch);

@@ -19,7 +19,7 @@ class Run final : public Command {
   ExitStatus run() override {
     check_output_path(outputs_, std::array{artifact_, inputs_});
     Session session(artifact_, load_);
-    const StepResult result = step_once(session, read_inputs(inputs_, session.interface()));
+    const StepResult result = step_once(session, load_inputs(inputs_, session.interface()));
     if (result.status == StepStatus::NonFinite) note("the step put NaN into a state, so a session would not keep it");
 
     std::vector<NamedTensor> arrays;

@@ -17,6 +17,7 @@ class Verify final : public Command {
          {"--golden", "OUT.npz", &golden_, "And compare with these outputs"},
          {"--atol", "A", &options_.atol, "Allow each value an error of A + R * |expected|"},
          {"--rtol", "R", &options_.rtol, "Both default to what the precision promises"},
+         {"--shape", "INPUT=2x3x48x320", &shapes_, "The one size for --onnx (default several); repeatable"},
          {"--seeds", "N", &options_.seeds, "Sequences of random inputs for --onnx (default 3)"},
          {"--steps", "N", &options_.steps, "Steps in each sequence (default 1, or 6 if the model has states)"}});
   }
@@ -25,6 +26,8 @@ class Verify final : public Command {
     if (onnx_.empty() ? !inputs_ || !golden_ : inputs_ || golden_) {
       reject("verify needs either --onnx, or both --inputs and --golden");
     }
+    if (onnx_.empty() && !shapes_.empty()) reject("--shape goes with --onnx; the arrays of --inputs have their own");
+    options_.shapes = parse_assignments("--shape", "INPUT=2x3x48x320", shapes_);
     ProgressBar bar(std::chrono::seconds(1));
     options_.note = note;
     options_.progress = [&](int done, int total) { bar.update("verifying", done, total); };
@@ -40,6 +43,7 @@ class Verify final : public Command {
   std::vector<Path> onnx_;
   std::optional<Path> inputs_;
   std::optional<Path> golden_;
+  std::vector<std::string> shapes_;
   VerifyOptions options_;
 };
 

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "artifact/size_bounds.h"
+
 namespace camber {
 namespace {
 
@@ -18,8 +20,7 @@ const ir::Port& state_port(const std::vector<ir::Port>& ports, const std::string
 
 Interface Model::interface() const {
   const auto spec_of = [&](const ir::Port& port) {
-    return TensorSpec{port.name, graph[port.node].dtype, graph[port.node].shape, port.declared_dtype,
-                      port.bounded_axis};
+    return TensorSpec{port.name, graph[port.node].dtype, graph[port.node].shape, port.declared_dtype};
   };
   Interface seen{
       .metadata = metadata, .output_slices = output_slices, .pipeline = pipeline, .index_checks = index_checks};
@@ -28,7 +29,9 @@ Interface Model::interface() const {
   }
   for (const ir::Port& port : graph.outputs) {
     if (port.name == kReportPort) continue;
-    if (std::ranges::count(states, port.name, &StateLink::output) == 0) seen.outputs.push_back(spec_of(port));
+    if (std::ranges::count(states, port.name, &StateLink::output) > 0) continue;
+    seen.outputs.push_back(spec_of(port));
+    if (port.bounded_axis) report_axis(seen, seen.outputs.size() - 1, *port.bounded_axis);
   }
   for (const StateLink& state : states) seen.states.push_back(spec_of(state_port(graph.inputs, state.input, "input")));
   return seen;

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "artifact/reader.h"
+#include "artifact/step_sizes.h"
 #include "runtime/deadline.h"
 #include "runtime/queue.h"
 #include "runtime/step.h"
@@ -24,10 +25,12 @@ class UnfitVariant : public Error {
   explicit UnfitVariant(const std::string& objection) : Error(ErrorKind::Device, objection) {}
 };
 
-// The session has already checked the buffers against the interface.
+// The session has already checked the buffers against the interface, and cut each to the bytes that the step may use.
+// In place of an empty one there are zeros in host memory, as many as its bound.
 struct StepRequest {
-  std::span<const InputBuffer> inputs;
+  std::span<const InputBuffer> inputs;    // one for each of read_inputs()
   std::span<const OutputBuffer> outputs;  // one for each of written_outputs()
+  StepSizes& sizes;                       // the device gives it the report, if there is one
   StepGuard guard = StepGuard::NanInState;
   unsigned parity = 0;               // which copy of the states is current; the step writes the other
   std::span<double> launch_seconds;  // empty, or to be filled in

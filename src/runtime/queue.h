@@ -34,7 +34,7 @@ class QueuedKernel {
   virtual void launch(size_t threads, const void* source, void* destination, std::span<const std::byte> parameters) = 0;
 };
 
-// Memory of the device, with a twin in host memory that the device copies quickly. Copies are only queued.
+// Memory of the device, with a twin in host memory. Copies are only queued.
 class Mirror {
  public:
   virtual ~Mirror() = default;
@@ -74,8 +74,14 @@ class Queue {
   virtual const void* borrow(const void* /*data*/, size_t /*size*/) { return nullptr; }
 
   virtual void copy(void* destination, const void* source, size_t size) = 0;  // within the device; only queued
+  virtual void zero(void* memory, size_t offset, size_t size) = 0;            // likewise
 
-  virtual std::unique_ptr<Mirror> make_mirror(size_t size) = 0;
+  virtual std::unique_ptr<Mirror> make_mirror(size_t size) = 0;  // of zeros
+
+  // For a large bound. Its host half costs only the pages that are used, so a download may block, whatever the
+  // deadline. The device's half holds anything.
+  virtual std::unique_ptr<Mirror> make_sparse_mirror(size_t size) = 0;
+
   virtual std::unique_ptr<QueuedKernel> load(const BuiltInKernel& kernel) = 0;
 
   // Whether its float division rounds as the host's does. If not, the host must do such work, with read_on_host().

@@ -1,68 +1,28 @@
 #include "runtime/session.h"
 
-#include <numeric>
+#include <cstring>
 
 #include "runtime/device_choice.h"
 #include "runtime/exclusive_use.h"
-#include "runtime/overlaps.h"
-#include "runtime/step_report.h"
+#include "runtime/step_memory.h"
 
 namespace camber {
 namespace {
 
 constexpr int kMostThreads = 1024;
 
-uintptr_t address_of(const void* pointer) { return reinterpret_cast<uintptr_t>(pointer); }
-
-template <class Pointer>
-void check_buffers(std::string_view role, std::span<const Buffer<Pointer>> buffers,
-                   const std::vector<TensorSpec>& specs) {
-  if (buffers.size() != specs.size()) {
-    reject("the model has {} {}s, but {} were given", specs.size(), role, buffers.size());
-  }
-  for (size_t index = 0; index < specs.size(); ++index) {
-    const TensorSpec& spec = specs[index];
-    const Buffer<Pointer>& buffer = buffers[index];
-    if (buffer.size != spec.bytes()) {
-      reject("the {} {} is {} {}, which takes {} bytes, but its buffer has {}", role, in_quotes(spec.name),
-             name_of(spec.dtype), to_string(spec.shape), spec.bytes(), buffer.size);
-    }
-    if (buffer.size == 0) continue;
-    if (buffer.data == nullptr) reject("the buffer of the {} {} is null", role, in_quotes(spec.name));
-    if (address_of(buffer.data) % size_of(spec.dtype) != 0) {
-      reject("the buffer of the {} {} is not aligned to {} bytes", role, in_quotes(spec.name), size_of(spec.dtype));
-    }
-  }
-}
-
-// Kernels use a bool's byte as a number, so a mask of 255s would give wrong results.
-void check_bools(std::span<const InputBuffer> inputs, const std::vector<TensorSpec>& specs) {
-  for (size_t index = 0; index < specs.size(); ++index) {
-    const auto& [data, size, location] = inputs[index];
-    if (specs[index].dtype != DType::Bool || location != Location::Host) continue;
-    const auto* bytes = static_cast<const uint8_t*>(data);
-    if (std::reduce(bytes, bytes + size, uint8_t{0}, std::bit_or<uint8_t>()) > 1) {
-      reject("the input {} is bool, but holds a byte that is neither 0 nor 1", in_quotes(specs[index].name));
-    }
-  }
-}
-
-[[noreturn]] void reject_overlap(const Overlap& overlap, const Interface& interface) {
-  const size_t inputs = interface.inputs.size();
-  const auto describe = [&](size_t number) {
-    return number < inputs ? describe_buffer("input", interface.inputs[number].name)
-                           : describe_buffer("output", interface.outputs[number - inputs].name);
-  };
-  reject("the buffer of the {} overlaps that of the {}", describe(overlap.second), describe(overlap.first));
-}
-
 }  // namespace
 
 struct Session::Parts {
   Parts(const Path& path, const LoadOptions& options, std::span<const Backend> backends)
       : artifact(path, options.streaming ? Reading::Streamed : Reading::Copied),
-        report(artifact.plan().interface),
-        overlaps(artifact.plan().interface.inputs.size() + artifact.plan().interface.outputs.size()) {
+        sizes(artifact.plan().interface),
+        memory(artifact.plan().interface) {
+    const Interface& interface = artifact.plan().interface;
+    for (const TensorSpec& output : interface.outputs) {
+      if (bounded_axis(interface, output)) data_decided.push_back(output_shapes.size());
+      output_shapes.push_back(output.shape);
+    }
     if (options.threads < 1 || options.threads > kMostThreads) {
       reject("the number of threads must be from 1 to {}, not {}", kMostThreads, options.threads);
     }
@@ -103,28 +63,50 @@ struct Session::Parts {
          *options.load_timeout);
   }
 
-  StepStatus step(StepRequest request) {
+  StepStatus step(const SizedStep& step, const Deadline& deadline) {
     const ExclusiveUse use(busy);
-    const Interface& interface = artifact.plan().interface;
-    check_buffers("input", request.inputs, interface.inputs);
-    check_bools(request.inputs, interface.inputs);
-    check_buffers("output", request.outputs, interface.outputs);
-    if (const auto overlap = overlaps.find(request.inputs, request.outputs, executable->queue().get())) {
-      reject_overlap(*overlap, interface);
-    }
-    request.parity = parity;
-    request.outputs = report.after(request.outputs);
-    const StepStatus status = executable->run(request);
-    if (request.deadline.has_passed()) fail_as_late(request.deadline);
-    if (checks_indices) report.check_indices();
-    report.read_lengths();
+    const std::shared_ptr<Queue> queue = executable->queue();
+    sizes.choose(step.shapes);
+    memory.take(step.inputs, step.outputs, sizes, queue.get());
+    const StepStatus status =
+        executable->run({memory.inputs(), memory.outputs(), sizes, step.guard, parity, step.launch_seconds, deadline});
+    if (deadline.has_passed()) fail_as_late(deadline);
+    if (checks_indices) memory.check_indices();
+    for (const size_t output : step.padded)
+      pad(step.outputs[output], artifact.plan().interface.outputs[output], queue.get());
+    keep_output_shapes();
     if (status == StepStatus::Committed) parity ^= 1;
     return status;
   }
 
+  void pad(const OutputBuffer& buffer, const TensorSpec& spec, Queue* queue) const {
+    const size_t start = sizes.bytes(spec);
+    const size_t end = std::min(buffer.size, spec.bytes());
+    if (start == end) return;
+    if (buffer.location == Location::Host) {
+      std::memset(static_cast<std::byte*>(buffer.data) + start, 0, end - start);
+      return;
+    }
+    if (queue == nullptr) reject("a session on the cpu takes only buffers in host memory");
+    queue->check_memory(buffer.data, end, "output", spec.name);
+    queue->zero(buffer.data, start, end - start);
+    static_cast<void>(queue->finish({}));
+  }
+
+  void keep_output_shapes() {
+    const std::vector<TensorSpec>& outputs = artifact.plan().interface.outputs;
+    for (size_t index = 0; index < outputs.size(); ++index) {
+      for (size_t axis = 0; axis < outputs[index].sizes.size(); ++axis) {
+        output_shapes[index][axis] = sizes.size_along(outputs[index], axis);
+      }
+    }
+  }
+
   Artifact artifact;
-  StepReport report;
-  OverlapFinder overlaps;
+  StepSizes sizes;
+  StepMemory memory;
+  std::vector<Shape> output_shapes;
+  std::vector<size_t> data_decided;  // the outputs that have a reported size
   const Variant* variant = nullptr;
   std::string device;
   std::string device_reason;
@@ -163,14 +145,13 @@ Deadline Session::start_deadline() const { return Deadline(parts_->step_timeout)
 
 StepStatus Session::step(std::span<const InputBuffer> inputs, std::span<const OutputBuffer> outputs, StepGuard guard,
                          const Deadline& deadline) {
-  return parts_->step({.inputs = inputs, .outputs = outputs, .guard = guard, .deadline = deadline});
+  return parts_->step({.inputs = inputs, .outputs = outputs, .padded = parts_->data_decided, .guard = guard}, deadline);
 }
 
-StepStatus Session::timed_step(std::span<const InputBuffer> inputs, std::span<const OutputBuffer> outputs,
-                               std::span<double> launch_seconds) {
-  ensure(launch_seconds.size() == variant().launches.size(), "a timed step has room for each launch");
-  return parts_->step(
-      {.inputs = inputs, .outputs = outputs, .launch_seconds = launch_seconds, .deadline = start_deadline()});
+StepStatus Session::step(const SizedStep& step) {
+  ensure(step.launch_seconds.empty() || step.launch_seconds.size() == variant().launches.size(),
+         "a timed step has room for each launch");
+  return parts_->step(step, start_deadline());
 }
 
 std::optional<double> Session::time_on_device() {
@@ -180,7 +161,7 @@ std::optional<double> Session::time_on_device() {
 
 std::shared_ptr<Queue> Session::queue() const { return parts_->executable->queue(); }
 
-const Shape& Session::output_shape(size_t index) const { return parts_->report.shape_of(index); }
+const Shape& Session::output_shape(size_t index) const { return parts_->output_shapes.at(index); }
 
 void Session::tolerate_bad_indices() { parts_->checks_indices = false; }
 

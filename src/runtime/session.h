@@ -5,7 +5,7 @@
 #include <span>
 #include <string>
 
-#include "artifact/plan.h"
+#include "artifact/step_sizes.h"
 #include "base/files.h"
 #include "runtime/deadline.h"
 #include "runtime/step.h"
@@ -14,6 +14,17 @@ namespace camber {
 
 struct Backend;
 class Queue;
+
+// There is one buffer for each of the interface's inputs and outputs. That of an output whose size varies may be larger
+// than the step needs, which is StepSizes::bytes() once the inputs' shapes are chosen.
+struct SizedStep {
+  std::span<const InputBuffer> inputs;
+  std::span<const ShapeView> shapes;  // of the inputs; none means their upper bounds
+  std::span<const OutputBuffer> outputs;
+  std::span<const size_t> padded;  // the outputs whose buffers get zeros after their elements
+  StepGuard guard = StepGuard::NanInState;
+  std::span<double> launch_seconds;  // empty, or to receive the time of each of variant().launches, over all its trips
+};
 
 // Sessions are independent of each other. Using one from two threads at once is an error.
 class Session {
@@ -34,8 +45,11 @@ class Session {
   // Adds to device_reason(), and tells LoadOptions::note, that some work around the model runs elsewhere.
   void note_fallback(const std::string& text);
 
-  // Runs the model once, with one buffer for each of interface().inputs and .outputs, and allocates nothing. A step
-  // that is not committed still writes its outputs, and leaves every state as it was.
+  // Runs the model once, and allocates nothing. A step that is not committed still writes its outputs, and leaves every
+  // state as it was.
+  [[nodiscard]] StepStatus step(const SizedStep& step);
+
+  // The same with every input at its upper bound, and zeros after each output whose size the data decides.
   [[nodiscard]] StepStatus step(std::span<const InputBuffer> inputs, std::span<const OutputBuffer> outputs,
                                 StepGuard guard = StepGuard::NanInState);
 
@@ -44,18 +58,14 @@ class Session {
   [[nodiscard]] StepStatus step(std::span<const InputBuffer> inputs, std::span<const OutputBuffer> outputs,
                                 StepGuard guard, const Deadline& deadline);
 
-  // A step that also gives the seconds that each of variant().launches took.
-  [[nodiscard]] StepStatus timed_step(std::span<const InputBuffer> inputs, std::span<const OutputBuffer> outputs,
-                                      std::span<double> launch_seconds);
-
-  // On an accelerator, runs the launches once more, on the last inputs that came from the host, and gives the seconds
-  // that the device took. Nothing is copied or committed.
+  // On an accelerator, after a step, runs the launches once more on the last inputs that came from the host, and gives
+  // the seconds that the device took. Nothing is copied or committed.
   std::optional<double> time_on_device();
 
   // Where an accelerator runs the steps, or null on the CPU.
   std::shared_ptr<Queue> queue() const;
 
-  // The shape of an output after the last step. It differs from the interface's only on a bounded axis.
+  // The shape of an output after the last step that ran to its end. Its address never changes.
   const Shape& output_shape(size_t index) const;
 
   // For tools that make their inputs up. An index out of range then reads the nearest element, as in the interpreter,

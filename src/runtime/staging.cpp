@@ -8,6 +8,9 @@
 namespace camber {
 namespace {
 
+// A larger tensor whose size varies is not worth pinning for its bound.
+constexpr size_t kMostPinnedBound = size_t{16} << 20;
+
 template <class Pointer>
 bool lies_in(Location location, const Buffer<Pointer>& buffer) {
   return buffer.location == location && buffer.size > 0;
@@ -19,38 +22,75 @@ bool guards_outputs(StepGuard guard) { return guard == StepGuard::NanInStateOrNo
 
 Staging::Staging(Queue& queue, const Interface& interface)
     : queue_(queue),
-      inputs_(make_slots(queue, interface.inputs)),
-      outputs_(make_slots(queue, written_outputs(interface))) {
+      inputs_(make_slots(queue, interface, read_inputs(interface))),
+      outputs_(make_slots(queue, interface, written_outputs(interface))),
+      has_report_(outputs_.size() > interface.outputs.size()) {
   for (const Slot& slot : inputs_) slots_.push_back(slot.on_device());
   for (const Slot& slot : outputs_) slots_.push_back(slot.on_device());
   places_ = slots_;
 }
 
-std::vector<Staging::Slot> Staging::make_slots(Queue& queue, const std::vector<TensorSpec>& specs) {
+std::vector<Staging::Slot> Staging::make_slots(Queue& queue, const Interface& interface,
+                                               const std::vector<TensorSpec>& specs) {
   std::vector<Slot> slots;
-  for (const TensorSpec& spec : specs) slots.push_back({spec, spec.bytes()});
-  if (!queue.has_addresses()) {
-    for (Slot& slot : slots) slot.mirror = queue.make_mirror(slot.size);
-    return slots;
-  }
   size_t end = 0;
-  for (Slot& slot : slots) {
-    slot.offset = std::exchange(end, end + round_up(std::max<size_t>(slot.size, 1), kMemoryAlignment));
+  for (const TensorSpec& spec : specs) {
+    Slot& slot = slots.emplace_back(Slot{spec, spec.bytes(), bounded_axis(interface, spec).has_value()});
+    if (!spec.sizes.empty() && slot.size > kMostPinnedBound) {
+      slot.mirror = queue.make_sparse_mirror(slot.size);
+      slot.is_late = true;
+      slot.dirty = slot.size;
+    } else if (queue.has_addresses()) {
+      slot.offset = std::exchange(end, end + round_up(std::max<size_t>(slot.size, 1), kMemoryAlignment));
+    } else {
+      slot.mirror = queue.make_mirror(slot.size);
+    }
   }
-  const std::shared_ptr<Mirror> common = queue.make_mirror(end);
-  for (Slot& slot : slots) slot.mirror = common;
+  const std::shared_ptr<Mirror> common = end > 0 ? queue.make_mirror(end) : nullptr;
+  for (Slot& slot : slots) {
+    if (slot.mirror == nullptr) slot.mirror = common;
+  }
   return slots;
 }
 
-template <class IsWanted>
-void Staging::copy(const std::vector<Slot>& slots, void (Mirror::*direction)(size_t, size_t),
-                   const IsWanted& is_wanted) {
+template <class BytesOf>
+bool Staging::copy(const std::vector<Slot>& slots, void (Mirror::*direction)(size_t, size_t), const BytesOf& bytes_of) {
+  const auto runs_into_next = [&](size_t index) {
+    return index + 1 < slots.size() && slots[index + 1].mirror == slots[index].mirror &&
+           bytes_of(index) == slots[index].size && (bytes_of(index + 1) > 0 || slots[index + 1].size == 0);
+  };
+  bool has_copied = false;
   for (size_t index = 0; index < slots.size(); ++index) {
     const Slot& first = slots[index];
-    if (first.size == 0 || !is_wanted(index)) continue;
-    while (index + 1 < slots.size() && slots[index + 1].mirror == first.mirror && is_wanted(index + 1)) ++index;
-    (*first.mirror.*direction)(first.offset, slots[index].offset + slots[index].size - first.offset);
+    if (bytes_of(index) == 0) continue;
+    while (runs_into_next(index)) ++index;
+    (*first.mirror.*direction)(first.offset, slots[index].offset + bytes_of(index) - first.offset);
+    has_copied = true;
   }
+  return has_copied;
+}
+
+// Kernels may read an empty tensor, and expect zeros there.
+void Staging::prepare(Slot& slot, size_t bytes) {
+  if (bytes == 0) queue_.zero(slot.mirror->device(), slot.offset, slot.dirty);
+  slot.dirty = bytes == 0 ? 0 : std::max(slot.dirty, bytes);
+}
+
+bool Staging::send_zeros(const Interface& interface) {
+  if (!has_free_sizes(interface)) return true;
+  const auto free_sizes = accepted_sizes_near(interface, std::vector<int64_t>(free_bounds(interface).size(), 1));
+  if (!free_sizes) return false;
+  StepSizes sizes(interface);
+  sizes.try_free_sizes(*free_sizes);
+  for (Slot& slot : inputs_) {
+    prepare(slot, sizes.bytes(slot.spec));
+    queue_.zero(slot.mirror->device(), slot.offset, sizes.bytes(slot.spec));
+  }
+  for (Slot& slot : outputs_) prepare(slot, sizes.bytes(slot.spec));
+  const Slot& last = inputs_.back();
+  std::ranges::copy(std::as_bytes(sizes.free_sizes()), last.on_host(last.size).begin());
+  last.mirror->upload(last.offset, last.size);
+  return true;
 }
 
 void Staging::check(const StepRequest& request) const {
@@ -70,7 +110,7 @@ const void* Staging::place_input(const InputBuffer& input, const Slot& slot, con
   if (lies_in(Location::Host, input)) {
     if (const void* borrowed = request.deadline.time() ? nullptr : queue_.borrow(input.data, input.size))
       return borrowed;
-    std::memcpy(slot.on_host().data(), input.data, input.size);
+    std::memcpy(slot.on_host(input.size).data(), input.data, input.size);
   } else if (lies_in(Location::Device, input)) {
     if (queue_.can_use_in_place(input.data, false)) return input.data;
     queue_.copy(slot.on_device(), input.data, input.size);
@@ -86,40 +126,52 @@ bool Staging::is_written_in_place(const OutputBuffer& output, const StepRequest&
 Places Staging::send_inputs(const StepRequest& request) {
   auto place = places_.begin();
   for (size_t index = 0; index < inputs_.size(); ++index) {
+    prepare(inputs_[index], request.inputs[index].size);
     *place++ = place_input(request.inputs[index], inputs_[index], request);
   }
   for (size_t index = 0; index < outputs_.size(); ++index) {
     const OutputBuffer& output = request.outputs[index];
+    prepare(outputs_[index], output.size);
     *place++ = is_written_in_place(output, request) ? output.data : outputs_[index].on_device();
   }
   copy(inputs_, &Mirror::upload, [&](size_t index) {
-    return request.inputs[index].location == Location::Host && places_[index] == slots_[index];
+    const InputBuffer& input = request.inputs[index];
+    return input.location == Location::Host && places_[index] == slots_[index] ? input.size : 0;
   });
   return places_;
 }
 
-void Staging::fetch_outputs(const StepRequest& request) {
-  copy(outputs_, &Mirror::download, [&](size_t index) {
-    return guards_outputs(request.guard) || request.outputs[index].location == Location::Host;
+bool Staging::download(const StepRequest& request, bool late_ones) {
+  return copy(outputs_, &Mirror::download, [&](size_t index) {
+    const bool is_wanted = guards_outputs(request.guard) || request.outputs[index].location == Location::Host;
+    return is_wanted && outputs_[index].is_late == late_ones ? request.sizes.bytes(outputs_[index].spec) : 0;
   });
 }
 
+void Staging::fetch_outputs(const StepRequest& request) { download(request, false); }
+
 void Staging::deliver_outputs(const StepRequest& request) {
-  bool has_queued = false;
+  if (has_report_) request.sizes.take_report(outputs_.back().on_host(outputs_.back().size));
+  bool has_queued = download(request, true);
   for (size_t index = 0; index < outputs_.size(); ++index) {
     const OutputBuffer& output = request.outputs[index];
-    if (lies_in(Location::Host, output)) std::memcpy(output.data, outputs_[index].on_host().data(), output.size);
-    if (lies_in(Location::Device, output) && !is_written_in_place(output, request)) {
-      queue_.copy(output.data, outputs_[index].on_device(), output.size);
-      has_queued = true;
-    }
+    const size_t bytes = request.sizes.bytes(outputs_[index].spec);
+    if (bytes == 0 || output.location == Location::Host || is_written_in_place(output, request)) continue;
+    queue_.copy(output.data, outputs_[index].on_device(), bytes);
+    has_queued = true;
   }
   if (has_queued) static_cast<void>(queue_.finish({}));
+  for (size_t index = 0; index < outputs_.size(); ++index) {
+    const OutputBuffer& output = request.outputs[index];
+    if (!lies_in(Location::Host, output)) continue;
+    const size_t bytes = request.sizes.bytes(outputs_[index].spec);
+    std::memcpy(output.data, outputs_[index].on_host(bytes).data(), bytes);
+  }
 }
 
-bool Staging::outputs_pass(StepGuard guard) const {
-  return !guards_outputs(guard) || std::ranges::all_of(outputs_, [](const Slot& slot) {
-    return worst_value(slot.spec.dtype, slot.on_host()) == FloatClass::Finite;
+bool Staging::outputs_pass(const StepRequest& request) const {
+  return !guards_outputs(request.guard) || std::ranges::all_of(outputs_, [&](const Slot& slot) {
+    return worst_value(slot.spec.dtype, slot.on_host(request.sizes.bytes(slot.spec))) == FloatClass::Finite;
   });
 }
 

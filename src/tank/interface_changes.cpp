@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "artifact/size_bounds.h"
 #include "base/format.h"
 
 namespace camber::tank {
@@ -10,10 +11,10 @@ namespace {
 // Each one's name and form, in order.
 using Ports = std::vector<std::pair<std::string, std::string>>;
 
-Ports ports_of(const std::vector<TensorSpec>& specs) {
+Ports ports_of(const Interface& interface, const std::vector<TensorSpec>& specs) {
   Ports ports;
   for (const TensorSpec& spec : specs) {
-    ports.emplace_back(spec.name, formatted("{} {}", name_of(spec.dtype), to_string(spec.shape)));
+    ports.emplace_back(spec.name, formatted("{} {}", name_of(spec.dtype), shape_text(interface, spec)));
   }
   return ports;
 }
@@ -44,8 +45,8 @@ void compare(std::string_view kind, const Ports& before, const Ports& after, std
 std::optional<std::string> interface_changes(const Selector& earlier, const Interface& before, const Selector& later,
                                              const Interface& after) {
   std::vector<std::string> changes;
-  compare("input", ports_of(before.inputs), ports_of(after.inputs), changes);
-  compare("output", ports_of(before.outputs), ports_of(after.outputs), changes);
+  compare("input", ports_of(before, before.inputs), ports_of(after, after.inputs), changes);
+  compare("output", ports_of(before, before.outputs), ports_of(after, after.outputs), changes);
   compare("head", ports_of(before.output_slices), ports_of(after.output_slices), changes);
   if (changes.empty()) return std::nullopt;
   return formatted("the interface of {} differs from that of version {}: {}", later.describe(),

@@ -7,6 +7,7 @@
 #include <set>
 
 #include "artifact/kernel_abi.h"
+#include "base/os/pages.h"
 #include "io/arrays/convert.h"
 
 namespace camber {
@@ -30,11 +31,14 @@ std::map<std::string, Tensor> by_name(const std::vector<NamedTensor>& arrays, co
   return named;
 }
 
-bool has_shape_of(const Tensor& tensor, const TensorSpec& spec) {
-  Shape shape = tensor.shape();
-  if (spec.bounded_axis && shape.size() == spec.shape.size())
-    shape[*spec.bounded_axis] = spec.shape[*spec.bounded_axis];
-  return shape == spec.shape;
+// Whoever takes the tensor judges the sizes that vary.
+bool has_shape_of(const Tensor& tensor, const TensorSpec& spec, const Interface& interface) {
+  if (tensor.shape().size() != spec.shape.size()) return false;
+  for (size_t axis = 0; axis < spec.shape.size(); ++axis) {
+    const bool is_fixed = spec.sizes.empty() || interface.sizes[spec.sizes[axis]].kind == SizeOperation::Kind::Constant;
+    if (is_fixed && tensor.shape()[axis] != spec.shape[axis]) return false;
+  }
+  return true;
 }
 
 template <class T>
@@ -55,9 +59,13 @@ std::shared_ptr<std::byte> aligned_bytes(size_t size) {
           [](std::byte* bytes) { ::operator delete(bytes, kAlignment); }};
 }
 
-}  // namespace
+std::shared_ptr<std::byte> sparse_bytes(size_t size) {
+  const auto pages = std::make_shared<Pages>(size, Pages::Use::Sparse);
+  return {pages, pages->data()};
+}
 
-std::vector<Tensor> read_arrays_for(const Path& npz, const std::vector<TensorSpec>& specs, std::string_view role) {
+std::vector<Tensor> load_arrays(const Path& npz, const Interface& interface, const std::vector<TensorSpec>& specs,
+                                std::string_view role) {
   const std::string file = in_quotes(npz.string());
   const std::vector<NamedTensor> held = read_npz(npz);
   std::set<std::string> spec_names;
@@ -69,11 +77,11 @@ std::vector<Tensor> read_arrays_for(const Path& npz, const std::vector<TensorSpe
     const auto found = arrays.find(spec.name);
     if (found == arrays.end()) {
       reject("{} is missing the {} {} ({} {}); it holds {}", file, role, in_quotes(spec.name), name_of(spec.dtype),
-             to_string(spec.shape), names_of(held));
+             shape_text(interface, spec), names_of(held));
     }
-    if (!has_shape_of(found->second, spec)) {
-      reject("the {} {} must have the shape {}, but in {} it has {}", role, in_quotes(spec.name), to_string(spec.shape),
-             file, to_string(found->second.shape()));
+    if (!has_shape_of(found->second, spec, interface)) {
+      reject("the {} {} must have the shape {}, but in {} it has {}", role, in_quotes(spec.name),
+             shape_text(interface, spec), file, to_string(found->second.shape()));
     }
     tensors.push_back(found->second);
   }
@@ -84,8 +92,21 @@ std::vector<Tensor> read_arrays_for(const Path& npz, const std::vector<TensorSpe
   return tensors;
 }
 
-std::vector<Tensor> read_inputs(const Path& npz, const Interface& interface) {
-  std::vector<Tensor> inputs = read_arrays_for(npz, interface.inputs, "input");
+}  // namespace
+
+InputShapes shapes_of(const std::vector<Tensor>& tensors) {
+  InputShapes shapes;
+  for (const Tensor& tensor : tensors) shapes.push_back(tensor.shape());
+  return shapes;
+}
+
+std::vector<Tensor> load_outputs(const Path& npz, const Interface& interface) {
+  return load_arrays(npz, interface, interface.outputs, "output");
+}
+
+std::vector<Tensor> load_inputs(const Path& npz, const Interface& interface) {
+  std::vector<Tensor> inputs = load_arrays(npz, interface, interface.inputs, "input");
+  StepSizes(interface).choose(shapes_of(inputs));
   for (size_t index = 0; index < inputs.size(); ++index) {
     const TensorSpec& spec = interface.inputs[index];
     try {
@@ -97,56 +118,55 @@ std::vector<Tensor> read_inputs(const Path& npz, const Interface& interface) {
   return inputs;
 }
 
-std::vector<Tensor> random_inputs(const Interface& interface, uint64_t seed, bool positive) {
+std::vector<Tensor> random_inputs(const Interface& interface, const InputShapes& shapes, uint64_t seed, bool positive) {
   std::mt19937_64 generator(seed);
   std::vector<Tensor> inputs;
   for (const TensorSpec& spec : interface.inputs) {
+    const Shape& shape = shapes[inputs.size()];
     with_storage_type(spec.dtype, [&]<class T>(T) {
-      std::vector<T> elements(element_count(spec.shape));
+      std::vector<T> elements(element_count(shape));
       for (T& element : elements) element = random_element<T>(generator, spec.dtype, positive);
-      inputs.push_back(Tensor::of(spec.dtype, spec.shape, std::move(elements)));
+      inputs.push_back(Tensor::of(spec.dtype, shape, std::move(elements)));
     });
   }
   return inputs;
 }
 
 StepBuffers::StepBuffers(const Interface& interface, const std::vector<Tensor>& inputs)
-    : output_specs_(interface.outputs) {
+    : shapes_(shapes_of(inputs)), shape_views_(shapes_.begin(), shapes_.end()) {
+  StepSizes sizes(interface);
+  sizes.choose(shapes_);
   // A tensor's own bytes may be unaligned.
   for (const Tensor& input : inputs) {
     std::byte* copy = storage_.emplace_back(aligned_bytes(input.bytes().size())).get();
     std::ranges::copy(input.bytes().span(), copy);
     inputs_.push_back({copy, input.bytes().size()});
   }
-  // All ones is a NaN, so an element that no kernel writes cannot pass for a result.
-  for (const TensorSpec& spec : output_specs_) {
-    std::byte* room = storage_.emplace_back(aligned_bytes(spec.bytes())).get();
-    std::fill_n(room, spec.bytes(), std::byte{0xff});
-    outputs_.push_back({room, spec.bytes()});
+  for (const TensorSpec& spec : interface.outputs) {
+    const size_t size = sizes.bytes(spec);
+    const bool is_sparse = bounded_axis(interface, spec).has_value();
+    std::byte* room = storage_.emplace_back(is_sparse ? sparse_bytes(size) : aligned_bytes(size)).get();
+    // All ones is a NaN, so an element that no kernel writes cannot pass for a result.
+    if (!is_sparse) std::fill_n(room, size, std::byte{0xff});
+    outputs_.push_back({room, size});
   }
 }
 
-std::vector<Tensor> StepBuffers::output_tensors() const {
+std::vector<Tensor> StepBuffers::output_tensors(const Session& session) const {
   std::vector<Tensor> tensors;
   for (size_t index = 0; index < outputs_.size(); ++index) {
     const auto* start = static_cast<const std::byte*>(outputs_[index].data);
-    const TensorSpec& spec = output_specs_[index];
-    tensors.push_back(Tensor::of(spec.dtype, spec.shape, std::vector(start, start + outputs_[index].size)));
+    const DType dtype = session.interface().outputs[index].dtype;
+    const Shape& shape = session.output_shape(index);
+    tensors.push_back(Tensor::of(dtype, shape, std::vector(start, start + byte_size(dtype, shape))));
   }
   return tensors;
 }
 
-Tensor trimmed(const Tensor& buffer, const Shape& shape) {
-  return {buffer.dtype(), shape, buffer.bytes().slice(0, byte_size(buffer.dtype(), shape))};
-}
-
 StepResult step_once(Session& session, const std::vector<Tensor>& inputs) {
   const StepBuffers buffers(session.interface(), inputs);
-  const StepStatus status = session.step(buffers.inputs(), buffers.outputs());
-  std::vector<Tensor> outputs = buffers.output_tensors();
-  for (size_t index = 0; index < outputs.size(); ++index)
-    outputs[index] = trimmed(outputs[index], session.output_shape(index));
-  return {status, std::move(outputs)};
+  const StepStatus status = session.step(buffers.step());
+  return {status, buffers.output_tensors(session)};
 }
 
 }  // namespace camber

@@ -6,19 +6,24 @@
 
 #include "io/arrays/npz.h"
 #include "runtime/session.h"
+#include "tools/shapes.h"
 
 namespace camber {
 
-// The file's array for each of `specs`, found by name or, as numpy.savez numbers them, by position. Shapes must match,
-// and nothing may be left over. `role` is "input" or "output".
-std::vector<Tensor> read_arrays_for(const Path& npz, const std::vector<TensorSpec>& specs, std::string_view role);
+// The file's array for each input or output, found by name or, as numpy.savez numbers them, by position. Shapes must
+// fit, and nothing may be left over. Inputs are converted to their element types.
+std::vector<Tensor> load_inputs(const Path& npz, const Interface& interface);
+std::vector<Tensor> load_outputs(const Path& npz, const Interface& interface);
 
-// The same, converted to the inputs' element types.
-std::vector<Tensor> read_inputs(const Path& npz, const Interface& interface);
+InputShapes shapes_of(const std::vector<Tensor>& tensors);
 
 // The same on every machine. Bytes span their range, and wider integers, which may be indices, are small. Floats lie in
 // (-1, 1], or in (0, 1] if `positive`.
-std::vector<Tensor> random_inputs(const Interface& interface, uint64_t seed, bool positive = false);
+std::vector<Tensor> random_inputs(const Interface& interface, const InputShapes& shapes, uint64_t seed,
+                                  bool positive = false);
+inline std::vector<Tensor> random_inputs(const Interface& interface, uint64_t seed, bool positive = false) {
+  return random_inputs(interface, modest_shapes(interface), seed, positive);
+}
 
 // What verification draws. Every other seed is positive, so that a model with a root or a logarithm gives more than
 // NaN.
@@ -31,15 +36,19 @@ inline std::vector<Tensor> inputs_for_step(const Interface& interface, int seed,
 class StepBuffers {
  public:
   StepBuffers(const Interface& interface, const std::vector<Tensor>& inputs);
+  StepBuffers(const StepBuffers&) = delete;
+  StepBuffers& operator=(const StepBuffers&) = delete;
 
-  std::span<const InputBuffer> inputs() const { return inputs_; }
-  std::span<const OutputBuffer> outputs() const { return outputs_; }
+  SizedStep step(std::span<double> launch_seconds = {}) const {
+    return {.inputs = inputs_, .shapes = shape_views_, .outputs = outputs_, .launch_seconds = launch_seconds};
+  }
 
-  // Copies of what the last step wrote.
-  std::vector<Tensor> output_tensors() const;
+  // Copies of what the session's last step wrote.
+  std::vector<Tensor> output_tensors(const Session& session) const;
 
  private:
-  std::vector<TensorSpec> output_specs_;
+  InputShapes shapes_;
+  std::vector<ShapeView> shape_views_;
   std::vector<std::shared_ptr<std::byte>> storage_;
   std::vector<InputBuffer> inputs_;
   std::vector<OutputBuffer> outputs_;
@@ -50,10 +59,6 @@ struct StepResult {
   std::vector<Tensor> outputs;
 };
 
-// The front of a buffer that has the full capacity of a bounded output, as a tensor of `shape`.
-Tensor trimmed(const Tensor& buffer, const Shape& shape);
-
-// Bounded outputs come trimmed.
 StepResult step_once(Session& session, const std::vector<Tensor>& inputs);
 
 }  // namespace camber

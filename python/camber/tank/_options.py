@@ -1,9 +1,9 @@
 """The keywords of the tank's functions."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping
 from typing import TypeAlias, TypedDict
 
-from camber._arguments import ArrayLike, PathLike, Settings
+from camber._arguments import ArrayLike, PathLike, Settings, Shapes
 from camber._errors import Error
 from camber._jobs import Flag, Progress
 
@@ -47,7 +47,7 @@ class PullOptions(StoreOptions, total=False):
     fallback: Files | Callable[[], Files] | None
     openpilot: bool
     precision: str
-    shapes: Mapping[str, Sequence[int] | str] | None
+    shapes: Shapes | None
     bind: Mapping[str, ArrayLike | PathLike] | None
     states: Mapping[str, str] | None
     settings: Settings | None

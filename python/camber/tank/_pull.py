@@ -4,10 +4,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Unpack
 
-from camber._arguments import PathLike
+from camber._arguments import PathLike, listed
 from camber._errors import Error
 from camber._jobs import Keywords, compiler, run_job
-from camber._keywords import bound_keywords, keywords, listed
+from camber._keywords import bound_keywords, keywords
 from camber.tank._options import Files, PullOptions, check_names, entry_name
 
 

@@ -1,11 +1,11 @@
 """Publishing an entry, and withdrawing one."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping
 
-from camber._arguments import ArrayLike, PathLike, Settings, path_text
+from camber._arguments import ArrayLike, PathLike, Settings, Shapes, listed, path_text
 from camber._errors import Error
 from camber._jobs import Flag, Progress, compiler, run_job
-from camber._keywords import bound_keywords, keywords, listed
+from camber._keywords import bound_keywords, keywords
 from camber.tank._options import entry_name
 
 
@@ -25,7 +25,7 @@ def push(
     sign: PathLike | None = None,
     openpilot: bool = False,
     precision: str = "exact",
-    shapes: Mapping[str, Sequence[int] | str] | None = None,
+    shapes: Shapes | None = None,
     bind: Mapping[str, ArrayLike | PathLike] | None = None,
     states: Mapping[str, str] | None = None,
     settings: Settings | None = None,

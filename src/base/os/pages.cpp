@@ -3,7 +3,9 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cstdint>
+#include <memory>
 
 #include "base/os/descriptor.h"
 #include "base/shape.h"
@@ -39,22 +41,34 @@ void release_file_pages(std::span<const std::byte> bytes) {
   madvise(const_cast<std::byte*>(bytes.data()) - lead, lead + bytes.size(), MADV_DONTNEED);
 }
 
-Pages::Pages(size_t size) {
+void fault_in(std::span<std::byte> bytes) {
+  const size_t page = page_size();
+  volatile std::byte* start = bytes.data();
+  for (size_t offset = 0; offset < bytes.size(); offset += page - misalignment(bytes.data() + offset, page)) {
+    start[offset] = {};
+  }
+}
+
+Pages::Pages(size_t size, Use use) {
   // Only a whole, aligned huge page can be one. The slack that aligns it is never touched, and so costs nothing.
   const size_t boundary = size >= kHugePage / 2 ? kHugePage : page_size();
   const size_t used = round_up(size, boundary);
-  void* start = mmap(nullptr, used + boundary, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  const int flags = MAP_PRIVATE | MAP_ANONYMOUS | (use == Use::Sparse ? MAP_NORESERVE : 0);
+  void* start = mmap(nullptr, used + boundary, PROT_READ | PROT_WRITE, flags, -1, 0);
   if (start == MAP_FAILED) fail(ErrorKind::Environment, "cannot allocate {} bytes: {}", size, errno_text());
   mapping_ = {static_cast<std::byte*>(start), used + boundary};
   data_ = mapping_.data() + (boundary - misalignment(start, boundary)) % boundary;
   prefer_huge_pages({data_, used});
+  if (use == Use::Sparse) start_small_at(0);
 }
 
 Pages::~Pages() { munmap(mapping_.data(), mapping_.size()); }
 
-ResidentPages::ResidentPages(size_t size) : Pages(size) {
-  const size_t page = page_size();
-  for (size_t offset = 0; offset < size; offset += page) static_cast<volatile std::byte*>(data())[offset] = {};
+void Pages::start_small_at(size_t offset) const {
+  const size_t first = offset / kHugePage * kHugePage;
+  const size_t end =
+      std::min<size_t>(round_up(offset + kHugePage / 2, kHugePage), std::to_address(mapping_.end()) - data_);
+  madvise(data_ + first, end - first, MADV_NOHUGEPAGE);
 }
 
 }  // namespace camber

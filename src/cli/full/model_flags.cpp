@@ -4,25 +4,12 @@
 
 namespace camber::cli {
 
-Properties parse_assignments(std::string_view flag, std::string_view form, const std::vector<std::string>& words) {
-  Properties assigned;
-  for (const std::string& word : words) {
-    const size_t equals = word.find('=');
-    if (equals == 0 || equals == std::string::npos || equals + 1 == word.size()) {
-      reject("{} takes {}, not {}", flag, form, in_quotes(word));
-    }
-    const std::string name = word.substr(0, equals);
-    if (!assigned.emplace(name, word.substr(equals + 1)).second) reject("{} names {} twice", flag, in_quotes(name));
-  }
-  return assigned;
-}
-
 std::vector<Option> ModelFlags::added_to(std::vector<Option> options) {
   options.insert(
       options.end(),
       {{"--openpilot", "", &request_.openpilot, "Compose a driving or driver-monitoring model with its history"},
        {"--precision", "exact|fast", &request_.precision, "The arithmetic to use (default exact)"},
-       {"--shape", "INPUT=1x3x224x224", &shapes_, "Fix an input's free sizes; repeatable"},
+       {"--shape", "INPUT=1x3x224x224", &shapes_, "Give an input's sizes; A..B lets each step choose one; repeatable"},
        {"--bind", "INPUT=VALUE|FILE.npy", &bindings_, "Make an input a constant, from JSON or a file; repeatable"},
        {"--state", "INPUT=OUTPUT", &states_, "Feed an output back to an input at each step; repeatable"},
        {"--set", "KEY=VALUE", &settings_, "Store an openpilot setting; repeatable"}});

@@ -6,9 +6,6 @@
 
 namespace camber::cli {
 
-// From the values of a repeated flag. `form` shows what one should look like: "KEY=VALUE".
-Properties parse_assignments(std::string_view flag, std::string_view form, const std::vector<std::string>& words);
-
 class ModelFlags {
  public:
   std::vector<Option> added_to(std::vector<Option> options);

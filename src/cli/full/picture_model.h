@@ -25,6 +25,8 @@ class PictureModel {
   NV12Layout layout_;
   ColorSpace colors_;
   RgbFormat format_;
+  Shape shape_;  // of the input
+  StepSizes sizes_;
   std::vector<uint8_t> picture_;
   openpilot::Result result_;
   std::vector<OutputBuffer> outputs_;

@@ -15,6 +15,7 @@ std::vector<OutputSlice> checked_heads(const Interface& interface, Pipeline pipe
   if (interface.pipeline != pipeline) {
     reject("expected a {} model, but this is a {} one", describe(pipeline), describe(interface.pipeline));
   }
+  if (has_free_sizes(interface)) reject("openpilot's pipelines take no model with free sizes");
   const auto fits = [&](const OutputSlice& head) {
     return 0 <= head.start && head.start <= head.stop && head.stop <= element_count(interface.outputs[0].shape);
   };
@@ -38,7 +39,7 @@ Stepper::Stepper(Session session, Pipeline pipeline, const std::string& warp_dev
   }
   input_buffers_.resize(inputs_.size());
   for (const TensorSpec& output : session_.interface().outputs) {
-    if (output.bounded_axis) reject("the output {} has no fixed shape, as openpilot's have", in_quotes(output.name));
+    if (!output.sizes.empty()) reject("the output {} has no fixed shape, as openpilot's have", in_quotes(output.name));
     const auto bytes =
         result_.add<std::byte>(output_buffers_.empty() ? "raw" : output.name, output.shape, output.dtype);
     output_buffers_.push_back({bytes.data(), bytes.size()});

@@ -6,6 +6,7 @@
 #include <map>
 
 #include "artifact/cpu_targets.h"
+#include "runtime/control_flow.h"
 #include "runtime/cpu/kernel_library.h"
 #include "runtime/cpu/thread_team.h"
 #include "runtime/cpu/workspace.h"
@@ -35,6 +36,7 @@ class CpuExecutable final : public Executable, private LaunchList {
   CpuExecutable(const Artifact& artifact, const Variant& variant, unsigned threads)
       : interface_(artifact.plan().interface),
         variant_(variant),
+        blocks_(basic_blocks(variant)),
         workspace_(interface_, variant, threads),
         next_tasks_(threads),
         team_(threads) {
@@ -49,8 +51,14 @@ class CpuExecutable final : public Executable, private LaunchList {
     require_host_memory(request.outputs);
     for (const auto& [pointer, range] : rebound_) *pointer = address_in_step(*range, request) + range->offset;
     launch_seconds_ = request.launch_seconds;
+    std::ranges::fill(launch_seconds_, 0);
     deadline_ = request.deadline;
+    block_ = next_launch_ = 0;
     team_.run(*this);
+    if (request.outputs.size() > interface_.outputs.size()) {
+      request.sizes.take_report(
+          {static_cast<const std::byte*>(request.outputs.back().data), request.outputs.back().size});
+    }
     return passes_guard(request) ? StepStatus::Committed : StepStatus::NonFinite;
   }
 
@@ -122,13 +130,25 @@ class CpuExecutable final : public Executable, private LaunchList {
     }
   }
 
-  std::optional<uint32_t> open(size_t launch) noexcept override {
+  // False at the end of the step. The launch that wrote a condition has ended, on whichever thread.
+  bool advance() {
+    while (next_launch_ == blocks_[block_].end) {
+      const std::optional<BasicBlock::Branch>& branch = blocks_[block_].branch;
+      if (!branch) return false;
+      block_ = workspace_.holds(variant_.loops[branch->loop]) ? branch->body : branch->exit;
+      next_launch_ = blocks_[block_].first;
+    }
+    launch_ = next_launch_++;
+    return true;
+  }
+
+  std::optional<uint32_t> open(size_t turn) noexcept override {
     if (!launch_seconds_.empty()) {
       const Clock::time_point before = std::exchange(opened_at_, Clock::now());
-      if (launch > 0) launch_seconds_[launch - 1] = std::chrono::duration<double>(opened_at_ - before).count();
+      if (turn > 0) launch_seconds_[launch_] += std::chrono::duration<double>(opened_at_ - before).count();
     }
-    if (launch == calls_.size() || deadline_.has_passed()) return std::nullopt;
-    const Launch& planned = variant_.launches[launch];
+    if (!advance() || deadline_.has_passed()) return std::nullopt;
+    const Launch& planned = variant_.launches[launch_];
     workspace_.confine_to(planned, variant_.kernels[planned.kernel]);
     ++openings_;
     return planned.grid[0];
@@ -139,8 +159,8 @@ class CpuExecutable final : public Executable, private LaunchList {
   __attribute__((no_sanitize("function")))
 #endif
   void
-  run(size_t launch, uint32_t task, unsigned thread) noexcept override {
-    const Call& call = calls_[launch];
+  run(size_t /*turn*/, uint32_t task, unsigned thread) noexcept override {
+    const Call& call = calls_[launch_];
     const bool follows = next_tasks_[thread] == NextTask{openings_, task};
     next_tasks_[thread] = {openings_, task + 1};
     const abi::KernelArguments arguments = {call.buffers.data(), &host_, follows};
@@ -155,14 +175,16 @@ class CpuExecutable final : public Executable, private LaunchList {
     }
     if (request.guard == StepGuard::NanInState) return true;
     for (size_t index = 0; index < interface_.outputs.size(); ++index) {
-      const std::span output(static_cast<const std::byte*>(request.outputs[index].data), request.outputs[index].size);
-      if (worst_value(interface_.outputs[index].dtype, output) != FloatClass::Finite) return false;
+      const TensorSpec& spec = interface_.outputs[index];
+      const std::span output(static_cast<const std::byte*>(request.outputs[index].data), request.sizes.bytes(spec));
+      if (worst_value(spec.dtype, output) != FloatClass::Finite) return false;
     }
     return true;
   }
 
   const Interface& interface_;
   const Variant& variant_;
+  std::vector<BasicBlock> blocks_;
   abi::Host host_ = this_host();
   std::map<uint32_t, SharedBytes> constants_;  // by section
   std::vector<KernelLibrary> libraries_;
@@ -171,6 +193,9 @@ class CpuExecutable final : public Executable, private LaunchList {
   std::vector<Rebound> rebound_;
   std::span<double> launch_seconds_;
   Deadline deadline_;
+  size_t block_ = 0;
+  uint32_t launch_ = 0;  // that is open
+  uint32_t next_launch_ = 0;
   Clock::time_point opened_at_;
   uint64_t openings_ = 0;             // of launches, through all steps
   std::vector<NextTask> next_tasks_;  // by thread

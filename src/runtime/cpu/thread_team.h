@@ -18,7 +18,8 @@ namespace camber::cpu {
 
 class LaunchList {
  public:
-  // Called once for each launch in turn, while no task runs. Gives its number of tasks, or nothing past the last one.
+  // Called with 0, 1, 2 and so on, while no task runs. Gives that launch's number of tasks, or nothing past the last
+  // one.
   virtual std::optional<uint32_t> open(size_t launch) noexcept = 0;
 
   // `thread` is below the size of the team, and no two tasks run at once with the same one.

@@ -15,6 +15,10 @@ namespace {
 // Keeps threads off each other's cache lines, and leaves a sanitizer something to guard.
 constexpr size_t kGap = 128;
 
+// An interface does not show the sizes that the data decides inside the model, but only their bounds ask for this much.
+// A step that really uses more is too long for its first page faults to matter.
+constexpr size_t kMostResidentBytes = size_t{256} << 20;
+
 }  // namespace
 
 Workspace::Layout::Layout(const Interface& interface, const Variant& variant, unsigned threads) {
@@ -35,10 +39,27 @@ Workspace::Layout::Layout(const Interface& interface, const Variant& variant, un
 }
 
 Workspace::Workspace(const Interface& interface, const Variant& variant, unsigned threads)
-    : layout_(interface, variant, threads), pages_(layout_.end) {}
+    : layout_(interface, variant, threads),
+      is_sparse_(!interface.sizes.empty() || layout_.scratch_end > kMostResidentBytes),
+      pages_(layout_.end, is_sparse_ ? Pages::Use::Sparse : Pages::Use::Whole) {
+  if (is_sparse_) {
+    for (const Launch& launch : variant.launches) {
+      for (const Range& range : launch.ranges) {
+        if (range.space == Space::Arena && range.written) pages_.start_small_at(range.offset);
+      }
+    }
+    for (const size_t start : layout_.scratch) pages_.start_small_at(start);
+  }
+  fault_in(std::span(pages_.data(), layout_.end).subspan(is_sparse_ ? layout_.scratch_end : 0));
+}
 
 // Poison would outlast the mapping.
 Workspace::~Workspace() { ASAN_UNPOISON_MEMORY_REGION(pages_.data(), layout_.scratch_end); }
+
+// The last launch need not have declared it.
+__attribute__((no_sanitize("address"))) bool Workspace::holds(const Loop& loop) const {
+  return arena()[loop.condition] != std::byte{0};
+}
 
 void Workspace::zero_states() {
   std::fill(pages_.data() + layout_.scratch_end, pages_.data() + layout_.end, std::byte{0});

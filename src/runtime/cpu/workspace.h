@@ -19,6 +19,7 @@ class Workspace {
   std::byte* scratch(unsigned thread) const { return pages_.data() + layout_.scratch[thread]; }
   std::byte* state(size_t index, unsigned parity) const { return pages_.data() + layout_.states[2 * index + parity]; }
 
+  bool holds(const Loop& loop) const;  // its condition
   void zero_states();
 
   // Under AddressSanitizer, forbids all of the arena and the scratch that `launch` has not declared.
@@ -35,7 +36,8 @@ class Workspace {
   };
 
   Layout layout_;
-  ResidentPages pages_;
+  bool is_sparse_;
+  Pages pages_;
 };
 
 }  // namespace camber::cpu

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "runtime/control_flow.h"
 #include "runtime/cuda/program.h"
 #include "runtime/cuda/states.h"
 #include "runtime/staging.h"
@@ -39,48 +40,56 @@ class LoadedVariant {
         arena_(stream_->allocate(variant.arena_bytes)),
         states_(*stream_, artifact.plan().interface.states),
         staging_(*stream_, artifact.plan().interface),
-        first_output_(artifact.plan().interface.inputs.size()),
-        bases_(staging_.slots().size() + kOtherBases) {
+        first_output_(read_inputs(artifact.plan().interface).size()),
+        bases_(staging_.slots().size() + kOtherBases),
+        loops_(variant.loops),
+        blocks_(basic_blocks(variant)),
+        condition_(stream_->allocate_pinned(1)),
+        parts_(blocks_.size()) {
     set_tensors(staging_.slots());
-    const Dependencies dependencies = prepare_calls(variant);
     const Edges edges = architecture_of(variant) >= kFirstProgrammaticArchitecture ? Edges::Programmatic : Edges::Plain;
-    graphs_.reserve(2);
-    for (unsigned parity = 0; parity < (artifact.plan().interface.states.empty() ? 1 : 2); ++parity) {
-      set_parity(parity);
-      graphs_.emplace_back(*stream_, calls_, bases_, dependencies, edges);
+    for (size_t block = 0; block < blocks_.size(); ++block) {
+      Part& part = parts_[block];
+      const Dependencies dependencies = prepare_calls(variant, blocks_[block], part);
+      part.graphs.reserve(2);
+      for (unsigned parity = 0; parity < (artifact.plan().interface.states.empty() ? 1 : 2); ++parity) {
+        set_parity(parity);
+        part.graphs.emplace_back(*stream_, part.calls, bases_, dependencies, edges);
+      }
     }
     driver().wait_for_stream(stream_->get());
   }
 
   StepStatus run(const StepRequest& request) {
     staging_.check(request);
-    if (has_unfinished_step_ && !stream_->finish(request.deadline)) fail_as_late(request.deadline);
+    if (has_unfinished_step_) finish(request.deadline);
     has_unfinished_step_ = true;
     set_parity(request.parity);
     set_tensors(staging_.send_inputs(request));
     states_.arm_guard();
-    Graph& graph = request.launch_seconds.empty() ? graph_for(request.parity) : timed_graph();
-    graph.bind(bases_);
-    graph.launch();
+    std::ranges::fill(request.launch_seconds, 0);
+    const auto run_block = [&](size_t block) {
+      request.launch_seconds.empty() ? launch(parts_[block], request.parity) : time_each(parts_[block], request);
+    };
+    follow(blocks_, run_block, [&](size_t loop) { return holds(loops_[loop], request.deadline); });
     staging_.fetch_outputs(request);
     states_.fetch_verdict(request.parity ^ 1);
-    if (!stream_->finish(request.deadline)) fail_as_late(request.deadline);
+    finish(request.deadline);
     has_unfinished_step_ = false;
 
     staging_.deliver_outputs(request);
-    if (!request.launch_seconds.empty()) read_times(request.launch_seconds);
-    const bool passes = !states_.has_nan() && staging_.outputs_pass(request.guard);
-    return passes ? StepStatus::Committed : StepStatus::NonFinite;
+    return !states_.has_nan() && staging_.outputs_pass(request) ? StepStatus::Committed : StepStatus::NonFinite;
   }
 
   double time_launches(unsigned parity) {
     set_tensors(staging_.slots());
     set_parity(parity);
-    Graph& graph = graph_for(parity);
-    graph.bind(bases_);
+    for (Part& part : parts_) part.graph_for(parity).bind(bases_);
     const std::span<const Event> marks = events(2);
     driver().record_event(marks[0].get(), stream_->get());
-    graph.launch();
+    follow(
+        blocks_, [&](size_t block) { launch(parts_[block], parity); },
+        [&](size_t loop) { return holds(loops_[loop], {}); });
     driver().record_event(marks[1].get(), stream_->get());
     driver().wait_for_stream(stream_->get());
     return seconds_between(marks[0], marks[1]);
@@ -89,6 +98,16 @@ class LoadedVariant {
   void zero_states() const { states_.zero(); }
 
  private:
+  // The launches of one basic block.
+  struct Part {
+    Graph& graph_for(unsigned parity) { return graphs[parity % graphs.size()]; }
+
+    std::vector<Call> calls;
+    std::vector<size_t> launch_of_call;
+    std::vector<Graph> graphs;  // for each parity
+    std::optional<Graph> timed_graph;
+  };
+
   // The table of bases has each input, each output, and then these.
   enum OtherBase : uint8_t { CurrentStates, NextStates, Zero };
   static constexpr size_t kOtherBases = 3;
@@ -102,7 +121,23 @@ class LoadedVariant {
     bases_[index_of(NextStates)] = states_.start_of_copy(parity ^ 1);
   }
 
-  Graph& graph_for(unsigned parity) { return graphs_[parity % graphs_.size()]; }
+  void finish(const Deadline& deadline) {
+    if (!stream_->finish(deadline)) fail_as_late(deadline);
+  }
+
+  void launch(Part& part, unsigned parity) {
+    if (part.calls.empty()) return;
+    Graph& graph = part.graph_for(parity);
+    graph.bind(bases_);
+    graph.launch();
+  }
+
+  bool holds(const Loop& loop, const Deadline& deadline) {
+    driver().download(condition_.get(), arena_.get() + loop.condition, 1, stream_->get());
+    finish(deadline);
+    if (deadline.has_passed()) fail_as_late(deadline);
+    return *static_cast<const uint8_t*>(condition_.get()) != 0;
+  }
 
   Argument argument_for(const Range& range) const {
     switch (range.space) {
@@ -115,20 +150,20 @@ class LoadedVariant {
     }
   }
 
-  Dependencies prepare_calls(const Variant& variant) {
+  Dependencies prepare_calls(const Variant& variant, const BasicBlock& block, Part& part) {
     std::vector<Launch> launches;
-    for (size_t index = 0; index < variant.launches.size(); ++index) {
+    for (size_t index = block.first; index < block.end; ++index) {
       const Launch& launch = variant.launches[index];
       if (!has_work(launch)) continue;
       const auto shared_bytes = static_cast<unsigned>(variant.kernels[launch.kernel].scratch_bytes);
       Call& call =
-          calls_.emplace_back(Call{{program_.function(launch.kernel), launch.grid, launch.block, shared_bytes}});
+          part.calls.emplace_back(Call{{program_.function(launch.kernel), launch.grid, launch.block, shared_bytes}});
       for (const Range& range : launch.ranges) call.arguments.push_back(argument_for(range));
-      launch_of_call_.push_back(index);
+      part.launch_of_call.push_back(index);
       launches.push_back(launch);
     }
-    if (const std::optional<Call> guard = states_.guard(index_of(NextStates), index_of(Zero))) {
-      calls_.push_back(*guard);
+    if (const std::optional<Call> guard = states_.guard(index_of(NextStates), index_of(Zero)); guard && !block.branch) {
+      part.calls.push_back(*guard);
       launches.push_back(reader_of_results(launches));
     }
     return find_dependencies(launches);
@@ -139,15 +174,14 @@ class LoadedVariant {
     return events_;
   }
 
-  Graph& timed_graph() {
-    if (!timed_graph_) timed_graph_.emplace(*stream_, calls_, bases_, events(calls_.size() + 1));
-    return *timed_graph_;
-  }
-
-  void read_times(std::span<double> launch_seconds) const {
-    std::ranges::fill(launch_seconds, 0);
-    for (size_t call = 0; call < launch_of_call_.size(); ++call) {
-      launch_seconds[launch_of_call_[call]] = seconds_between(events_[call], events_[call + 1]);
+  // Adds to the launches' times, since a loop runs them again.
+  void time_each(Part& part, const StepRequest& request) {
+    if (!part.timed_graph) part.timed_graph.emplace(*stream_, part.calls, bases_, events(part.calls.size() + 1));
+    part.timed_graph->bind(bases_);
+    part.timed_graph->launch();
+    finish(request.deadline);
+    for (size_t call = 0; call < part.launch_of_call.size(); ++call) {
+      request.launch_seconds[part.launch_of_call[call]] += seconds_between(events_[call], events_[call + 1]);
     }
   }
 
@@ -158,11 +192,11 @@ class LoadedVariant {
   Staging staging_;
   size_t first_output_;
   std::vector<Address> bases_;
-  std::vector<Call> calls_;
-  std::vector<size_t> launch_of_call_;
-  std::vector<Graph> graphs_;  // for each parity
+  std::vector<Loop> loops_;
+  std::vector<BasicBlock> blocks_;
+  PinnedMemory condition_;
   std::vector<Event> events_;
-  std::optional<Graph> timed_graph_;
+  std::vector<Part> parts_;  // by block
   bool has_unfinished_step_ = false;
 };
 

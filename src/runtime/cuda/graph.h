@@ -1,4 +1,4 @@
-// A step's launches as one CUDA graph, whose buffers may move between steps.
+// A basic block's launches as one CUDA graph, whose buffers may move between steps.
 #pragma once
 
 #include <optional>

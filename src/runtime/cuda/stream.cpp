@@ -2,15 +2,16 @@
 
 #include <algorithm>
 
+#include "base/os/pages.h"
 #include "base/shape.h"
 
 namespace camber::cuda {
 namespace {
 
-class PinnedMirror final : public Mirror {
+class StreamMirror final : public Mirror {
  public:
-  PinnedMirror(const Stream& stream, size_t size)
-      : stream_(stream), size_(size), host_(stream.allocate_pinned(size)), device_(stream.allocate_zeroed(size)) {}
+  StreamMirror(const Stream& stream, std::shared_ptr<void> host, DeviceMemory device, size_t size)
+      : stream_(stream), size_(size), host_(std::move(host)), device_(std::move(device)) {}
 
   std::span<std::byte> host() const override { return {static_cast<std::byte*>(host_.get()), size_}; }
 
@@ -31,7 +32,7 @@ class PinnedMirror final : public Mirror {
  private:
   const Stream& stream_;
   size_t size_;
-  PinnedMemory host_;
+  std::shared_ptr<void> host_;
   DeviceMemory device_;
 };
 
@@ -127,7 +128,20 @@ void Stream::copy(void* destination, const void* source, size_t size) {
   driver().copy(address_of(destination), address_of(source), size, get());
 }
 
-std::unique_ptr<Mirror> Stream::make_mirror(size_t size) { return std::make_unique<PinnedMirror>(*this, size); }
+void Stream::zero(void* memory, size_t offset, size_t size) {
+  const Current current(context_);
+  if (size > 0) driver().fill(address_of(memory) + offset, 0, size, get());
+}
+
+std::unique_ptr<Mirror> Stream::make_mirror(size_t size) {
+  const auto host = std::make_shared<PinnedMemory>(allocate_pinned(size));
+  return std::make_unique<StreamMirror>(*this, std::shared_ptr<void>(host, host->get()), allocate_zeroed(size), size);
+}
+
+std::unique_ptr<Mirror> Stream::make_sparse_mirror(size_t size) {
+  const auto host = std::make_shared<Pages>(size, Pages::Use::Sparse);
+  return std::make_unique<StreamMirror>(*this, std::shared_ptr<void>(host, host->data()), allocate(size), size);
+}
 
 std::unique_ptr<QueuedKernel> Stream::load(const BuiltInKernel& kernel) {
   return std::make_unique<StreamKernel>(*this, kernel);

@@ -28,7 +28,9 @@ class Stream final : public Queue {
   bool has_addresses() const override { return true; }
   bool can_use_in_place(const void* data, bool is_written) const override;
   void copy(void* destination, const void* source, size_t size) override;
+  void zero(void* memory, size_t offset, size_t size) override;
   std::unique_ptr<Mirror> make_mirror(size_t size) override;
+  std::unique_ptr<Mirror> make_sparse_mirror(size_t size) override;
   std::unique_ptr<QueuedKernel> load(const BuiltInKernel& kernel) override;
   bool finish(const Deadline& deadline) override;
   bool is_busy() const noexcept override;

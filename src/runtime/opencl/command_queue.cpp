@@ -5,6 +5,7 @@
 #include <map>
 #include <mutex>
 
+#include "base/os/pages.h"
 #include "runtime/opencl/program.h"
 
 namespace camber::opencl {
@@ -36,32 +37,19 @@ Answer ask(const void* data, Question<Answer> question) {
   return driver().memory_info.ask(memory_named(data), question);
 }
 
-// Its host half is a second buffer that stays mapped, which is how OpenCL gives pinned memory.
-class MappedMirror final : public Mirror {
+class QueueMirror : public Mirror {
  public:
-  MappedMirror(CommandQueue& queue, size_t size)
-      : queue_(queue), device_(queue.allocate(size)), pinned_(queue.allocate(size, kReadWrite | kAllocateHostPointer)) {
-    if (size == 0) return;
-    queue.zero(device_, size);
-    void* mapped =
-        driver().map(queue.get(), pinned_.get(), true, kMapToRead | kMapToWrite, 0, size, 0, nullptr, nullptr);
-    host_ = {static_cast<std::byte*>(mapped), size};
-    std::ranges::fill(host_, std::byte{0});
-  }
-  MappedMirror(const MappedMirror&) = delete;
-  MappedMirror& operator=(const MappedMirror&) = delete;
-
-  ~MappedMirror() override {
-    if (host_.empty()) return;
-    driver().unmap.unchecked(queue_.get(), pinned_.get(), host_.data(), 0, nullptr, nullptr);
-    driver().flush.unchecked(queue_.get());
-  }
-
   std::span<std::byte> host() const override { return host_; }
   void* device() const override { return device_.get(); }
 
   void upload(size_t offset, size_t size) override { transfer(driver().upload, offset, size); }
   void download(size_t offset, size_t size) override { transfer(driver().download, offset, size); }
+
+ protected:
+  QueueMirror(CommandQueue& queue, size_t size) : queue_(queue), device_(queue.allocate(size)) {}
+
+  CommandQueue& queue() const { return queue_; }
+  void set_host(std::span<std::byte> host) { host_ = host; }
 
  private:
   template <class Function>
@@ -71,8 +59,47 @@ class MappedMirror final : public Mirror {
 
   CommandQueue& queue_;
   Memory device_;
-  Memory pinned_;
   std::span<std::byte> host_;
+};
+
+// Its host half is a second buffer that stays mapped, which is how OpenCL gives pinned memory.
+class MappedMirror final : public QueueMirror {
+ public:
+  MappedMirror(CommandQueue& queue, size_t size)
+      : QueueMirror(queue, size), pinned_(queue.allocate(size, kReadWrite | kAllocateHostPointer)) {
+    if (size == 0) return;
+    queue.zero(device(), 0, size);
+    void* mapped =
+        driver().map(queue.get(), pinned_.get(), true, kMapToRead | kMapToWrite, 0, size, 0, nullptr, nullptr);
+    set_host({static_cast<std::byte*>(mapped), size});
+    std::ranges::fill(host(), std::byte{0});
+  }
+  MappedMirror(const MappedMirror&) = delete;
+  MappedMirror& operator=(const MappedMirror&) = delete;
+
+  ~MappedMirror() override {
+    if (host().empty()) return;
+    driver().unmap.unchecked(queue().get(), pinned_.get(), host().data(), 0, nullptr, nullptr);
+    driver().flush.unchecked(queue().get());
+  }
+
+ private:
+  Memory pinned_;
+};
+
+class SparseMirror final : public QueueMirror {
+ public:
+  SparseMirror(CommandQueue& queue, size_t size) : QueueMirror(queue, size), pages_(size, Pages::Use::Sparse) {
+    set_host({pages_.data(), size});
+  }
+  SparseMirror(const SparseMirror&) = delete;
+  SparseMirror& operator=(const SparseMirror&) = delete;
+
+  // A step that failed may have left a transfer queued, and the driver does not own these pages.
+  ~SparseMirror() override { driver().finish.unchecked(queue().get()); }
+
+ private:
+  Pages pages_;
 };
 
 class BuiltInCall final : public QueuedKernel {
@@ -134,10 +161,10 @@ Memory CommandQueue::allocate(const Image& image, Bits flags) const {
   return Memory(driver().create_image(context(), flags, &format, &description, nullptr));
 }
 
-void CommandQueue::zero(const Memory& buffer, size_t size) {
+void CommandQueue::zero(void* memory, size_t offset, size_t size) {
   static constexpr uint32_t kZero = 0;
-  const size_t pattern_bytes = size % sizeof kZero == 0 ? sizeof kZero : 1;
-  if (size > 0) submit(driver().fill, nullptr, buffer.get(), &kZero, pattern_bytes, size_t{0}, size);
+  const size_t pattern_bytes = (offset | size) % sizeof kZero == 0 ? sizeof kZero : 1;
+  if (size > 0) submit(driver().fill, nullptr, memory_named(memory), &kZero, pattern_bytes, offset, size);
 }
 
 void CommandQueue::note_submission(const char* symbol, Result result) {
@@ -199,6 +226,10 @@ void CommandQueue::copy(void* destination, const void* source, size_t size) {
 
 std::unique_ptr<Mirror> CommandQueue::make_mirror(size_t size) { return std::make_unique<MappedMirror>(*this, size); }
 
+std::unique_ptr<Mirror> CommandQueue::make_sparse_mirror(size_t size) {
+  return std::make_unique<SparseMirror>(*this, size);
+}
+
 std::unique_ptr<QueuedKernel> CommandQueue::load(const BuiltInKernel& kernel) {
   return std::make_unique<BuiltInCall>(*this, kernel);
 }
@@ -218,8 +249,14 @@ bool CommandQueue::read_on_host(const InputBuffer& buffer, const Deadline& deadl
   return true;
 }
 
-// clFinish alone would not do: it need not report a command that failed as it ran.
 bool CommandQueue::finish(const Deadline& deadline) {
+  if (!wait(deadline)) return false;
+  borrowed_.clear();
+  return true;
+}
+
+// clFinish alone would not do: it need not report a command that failed as it ran.
+bool CommandQueue::wait(const Deadline& deadline) {
   if (unmarked_ > 0) {
     EventHandle marker = nullptr;
     submit(driver().mark, &marker);
@@ -230,10 +267,10 @@ bool CommandQueue::finish(const Deadline& deadline) {
   (deadline.time() ? driver().flush : driver().finish)(get());
   if (!poll_until(deadline, [this] { return has_passed_marker(); })) return false;
   const Event ended = std::move(marker_);
-  borrowed_.clear();
   const Result result = driver().event_info.ask(ended.get(), kEventStatus);
-  if (result != kSuccess) fail_call("a queued OpenCL command", result);
-  return true;
+  if (result == kSuccess) return true;
+  borrowed_.clear();
+  fail_call("a queued OpenCL command", result);
 }
 
 bool CommandQueue::has_passed_marker() const {

@@ -23,7 +23,9 @@ class CommandQueue final : public Queue {
 
   Memory allocate(size_t size, Bits flags = kReadWrite) const;
   Memory allocate(const Image& image, Bits flags) const;
-  void zero(const Memory& buffer, size_t size);  // only queued
+
+  // As finish(), but in the middle of a step: kernels can still read what has been borrowed.
+  [[nodiscard]] bool wait(const Deadline& deadline);
 
   // `event`, if not null, receives the command's.
   template <class Function, class... Arguments>
@@ -39,7 +41,9 @@ class CommandQueue final : public Queue {
   bool can_use_in_place(const void* data, bool is_written) const override;
   const void* borrow(const void* data, size_t size) override;
   void copy(void* destination, const void* source, size_t size) override;
+  void zero(void* memory, size_t offset, size_t size) override;
   std::unique_ptr<Mirror> make_mirror(size_t size) override;
+  std::unique_ptr<Mirror> make_sparse_mirror(size_t size) override;
   std::unique_ptr<QueuedKernel> load(const BuiltInKernel& kernel) override;
   bool divides_exactly() const override { return hardware_.divides_exactly; }
   bool read_on_host(const InputBuffer& buffer, const Deadline& deadline,

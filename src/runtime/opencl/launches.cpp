@@ -57,8 +57,16 @@ void Launches::bind(Places places) {
   }
 }
 
-void Launches::submit(CommandQueue& queue) const {
-  for (const Call& call : calls_) call.launch(queue);
+std::pair<size_t, size_t> Launches::calls_of(const BasicBlock& block) const {
+  const auto call_at = [&](size_t launch) {
+    return std::ranges::lower_bound(launch_of_call_, launch) - launch_of_call_.begin();
+  };
+  return {call_at(block.first), call_at(block.end)};
+}
+
+void Launches::submit(CommandQueue& queue, const BasicBlock& block) const {
+  const auto [first, end] = calls_of(block);
+  for (size_t call = first; call < end; ++call) calls_[call].launch(queue);
 }
 
 Event Launches::launch_with_event(CommandQueue& queue, size_t call) const {
@@ -67,22 +75,23 @@ Event Launches::launch_with_event(CommandQueue& queue, size_t call) const {
   return Event(event);
 }
 
-double Launches::time_all(CommandQueue& queue) const {
-  if (calls_.empty()) return 0;
-  const Event first = launch_with_event(queue, 0);
-  for (size_t call = 1; call + 1 < calls_.size(); ++call) calls_[call].launch(queue);
-  const Event last = calls_.size() > 1 ? launch_with_event(queue, calls_.size() - 1) : Event();
+double Launches::time_all(CommandQueue& queue, const BasicBlock& block) const {
+  const auto [first, end] = calls_of(block);
+  if (first == end) return 0;
+  const Event opening = launch_with_event(queue, first);
+  for (size_t call = first + 1; call + 1 < end; ++call) calls_[call].launch(queue);
+  const Event closing = end - first > 1 ? launch_with_event(queue, end - 1) : Event();
   static_cast<void>(queue.finish({}));
-  return seconds_between(first, calls_.size() > 1 ? last : first);
+  return seconds_between(opening, end - first > 1 ? closing : opening);
 }
 
-void Launches::time_each(CommandQueue& queue, std::span<double> launch_seconds) const {
+void Launches::time_each(CommandQueue& queue, const BasicBlock& block, std::span<double> launch_seconds) const {
+  const auto [first, end] = calls_of(block);
   std::vector<Event> events;
-  for (size_t call = 0; call < calls_.size(); ++call) events.push_back(launch_with_event(queue, call));
+  for (size_t call = first; call < end; ++call) events.push_back(launch_with_event(queue, call));
   static_cast<void>(queue.finish({}));
-  std::ranges::fill(launch_seconds, 0);
-  for (size_t call = 0; call < calls_.size(); ++call) {
-    launch_seconds[launch_of_call_[call]] = seconds_between(events[call], events[call]);
+  for (size_t call = first; call < end; ++call) {
+    launch_seconds[launch_of_call_[call]] += seconds_between(events[call - first], events[call - first]);
   }
 }
 

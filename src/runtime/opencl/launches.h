@@ -3,6 +3,7 @@
 
 #include <vector>
 
+#include "runtime/control_flow.h"
 #include "runtime/opencl/program.h"
 #include "runtime/opencl/states.h"
 #include "runtime/opencl/tensors.h"
@@ -25,12 +26,12 @@ class Launches {
            const Memories& memories, unsigned parity);
 
   void bind(Places places);
-  void submit(CommandQueue& queue) const;
+  void submit(CommandQueue& queue, const BasicBlock& block) const;
 
-  // These two need a profiling queue, and wait for it. The first times all as one, and the second each of the
-  // variant's.
-  double time_all(CommandQueue& queue) const;
-  void time_each(CommandQueue& queue, std::span<double> launch_seconds) const;
+  // These two need a profiling queue, and wait for it. The first times all as one, and the second adds to the time of
+  // each of the variant's launches.
+  double time_all(CommandQueue& queue, const BasicBlock& block) const;
+  void time_each(CommandQueue& queue, const BasicBlock& block, std::span<double> launch_seconds) const;
 
  private:
   // An argument that is an input or an output.
@@ -42,6 +43,7 @@ class Launches {
   };
 
   void add_argument(uint32_t argument, const Range& range, const Memories& memories, unsigned parity);
+  std::pair<size_t, size_t> calls_of(const BasicBlock& block) const;  // the first, and the end
   Event launch_with_event(CommandQueue& queue, size_t call) const;
 
   Places slots_;

@@ -1,5 +1,6 @@
 #include "runtime/opencl/opencl_executable.h"
 
+#include "artifact/plan_check.h"
 #include "runtime/opencl/launches.h"
 
 namespace camber::opencl {
@@ -39,13 +40,19 @@ class LoadedVariant {
         programs_(build_programs(*queue_, artifact, variant, options)),
         tensors_(*queue_, artifact, variant),
         states_(*queue_, artifact.plan().interface.states),
-        staging_(*queue_, artifact.plan().interface) {
+        staging_(*queue_, artifact.plan().interface),
+        blocks_(basic_blocks(variant)) {
     const Interface& interface = artifact.plan().interface;
-    const Launches::Memories memories = {tensors_, states_, staging_.slots(), interface.inputs.size()};
+    const Launches::Memories memories = {tensors_, states_, staging_.slots(), read_inputs(interface).size()};
     for (unsigned parity = 0; parity < (interface.states.empty() ? 1 : 2); ++parity) {
       launches_.emplace_back(queue_->hardware(), variant, programs_, memories, parity);
     }
-    warm_up();
+    for (const Loop& loop : variant.loops) {
+      const Range& range = *last_write_of(loop.condition, std::span(variant.launches).first(loop.first));
+      conditions_.push_back({tensors_[range], loop.condition - range.offset});
+    }
+    if (staging_.send_zeros(interface)) warm_up();
+    finish({});
   }
 
   StepStatus run(const StepRequest& request) {
@@ -53,30 +60,55 @@ class LoadedVariant {
     if (has_unfinished_step_) finish(request.deadline);
     has_unfinished_step_ = true;
     const Launches& launches = bound(request.parity, staging_.send_inputs(request));
-    if (request.launch_seconds.empty()) {
-      launches.submit(*queue_);
-    } else {
-      launches.time_each(profiler(), request.launch_seconds);
-    }
+    std::ranges::fill(request.launch_seconds, 0);
+    const auto run_block = [&](size_t block) {
+      if (request.launch_seconds.empty()) return launches.submit(*queue_, blocks_[block]);
+      launches.time_each(profiler(), blocks_[block], request.launch_seconds);
+    };
+    follow(blocks_, run_block, [&](size_t loop) { return holds(loop, request.deadline); });
     states_.queue_check(request.parity ^ 1);
     staging_.fetch_outputs(request);
     finish(request.deadline);
     has_unfinished_step_ = false;
 
     staging_.deliver_outputs(request);
-    return !states_.has_nan() && staging_.outputs_pass(request.guard) ? StepStatus::Committed : StepStatus::NonFinite;
+    return !states_.has_nan() && staging_.outputs_pass(request) ? StepStatus::Committed : StepStatus::NonFinite;
   }
 
-  double time_launches(unsigned parity) { return bound(parity, staging_.slots()).time_all(profiler()); }
+  double time_launches(unsigned parity) {
+    const Launches& launches = bound(parity, staging_.slots());
+    double seconds = 0;
+    follow(
+        blocks_, [&](size_t block) { seconds += launches.time_all(profiler(), blocks_[block]); },
+        [&](size_t loop) { return holds(loop, {}); });
+    return seconds;
+  }
+
   void zero_states() { states_.zero(); }
 
  private:
+  struct Condition {
+    MemoryHandle memory;
+    size_t offset;
+  };
+
+  bool holds(size_t loop, const Deadline& deadline) {
+    const auto [memory, offset] = conditions_[loop];
+    queue_->submit(driver().download, nullptr, memory, false, offset, sizeof condition_, &condition_);
+    if (!queue_->wait(deadline) || deadline.has_passed()) fail_as_late(deadline);
+    return condition_ != 0;
+  }
+
   // Drivers put off allocating, and some even compiling, until the first launch. That belongs to the load.
+  // One trip of each loop does it.
   void warm_up() {
-    bound(0, staging_.slots()).submit(*queue_);
+    const Launches& launches = bound(0, staging_.slots());
+    std::vector<int> tests(conditions_.size());
+    follow(
+        blocks_, [&](size_t block) { launches.submit(*queue_, blocks_[block]); },
+        [&](size_t loop) { return tests[loop]++ == 0 && holds(loop, {}); });
     states_.queue_check(1);
     states_.zero();
-    finish({});
   }
 
   const Launches& bound(unsigned parity, Places places) {
@@ -101,7 +133,10 @@ class LoadedVariant {
   Tensors tensors_;
   States states_;
   Staging staging_;
-  std::vector<Launches> launches_;  // for each parity
+  std::vector<BasicBlock> blocks_;
+  std::vector<Condition> conditions_;  // by loop
+  uint8_t condition_ = 0;              // the last one read
+  std::vector<Launches> launches_;     // for each parity
   std::unique_ptr<CommandQueue> profiler_;
   bool has_unfinished_step_ = false;
 };

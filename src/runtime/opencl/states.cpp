@@ -51,7 +51,7 @@ void States::prepare_checks(const std::vector<TensorSpec>& specs) {
 
 void States::zero() {
   for (const State& state : states_) {
-    for (const Memory& copy : state.copies) queue_.zero(copy, state.size);
+    for (const Memory& copy : state.copies) queue_.zero(copy.get(), 0, state.size);
   }
 }
 

@@ -40,11 +40,13 @@ Variant variant_of(const Json& json) {
 }
 
 Json options_of(const Manifest& manifest) {
-  return {{"openpilot", manifest.options.openpilot},
-          {"precision", name_of(manifest.precision)},
-          {"shapes", manifest.options.shapes},
-          {"states", manifest.options.states},
-          {"settings", manifest.options.settings}};
+  Json json = {{"openpilot", manifest.options.openpilot},
+               {"precision", name_of(manifest.precision)},
+               {"shapes", manifest.options.shapes},
+               {"states", manifest.options.states},
+               {"settings", manifest.options.settings}};
+  if (!manifest.options.least_shapes.empty()) json["least_shapes"] = manifest.options.least_shapes;
+  return json;
 }
 
 void read_options(const Json& json, Manifest& manifest) {
@@ -55,6 +57,8 @@ void read_options(const Json& json, Manifest& manifest) {
   const auto precision = member<std::string>(json, "precision");
   if (precision != "exact" && precision != "fast") reject("its precision is {}", in_quotes(precision));
   manifest.precision = precision == "fast" ? Precision::Fast : Precision::Exact;
+  if (json.contains("least_shapes"))
+    manifest.options.least_shapes = member<std::map<std::string, Shape>>(json, "least_shapes");
   if (json.contains("bound")) manifest.bound = member_of(json["bound"]);
 }
 

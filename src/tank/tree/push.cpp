@@ -20,7 +20,7 @@ bool have_same_values(const std::map<std::string, Tensor>& a, const std::map<std
 const char* differing_flag(const ModelOptions& a, const ModelOptions& b) {
   if (a.openpilot != b.openpilot) return "--openpilot";
   if (a.settings != b.settings) return "--set";
-  if (a.shapes != b.shapes) return "--shape";
+  if (a.shapes != b.shapes || a.least_shapes != b.least_shapes) return "--shape";
   if (a.states != b.states) return "--state";
   return have_same_values(a.bound, b.bound) ? nullptr : "--bind";
 }

@@ -37,8 +37,10 @@ double peak_rss_mib() {
 
 class Bench {
  public:
-  Bench(Session& session, const BenchOptions& options)
-      : session_(session), options_(options), buffers_(session.interface(), random_inputs(session.interface(), 0)) {
+  Bench(Session& session, const InputShapes& shapes, const BenchOptions& options)
+      : session_(session),
+        options_(options),
+        buffers_(session.interface(), random_inputs(session.interface(), shapes, 0)) {
     session.tolerate_bad_indices();
   }
 
@@ -48,14 +50,16 @@ class Bench {
     report.peak_rss_mib = peak_rss_mib();
     report.device_ms = time_on_device();
     if (!options_.profile) return;
-    if (session_.queue() == nullptr) report.limits = measure_limits(report.target);
+    if (session_.queue() == nullptr && is_work_known()) report.limits = measure_limits(report.target);
     report.profile = profile(report.limits);
   }
 
  private:
+  bool is_work_known() const { return !has_free_sizes(session_.interface()) && session_.variant().loops.empty(); }
+
   double timed_step(BenchReport& report) {
     const Clock::time_point start = Clock::now();
-    const StepStatus status = session_.step(buffers_.inputs(), buffers_.outputs());
+    const StepStatus status = session_.step(buffers_.step());
     const double elapsed = ms_since(start);
     if (status == StepStatus::NonFinite) ++report.non_finite_steps;
     return elapsed;
@@ -107,7 +111,7 @@ class Bench {
     std::vector<std::vector<double>> samples(launches.size());
     std::vector<double> seconds(launches.size());
     for (int run = 0; run < options_.runs; ++run) {
-      static_cast<void>(session_.timed_step(buffers_.inputs(), buffers_.outputs(), seconds));
+      static_cast<void>(session_.step(buffers_.step(seconds)));
       for (size_t index = 0; index < launches.size(); ++index) samples[index].push_back(seconds[index]);
       advance();
     }
@@ -119,6 +123,11 @@ class Bench {
   }
 
   LaunchProfile row_for(const Launch& launch, double seconds, const std::optional<MachineLimits>& limits) const {
+    LaunchProfile row = {.label = launch.label,
+                         .kernel = session_.variant().kernels[launch.kernel].symbol,
+                         .tasks = launch.grid[0] * launch.grid[1] * launch.grid[2],
+                         .median_us = seconds * 1e6};
+    if (!is_work_known()) return row;
     double bytes = 0;
     double weight_bytes = 0;
     for (const Range& range : launch.ranges) {
@@ -126,19 +135,14 @@ class Bench {
       if (range.space == Space::Constant) weight_bytes += static_cast<double>(range.size);
     }
     const double nanoseconds = std::max(seconds * 1e9, 1.0);
-    std::optional<double> share_of_limit;
+    row.gflops = static_cast<double>(launch.flops) / nanoseconds;
+    row.gigabytes = bytes / nanoseconds;
     if (limits) {
       const double best =
           std::max(static_cast<double>(launch.flops) / limits->gflops, weight_bytes / limits->gigabytes);
-      share_of_limit = best / options_.load.threads / nanoseconds;
+      row.share_of_limit = best / options_.load.threads / nanoseconds;
     }
-    return {.label = launch.label,
-            .kernel = session_.variant().kernels[launch.kernel].symbol,
-            .tasks = launch.grid[0] * launch.grid[1] * launch.grid[2],
-            .median_us = seconds * 1e6,
-            .gflops = static_cast<double>(launch.flops) / nanoseconds,
-            .gigabytes = bytes / nanoseconds,
-            .share_of_limit = share_of_limit};
+    return row;
   }
 
   Session& session_;
@@ -164,7 +168,9 @@ BenchReport bench(const Path& artifact, const BenchOptions& options) {
                         .threads = options.load.threads,
                         .runs = options.runs,
                         .load_ms = ms_since(start)};
-  Bench(session, options).measure(report);
+  const InputShapes shapes = modest_shapes(session.interface(), options.shapes);
+  report.shapes = fixed_at(shapes, session.interface(), {}).shapes;
+  Bench(session, shapes, options).measure(report);
   return report;
 }
 

@@ -13,6 +13,7 @@ namespace camber {
 
 struct BenchOptions {
   LoadOptions load;
+  Properties shapes;  // for inputs with free sizes, such as "2x3x48x320"
   int runs = 100;
   std::optional<double> hz;  // paces the steps; otherwise they run back to back
   bool profile = false;
@@ -24,8 +25,9 @@ struct LaunchProfile {
   std::string kernel;
   uint32_t tasks = 0;
   double median_us = 0;
-  double gflops = 0;  // for each second, as is the next
-  double gigabytes = 0;
+  // For each second. A plan counts work at the bounds and for one trip, so with free sizes or loops these are absent.
+  std::optional<double> gflops;
+  std::optional<double> gigabytes;
   std::optional<double>
       share_of_limit;  // the time that its arithmetic or its weights need at best, over the time taken
 };
@@ -33,6 +35,7 @@ struct LaunchProfile {
 struct BenchReport {
   std::string device;
   std::string target;
+  std::map<std::string, Shape> shapes;  // of the inputs that have a free size
   int threads = 0;
   int runs = 0;
   double load_ms = 0;

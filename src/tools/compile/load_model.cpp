@@ -41,9 +41,7 @@ Model load_model(const std::vector<Path>& files, const ModelOptions& options, co
   check_input_names(files, options);
   std::vector<Model> parts;
   for (const Path& file : files) parts.push_back(import_onnx(file, options, note));
-  const auto has_bounded_output = [](const Model& part) {
-    return std::ranges::any_of(part.graph.outputs, [](const ir::Port& port) { return port.bounded_axis.has_value(); });
-  };
+  const auto has_bounded_output = [](const Model& part) { return !part.interface().sizes.empty(); };
   if (options.openpilot && std::ranges::any_of(parts, has_bounded_output)) {
     reject("--openpilot takes no output whose length is known only at run time");
   }
@@ -51,6 +49,14 @@ Model load_model(const std::vector<Path>& files, const ModelOptions& options, co
       options.openpilot ? compose_openpilot(std::move(parts), options.settings, note) : std::move(parts.front());
   for (const auto& [input, output] : options.states) model.add_state({input, output});
   return model;
+}
+
+Model fixed_model(const Model& model, const std::vector<Path>& files, const ModelOptions& options,
+                  const std::optional<InputShapes>& shapes) {
+  const Interface interface = model.interface();
+  if (!has_free_sizes(interface)) return model;
+  const ModelOptions fixed = fixed_at(shapes ? *shapes : modest_shapes(interface), interface, options);
+  return load_model(files, fixed, [](const std::string&) {});
 }
 
 }  // namespace camber

@@ -1,26 +1,9 @@
 #include "tools/compile/model_request.h"
 
-#include <charconv>
-
 #include "io/arrays/npy.h"
+#include "tools/shapes.h"
 
 namespace camber {
-namespace {
-
-Shape parse_shape(const std::string& text) {
-  Shape shape;
-  for (size_t start = 0; start <= text.size();) {
-    const size_t stop = std::min(text.find('x', start), text.size());
-    const auto [end, error] = std::from_chars(text.data() + start, text.data() + stop, shape.emplace_back());
-    if (error != std::errc() || end != text.data() + stop || shape.back() < 0) {
-      reject("--shape takes sizes such as 1x3x224x224, not {}", in_quotes(text));
-    }
-    start = stop + 1;
-  }
-  return shape;
-}
-
-}  // namespace
 
 Precision precision_of(const ModelRequest& request) {
   if (request.precision == "exact") return Precision::Exact;
@@ -30,10 +13,21 @@ Precision precision_of(const ModelRequest& request) {
 
 ModelOptions model_options_of(const ModelRequest& request) {
   ModelOptions options = {.openpilot = request.openpilot, .states = request.states, .settings = request.settings};
-  for (const auto& [name, sizes] : request.shapes) options.shapes[name] = parse_shape(sizes);
+  for (const auto& [name, sizes] : request.shapes) {
+    const auto [least, most] = parse_shape(sizes);
+    options.shapes[name] = most;
+    if (least != most) options.least_shapes[name] = least;
+  }
   for (const auto& [name, value] : request.bound) {
     const Path* file = std::get_if<Path>(&value);
     options.bound[name] = file != nullptr ? read_npy(*file) : std::get<Tensor>(value);
+  }
+  for (const auto& [name, least] : options.least_shapes) {
+    const char* rival = options.openpilot               ? "--openpilot"
+                        : options.bound.contains(name)  ? "--bind"
+                        : options.states.contains(name) ? "--state"
+                                                        : nullptr;
+    if (rival != nullptr) reject("{} needs fixed sizes, but --shape leaves some of {} free", rival, in_quotes(name));
   }
   return options;
 }

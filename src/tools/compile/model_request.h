@@ -12,7 +12,7 @@ struct ModelRequest {
   std::vector<Path> files;
   bool openpilot = false;
   std::string precision = "exact";
-  Properties shapes;                                        // such as "1x3x224x224"
+  Properties shapes;                                        // such as "1..8x3x224x224"
   std::map<std::string, std::variant<Tensor, Path>> bound;  // a value, or the .npy file that holds it
   Properties states;
   Properties settings;

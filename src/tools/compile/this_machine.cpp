@@ -98,7 +98,8 @@ class ThisMachine final : public tank::Machine {
     if (options.model.openpilot) settings = openpilot::with_settings_of_generation(models, settings);
     const Model model = load_model(models, options.model, options.note);
     camber::compile(model, folder / tank::kArtifactName, options);
-    write_goldens(model, folder / tank::kInputsName, folder / tank::kGoldenName, Integers::ZeroOrOne);
+    write_goldens(fixed_model(model, models, options.model), folder / tank::kInputsName, folder / tank::kGoldenName,
+                  Integers::ZeroOrOne);
   }
 
   std::set<Path> data_named_by(const Path& model) override { return external_data_names(model); }

@@ -19,6 +19,12 @@
 namespace camber {
 namespace {
 
+std::vector<Path> files_of(const tank::Upload& upload) {
+  std::vector<Path> files;
+  for (const auto& [file, data] : upload.models) files.push_back(file);
+  return files;
+}
+
 // Tries an entry's goldens here, in each way that a pull could.
 class Rehearsal {
  public:
@@ -27,8 +33,8 @@ class Rehearsal {
       : upload_(upload),
         model_(model),
         observer_(observer),
-        inputs_(read_inputs(upload.inputs, model.interface())),
-        expected_(read_arrays_for(upload.golden, model.interface().outputs, "output")) {}
+        inputs_(load_inputs(upload.inputs, model.interface())),
+        expected_(load_outputs(upload.golden, model.interface())) {}
 
   void try_compiled(const Path& artifact) const {
     try {
@@ -41,6 +47,7 @@ class Rehearsal {
     const auto progress = [&](std::string_view, int done, int total) { observer_.progress("compile", done, total); };
     compile(model_, artifact, {.model = upload_.options, .precision = upload_.precision, .progress = progress});
     require("the compiled model", compare_with_golden(artifact, upload_.inputs, upload_.golden, {}));
+    if (has_free_sizes(model_.interface())) try_other_sizes(artifact);
   }
 
   void try_precompiled(const Path& path) const {
@@ -58,9 +65,18 @@ class Rehearsal {
   }
 
  private:
+  // Goldens hold one size. A publisher gives their own where random inputs prove nothing.
+  void try_other_sizes(const Path& artifact) const {
+    if (upload_.golden_by != "interpreter") return;
+    const VerifyReport report =
+        verify_against_onnx(artifact, files_of(upload_), {.seeds = 2, .steps = 1, .note = observer_.note});
+    require("the compiled model", report.checks);
+  }
+
   void try_interpreted() const {
     if (upload_.golden_by == "interpreter") return;
-    const std::vector<Tensor> outputs = InterpretedModel(model_).step(inputs_);
+    const Model fixed = fixed_model(model_, files_of(upload_), upload_.options, shapes_of(inputs_));
+    const std::vector<Tensor> outputs = InterpretedModel(fixed).step(inputs_);
     require("the model", compare_outputs(model_.interface(), upload_.precision, outputs, expected_, {}));
   }
 
@@ -107,7 +123,7 @@ void add_goldens(tank::Upload& upload, const std::vector<Path>& given, const Mod
   upload.golden = given.empty() ? scratch / "golden.npz" : given.at(1);
   if (!given.empty()) return;
   observer.progress("interpret", 0, 0);
-  write_goldens(model, upload.inputs, upload.golden);
+  write_goldens(fixed_model(model, files_of(upload), upload.options), upload.inputs, upload.golden);
 }
 
 void add_bound_inputs(tank::Upload& upload, const Path& scratch) {

@@ -22,9 +22,9 @@ double median_of(std::vector<double> samples) {
 
 // After a first step, which brings its weights back.
 double time_step(Session& session, const StepBuffers& buffers) {
-  static_cast<void>(session.step(buffers.inputs(), buffers.outputs()));
+  static_cast<void>(session.step(buffers.step()));
   const auto start = std::chrono::steady_clock::now();
-  static_cast<void>(session.step(buffers.inputs(), buffers.outputs()));
+  static_cast<void>(session.step(buffers.step()));
   const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - start;
   return session.time_on_device().value_or(elapsed.count());
 }
@@ -112,8 +112,7 @@ std::vector<std::vector<double>> Search::time_kernels(std::vector<Session>& tria
   for (int round = 0; round < kRounds; ++round) {
     for (size_t trial = 0; trial < trials.size(); ++trial) {
       // The first step brings this trial's weights back from wherever the others pushed them.
-      for (int step = 0; step < 2; ++step)
-        static_cast<void>(trials[trial].timed_step(buffers.inputs(), buffers.outputs(), seconds));
+      for (int step = 0; step < 2; ++step) static_cast<void>(trials[trial].step(buffers.step(seconds)));
       std::ranges::transform(least[trial], seconds, least[trial].begin(), std::ranges::min);
     }
     progress_("timing candidates", round + 1, kRounds);

@@ -8,6 +8,7 @@
 #include "runtime/cpu/system.h"
 #include "runtime/device_choice.h"
 #include "tools/compile/load_model.h"
+#include "tools/shapes.h"
 #include "tools/tune/search.h"
 
 namespace camber {
@@ -24,12 +25,12 @@ std::shared_ptr<const Device> device_for(const ResolvedTarget& resolved) {
   return nullptr;
 }
 
-Tuning recall_or_run(Search& search, const Device& device, KernelCache& records) {
+Tuning recall_or_run(Search& search, const std::string& shapes, const Device& device, KernelCache& records) {
   const Variant& variant = search.variant();
   const std::string kernels =
       joined(variant.launches, " ", [&](const Launch& launch) { return variant.kernels[launch.kernel].symbol; });
-  const Fingerprint key = Fingerprint::of(bytes_of(
-      formatted("{} {} {} {} {}", version(), cpu::processor_name(), device.description(), variant.target, kernels)));
+  const Fingerprint key = Fingerprint::of(bytes_of(formatted("{} {} {} {} {}{}", version(), cpu::processor_name(),
+                                                             device.description(), variant.target, kernels, shapes)));
   if (const std::optional<SharedBytes> record = records.find(key)) return nlohmann::json::parse(record->text());
   Tuning tuning = search.run();
   records.keep(key, SharedBytes::adopt(nlohmann::json(tuning).dump()));
@@ -50,6 +51,9 @@ std::string gain_of(const std::string& target, const Tuning& tuning) {
 void tune(const std::vector<Path>& files, CompileOptions& options) {
   // The compilation that follows gives its own notes.
   const Model model = load_model(files, options.model, [](const std::string&) {});
+  const Interface interface = model.interface();
+  const std::string shapes = describe(interface, modest_shapes(interface));
+  if (!shapes.empty()) options.note("tuning at " + shapes);
   KernelCache records(options.note, "tuning");
   std::map<std::string, Tuning> tunings;
   for (const ResolvedTarget& resolved : resolve_targets(
@@ -68,7 +72,7 @@ void tune(const std::vector<Path>& files, CompileOptions& options) {
                    .progress = options.progress},
                   {.device = device->name()});
     const std::string& target = search.variant().target;
-    options.note(gain_of(target, tunings[target] = recall_or_run(search, *device, records)));
+    options.note(gain_of(target, tunings[target] = recall_or_run(search, shapes, *device, records)));
   }
   options.revise = [tunings](codegen::Schedule& schedule) {
     if (const auto found = tunings.find(schedule.target.name); found != tunings.end()) found->second.apply(schedule);

@@ -57,7 +57,7 @@ void Comparison::add_element(int64_t index, long double actual, long double expe
   if (is_finite && error <= allowed) return;
 
   ++outside_;
-  if (const OutputSlice* slice = slice_at(index)) slice_differs_[slice - slices_.data()] = true;
+  if (const OutputSlice* slice = slice_at(index, shape_)) slice_differs_[slice - slices_.data()] = true;
   const double excess = is_finite && allowed > 0 ? error / allowed : error;
   if (outside_ == 1 || excess > worst_.excess) worst_ = {excess, index, actual, expected, occasion, shape_};
 }
@@ -71,16 +71,16 @@ bool Comparison::differs() const {
   return criterion_.relative_l2 ? !(relative_l2() <= *criterion_.relative_l2) : outside_ > 0;
 }
 
-const OutputSlice* Comparison::slice_at(int64_t index) const {
+const OutputSlice* Comparison::slice_at(int64_t index, const Shape& shape) const {
   const auto found = std::ranges::find_if(slices_, [&](const OutputSlice& slice) {
-    const int64_t column = index % output_.shape.back();
+    const int64_t column = index % shape.back();
     return slice.start <= column && column < slice.stop;
   });
   return found == slices_.end() ? nullptr : &*found;
 }
 
 std::string Comparison::describe_worst() const {
-  const OutputSlice* slice = slice_at(worst_.index);
+  const OutputSlice* slice = slice_at(worst_.index, worst_.shape);
   const int digits = is_float(output_.dtype) ? 9 : 20;
   std::string text = formatted(
       "the worst is {}{}{}: {:.{}g}, expected {:.{}g}", to_string(position_of(worst_.index, worst_.shape)),

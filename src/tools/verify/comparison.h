@@ -29,7 +29,7 @@ class Comparison {
   // `slices` name parts of the output's last axis.
   Comparison(TensorSpec output, std::vector<OutputSlice> slices, Criterion criterion);
 
-  // The tensors have any element types, and the output's shape but for a bounded axis. `occasion` says which step this
+  // The tensors have any element types, and their shapes of this step. `occasion` says which step this
   // was, for messages.
   void add(const Tensor& actual, const Tensor& expected, const std::string& occasion);
 
@@ -53,7 +53,7 @@ class Comparison {
   void add_element(int64_t index, long double actual, long double expected, const std::string& occasion);
   double relative_l2() const;
   bool is_all_nan() const { return count_ > 0 && both_nan_ == count_; }
-  const OutputSlice* slice_at(int64_t index) const;
+  const OutputSlice* slice_at(int64_t index, const Shape& shape) const;
   std::string describe_worst() const;
 
   TensorSpec output_;
@@ -67,7 +67,7 @@ class Comparison {
   double squared_reference_ = 0;
   Element worst_;
   Shape shape_;               // of the tensors being added
-  std::string wrong_length_;  // describes the first time that a bounded axis differed
+  std::string wrong_length_;  // describes the first time that a shape differed
   std::vector<bool> slice_differs_;
 };
 

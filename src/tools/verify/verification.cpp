@@ -38,8 +38,9 @@ Session tolerant_session(const Path& artifact, const LoadOptions& options) {
 }  // namespace
 
 bool same_bits(const std::vector<Tensor>& a, const std::vector<Tensor>& b) {
-  return std::ranges::equal(a, b,
-                            [](const Tensor& x, const Tensor& y) { return x.bytes().text() == y.bytes().text(); });
+  return std::ranges::equal(a, b, [](const Tensor& x, const Tensor& y) {
+    return x.shape() == y.shape() && x.bytes().text() == y.bytes().text();
+  });
 }
 
 Verification::Verification(Path artifact, const VerifyOptions& options)
@@ -94,16 +95,16 @@ VerifyReport verify_against_golden(const Path& artifact, const Path& inputs, con
                                    const VerifyOptions& options) {
   Verification verification(artifact, options);
   const Interface& interface = verification.plan().interface;
-  const std::vector<Tensor> given = read_inputs(inputs, interface);
-  verification.step(given, read_arrays_for(golden, interface.outputs, "output"), "");
+  const std::vector<Tensor> given = load_inputs(inputs, interface);
+  verification.step(given, load_outputs(golden, interface), "");
   return verification.finish();
 }
 
 std::vector<Check> compare_with_golden(const Path& artifact, const Path& inputs, const Path& golden,
                                        const VerifyOptions& options) {
   Session session = tolerant_session(artifact, options.load);
-  const std::vector<Tensor> expected = read_arrays_for(golden, session.interface().outputs, "output");
-  const std::vector<Tensor> outputs = step_once(session, read_inputs(inputs, session.interface())).outputs;
+  const std::vector<Tensor> expected = load_outputs(golden, session.interface());
+  const std::vector<Tensor> outputs = step_once(session, load_inputs(inputs, session.interface())).outputs;
   return compare_outputs(session.interface(), session.variant().precision, outputs, expected, options);
 }
 

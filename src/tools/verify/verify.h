@@ -15,6 +15,7 @@ struct VerifyOptions {
   // Either one replaces its part of what the variant's precision promises.
   std::optional<double> atol;
   std::optional<double> rtol;
+  Properties shapes;  // the one size to check; by default, several across the bounds
   int seeds = 3;
   std::optional<int> steps;  // for each seed; by default one, or several if the model has states
   std::function<void(const std::string& note)> note = [](const std::string&) {};

@@ -1,4 +1,4 @@
 # A program of its own, since it replaces malloc, as the sanitizers also do.
 if(NOT CAMBER_SANITIZE)
-  camber_test(allocation camber_compose camber_tools camber_openpilot)
+  camber_test(allocation camber_compose camber_tools camber_openpilot sized_plans)
 endif()

@@ -7,6 +7,7 @@
 #include "openpilot/compose/openpilot.h"
 #include "openpilot/step/driver_monitor.h"
 #include "openpilot/step/driving.h"
+#include "runtime/sized_plans.h"
 #include "tools/tensors.h"
 
 namespace {
@@ -58,17 +59,31 @@ TEST(Step, AllocatesNothingEvenTheFirstTime) {
     ASSERT_GT(allocations, before_load);
     ASSERT_GT(session.variant().launches.front().grid[0], 1U);
     const StepBuffers buffers(session.interface(), random_inputs(session.interface(), 0));
+    SizedStep guarded = buffers.step();
+    guarded.guard = StepGuard::NanInStateOrNonFiniteOutput;
 
     const size_t before_steps = allocations;
     int committed = 0;
     for (int step = 0; step < 20; ++step) {
-      const auto status = session.step(buffers.inputs(), buffers.outputs(), StepGuard::NanInStateOrNonFiniteOutput);
-      if (status == StepStatus::Committed) ++committed;
+      if (session.step(guarded) == StepStatus::Committed) ++committed;
       if (step == 10) session.reset();
     }
     EXPECT_EQ(allocations - before_steps, 0U) << threads << " threads";
     EXPECT_EQ(committed, 20);
   }
+}
+
+TEST(Step, AllocatesNothingAtAnySizeOrInLoops) {
+  Session filtering = sized::load(sized::filtering_plan(), {.threads = 2});
+  Session looping = sized::load(sized::looping_plan(), {.threads = 2});
+  const StepBuffers none(filtering.interface(), random_inputs(filtering.interface(), InputShapes{{0, 3}}, 0));
+  const StepBuffers many(filtering.interface(), random_inputs(filtering.interface(), InputShapes{{7, 3}}, 0));
+  const StepBuffers trips(looping.interface(), random_inputs(looping.interface(), 0, true));
+
+  const size_t before_steps = allocations;
+  const std::array statuses = {filtering.step(none.step()), filtering.step(many.step()), looping.step(trips.step())};
+  EXPECT_EQ(allocations - before_steps, 0U);
+  EXPECT_EQ(std::ranges::count(statuses, StepStatus::Committed), 3);
 }
 
 // Its heads are the first pixels of its image.

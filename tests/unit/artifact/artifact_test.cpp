@@ -21,8 +21,8 @@ Plan full_plan() {
                     .output_slices = {{"head", 1, 4}},
                     .pipeline = Pipeline::Driving};
   plan.sources = {{"m.onnx", "abc", {{"a", "b"}}}};
-  plan.options = {
-      true, {{"x", {4}}}, {{"k", Tensor::of<int32_t>(DType::I32, {2}, {7, 8})}}, {{"s", "t"}}, {{"u", "v"}}};
+  plan.options = {true,         {{"x", {4}}}, {{"x", {1}}}, {{"k", Tensor::of<int32_t>(DType::I32, {2}, {7, 8})}},
+                  {{"s", "t"}}, {{"u", "v"}}};
   const std::vector<Range> ranges = {{Space::Input, 0, 0, 16},     {Space::Output, 0, 0, 16, true},
                                      {Space::State, 0, 8, 8},      {Space::NextState, 0, 0, 16, true},
                                      {Space::Constant, 1, 64, 36}, {Space::Arena, 0, 64, 64, true}};
@@ -33,6 +33,7 @@ Plan full_plan() {
                     {{CodeFormat::Elf, 0}},
                     {{"k0", 32}},
                     {{0, {2, 3, 4}, {5, 6, 7}, ranges, "label", 99}},
+                    {},
                     128}};
   return plan;
 }

@@ -9,7 +9,7 @@ namespace camber {
 // which nothing is known.
 enum class Integers : uint8_t { Small, ZeroOrOne };
 
-// Writes seeded inputs and the interpreter's outputs, as two .npz files.
+// Writes seeded inputs and the interpreter's outputs, as two .npz files. The model has no free size.
 void write_goldens(const Model& model, const Path& inputs, const Path& golden, Integers integers = Integers::Small);
 
 }  // namespace camber

@@ -1,4 +1,4 @@
-// Stepping a model through the interpreter, under a session's rules for states.
+// Stepping a model through the interpreter, under a session's rules for states. The model has no free size.
 #pragma once
 
 #include <map>
