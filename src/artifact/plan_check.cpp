@@ -153,13 +153,14 @@ bool is_understood(const Variant& variant) {
 }
 
 const Range* last_write_of(uint64_t offset, std::span<const Launch> launches) {
-  for (auto launch = launches.rbegin(); launch != launches.rend(); ++launch) {
-    for (const Range& range : launch->ranges) {
+  const Range* last = nullptr;
+  for (const Launch& launch : launches) {
+    for (const Range& range : launch.ranges) {
       if (range.space != Space::Arena || !range.written || range.image) continue;
-      if (offset >= range.offset && offset - range.offset < range.size) return &range;
+      if (offset >= range.offset && offset - range.offset < range.size) last = &range;
     }
   }
-  return nullptr;
+  return last;
 }
 
 void check_plan(const Plan& plan, std::span<const uint64_t> section_sizes) {

@@ -32,8 +32,8 @@ InputShapes shapes_at(const Interface& interface, const std::vector<int64_t>& fr
 ShapeBounds parse_shape(const std::string& text) {
   const auto size_in = [&](std::string_view digits) {
     int64_t size = 0;
-    const auto [end, error] = std::from_chars(digits.data(), std::to_address(digits.end()), size);
-    if (error != std::errc() || end != std::to_address(digits.end()) || size < 0) {
+    const auto [end, error] = std::from_chars(digits.data(), digits.data() + digits.size(), size);
+    if (error != std::errc() || end != digits.data() + digits.size() || size < 0) {
       reject("--shape takes sizes such as 1x3x224x224 or 1..8x3x224x224, not {}", in_quotes(text));
     }
     return size;
