@@ -36,6 +36,9 @@ class Layout {
   // Whether an entry of the cache runs here as it is, whatever it would take to obtain it again.
   virtual bool runs(const Record& /*record*/) { return false; }
 
+  // Whether a pull may spell an entry's name like this.
+  virtual bool is_called(const Offer& offer, const std::string& name) { return offer.id.name == name; }
+
   // Whether `wanted`, which matches `entry`, could stand for it, going by what was last seen of the source.
   virtual bool could_mean(const Source& /*source*/, const Selector& /*wanted*/, const Selector& /*entry*/) {
     return true;

@@ -25,7 +25,7 @@ bool is_about(const Query& query, const Record& record, Layout& layout, const So
   const Selector& id = record.offer.id;
   const Selector wanted = {id.name, "", query.wanted.variant};
   return record.query.layout == query.layout && record.query.source == query.source &&
-         (query.wanted.name == id.name || query.wanted.name == record.query.wanted.name) && wanted.matches(id) &&
+         layout.is_called(record.offer, query.wanted.name) && wanted.matches(id) &&
          layout.could_mean(source, wanted, id);
 }
 

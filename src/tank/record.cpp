@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "tank/member_json.h"
+#include "tank/net/url.h"
 
 namespace camber::tank {
 namespace {
@@ -20,7 +21,7 @@ std::string Selector::describe() const {
   std::vector<std::string> parts;
   if (!version.empty()) parts.push_back("version " + in_quotes(version));
   if (!variant.empty()) parts.push_back("variant " + in_quotes(variant));
-  return in_quotes(name) + (parts.empty() ? "" : formatted(" ({})", joined(parts)));
+  return in_quotes(concealed(name)) + (parts.empty() ? "" : formatted(" ({})", joined(parts)));
 }
 
 std::string Query::key() const {

@@ -63,6 +63,10 @@ class CarrotLayout final : public OnnxLayout {
     return !distrust;
   }
 
+  bool is_called(const Offer& offer, const std::string& name) override {
+    return offer.id.name == name || CarrotModel{.meta = offer.meta}.is_titled(name);
+  }
+
   std::vector<ListedOffer> list(Source& source) override {
     const Json catalogue = read(source, Patience::Full, true);
     std::optional<std::string> obstacle = distrust_of(catalogue);

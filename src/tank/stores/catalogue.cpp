@@ -43,12 +43,6 @@ std::optional<BundleFile> file_of(const Json& artifact, const std::string& role)
   return file;
 }
 
-bool is_called(const Bundle& bundle, const std::string& name) {
-  const auto ref = bundle.meta.find("ref");
-  return name == bundle.id.name || name == bundle.meta.at("display_name") ||
-         (ref != bundle.meta.end() && name == ref->second);
-}
-
 std::string describe(const Bundle& bundle) {
   return formatted("{} (version {}, for selector {})", in_quotes(bundle.meta.at("display_name")),
                    printable(bundle.id.version), bundle.selector_version);
@@ -73,6 +67,11 @@ Bundle Bundle::parse(const std::string& json) {
   bundle.id.variant = fields["is_big"] == "true" ? "big" : "small";
   bundle.meta.insert(bundle.overrides.begin(), bundle.overrides.end());
   return bundle;
+}
+
+bool Bundle::is_called(const std::string& name) const {
+  const auto ref = meta.find("ref");
+  return name == id.name || name == meta.at("display_name") || (ref != meta.end() && name == ref->second);
 }
 
 std::vector<BundleFile> Bundle::files() const try {
@@ -137,7 +136,7 @@ std::vector<Bundle> Catalogue::bundles() const {
 
 Bundle Catalogue::find(const Selector& wanted) const {
   const auto is_other = [&](const Bundle& bundle) {
-    return !is_called(bundle, wanted.name) ||
+    return !bundle.is_called(wanted.name) ||
            !Selector{bundle.id.name, wanted.version, wanted.variant}.matches(bundle.id);
   };
   std::vector<Bundle> named = bundles_;

@@ -27,6 +27,8 @@ struct Bundle {
 
   static Bundle parse(const std::string& json);
 
+  bool is_called(const std::string& name) const;
+
   // Each once, in order. A fault in them is rejected only here, since the rest is of use without them.
   std::vector<BundleFile> files() const;
 };

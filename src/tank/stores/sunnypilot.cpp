@@ -87,6 +87,10 @@ class SunnypilotLayout final : public Layout {
     return versions_.take(Bundle::parse(cached.manifest));
   }
 
+  bool is_called(const Offer& offer, const std::string& name) override {
+    return Bundle::parse(offer.manifest).is_called(name);
+  }
+
   bool needs_every_member() const override { return true; }
 
   std::vector<ListedOffer> list(Source& source) override {

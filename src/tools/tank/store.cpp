@@ -56,6 +56,7 @@ PullRequest with_file_source_read(PullRequest request) {
   if (is_name_a_url) {
     require_layout("onnx", store, "a URL in place of NAME", true);
     request.wanted.name = Path(tank::Source(*store.source, {}, {}).file_name()).stem();
+    if (request.wanted.name.empty()) reject("the URL names no file, so give a NAME, and the URL with --from");
   }
   return request;
 }

@@ -71,6 +71,11 @@ def test_a_pull_gives_the_artifact_that_compile_would(catalogue, client, server,
     assert list(client.states(catalogue.url, *CARROT).values()) == ["outdated"]
     assert "interface of 'Dark Souls'" in client("pull", "Dark Souls 모델", "--update").stderr
     assert client("rollback", "Dark Souls").stdout == f"{pulled.path}\n"
+    client("remove", "Dark Souls")
+    held = client.pull("Dark Souls", catalogue.url, *CARROT)
+    client("pin", "Dark Souls", "--version", client.rows()[0]["version"])
+    catalogue.add("Dark Souls", paths)
+    assert client.pull("Dark Souls 모델", catalogue.url, *CARROT, "--update") == held
     smoothed = client.pull("Dark Souls", catalogue.url, *CARROT, "--set", "lat_smooth=0.25")
     assert described(smoothed)[1]["lat_smooth"] == "0.25"
 

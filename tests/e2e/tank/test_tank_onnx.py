@@ -58,6 +58,7 @@ def test_a_signed_url_is_kept_secret_and_repairs(client, server, served):
     for file in (path, path.parent / "onnx/1/a model.onnx"):
         file.write_bytes(b"")
     runs += [client("pull", "a model"), client("pull", f"{url}?sig=s3cr3t2", status=3)]
+    runs.append(client("pin", f"{url}?sig=s3cr3t", status=2))
     assert factor_of(path) == 2
     assert not any("s3cr3t" in run.stdout + run.stderr for run in runs)
     assert readable_secrets(client.cache, "s3cr3t") == []
