@@ -18,6 +18,9 @@ readonly packages=(
   capnproto libbz2-dev libcapnp-dev libzstd-dev
 )
 
+# For the test of the diff's page, which is skipped without it. Ubuntu has it only as a snap.
+browser_packages() { ! grep -qx ID=debian /etc/os-release || echo chromium; }
+
 llvm_packages() { echo {clang,clang-format,clang-tidy,lld}-"$1" "libclang-rt-$1-dev"; }
 
 installed() {
@@ -56,13 +59,13 @@ set_up_packages() {
     return
   fi
   local llvm
-  if llvm=$(first_llvm installed) && installed "${packages[@]}"; then return; fi
+  if llvm=$(first_llvm installed) && installed "${packages[@]}" $(browser_packages); then return; fi
   apt_get update || echo "setup: going on with the package lists that are already here" >&2
   if [[ -z $llvm ]] && ! llvm=$(first_llvm available); then
     echo "setup: this system offers no clang 18 or newer; Debian 12 and Ubuntu 24.04 do, as does apt.llvm.org" >&2
     exit 1
   fi
-  apt_get install --yes --no-install-recommends "${packages[@]}" $(llvm_packages "$llvm")
+  apt_get install --yes --no-install-recommends "${packages[@]}" $(browser_packages) $(llvm_packages "$llvm")
 }
 
 # For what only some targets need.

@@ -14,6 +14,7 @@ std::unique_ptr<Command> demo_command();
 std::unique_ptr<Command> devices_command();
 std::unique_ptr<Command> diff_command();
 std::unique_ptr<Command> inspect_command();
+std::unique_ptr<Command> overlay_command();
 std::unique_ptr<Command> replay_command();
 std::unique_ptr<Command> retarget_command();
 std::unique_ptr<Command> run_command();
@@ -27,6 +28,7 @@ inline constexpr auto kCommands = std::to_array<CommandEntry>({
     {"run", "Run one step on the arrays in an .npz file", run_command},
     {"replay", "Run a model over a video, and write or draw its outputs", replay_command},
     {"diff", "Compare two recordings, output by output and frame by frame", diff_command},
+    {"overlay", "Draw one recording or two on their video, without running a model", overlay_command},
     {"verify", "Check an artifact against its ONNX files or recorded outputs", verify_command},
     {"bench", "Time an artifact's load and steps", bench_command},
     {"retarget", "Compile a retargetable artifact again, for other targets", retarget_command},

@@ -5,6 +5,7 @@
 
 #include "cli/commands.h"
 #include "cli/console.h"
+#include "cli/drive_flags.h"
 #include "cli/json.h"
 #include "cli/published_recording.h"
 #include "tools/diff/page.h"
@@ -61,28 +62,31 @@ void print_report(const diff::Report& report) {
 class Diff final : public Command {
  public:
   std::vector<Option> options() override {
-    return {{"A.npz", "", &a_, "The reference: a recording, or a route for what the car's own model published",
-             Use::Required},
-            {"B.npz", "", &b_, "The recording to judge against it", Use::Required},
-            {"--atol", "A", &options_.tolerance.atol, "Allow each float a difference of A + R * |the reference|"},
-            {"--rtol", "R", &options_.tolerance.rtol, "Both default to 1e-4"},
-            {"--tolerance", "OUTPUT=A[,R]", &tolerances_, "An output's own tolerance, even for integers and bools"},
-            {"--only", "OUTPUT", &options_.only, "Compare only these; a name may have wildcards"},
-            {"--ignore", "OUTPUT", &options_.ignore, "Leave these out"},
-            {"--allow-missing", "", &options_.allow_missing, "Never fail for frames or outputs that one file lacks"},
-            {"--by-row", "", &options_.by_row, "Pair the rows in order, whatever their frame ids"},
-            {"--json", "", &json_, "Print JSON"},
-            {"--html", "OUT.html", &html_, "Also write a page of plots"}};
+    return drive_.added_to(
+        {{"A.npz", "", &a_, "The reference: a recording, or a route for what the car's own model published",
+          Use::Required},
+         {"B.npz", "", &b_, "The recording to judge against it", Use::Required},
+         {"--atol", "A", &options_.tolerance.atol, "Allow each float a difference of A + R * |the reference|"},
+         {"--rtol", "R", &options_.tolerance.rtol, "Both default to 1e-4"},
+         {"--tolerance", "OUTPUT=A[,R]", &tolerances_, "An output's own tolerance, even for integers and bools"},
+         {"--only", "OUTPUT", &options_.only, "Compare only these; a name may have wildcards"},
+         {"--ignore", "OUTPUT", &options_.ignore, "Leave these out"},
+         {"--allow-missing", "", &options_.allow_missing, "Never fail for frames or outputs that one file lacks"},
+         {"--by-row", "", &options_.by_row, "Pair the rows in order, whatever their frame ids"},
+         {"--json", "", &json_, "Print JSON"},
+         {"--html", "OUT.html", &html_, "Also write a page of plots"},
+         {"--video", "VIDEO", &drive_.video, "Show on the page the frames of this video or route that differ most"}});
   }
 
   ExitStatus run() override {
     std::ranges::transform(tolerances_, std::back_inserter(options_.own_tolerances), parse_tolerance);
+    if (!drive_.video.empty() && !html_) reject("--video needs --html");
+    if (drive_.video.empty() && drive_.describes_camera()) reject("--focal, --calib and --camera-height need --video");
     if (html_) check_output_path(*html_, std::vector{a_, b_});
     options_.with_values = html_.has_value();
     ProgressBar bar(std::chrono::seconds(1));
     options_.progress = [&](int done, int total) { bar.update("comparing", done, total); };
     const diff::Report report = compare();
-    if (html_) write_file(*html_, bytes_of(diff::page_of(report)));
     std::ranges::for_each(report.notes, note);
     if (json_) {
       print_json(report);
@@ -97,13 +101,25 @@ class Diff final : public Command {
     const std::unique_ptr<PublishedRecording> a = record_published(a_, b_);
     const std::unique_ptr<PublishedRecording> route_b = a ? nullptr : record_published(b_, a_);
     const PublishedRecording* route = a ? a.get() : route_b.get();
-    if (route == nullptr) return diff::compare_recordings(a_, b_, options_);
+    if (route == nullptr) return with_page(diff::compare_recordings(a_, b_, options_), a_, b_);
     if (html_) check_output_path(*html_, route->logs);
     diff::Options options = options_;
     options.ignore.insert(options.ignore.end(), route->unpublished.begin(), route->unpublished.end());
-    diff::Report report = diff::compare_recordings(a ? route->path : a_, a ? b_ : route->path, options);
-    (a ? report.a : report.b).path = (a ? a_ : b_).string();
+    const Path& a_file = a ? route->path : a_;
+    const Path& b_file = a ? b_ : route->path;
+    diff::Report report = diff::compare_recordings(a_file, b_file, options);
+    diff::Side& car = a ? report.a : report.b;
+    car.path = (a ? a_ : b_).string();
+    car.facts = {{"Artifact", "the car's own model, as its logs have it"}};
     report.notes.insert(report.notes.begin(), route->notes.begin(), route->notes.end());
+    return with_page(std::move(report), a_file, b_file);
+  }
+
+  diff::Report with_page(diff::Report report, const Path& a, const Path& b) const {
+    if (!html_) return report;
+    std::optional<std::vector<diff::Still>> stills;
+    if (!drive_.video.empty()) stills = draw_stills(drive_, a, b, options_.by_row, *html_);
+    write_file(*html_, bytes_of(diff::page_of(report, stills)));
     return report;
   }
 
@@ -112,6 +128,7 @@ class Diff final : public Command {
   std::vector<std::string> tolerances_;
   bool json_ = false;
   std::optional<Path> html_;
+  DriveFlags drive_;
   diff::Options options_;
 };
 

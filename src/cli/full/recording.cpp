@@ -41,8 +41,10 @@ class NpzRecording final : public Recording {
       arrays.push_back(
           {column.field.name, column.field.dtype, shape, std::bind_front(read_back, std::cref(column.file))});
     }
-    write_streamed_npz(path_, arrays);
+    write_streamed_npz(path_, arrays, comment_);
   }
+
+  void describe(const diff::Provenance& provenance) override { comment_ = provenance.text(); }
 
  private:
   struct Column {
@@ -78,6 +80,7 @@ class NpzRecording final : public Recording {
   Path path_;
   std::vector<Column> columns_;
   int64_t rows_ = 0;
+  std::string comment_;
 };
 
 // The shortest text that reads back as the same number. JSON has no infinity or NaN.

@@ -5,6 +5,7 @@
 
 #include "base/files.h"
 #include "openpilot/step/result.h"
+#include "tools/diff/provenance.h"
 
 namespace camber::cli {
 
@@ -14,6 +15,9 @@ class Recording {
 
   // Every result has the same fields.
   virtual void add(const openpilot::Result& result) = 0;
+
+  // What made the rows. Only an .npz file has a place for it.
+  virtual void describe(const diff::Provenance& /*provenance*/) {}
 
   // Until then, an earlier file stays as it was.
   virtual void commit() = 0;

@@ -5,6 +5,7 @@
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "cli/full/interrupts.h"
+#include "cli/full/model_facts.h"
 #include "cli/full/picture_model.h"
 #include "cli/full/recording.h"
 #include "cli/full/replay_flags.h"
@@ -24,6 +25,7 @@ using replay::Shot;
 struct Outputs {
   std::unique_ptr<Recording> recording;
   std::optional<Overlay> overlay;
+  diff::Provenance provenance;
 };
 
 // Calls `model.step` with what `argument(shot)` gives for every shot, and passes its result on.
@@ -34,9 +36,11 @@ void play(Footage& footage, size_t clips, std::optional<int> frame_limit, Model&
   const int64_t frames = frame_limit && (claimed == 0 || *frame_limit < claimed) ? *frame_limit : claimed;
   ProgressBar progress(std::chrono::milliseconds(500));
   StepTimer timer;
-  while (const Shot* shot = footage.next()) {
+  std::optional<diff::Viewpoint>& viewpoint = outputs.provenance.viewpoint;
+  for (int64_t row = 0; const Shot* shot = footage.next(); ++row) {
     timer.run(shot->frame, [&] { return model.step(argument(*shot)); });
     if (outputs.recording) outputs.recording->add(model.result());
+    if (viewpoint) viewpoint->calibration.add(row, shot->conditions.calibration);
     if (outputs.overlay) outputs.overlay->add(shot->main, shot->conditions.calibration, model.result());
     if (clips == 1) {
       progress.update("replaying", shot->frame + 1, frames);
@@ -45,7 +49,10 @@ void play(Footage& footage, size_t clips, std::optional<int> frame_limit, Model&
     }
   }
   if (outputs.overlay) outputs.overlay->commit();
-  if (outputs.recording) outputs.recording->commit();
+  if (outputs.recording) {
+    outputs.recording->describe(outputs.provenance);
+    outputs.recording->commit();
+  }
   std::ranges::for_each(footage.take_notes(), note);
   note(timer.summary());
 }
@@ -95,6 +102,8 @@ class Replay final : public Command {
     check_flags_for(pipeline);
     const std::vector<Clip> clips = clips_for(pipeline);
     Outputs outputs = {output_ ? start_recording(*output_) : nullptr};
+    if (output_) outputs.provenance = provenance_of(artifact_, session);
+    add_flags_to(outputs.provenance);
     if (pipeline == Pipeline::None) {
       show_pictures(std::move(session), clips, outputs);
     } else {
@@ -135,6 +144,32 @@ class Replay final : public Command {
       note("--wide-focal has no effect, since the route has no ecamera.hevc");
     }
     return clips;
+  }
+
+  // Those that change the results.
+  void add_flags_to(diff::Provenance& provenance) const {
+    const auto add = [&](const char* flag, const auto& value) {
+      if (value) provenance.facts.emplace_back(flag, formatted("{}", *value));
+    };
+    const auto name_of = [](const std::optional<Path>& path) {
+      return path ? std::optional((path->has_filename() ? *path : path->parent_path()).filename().string())
+                  : std::nullopt;
+    };
+    const auto text_if = [](bool is_given, const std::string& text) {
+      return is_given ? std::optional(text) : std::nullopt;
+    };
+    add("Video", name_of(video_));
+    add("--wide", name_of(wide_));
+    add("--frame-data", name_of(frame_data_));
+    add("--no-log", text_if(ignores_logs_, "yes"));
+    add("--image", image_);
+    add("--focal", focal_);
+    add("--wide-focal", wide_focal_);
+    add("--calib", calibration_);
+    add("--fps", rate_);
+    add("--speed", speed_);
+    add("--desire", text_if(!desires_.empty(), joined(desires_)));
+    add("--right-hand-drive", text_if(right_hand_drive_, "yes"));
   }
 
   bool is_route() const { return !segments_.empty(); }
@@ -197,8 +232,12 @@ class Replay final : public Command {
     if (player.result().find("action") != nullptr && player.result().find("desired_acceleration") == nullptr) {
       note("no action is computed, since the unit of the 'action' head is unknown; compile with --set action=...");
     }
+    const double height = camera_height_.value_or(format.camera_height.value_or(kUsualCameraHeight));
+    if (player.pipeline() == Pipeline::Driving) {
+      outputs.provenance.viewpoint = {format.layout.size(), player.intrinsics(), height, format.has_log,
+                                      format.has_logged_ids && !gives(format, "frame_id")};
+    }
     if (overlay_) {
-      const double height = camera_height_.value_or(format.camera_height.value_or(kUsualCameraHeight));
       outputs.overlay.emplace(*overlay_, OverlayCamera{format.layout, format.colors, player.intrinsics(), height});
     }
     play(footage, clips.size(), frames_, player, outputs, std::identity());

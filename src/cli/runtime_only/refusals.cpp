@@ -1,5 +1,6 @@
 // What a build without the compiler has in place of cli/full and the tools that compile.
 #include "cli/commands.h"
+#include "cli/drive_flags.h"
 #include "cli/inspect.h"
 #include "cli/published_recording.h"
 #include "tools/verify/verify.h"
@@ -26,8 +27,14 @@ std::unique_ptr<PublishedRecording> record_published(const Path& route, const Pa
        in_quotes(route.string()));
 }
 
+std::vector<diff::Still> draw_stills(const DriveFlags& /*flags*/, const Path& /*a*/, const Path& /*b*/, bool /*by_row*/,
+                                     const Path& /*output*/) {
+  fail(ErrorKind::Environment, "this build of camber reads no video, which --video needs");
+}
+
 std::unique_ptr<Command> compile_command() { return nullptr; }
 std::unique_ptr<Command> demo_command() { return nullptr; }
+std::unique_ptr<Command> overlay_command() { return nullptr; }
 std::unique_ptr<Command> replay_command() { return nullptr; }
 std::unique_ptr<Command> retarget_command() { return nullptr; }
 std::span<const CommandEntry> tank_commands() { return {}; }

@@ -32,6 +32,8 @@ struct StreamedArray {
   std::function<void(const Sink&)> read;
 };
 
-void write_streamed_npz(const Path& path, std::span<const StreamedArray> arrays);
+// The archive's `comment` is text that NumPy passes over.
+inline constexpr size_t kLongestNpzComment = UINT16_MAX;
+void write_streamed_npz(const Path& path, std::span<const StreamedArray> arrays, std::string_view comment = "");
 
 }  // namespace camber

@@ -19,6 +19,7 @@ class NpzFile {
   const Path& path() const { return path_; }
   const std::vector<std::string>& names() const { return names_; }  // in the file's order
   bool has(std::string_view name) const;
+  std::string_view comment() const { return zip_comment(bytes_.text()); }
 
   Tensor read(const std::string& name) const;
 

@@ -69,7 +69,8 @@ std::string directory_entry(const Member& member) {
   return entry.u32(kSeeZip64).text(member.name).text(zip64).bytes();
 }
 
-std::string end_records(uint64_t members, uint64_t directory_offset, uint64_t directory_size) {
+std::string end_records(uint64_t members, uint64_t directory_offset, uint64_t directory_size,
+                        std::string_view comment) {
   Record end;
   // NumPy knows an empty archive only by the plain record at its start.
   if (members > 0) {
@@ -80,7 +81,7 @@ std::string end_records(uint64_t members, uint64_t directory_offset, uint64_t di
   const uint64_t count = std::min<uint64_t>(members, UINT16_MAX);
   end.text("PK\5\6").u16(0).u16(0).u16(count).u16(count);
   end.u32(std::min<uint64_t>(directory_size, kSeeZip64)).u32(std::min<uint64_t>(directory_offset, kSeeZip64));
-  return end.u16(0).bytes();
+  return end.u16(comment.size()).text(comment).bytes();
 }
 
 }  // namespace
@@ -94,7 +95,8 @@ void write_npz(const Path& path, std::span<const NamedTensor> arrays) {
   write_streamed_npz(path, streams);
 }
 
-void write_streamed_npz(const Path& path, std::span<const StreamedArray> arrays) {
+void write_streamed_npz(const Path& path, std::span<const StreamedArray> arrays, std::string_view comment) {
+  ensure(comment.size() <= kLongestNpzComment, "an archive's comment fits its field");
   AtomicFile file(path);
   std::string directory;
   uint64_t offset = 0;
@@ -112,7 +114,7 @@ void write_streamed_npz(const Path& path, std::span<const StreamedArray> arrays)
     offset += front.size() + size;
     directory += directory_entry(member);
   }
-  file.write(directory + end_records(arrays.size(), offset, directory.size()));
+  file.write(directory + end_records(arrays.size(), offset, directory.size(), comment));
   file.commit();
 }
 

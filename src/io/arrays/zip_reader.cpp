@@ -44,11 +44,17 @@ class Fields {
   std::string_view rest_;
 };
 
-std::string_view central_directory(std::string_view archive) {
-  constexpr size_t kEndSize = 22;
-  constexpr size_t kLocatorSize = 20;
+constexpr size_t kEndSize = 22;
+
+size_t end_record_of(std::string_view archive) {
   const size_t end = archive.rfind("PK\5\6", archive.size() - std::min(archive.size(), kEndSize));
   if (end == std::string_view::npos) reject_damage("it has no directory");
+  return end;
+}
+
+std::string_view central_directory(std::string_view archive) {
+  constexpr size_t kLocatorSize = 20;
+  const size_t end = end_record_of(archive);
   Fields record = Fields(archive).skip(end + 12);
   int width = 4;
   if (end >= kLocatorSize && archive.substr(end - kLocatorSize).starts_with("PK\6\7")) {
@@ -165,6 +171,10 @@ SharedBytes ZipMember::unpack() const {
   std::string bytes;
   ZipStream(*this).append_to(bytes, size);
   return SharedBytes::adopt(std::move(bytes));
+}
+
+std::string_view zip_comment(std::string_view archive) {
+  return archive.substr(std::min(end_record_of(archive) + kEndSize, archive.size()));
 }
 
 std::vector<ZipMember> zip_members(std::string_view archive) {

@@ -47,4 +47,6 @@ class ZipStream {
 // In the directory's order. They point into `archive`. A damaged one is bad input.
 std::vector<ZipMember> zip_members(std::string_view archive);
 
+std::string_view zip_comment(std::string_view archive);
+
 }  // namespace camber

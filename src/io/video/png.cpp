@@ -40,17 +40,19 @@ std::string compressed_rows(std::span<const uint8_t> rgb, size_t row_bytes) {
 
 }  // namespace
 
-void write_png(const Path& path, ImageSize size, std::span<const uint8_t> rgb) {
+std::string png_of(ImageSize size, std::span<const uint8_t> rgb) {
   const std::string eight_bit_rgb = {8, 2, 0, 0, 0};
   const std::string data = compressed_rows(rgb, 3 * size.width);
-  AtomicFile file(path);
-  file.write("\x89PNG\r\n\x1a\n");
-  file.write(chunk("IHDR", big_endian(size.width) + big_endian(size.height) + eight_bit_rgb));
+  std::string png =
+      "\x89PNG\r\n\x1a\n" + chunk("IHDR", big_endian(size.width) + big_endian(size.height) + eight_bit_rgb);
   for (size_t start = 0; start < data.size(); start += kLongestChunk) {
-    file.write(chunk("IDAT", std::string_view(data).substr(start, kLongestChunk)));
+    png += chunk("IDAT", std::string_view(data).substr(start, kLongestChunk));
   }
-  file.write(chunk("IEND", ""));
-  file.commit();
+  return png + chunk("IEND", "");
+}
+
+void write_png(const Path& path, ImageSize size, std::span<const uint8_t> rgb) {
+  write_file(path, bytes_of(png_of(size, rgb)));
 }
 
 }  // namespace camber

@@ -18,6 +18,7 @@ constexpr Color kLead = {215, 35, 50};
 constexpr Color kLeadRim = {255, 215, 50};
 
 constexpr double kPathHalfWidth = 0.9;
+constexpr double kRailShrinksUntil = 30;  // paths differ most far away
 constexpr double kLineHalfWidth = 0.025;
 constexpr double kGlowHalfWidth = 0.11;
 
@@ -64,17 +65,22 @@ class Painter {
     if (const std::optional<Place> lead = lead_of(0)) {
       length = std::clamp(2 * lead->ahead - std::min(0.7 * lead->ahead, 10.0), 0.0, length);
     }
-    // What lies beyond a crest is hidden.
-    Line visible;
-    double top = std::numeric_limits<double>::infinity();
-    for (const Place& place : shortened(path_, length)) {
-      const std::optional<Point> point = projection_(place);
-      if (!point || point->y > top) continue;
-      top = point->y;
-      visible.push_back(place);
-    }
+    const auto [visible, top] = visible_part_of(shortened(path_, length));
     const auto bottom = static_cast<double>(canvas_.size().height);
     canvas_.fill(projection_.ribbon(visible, kPathHalfWidth), {bottom, kPathNear, top, kPathFar});
+  }
+
+  void draw_path_outline(const PathStyle& style) {
+    const Line visible = visible_part_of(path_).first;
+    canvas_.fill(projection_.ribbon(visible, kPathHalfWidth), style.color.faded(0.2));
+    for (const double side : {-kPathHalfWidth, kPathHalfWidth}) {
+      Line rail = visible;
+      for (Place& place : rail) place.right += side;
+      // It has height too, or it would vanish where it runs along the horizon.
+      for (const Place& half : {Place{.right = style.rail_half_width}, Place{.down = style.rail_half_width / 2}}) {
+        canvas_.fill(projection_.band(rail, half, kRailShrinksUntil), style.color);
+      }
+    }
   }
 
   // The lead as of two seconds from now is shown too if it is another car.
@@ -88,6 +94,19 @@ class Painter {
  private:
   std::span<const float> head(const char* name) const {
     return result_.find(name) != nullptr ? result_.get(name) : std::span<const float>();
+  }
+
+  // What lies beyond a crest is hidden. Gives the highest row of the picture that it reaches too.
+  std::pair<Line, double> visible_part_of(const Line& line) const {
+    Line visible;
+    double top = std::numeric_limits<double>::infinity();
+    for (const Place& place : line) {
+      const std::optional<Point> point = projection_(place);
+      if (!point || point->y > top) continue;
+      top = point->y;
+      visible.push_back(place);
+    }
+    return {visible, top};
   }
 
   Line line_of(const char* name, int index) const {
@@ -142,6 +161,11 @@ void draw_heads(const openpilot::Result& result, const Projection& projection, d
   painter.draw_road_edges();
   painter.draw_lane_lines();
   painter.draw_leads();
+}
+
+void draw_path_outline(const openpilot::Result& result, const Projection& projection, double camera_height,
+                       const PathStyle& style, Canvas& canvas) {
+  Painter(result, projection, camera_height, canvas).draw_path_outline(style);
 }
 
 }  // namespace camber

@@ -6,13 +6,16 @@
 
 namespace camber {
 
+bool names_a_video(const Path& overlay) {
+  if (overlay.extension() != ".mp4" && overlay.extension() != ".png") {
+    reject("an overlay's name must end in .mp4 or .png, and {} does not", in_quotes(overlay.string()));
+  }
+  return overlay.extension() == ".mp4";
+}
+
 Overlay::Overlay(Path path, const OverlayCamera& camera)
     : path_(std::move(path)), camera_(camera), canvas_(camera.layout.size()) {
-  if (path_.extension() == ".mp4") {
-    video_.emplace(path_, canvas_.size(), 1 / openpilot::kStepSeconds);
-  } else if (path_.extension() != ".png") {
-    reject("an overlay's name must end in .mp4 or .png, and {} does not", in_quotes(path_.string()));
-  }
+  if (names_a_video(path_)) video_.emplace(path_, canvas_.size(), 1 / openpilot::kStepSeconds);
 }
 
 void Overlay::add(Frame frame, const Calibration& calibration, const openpilot::Result& result) {

@@ -19,9 +19,11 @@ struct OverlayCamera {
   double height = kUsualCameraHeight;  // above the road, in metres
 };
 
+// The format follows from the extension, .mp4 or .png; any other is bad input.
+bool names_a_video(const Path& overlay);
+
 class Overlay {
  public:
-  // The format follows from the extension, .mp4 or .png; any other is bad input.
   Overlay(Path path, const OverlayCamera& camera);
 
   void add(Frame frame, const Calibration& calibration, const openpilot::Result& result);

@@ -1,5 +1,8 @@
 #include "openpilot/overlay/projection.h"
 
+#include <algorithm>
+#include <cmath>
+
 namespace camber {
 
 // A view with a focal length of 1 has rays for pixels.
@@ -15,11 +18,16 @@ std::optional<Point> Projection::operator()(const Place& place) const {
 }
 
 Polygon Projection::ribbon(std::span<const Place> line, double half_width) const {
+  return band(line, {.right = half_width}, INFINITY);
+}
+
+Polygon Projection::band(std::span<const Place> line, const Place& half, double shrinks_until) const {
   Polygon outline;
   Polygon right_side;
   for (const auto& [ahead, right, down] : line) {
-    const std::optional<Point> left_point = (*this)({ahead, right - half_width, down});
-    const std::optional<Point> right_point = (*this)({ahead, right + half_width, down});
+    const double scale = std::max(1.0, ahead / shrinks_until);
+    const std::optional<Point> left_point = (*this)({ahead, right - scale * half.right, down - scale * half.down});
+    const std::optional<Point> right_point = (*this)({ahead, right + scale * half.right, down + scale * half.down});
     if (!left_point || !right_point) continue;
     outline.push_back(*left_point);
     right_side.push_back(*right_point);

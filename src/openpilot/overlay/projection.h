@@ -28,6 +28,9 @@ class Projection {
   // A band along `line`, as far as it can be seen.
   Polygon ribbon(std::span<const Place> line, double half_width) const;
 
+  // The same between `line` plus and minus `half`. Beyond `shrinks_until` metres, it keeps its size in the picture.
+  Polygon band(std::span<const Place> line, const Place& half, double shrinks_until) const;
+
  private:
   WarpMatrix matrix_;
 };

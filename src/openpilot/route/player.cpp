@@ -35,13 +35,6 @@ Intrinsics preview_intrinsics(ImageSize road) {
   return {whole.focal * across, whole.center_x * across, whole.center_y * down, down / across};
 }
 
-Intrinsics main_intrinsics(const FootageFormat& format, const FocalLengths& focal) {
-  if (is_known_preview(format, focal)) return preview_intrinsics(format.road_size.value_or(kUsualRoadSize));
-  const bool is_wide = format.camera == RouteCamera::Wide;
-  return intrinsics_for(format.video, format.layout.size(), is_wide ? Lens::Wide : Lens::Narrow,
-                        is_wide && focal.wide ? focal.wide : focal.main);
-}
-
 std::string described(const FootageFormat& format) {
   const auto size = [](const NV12Layout& layout) {
     return formatted("{}x{}", layout.size().width, layout.size().height);
@@ -62,6 +55,13 @@ std::optional<uint32_t> id_at_the_models_rate(const Shot& shot) {
 }
 
 }  // namespace
+
+Intrinsics main_intrinsics(const FootageFormat& format, const FocalLengths& focal) {
+  if (is_known_preview(format, focal)) return preview_intrinsics(format.road_size.value_or(kUsualRoadSize));
+  const bool is_wide = format.camera == RouteCamera::Wide;
+  return intrinsics_for(format.video, format.layout.size(), is_wide ? Lens::Wide : Lens::Narrow,
+                        is_wide && focal.wide ? focal.wide : focal.main);
+}
 
 std::optional<std::string> note_on_camera(const FootageFormat& format, const FocalLengths& focal) {
   if (!is_known_preview(format, focal) || format.road_size) return std::nullopt;

@@ -15,6 +15,9 @@ struct FocalLengths {
   std::optional<double> wide;
 };
 
+// Of the main video of a driving model's footage.
+Intrinsics main_intrinsics(const FootageFormat& format, const FocalLengths& focal);
+
 // For the user, if the focal length of the main video is an assumption.
 std::optional<std::string> note_on_camera(const FootageFormat& format, const FocalLengths& focal);
 

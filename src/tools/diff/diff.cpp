@@ -8,6 +8,7 @@
 
 #include "openpilot/step/plan.h"
 #include "tools/diff/compare_output.h"
+#include "tools/diff/provenance.h"
 #include "tools/diff/units.h"
 
 namespace camber::diff {
@@ -159,6 +160,8 @@ Report compare_recordings(const Path& a_path, const Path& b_path, const Options&
   const NpzFile a(a_path);
   const NpzFile b(b_path);
   Report report = {{a_path.string()}, {b_path.string()}};
+  report.a.facts = Provenance::of(a).facts;
+  report.b.facts = Provenance::of(b).facts;
   const Names names = choose_outputs(a, b, options, report);
   const Alignment rows = align(a, b, names, options.by_row, report);
   report_unmatched(options, report);

@@ -61,13 +61,78 @@ std::string header_of(const Report& report) {
                    side_line("B", report.b), remarks.empty() ? "" : "<ul>" + remarks + "</ul>");
 }
 
+using Facts = std::vector<std::pair<std::string, std::string>>;
+
+std::string fact_in(const Facts& facts, const std::string& name) {
+  const auto found = std::ranges::find(facts, name, &Facts::value_type::first);
+  return found == facts.end() ? "" : found->second;
+}
+
+// In A's order, with each name that only B has after the one that it follows there.
+std::vector<std::string> names_of_either(const Facts& a, const Facts& b) {
+  std::vector<std::string> names;
+  for (const auto& fact : a) names.push_back(fact.first);
+  auto next = names.begin();
+  for (const auto& fact : b) {
+    const auto known = std::ranges::find(names, fact.first);
+    next = (known != names.end() ? known : names.insert(next, fact.first)) + 1;
+  }
+  return names;
+}
+
+std::string models_section(const Report& report) {
+  const Facts& a = report.a.facts;
+  const Facts& b = report.b.facts;
+  std::string rows;
+  for (const std::string& name : names_of_either(a, b)) {
+    const auto cell = [&](const Facts& facts) {
+      return fact_in(facts, name).empty() ? "–" : code(fact_in(facts, name));
+    };
+    const bool differs = !a.empty() && !b.empty() && fact_in(a, name) != fact_in(b, name);
+    rows += formatted("<tr{}><th>{}</th><td>{}</td><td>{}</td></tr>\n", differs ? R"( class="differs")" : "",
+                      escaped(name), cell(a), cell(b));
+  }
+  const char* remark = a.empty() && b.empty() ? "Neither recording says which model made it."
+                       : a.empty()            ? "A does not say which model made it."
+                       : b.empty()            ? "B does not say which model made it."
+                                              : "What differs is marked.";
+  return formatted(
+      R"(<section id="models"><h2>Models</h2>{}<p class="dim"><small>{}</small></p></section>)",
+      rows.empty() ? "" : R"(<table class="facts"><tr><th></th><th>A</th><th>B</th></tr>)" + rows + "</table>", remark);
+}
+
+std::string base64_of(std::string_view bytes) {
+  constexpr std::string_view kDigits = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+  std::string text;
+  for (size_t start = 0; start < bytes.size(); start += 3) {
+    const size_t count = std::min<size_t>(3, bytes.size() - start);
+    uint32_t bits = 0;
+    for (size_t i = 0; i < count; ++i) bits |= uint32_t{static_cast<uint8_t>(bytes[start + i])} << (16 - 8 * i);
+    for (size_t i = 0; i < 4; ++i) text += i <= count ? kDigits[bits >> (18 - 6 * i) & 63] : '=';
+  }
+  return text;
+}
+
+std::string stills_section(const std::vector<Still>& stills) {
+  std::string figures;
+  for (const auto& [frame, difference, png] : stills) {
+    figures += formatted(R"(<figure><img alt="Both paths on frame {0}" src="data:image/png;base64,{1}">)"
+                         "<figcaption><b>Frame {0}</b>: {2}</figcaption></figure>\n",
+                         frame, base64_of(png), escaped(difference));
+  }
+  return formatted(R"(<section id="frames"><h2>Where the paths differ most{}</h2>{}</section>)",
+                   stills.empty() ? "" : key("path-a", "A") + key("path-b", "B"),
+                   stills.empty() ? "<p>The paths are the same in every frame.</p>"
+                                  : R"(<div class="stills">)" + figures + "</div>");
+}
+
 // The curvatures and accelerations, which are what a driver would feel.
 std::string driving_section(const Report& report) {
   std::string commanded;
   std::string implied;
   for (const Output& output : report.outputs) {
     if (output.problem || output.name.ends_with("_stds")) continue;
-    const bool is_command = output.shape.empty() && !output.unit.empty();
+    const bool is_command = output.shape.empty() && (output.unit == "1/m" || output.unit == "m/s²");
     const auto add = [&](std::string_view what, std::string_view unit, const Difference& difference) {
       (is_command ? commanded : implied) +=
           formatted("<div><small>{}</small><b>{}</b><small>typically {}</small><small>{}</small></div>", what,
@@ -151,16 +216,17 @@ std::string output_section(const Timeline& frames, const Output& output, size_t 
 
 }  // namespace
 
-std::string page_of(const Report& report) {
+std::string page_of(const Report& report, const std::optional<std::vector<Still>>& stills) {
   std::string page = formatted(
       R"(<!DOCTYPE html>
 <html lang="en"><head><meta charset="utf-8">
-<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
+<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'; img-src data:">
 <meta name="viewport" content="width=device-width,initial-scale=1">
 <title>{}: {} and {}</title><style>{}</style></head><body>
 )",
       report.passed() ? "Match" : "Mismatch", escaped(report.a.path), escaped(report.b.path), kPageStyle);
-  page += header_of(report) + driving_section(report) + table_section(report);
+  page += header_of(report) + models_section(report) + driving_section(report);
+  page += (stills ? stills_section(*stills) : "") + table_section(report);
   for (size_t number = 0; number < report.outputs.size(); ++number) {
     page += output_section(report.frames, report.outputs[number], number) + "\n";
   }

@@ -7,6 +7,14 @@
 
 namespace camber::diff {
 
-std::string page_of(const Report& report);
+// A frame of the video, with A's path and B's on it.
+struct Still {
+  int64_t frame = 0;
+  std::string difference;  // "1.2 m sideways, at 80 m ahead"
+  std::string png;
+};
+
+// The stills are absent if there was no video, and none if the paths never differ.
+std::string page_of(const Report& report, const std::optional<std::vector<Still>>& stills);
 
 }  // namespace camber::diff

@@ -30,6 +30,12 @@ table{border-collapse:collapse;width:100%;font-size:14px}
 th,td{padding:4px 8px;text-align:right;white-space:nowrap;border-top:1px solid var(--line)}
 th{font-weight:500;border:0}
 .name{text-align:left;white-space:normal;min-width:9em}
+.facts{table-layout:fixed}.facts th,.facts td{text-align:left;white-space:normal;vertical-align:top;padding:2px 8px}
+.facts th{overflow-wrap:anywhere}.facts th:first-child{width:18%}.facts code{font-size:12px}
+.differs{background:color-mix(in srgb,var(--b) 12%,transparent)}.differs th{color:var(--ink);font-weight:700}
+.stills{display:grid;grid-template-columns:repeat(auto-fill,minmax(min(100%,360px),1fr));gap:12px}
+.stills img{display:block;width:100%;border-radius:4px;margin-bottom:4px}
+.path-a{--tone:#289bff}.path-b{--tone:#ff8c14}h2 .key{font-weight:400}
 .strip{width:22%}.strip svg{display:block;width:100%;min-width:90px;height:12px;background:var(--line)}
 .strip .past{opacity:1}
 summary{cursor:pointer}summary code{font-weight:700;font-size:16px;margin:0 6px}
@@ -52,6 +58,7 @@ path{fill:none;stroke:var(--tone);vector-effect:non-scaling-stroke;stroke-linejo
 path.past{fill:var(--tone);opacity:.16}path.nan{fill:var(--tone);opacity:.6}
 path.limit{fill:var(--tone);stroke:none;opacity:.12}.edge,.first{stroke-dasharray:5 4}
 @media(max-width:700px){body{padding:8px}header,section,details{padding:12px}.wide{display:none}
+.facts tr{display:grid;grid-template-columns:1fr 1fr}.facts th:first-child{grid-column:1/3;width:auto}.facts td{border:0}
 .tiles{grid-template-columns:1fr 1fr;gap:10px}.tiles b{font-size:17px}.tiles small{font-size:11px}
 td code{font-size:12px}th,td{padding:4px}th{white-space:normal}}
 )css";

@@ -69,6 +69,7 @@ struct Side {
   bool has_ids = false;
   std::vector<int64_t> unmatched_frames;  // that the other lacks
   std::vector<std::string> unmatched_outputs;
+  std::vector<std::pair<std::string, std::string>> facts;  // what it says of the model that made it
 };
 
 struct Report {

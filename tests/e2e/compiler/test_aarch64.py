@@ -55,7 +55,7 @@ def test_the_program_verifies_times_and_inspects(artifact):
 
 def test_the_program_says_what_it_lacks(artifact):
     model = artifact.with_suffix(".onnx")
-    for command in ("compile", "demo", "replay", "retarget", "tank"):
+    for command in ("compile", "demo", "overlay", "replay", "retarget", "tank"):
         assert "has only the runtime" in emulated(command, model, "-o", "never", status=3).stderr
     assert "has no compiler" in emulated("verify", artifact, "--onnx", model, status=3).stderr
     assert "has no compiler" in emulated("inspect", model, status=3).stderr

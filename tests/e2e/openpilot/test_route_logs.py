@@ -425,6 +425,23 @@ def test_a_replay_is_compared_with_what_the_car_published(write, columns, drivin
     assert "has no frame_id" in run_camber("diff", route, output, status=2).stderr
 
 
+def test_a_recording_is_drawn_on_the_frames_that_it_took(driving, record, tmp_path):
+    def publish(messages):
+        for row, frame_id in enumerate([10, 11, 12, 13]):
+            plan = np.zeros((33, 15), np.float32)
+            messages[0][7 + row * 7] = logs.model(time_of(frame_id) + 20 * MS, frame_id, 0, plan=plan)
+
+    route = record([[10, 11, 12, 13]], [[10, 12, 13]], edit=publish)
+    recording, drawn, again = tmp_path / "out.npz", tmp_path / "drawn.png", tmp_path / "again.png"
+    for flags in (["--no-log"], []):
+        replayed(driving, route, "--overlay", drawn, *flags)
+        run_camber("overlay", route, recording, "-o", again)
+        assert again.read_bytes() == drawn.read_bytes()
+    run_camber("overlay", route, route, recording, "-o", again)
+    run_camber("diff", route, recording, "--html", page := tmp_path / "page.html", "--video", route, status=1)
+    assert [f"<b>Frame {each}</b>" in page.read_text() for each in range(10, 14)] == [True, True, False, True]
+
+
 def test_the_fleet_gives_the_same_rows(driving, record, tmp_path):
     def stray(messages):
         messages[1].append(messages[0].pop())

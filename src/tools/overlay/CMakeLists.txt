@@ -1,0 +1,1 @@
+camber_library(recorded_overlay camber_diff camber_overlay camber_route)
