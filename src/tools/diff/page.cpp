@@ -107,7 +107,7 @@ std::string base64_of(std::string_view bytes) {
   for (size_t start = 0; start < bytes.size(); start += 3) {
     const size_t count = std::min<size_t>(3, bytes.size() - start);
     uint32_t bits = 0;
-    for (size_t i = 0; i < count; ++i) bits |= uint32_t{static_cast<uint8_t>(bytes[start + i])} << (16 - 8 * i);
+    for (size_t i = 0; i < 3; ++i) bits = bits << 8 | (i < count ? static_cast<uint8_t>(bytes[start + i]) : 0U);
     for (size_t i = 0; i < 4; ++i) text += i <= count ? kDigits[bits >> (18 - 6 * i) & 63] : '=';
   }
   return text;

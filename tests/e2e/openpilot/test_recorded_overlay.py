@@ -195,7 +195,8 @@ def test_the_page_in_a_browser(drive, tmp_path):
             assert (requests - {"data"}, browser.seen("Log.entryAdded")) == ({"file"}, [])
 
         assert "speed" not in browser.evaluate("document.querySelector('.tiles').innerText")
-        script = "[...document.querySelectorAll('#models tr')].map(r => [...r.cells].map(c => c.innerText).concat(r.className))"
+        cells = "[...row.cells].map(cell => cell.innerText).concat(row.className)"
+        script = f"[...document.querySelectorAll('#models tr')].map(row => {cells})"
         rows = {name: rest for name, *rest in browser.evaluate(script)}
         assert rows["Artifact"] == [drive.first.name, "<b>new.camber", "differs"]
         assert rows["Its SHA-256"] == [sha256_of(drive.first), sha256_of(drive.second), "differs"]
