@@ -1,8 +1,24 @@
 #include "cli/full/model_facts.h"
 
+#include <algorithm>
+
+#include "artifact/size_bounds.h"
 #include "tank/parts.h"
 
 namespace camber::cli {
+namespace {
+
+std::string given_shape(const ModelOptions& options, const std::string& input) {
+  const Shape& most = options.shapes.at(input);
+  const Shape& least = options.least_shapes.contains(input) ? options.least_shapes.at(input) : most;
+  std::vector<std::string> sizes;
+  for (size_t axis = 0; axis < std::min(least.size(), most.size()); ++axis) {
+    sizes.push_back(to_string(SizeBounds{least[axis], most[axis]}));
+  }
+  return "[" + joined(sizes, ",") + "]";
+}
+
+}  // namespace
 
 // Files go without their folders, since a page is made to be passed around.
 diff::Provenance provenance_of(const Path& artifact, const Session& session) {
@@ -24,7 +40,7 @@ diff::Provenance provenance_of(const Path& artifact, const Session& session) {
   add("Precision", std::string(name_of(session.variant().precision)));
   add("Device", session.device());
   for (const auto& [key, value] : plan.options.settings) add("--set " + key, value);
-  for (const auto& [input, shape] : plan.options.shapes) add("--shape " + input, to_string(shape));
+  for (const auto& [input, shape] : plan.options.shapes) add("--shape " + input, given_shape(plan.options, input));
   for (const auto& [input, output] : plan.options.states) add("--state " + input, output);
   for (const auto& [input, value] : plan.options.bound) {
     add("--bind " + input,

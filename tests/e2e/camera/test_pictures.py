@@ -143,3 +143,14 @@ def test_yolox_finds_cars_on_the_road(data, tmp_path):
     is_car = boxes[..., 4] * boxes[..., 5 + 2] > 0.3
     assert is_car.any(1).all()
     assert (np.abs(rows[is_car.any(0)] - 135) < 30).all()
+
+
+def test_the_diffs_page_gives_both_bounds_of_a_free_size(tmp_path):
+    model = make_model([helper.make_node("Identity", ["x"], ["seen"])], {"x": (np.float32, [1, 3, 8, "w"])}, ["seen"])
+    video = write_y4m(tmp_path / "in.y4m", noise_frames(1, 16, 16))
+    for name, width in (("a", "4..8"), ("b", "8")):
+        artifact = compile_model(model, tmp_path, "--shape", f"x=1x3x8x{width}")
+        camber("replay", artifact, video, "--image", "rgb", "-o", tmp_path / f"{name}.npz")
+    camber("diff", tmp_path / "a.npz", tmp_path / "b.npz", "--html", page := tmp_path / "page.html")
+    assert "[1,3,8,4..8]" in page.read_text()
+    assert "[1,3,8,8]" in page.read_text()
