@@ -141,6 +141,22 @@ def test_a_fallback_hides_no_fault(tank, client, keys, tmp_path):
     assert "is not the right file" in client.refusal("m", tank.root, *fallback)
 
 
+def test_a_model_that_fails_its_check_is_not_kept(client, tmp_path):
+    """The interpreter computes in float64, where the sine of so large a product has other digits."""
+    nodes = [helper.make_node("Mul", ["x", "w"], ["angle"]), helper.make_node("Sin", ["angle"], ["y"])]
+    model = make_model(nodes, {"x": (np.float32, [64])}, ["y"], {"w": np.float32([12345677])})
+    wrong = save_model(model, tmp_path / "wrong.onnx")
+    done = client("pull", "m", "--fallback", wrong, status=1)
+    assert ("does not give the interpreter's outputs" in done.stderr, done.stdout) == (True, "")
+    assert "not in the cache" in client("pull", "m", status=2).stderr
+    with pytest.raises(camber.tank.MismatchError):
+        camber.tank.pull("m", cache=client.cache, fallback=lambda: wrong)
+
+    made = client("pull", "m", "--fallback", scaling_model(tmp_path / "own.onnx", 2)).stdout
+    client("pull", "m", "--fallback", wrong, status=1)
+    assert (client("pull", "m").stdout, factor_of(made.strip())) == (made, 2)
+
+
 def test_a_function_is_called_only_when_the_model_must_be_made(tank, server, tmp_path):
     calls = []
 
