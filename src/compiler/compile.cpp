@@ -55,6 +55,7 @@ class Compilation {
                     .toolchain = toolchain->version(),
                     .kernels = std::move(program.kernels),
                     .launches = std::move(program.launches),
+                    .loops = schedule.loops,
                     .arena_bytes = schedule.arena_bytes};
     const uint32_t weights = section_of(schedule.constants);
     for (Launch& launch : variant.launches) {

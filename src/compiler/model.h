@@ -23,6 +23,9 @@ struct StateLink {
 // The name, which ONNX gives to nothing, of a last output that is the step's report; see written_outputs().
 inline constexpr const char* kReportPort = "";
 
+// Likewise of a last input that holds the free sizes; see read_inputs(). They are the graph's first stored sizes.
+inline constexpr const char* kSizesPort = "";
+
 // A node of the ONNX file, and where the graph computes its results.
 struct SourceNode {
   std::string description;
@@ -36,6 +39,9 @@ struct Model {
   std::vector<OutputSlice> output_slices;
   Pipeline pipeline = Pipeline::None;
   std::vector<std::string> index_checks;  // as in Interface
+  std::vector<ir::Demand> size_checks;
+  std::vector<ir::Size> free_sizes;
+  std::vector<ir::Size> reported_sizes;  // at the front of the report
   std::vector<Source> sources;
   std::vector<SourceNode> source_nodes;  // in the order of their fingerprints; empty once files are composed
 

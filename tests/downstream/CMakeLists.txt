@@ -12,3 +12,7 @@ target_link_libraries(in_c PRIVATE camber::runtime)
 add_executable(in_cpp in_cpp.cc)
 set_target_properties(in_cpp PROPERTIES CXX_STANDARD 17 CXX_EXTENSIONS OFF)
 target_link_libraries(in_cpp PRIVATE camber::runtime)
+
+add_executable(sized sized.cc)
+set_target_properties(sized PROPERTIES CXX_STANDARD 17 CXX_EXTENSIONS OFF)
+target_link_libraries(sized PRIVATE camber::runtime)

@@ -23,6 +23,7 @@ std::string label_of(const ir::Graph& graph, const FusionGroup& group) {
 uint64_t flops_of(const ir::Graph& graph, const FusionGroup& group) {
   const auto flops_in = [&](ir::NodeId id) {
     const ir::Node& node = graph[id];
+    if (has_run_time_sizes(node)) return int64_t{0};
     return is_contraction(node) ? checked_multiply(element_count(node.shape), 2 * sizes_of(node).depth)
                                 : element_count(node.operands.empty() ? node.shape : node.operands[0].domain);
   };

@@ -18,7 +18,7 @@ struct Program {
   std::map<std::string, uint32_t> numbers_;
 };
 
-// For profiles.
+// For profiles. Work that depends on run-time sizes is not counted.
 std::string label_of(const ir::Graph& graph, const FusionGroup& group);
 uint64_t flops_of(const ir::Graph& graph, const FusionGroup& group);
 

@@ -106,7 +106,7 @@ std::string ScalarPrinter::print(const Expr& expr) {
 
 std::string ScalarPrinter::print_operation(const Expr& expr) {
   if (expr->op == Op::Position) return print(expr->index);
-  if (expr->op == Op::InRange) return formatted("in_range({}, {})", print(expr->index), expr->extent);
+  if (expr->op == Op::InRange) return formatted("in_range({}, {})", print(expr->index), print_size(expr->extent));
   if (expr->op == Op::Load) return print_load(expr);
   std::vector<std::string> arguments;
   arguments.reserve(expr->arguments.size());
@@ -151,13 +151,39 @@ std::string ScalarPrinter::print(const Index& index) {
 }
 
 std::string ScalarPrinter::print_atom(const Atom& atom, const Index& /*sum*/) {
-  switch (atom.kind) {
-    case Atom::Kind::Axis: return axis_name(atom.axis);
-    case Atom::Kind::Quotient: return formatted("quotient({}, {})", print(atom.inner), atom.size);
-    case Atom::Kind::Remainder: return formatted("remainder({}, {})", print(atom.inner), atom.size);
-    case Atom::Kind::Clamp: return formatted("clamp({}, {})", print(atom.inner), atom.size);
-    default: return formatted("clamp({}, {})", print(Expr(atom.value)), atom.size);
+  if (atom.kind == Atom::Kind::Axis) return axis_name(atom.axis);
+  const std::string inner = atom.kind == Atom::Kind::Lookup ? print(Expr(atom.value)) : print(atom.inner);
+  if (atom.kind == Atom::Kind::Scaled) return formatted("{} * {}", inner, print_size(atom.size));
+  const std::string size = print_size(larger(atom.size, 1));
+  if (atom.kind == Atom::Kind::Quotient) return formatted("quotient({}, {})", inner, size);
+  return formatted("{}({}, {})", atom.kind == Atom::Kind::Remainder ? "remainder" : "clamp", inner, size);
+}
+
+std::string ScalarPrinter::print_size(const Size& size) {
+  if (size.is_constant()) return std::to_string(size.coefficient());
+  const std::string symbols = joined(size.factors(), " * ", [&](const Size::Factor& symbol) {
+    return out_.once(symbol->fingerprint, [&] { return out_.define("long", print_symbol(*symbol)); });
+  });
+  if (size.coefficient() != 1) return formatted("({} * {})", size.coefficient(), symbols);
+  return size.factors().size() > 1 ? formatted("({})", symbols) : symbols;
+}
+
+std::string ScalarPrinter::print_symbol(const Symbol& symbol) {
+  if (symbol.kind == Symbol::Kind::Stored) {
+    const StoredSize& stored = graph_.sizes[symbol.stored.front()];
+    return print(load(stored.node, DType::I64, stored.offset));
   }
+  if (symbol.kind == Symbol::Kind::Sum)
+    return joined(symbol.arguments, " + ", [&](const Size& term) { return print_size(term); });
+  const std::string a = print_size(symbol.arguments[0]);
+  if (symbol.kind == Symbol::Kind::Quotient)
+    return formatted("(u64){} / (u64){}", a, print_size(larger(symbol.arguments[1], 1)));
+  return formatted("{0} {2} {1} ? {0} : {1}", a, print_size(symbol.arguments[1]),
+                   symbol.kind == Symbol::Kind::Min ? '<' : '>');
+}
+
+void ScalarPrinter::declare_sizes(const Node& node) {
+  for (const Size::Factor& symbol : symbols_of(node)) print_size({1, {symbol}});
 }
 
 std::string ScalarPrinter::pointer_to(NodeId source) {

@@ -37,6 +37,11 @@ class ScalarPrinter {
   virtual std::string print(const ir::Expr& expr);
   std::string print(const ir::Index& index);
 
+  // The text is a long, unless it is a constant.
+  std::string print_size(const ir::Size& size);
+  // Does so for all of a node's sizes at once, so that no loop computes one.
+  void declare_sizes(const ir::Node& node);
+
   // Writes a select as a branch, so that neither side clamps or loads in vain.
   std::string print_branch(const ir::Expr& select, std::string_view type,
                            const std::function<std::string(const ir::Expr&)>& print_side);
@@ -55,6 +60,7 @@ class ScalarPrinter {
 
  private:
   std::string print_load(const ir::Expr& read);
+  std::string print_symbol(const ir::Symbol& symbol);
 
   const ir::Graph& graph_;
   SourceWriter& out_;

@@ -13,13 +13,14 @@ namespace {
 int depth_of(const Index& index) {
   int depth = 0;
   for (const Term& term : index.terms()) {
-    if (term.atom->kind != Atom::Kind::Axis) depth = std::max(depth, 1 + depth_of(term.atom->inner));
+    depth = std::max(depth, (term.atom->is_irregular() ? 1 : 0) + depth_of(term.atom->inner));
   }
   return depth;
 }
 
 Interval range_within(const Atom& atom, std::span<const Interval> box) {
-  if (std::countr_zero(atom.axes) >= std::ssize(box) || atom.kind == Atom::Kind::Lookup) return atom.range;
+  if (std::countr_zero(atom.axes) >= std::ssize(box) || atom.kind == Atom::Kind::Lookup || atom.uses_sizes)
+    return atom.range;
   if (atom.kind == Atom::Kind::Axis) return box[atom.axis];
   const auto [least, most] = ir::range_within(atom.inner, box);
   if (atom.kind == Atom::Kind::Clamp)
@@ -40,7 +41,7 @@ Interval range_within(const Index& index, std::span<const Interval> box) {
   return range;
 }
 
-Index dense_offset(const Shape& shape, int first) { return flatten(axes_of(shape, first), shape); }
+Index dense_offset(const Sizes& shape, int first) { return flatten(axes_of(shape, first), shape); }
 
 double pace(const Index& index, int axis) {
   double fastest = 0;
@@ -49,7 +50,8 @@ double pace(const Index& index, int axis) {
     if ((atom.axes >> axis & 1) == 0) continue;
     double step = std::abs(static_cast<double>(term.coefficient));
     if (!atom.inner.is_constant()) step *= pace(atom.inner, axis);
-    if (atom.kind == Atom::Kind::Quotient) step /= static_cast<double>(atom.size);
+    if (atom.kind == Atom::Kind::Quotient) step /= static_cast<double>(atom.size.typical());
+    if (atom.kind == Atom::Kind::Scaled) step *= static_cast<double>(atom.size.typical());
     fastest = std::max(fastest, step);
   }
   return fastest;
@@ -66,20 +68,23 @@ Expr principal_load(const Graph& graph, const Expr& expr) {
   if (loads.empty()) return {};
   return *std::ranges::max_element(loads, {}, [&](const Expr& read) {
     const Node& source = graph[read->source];
-    return std::tuple(std::popcount(read->axes), !source.is<Constant>(), element_count(source.shape), read->source);
+    return std::tuple(std::popcount(read->axes), !source.is<Constant>(), source.shape.count().bound(), read->source);
   });
 }
 
-bool reads_in_order(const Graph& graph, const Expr& read, const Shape& domain) {
-  return read->op == Op::Load && element_count(graph[read->source].shape) == element_count(domain) &&
+bool reads_in_order(const Graph& graph, const Expr& read, const Sizes& domain) {
+  return read->op == Op::Load && graph[read->source].shape.count() == domain.count() &&
          read->index == dense_offset(domain);
 }
 
 bool is_foldable(const Node& node) { return node.is<Constant>() && !node.as<Constant>().is_packed; }
 
 bool loads_only_constants(const Graph& graph, const Expr& expr) {
-  return std::ranges::all_of(loads_of(expr), [&](const Expr& read) { return is_foldable(graph[read->source]); });
+  return !expr->uses_sizes &&
+         std::ranges::all_of(loads_of(expr), [&](const Expr& read) { return is_foldable(graph[read->source]); });
 }
+
+size_t bytes_at_most(const Node& node) { return byte_size(storage_type(node), node.shape.bounds()); }
 
 DType storage_type(const Node& node) { return node.is<Constant>() ? node.as<Constant>().data.dtype() : node.dtype; }
 

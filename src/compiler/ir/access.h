@@ -6,7 +6,7 @@
 namespace camber::ir {
 
 // The offset of each position of a dense array of this shape, over the axes from `first`.
-Index dense_offset(const Shape& shape, int first = 0);
+Index dense_offset(const Sizes& shape, int first = 0);
 
 // Roughly how far `index` moves with each step along `axis`, looking through divisions and clamps.
 double pace(const Index& index, int axis);
@@ -21,11 +21,14 @@ int index_depth(const Expr& expr);
 Expr principal_load(const Graph& graph, const Expr& expr);
 
 // Whether `read`, over `domain`, is a load that takes every element of its source once, in storage order.
-bool reads_in_order(const Graph& graph, const Expr& read, const Shape& domain);
+bool reads_in_order(const Graph& graph, const Expr& read, const Sizes& domain);
 
-// Whether what is computed from the node may be worked out at compile time, and stored.
+// Whether what is computed from the node, or the expression, may be worked out at compile time, and stored.
 bool is_foldable(const Node& node);
 bool loads_only_constants(const Graph& graph, const Expr& expr);
+
+// What a node takes at the bounds of its sizes.
+size_t bytes_at_most(const Node& node);
 
 // The type in which a node's elements lie in memory.
 DType storage_type(const Node& node);

@@ -28,10 +28,9 @@ std::optional<Attention> attention_ending_at(const Graph& graph, const Node& las
   const Node& statistics = graph[(*pairs)->source];
   const Attention found{statistics.operands[0].value->source, (*pairs)->source};
   const Node& scores = graph[found.scores];
-  if (!scores.is<MatMul>() || scores.arithmetic.sums != DType::F32 ||
-      element_count(scores.shape) != element_count(domain) ||
+  if (!scores.is<MatMul>() || scores.arithmetic.sums != DType::F32 || scores.shape.count() != domain.count() ||
       !std::equal(domain.end() - 2, domain.end(), scores.shape.end() - 2) ||
-      element_count(statistics.shape) * domain.back() != 2 * element_count(domain)) {
+      statistics.shape.count() * domain.back() != 2 * domain.count()) {
     return std::nullopt;
   }
   const Expr sum = accumulator(DType::F32);
@@ -67,14 +66,16 @@ std::optional<Attention> large_attention_ending_at(const Graph& graph, const Nod
   constexpr int64_t kFewestScores = 1 << 16;
   constexpr int64_t kWidestHead = 160;
   constexpr size_t kMostSources = 32;
-  if (!last.is<MatMul>()) return std::nullopt;
+  if (!last.is<MatMul>() || has_run_time_sizes(last)) return std::nullopt;
   const MatMulSizes sizes = sizes_of(last);
   if (sizes.rows < 16 || sizes.depth < 16 || sizes.columns > kWidestHead ||
       sizes.batch * sizes.rows * sizes.depth < kFewestScores)
     return std::nullopt;
   const std::optional<Attention> found = attention_ending_at(graph, last);
-  if (!found || sizes_of(graph[found->scores]).depth > kWidestHead) return std::nullopt;
-  return sources_of(last).size() + sources_of(graph[found->scores]).size() <= kMostSources ? found : std::nullopt;
+  if (!found || has_run_time_sizes(graph[found->scores]) || sizes_of(graph[found->scores]).depth > kWidestHead)
+    return std::nullopt;
+  return sources_of(graph, last).size() + sources_of(graph, graph[found->scores]).size() <= kMostSources ? found
+                                                                                                         : std::nullopt;
 }
 
 }  // namespace camber::ir

@@ -3,12 +3,15 @@
 namespace camber::ir {
 
 MatMulSizes sizes_of(const Node& contraction) {
-  const Shape& right = contraction.operands[1].domain;
-  const int64_t columns = contraction.shape.back();
-  const int64_t all_rows = element_count(contraction.shape) / columns;
-  if (contraction.is<Convolution>()) return {1, all_rows, columns, element_count(right) / columns};
-  const int64_t rows = contraction.shape.end()[-2];
-  return {all_rows / rows, rows, columns, right.end()[-2]};
+  const Sizes& shape = contraction.shape;
+  const Sizes& right = contraction.operands[1].domain;
+  if (contraction.is<Convolution>()) return {1, shape.between(0, -1).count(), shape.back(), right.from(1).count()};
+  return {shape.between(0, -2).count(), shape.end()[-2], shape.back(), right.end()[-2]};
+}
+
+MatMulOf<int64_t> typical_sizes_of(const Node& contraction) {
+  const auto [batch, rows, columns, depth] = sizes_of(contraction);
+  return {batch.typical(), rows.typical(), columns.typical(), depth.typical()};
 }
 
 }  // namespace camber::ir

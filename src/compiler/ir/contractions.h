@@ -12,16 +12,19 @@ inline bool is_grouped(const Node& node) { return node.is<Convolution>() && node
 inline bool is_depthwise(const Node& node) { return is_grouped(node) && node.operands[1].domain[1] == 1; }
 
 // A convolution has a row for each pixel of each image.
-struct MatMulSizes {
-  int64_t batch = 1;
-  int64_t rows = 1;
-  int64_t columns = 1;
-  int64_t depth = 1;
-
-  // It then reads each weight about once, as a matrix-vector product does.
-  bool has_few_rows() const { return rows <= 4; }
+template <class Number>
+struct MatMulOf {
+  Number batch = 1;
+  Number rows = 1;
+  Number columns = 1;
+  Number depth = 1;
 };
+using MatMulSizes = MatMulOf<Size>;
 
 MatMulSizes sizes_of(const Node& contraction);
+MatMulOf<int64_t> typical_sizes_of(const Node& contraction);
+
+// It then reads each weight about once, as a matrix-vector product does.
+inline bool has_few_rows(const Node& contraction) { return sizes_of(contraction).rows.bound() <= 4; }
 
 }  // namespace camber::ir

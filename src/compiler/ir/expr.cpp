@@ -55,9 +55,13 @@ Expr make(ExprNode node) {
   const int64_t literal_bits = std::visit([](auto value) { return std::bit_cast<int64_t>(value); }, node.literal);
   const int64_t kind = static_cast<int64_t>(node.op) << 8 | static_cast<int64_t>(node.dtype);
   node.axes = node.index.axes();
-  node.fingerprint = node.index.fingerprint().with(kind).with(literal_bits).with(node.extent).with(node.source);
+  node.fingerprint =
+      node.index.fingerprint().with(kind).with(literal_bits).with(node.extent.coefficient()).with(node.source);
+  if (!node.extent.is_constant()) node.fingerprint = node.fingerprint.with(node.extent.fingerprint());
+  node.uses_sizes = node.index.uses_sizes() || !node.extent.is_constant();
   for (const Expr& argument : node.arguments) {
     node.axes |= argument->axes;
+    node.uses_sizes |= argument->uses_sizes;
     node.fingerprint = node.fingerprint.with(argument->fingerprint);
   }
   return Expr(std::make_shared<const ExprNode>(std::move(node)));
@@ -125,9 +129,9 @@ Expr position(const Index& index) {
   return make({.op = Op::Position, .dtype = DType::I64, .index = index});
 }
 
-Expr in_range(const Index& index, int64_t extent) {
-  if (index.range().within(extent)) return literal(DType::Bool, 1);
-  if (extent <= 0 || index.range().outside(extent)) return literal(DType::Bool, 0);
+Expr in_range(const Index& index, const Size& extent) {
+  if (index.is_within(extent)) return literal(DType::Bool, 1);
+  if (extent.bound() <= 0 || index.range().outside(extent.bound())) return literal(DType::Bool, 0);
   return make({.op = Op::InRange, .dtype = DType::Bool, .index = index, .extent = extent});
 }
 
@@ -166,9 +170,14 @@ Expr apply(Op op, std::vector<Expr> arguments) {
   return make({.op = op, .dtype = is_comparison(op) ? DType::Bool : type, .arguments = std::move(arguments)});
 }
 
-Index lookup(const Expr& value, int64_t extent) {
+Expr with_arguments(const Expr& expr, std::vector<Expr> arguments) {
+  if (expr->op == Op::Select) return select(arguments[0], arguments[1], arguments[2]);
+  return expr->op == Op::Cast ? cast(arguments[0], expr->dtype) : apply(expr->op, std::move(arguments));
+}
+
+Index lookup(const Expr& value, const Size& extent) {
   if (!is_integer(value->dtype)) reject("an index must be an integer, not {}", name_of(value->dtype));
-  if (extent <= 0) reject("an empty axis cannot be indexed");
+  if (extent.bound() <= 0) reject("an empty axis cannot be indexed");
   if (value->op == Op::Literal) return clamp(std::get<int64_t>(value->literal), extent);
   if (value->op == Op::Position) return clamp(value->index, extent);
   return Index(Atom{.kind = Atom::Kind::Lookup, .size = extent, .value = cast(value, DType::I64).node()});

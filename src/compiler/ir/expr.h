@@ -72,11 +72,12 @@ struct ExprNode {
   std::vector<Expr> arguments;
   Scalar literal;
   Index index;
-  int64_t extent = 0;
+  Size extent;
   NodeId source = -1;
 
   // Derived from the fields above.
   AxisSet axes = 0;
+  bool uses_sizes = false;  // that are not constants
   Fingerprint fingerprint;
 
   bool uses(int axis) const { return (axes >> axis & 1) != 0; }
@@ -87,7 +88,7 @@ Expr literal(DType dtype, double value);
 Expr integer_literal(DType dtype, int64_t value);
 
 Expr position(const Index& index);
-Expr in_range(const Index& index, int64_t extent);
+Expr in_range(const Index& index, const Size& extent);
 Expr load(NodeId source, DType dtype, const Index& offset);
 Expr accumulator(DType dtype);
 Expr cast(const Expr& value, DType dtype);
@@ -96,8 +97,11 @@ Expr select(const Expr& condition, const Expr& then, const Expr& otherwise);
 // Any operation from Neg on. Types that it does not take are bad input.
 Expr apply(Op op, std::vector<Expr> arguments);
 
+// The same operation, cast or select, of other arguments.
+Expr with_arguments(const Expr& expr, std::vector<Expr> arguments);
+
 // An integer known only at run time, as an index clamped to [0, extent).
-Index lookup(const Expr& value, int64_t extent);
+Index lookup(const Expr& value, const Size& extent);
 
 // A number beside an expression takes the expression's type.
 #define CAMBER_EXPR_OPERATOR(symbol, op)                                                         \

@@ -12,7 +12,8 @@
 #include <vector>
 
 #include "base/tensor.h"
-#include "compiler/ir/expr.h"
+#include "compiler/ir/demands.h"
+#include "compiler/ir/rewrite.h"
 
 namespace camber::ir {
 
@@ -92,26 +93,48 @@ struct Suppress {
   int64_t limit = 0;
 };
 
-using Primitive = std::variant<Input, Constant, Map, Reduce, Convolution, MatMul, Scan, Sort, Scatter, Suppress>;
+// One bool operand [rows..., N]. Gives [rows..., K], the int64 positions of the first K elements of each row that hold,
+// and -1 where there are fewer.
+struct Filter {};
+
+// A loop has no node of its own. These three are maps that give it variables; loops.h finds its body from them.
+
+// Gives a variable its first value, or with no `result` leaves it unset. Until the loop ends, loads from this node read
+// the latest value. The loop runs while the variable that `is_condition` holds.
+struct Carried {
+  int loop = 0;
+  bool is_condition = false;
+};
+
+// At the end of each trip, writes each result where its one operand, a load from a variable, would read.
+struct Update {
+  int loop = 0;
+};
+
+// Reads a variable once the loop has ended.
+struct Final {
+  int loop = 0;
+};
+
+using Primitive = std::variant<Input, Constant, Map, Reduce, Convolution, MatMul, Scan, Sort, Scatter, Suppress, Filter,
+                               Carried, Update, Final>;
 
 // A tensor that is never stored: `value` is its element at each position of `domain`.
 struct Operand {
-  Shape domain;
+  Sizes domain;
   Expr value;
 };
 
-// Only an input or a constant can have no elements, and no operand's domain is empty.
+// Only an input or a constant has no elements in every step, and likewise no operand's domain. A node is dense at the
+// sizes of the step, at the front of the memory that their bounds would take.
 struct Node {
   Primitive primitive;
   DType dtype = DType::F32;
-  Shape shape;
+  Sizes shape;
   std::vector<Operand> operands;
   Expr result;            // over the axes of `shape`; absent for an input or a constant
   std::string origin;     // the model's own name for it, for dumps and profiles
   Arithmetic arithmetic;  // of a contraction
-  // If present, an int64: only so many elements at the front are ever needed, and the rest may hold anything. A pass
-  // that reorders the elements drops it.
-  Expr length;
 
   template <class Kind>
   bool is() const {
@@ -127,13 +150,31 @@ struct Port {
   std::string name;
   NodeId node = -1;
   DType declared_dtype = DType::F32;
-  std::optional<uint8_t> bounded_axis;  // as in TensorSpec
+};
+
+// An int64 element of the step's free sizes, or of a node that computes a size.
+struct StoredSize {
+  NodeId node = -1;
+  int64_t offset = 0;
+};
+
+inline constexpr int kNoLoop = -1;
+
+struct LoopScope {
+  int parent = kNoLoop;
+  bool is_branch = false;  // it runs at most once, so whatever only it needs is better computed inside it
 };
 
 struct Graph {
   std::deque<Node> nodes;  // a deque, so that references survive additions
   std::vector<Port> inputs;
   std::vector<Port> outputs;
+  std::vector<StoredSize> sizes;
+  std::vector<LoopScope> loops;
+
+  // While it is being built.
+  int open_loop = kNoLoop;
+  Demands demands;
 
   NodeId add(Node node);
   NodeId size() const { return static_cast<NodeId>(nodes.size()); }
@@ -141,11 +182,23 @@ struct Graph {
   Node& operator[](NodeId id) { return nodes[id]; }
 };
 
-// The distinct nodes that `node` loads from, in a stable order.
-std::vector<NodeId> sources_of(const Node& node);
+inline bool belongs_to_loop(const Node& node) { return node.is<Carried>() || node.is<Update>() || node.is<Final>(); }
+
+// Whether each result is its expression, and no more.
+inline bool computes_as_map(const Node& node) { return node.is<Map>() || belongs_to_loop(node); }
+
+// Every symbol in the sizes of its shape, domains and expressions, once.
+std::vector<Size::Factor> symbols_of(const Node& node);
+bool has_run_time_sizes(const Node& node);
+
+// The distinct nodes that `node` loads from, or that hold its sizes, in a stable order.
+std::vector<NodeId> sources_of(const Graph& graph, const Node& node);
 
 // `node` with replace_reads() applied to the loads of all its expressions.
 Node replace_loads(Node node, const std::function<Expr(const Expr& load)>& replace);
+
+// `node` with each size that is not a constant replaced.
+Node replace_sizes(Node node, const ReplaceSize& replace);
 
 // For each node, those that load from it. An output also has kCaller among them.
 inline constexpr NodeId kCaller = -1;

@@ -10,22 +10,12 @@
 #include <span>
 #include <vector>
 
-#include "base/fingerprint.h"
-#include "base/shape.h"
+#include "compiler/ir/size.h"
 
 namespace camber::ir {
 
 struct Atom;
 struct ExprNode;
-
-// Both ends included.
-struct Interval {
-  int64_t min = 0;
-  int64_t max = 0;
-
-  bool within(int64_t extent) const { return min >= 0 && max < extent; }
-  bool outside(int64_t extent) const { return max < 0 || min >= extent; }
-};
 
 // Bit k stands for axis k.
 using AxisSet = uint64_t;
@@ -39,21 +29,30 @@ struct Term {
 class Index {
  public:
   Index(int64_t constant = 0) : constant_(constant) {}
+  Index(const Size& size);
   explicit Index(Atom atom);
   static Index sum(int64_t constant, std::vector<Term> terms);
 
   // The position along axis `number`, in [0, extent).
-  static Index axis(int number, int64_t extent);
+  static Index axis(int number, const Size& extent);
 
   int64_t constant() const { return constant_; }
   std::span<const Term> terms() const { return terms_; }
   bool is_constant() const { return terms_.empty(); }
 
   Interval range() const;
+  // Bounds that follow the run-time sizes, and whether they show it to lie in [0, extent).
+  Size least() const;
+  Size greatest() const;
+  bool is_within(const Size& extent) const;
+
+  bool uses_sizes() const;  // that are not constants
   AxisSet axes() const;
   bool uses(int axis) const { return (axes() >> axis & 1) != 0; }
 
-  // How much the index grows with each step along `axis`, if that is always the same.
+  // How much the index grows with each step along `axis`, if that is the same at every position; and if it is also
+  // a constant.
+  std::optional<Size> step(int axis) const;
   std::optional<int64_t> stride(int axis) const;
   // Whether it is a constant plus multiples of axes.
   bool is_affine() const;
@@ -75,10 +74,11 @@ struct Atom {
     Remainder,  // inner % size, likewise
     Clamp,      // inner, clamped to [0, size)
     Lookup,     // the run-time int64 `value`, clamped to [0, size)
+    Scaled,     // inner * size, where inner is one atom of another kind, or 1, and size has no coefficient
   };
 
   Kind kind = Kind::Axis;
-  int64_t size = 0;
+  Size size;
   int axis = 0;
   Index inner;
   std::shared_ptr<const ExprNode> value;
@@ -86,28 +86,32 @@ struct Atom {
   // Derived from the fields above.
   Interval range;
   AxisSet axes = 0;
+  bool uses_sizes = false;
   Fingerprint fingerprint;
+
+  // Whether it is computed by a division, a clamp or a load.
+  bool is_irregular() const { return kind != Kind::Axis && kind != Kind::Scaled; }
 };
 
 Index operator+(const Index& a, const Index& b);
 Index operator-(const Index& a, const Index& b);
-Index operator*(const Index& a, int64_t factor);
+Index operator*(const Index& a, const Size& factor);
 
-// Floor division and its remainder, by a positive number.
-Index operator/(const Index& a, int64_t divisor);
-Index operator%(const Index& a, int64_t divisor);
+// Floor division and its remainder, by a positive number. A run-time one takes no negative dividend.
+Index operator/(const Index& a, const Size& divisor);
+Index operator%(const Index& a, const Size& divisor);
 
-// The nearest position in [0, extent).
-Index clamp(const Index& index, int64_t extent);
+// The nearest position in [0, extent), or 0 if there is none.
+Index clamp(const Index& index, const Size& extent);
 
 // Joins the quotients and remainders that together spell one number.
 Index simplified(Index index);
 
 // One index for each axis of `shape`, numbered from `first`.
-Indices axes_of(const Shape& shape, int first = 0);
+Indices axes_of(const Sizes& shape, int first = 0);
 
 // Between a position in a dense array and its offset. The position or offset must lie inside the array.
-Index flatten(const Indices& position, const Shape& shape);
-Indices unflatten(const Index& offset, const Shape& shape);
+Index flatten(const Indices& position, const Sizes& shape);
+Indices unflatten(const Index& offset, const Sizes& shape);
 
 }  // namespace camber::ir

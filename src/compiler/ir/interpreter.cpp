@@ -1,369 +1,130 @@
 #include "compiler/ir/interpreter.h"
 
 #include <algorithm>
-#include <cmath>
-#include <map>
-#include <numeric>
 
 #include "base/cancellation.h"
-#include "compiler/ir/column.h"
-#include "compiler/ir/reductions.h"
+#include "compiler/ir/evaluate.h"
+#include "compiler/ir/loops.h"
 
 namespace camber::ir {
 namespace {
 
-using ValueOf = std::function<const Tensor&(NodeId)>;
-using Integers = std::vector<int64_t>;
+DType precise(DType dtype) { return is_float(dtype) ? DType::F64 : dtype; }
 
-constexpr int64_t kBlockSize = 1024;
-
-// Evaluates expressions at a run of consecutive positions of a domain.
-class Block {
+class Interpreter {
  public:
-  Block(const Shape& domain, int64_t first, int64_t count, const ValueOf& value_of, const Column* accumulators)
-      : domain_(domain), first_(first), count_(count), value_of_(value_of), accumulators_(accumulators) {}
+  explicit Interpreter(const Graph& graph)
+      : graph_(graph),
+        execution_(execution_of(graph)),
+        values_(graph.size()),
+        last_users_(graph.size()),
+        conditions_(graph.loops.size()) {
+    for (const NodeId id : execution_.order) {
+      for (const NodeId source : sources_of(graph, graph[id])) last_users_[source] = id;
+    }
+    for (const Port& port : graph.outputs) last_users_[port.node] = kCaller;
+  }
 
-  const Column& operator()(const Expr& expr) {
-    const auto found = columns_.find(expr->fingerprint);
-    return found != columns_.end() ? found->second : columns_.emplace(expr->fingerprint, compute(expr)).first->second;
+  std::vector<Tensor> run(const std::vector<Tensor>& inputs) {
+    if (inputs.size() != graph_.inputs.size())
+      reject("expected {} inputs, not {}", graph_.inputs.size(), inputs.size());
+    for (size_t i = 0; i < inputs.size(); ++i) values_[graph_.inputs[i].node] = inputs[i];
+    for (const Port& port : graph_.inputs) check_input(port);
+    run(kNoLoop, execution_.order);
+    std::vector<Tensor> outputs;
+    for (const Port& port : graph_.outputs) {
+      const Tensor& value = values_[port.node];
+      const Shape shape = graph_[port.node].result ? value.shape() : Shape(at_present_sizes(graph_[port.node]).shape);
+      outputs.push_back(is_float(value.dtype()) ? Tensor::of(DType::F64, shape, value.to_doubles())
+                                                : Tensor(value.dtype(), shape, value.bytes()));
+    }
+    return outputs;
   }
 
  private:
-  Column compute(const Expr& expr) {
-    const auto argument = [&](int i) -> const Column& { return (*this)(expr->arguments[i]); };
-    switch (expr->op) {
-      case Op::Literal: return repeated(expr->dtype, expr->literal, count_);
-      case Op::Position: return {DType::I64, {}, compute(expr->index)};
-      case Op::InRange: return test_range(compute(expr->index), expr->extent);
-      case Op::Load: return gathered(value_of_(expr->source), expr->dtype, compute(expr->index));
-      case Op::Accumulator: return accumulators();
-      case Op::Cast: return converted(argument(0), expr->dtype);
-      case Op::Select: return selected(argument(0), argument(1), argument(2));
-      default: break;
+  void check_input(const Port& port) const {
+    const Node node = at_present_sizes(graph_[port.node]);
+    const Tensor& given = values_[port.node];
+    if (precise(given.dtype()) != precise(node.dtype) || given.shape() != node.shape) {
+      reject("input {} takes {} {}, not {} {}", in_quotes(port.name), name_of(node.dtype), to_string(node.shape),
+             name_of(given.dtype()), to_string(given.shape()));
     }
-    return expr->arguments.size() == 1 ? applied(expr->op, argument(0)) : applied(expr->op, argument(0), argument(1));
   }
 
-  Integers compute(const Index& index) {
-    Integers sums(count_, index.constant());
-    for (const Term& term : index.terms()) {
-      Integers& values = atoms_[term.atom->fingerprint];
-      if (values.empty()) values = compute(*term.atom);
-      for (int64_t i = 0; i < count_; ++i) sums[i] += term.coefficient * values[i];
-    }
-    return sums;
+  Node at_present_sizes(const Node& node) const {
+    const auto stored = [&](int number) {
+      return values_[graph_.sizes[number].node].stored_at<int64_t>(graph_.sizes[number].offset);
+    };
+    return replace_sizes(node, [&](const Size& size) { return Size(value_of(size, stored)); });
   }
 
-  Integers compute(const Atom& atom) {
-    if (atom.kind == Atom::Kind::Axis) return positions_along(atom.axis);
-    Integers values = atom.kind == Atom::Kind::Lookup ? (*this)(Expr(atom.value)).integers : compute(atom.inner);
-    for (int64_t& value : values) {
-      switch (atom.kind) {
-        case Atom::Kind::Quotient: value /= atom.size; break;
-        case Atom::Kind::Remainder: value %= atom.size; break;
-        default: value = std::clamp<int64_t>(value, 0, atom.size - 1);
+  // `nodes` lie in `loop`, or in loops within it.
+  void run(int loop, std::span<const NodeId> nodes) {
+    while (!nodes.empty()) {
+      size_t done = 1;
+      if (execution_.loops[nodes.front()] == loop) {
+        compute(nodes.front());
+      } else {
+        const int inner = next_loop_towards(graph_, loop, execution_.loops[nodes.front()]);
+        done =
+            std::ranges::find_if_not(nodes, [&](NodeId id) { return lies_in(graph_, execution_.loops[id], inner); }) -
+            nodes.begin();
+        while (values_[conditions_[inner]].stored_at<uint8_t>(0) != 0) run(inner, nodes.first(done));
       }
+      nodes = nodes.subspan(done);
     }
-    return values;
   }
 
-  // (first + i) / stride % extent, by counting.
-  Integers positions_along(int axis) const {
-    const int64_t stride = strides_of(domain_).at(axis);
-    int64_t position = first_ / stride % domain_[axis];
-    int64_t phase = first_ % stride;
-    Integers positions(count_);
-    for (int64_t& slot : positions) {
-      slot = position;
-      if (++phase < stride) continue;
-      phase = 0;
-      if (++position == domain_[axis]) position = 0;
+  void compute(NodeId id) {
+    throw_if_cancelled();
+    const Node& planned = graph_[id];
+    if (planned.is<Input>()) return;
+    if (planned.is<Constant>()) {
+      values_[id] = planned.as<Constant>().data;
+      return;
     }
-    return positions;
+    const Node node = at_present_sizes(planned);
+    const ValueOf value_of = [&](NodeId source) -> const Tensor& { return values_[source]; };
+    values_[id] =
+        node.result ? evaluate(node, value_of, precise(node.dtype)) : Tensor::zeros(precise(node.dtype), node.shape);
+    if (node.is<Carried>()) make_variable(id);
+    if (node.is<Update>() && node.shape.count() != 0) update(node, values_[id], value_of);
+    if (execution_.loops[id] != kNoLoop) return;
+    for (const NodeId source : sources_of(graph_, planned)) {
+      if (last_users_[source] == id && !holds_size(source)) values_[source] = {};
+    }
   }
 
-  static Column test_range(Integers values, int64_t extent) {
-    for (int64_t& value : values) value = value >= 0 && value < extent;
-    return {DType::Bool, {}, std::move(values)};
+  bool holds_size(NodeId id) const { return std::ranges::count(graph_.sizes, id, &StoredSize::node) > 0; }
+
+  void make_variable(NodeId id) {
+    if (const Carried& carried = graph_[id].as<Carried>(); carried.is_condition) conditions_[carried.loop] = id;
+    const Tensor first = values_[id];
+    const auto bytes = variables_[id] =
+        std::make_shared<std::vector<std::byte>>(first.bytes().span().begin(), first.bytes().span().end());
+    values_[id] = {first.dtype(), first.shape(), {bytes, *bytes}};
   }
 
-  Column accumulators() const {
-    ensure(accumulators_ != nullptr, "only an epilogue reads the accumulator");
-    Column part{accumulators_->dtype};
-    part.visit([&](auto member) {
-      const auto start = (accumulators_->*member).begin() + first_;
-      (part.*member).assign(start, start + count_);
-    });
-    return part;
+  void update(const Node& node, const Tensor& results, const ValueOf& value_of) {
+    const Index first = substitute(node.operands[0].value->index, Indices(node.shape.size()));
+    const int64_t start =
+        evaluate({.primitive = Map{}, .dtype = DType::I64, .result = position(first)}, value_of).to_integers()[0];
+    std::ranges::copy(results.bytes().span(),
+                      variables_.at(variable_of(node))->data() + start * size_of(results.dtype()));
   }
 
-  const Shape& domain_;
-  int64_t first_;
-  int64_t count_;
-  const ValueOf& value_of_;
-  const Column* accumulators_;
-  std::map<Fingerprint, Column> columns_;
-  std::map<Fingerprint, Integers> atoms_;
+  const Graph& graph_;
+  Execution execution_;
+  std::vector<Tensor> values_;
+  std::vector<NodeId> last_users_;
+  std::vector<NodeId> conditions_;  // by loop
+  std::map<NodeId, std::shared_ptr<std::vector<std::byte>>> variables_;
 };
-
-// Gives `consume` the operand's values a block at a time, each with the offset of its first.
-void stream(const Operand& operand, const ValueOf& value_of, const Column* accumulators,
-            const std::function<void(int64_t first, const Column&)>& consume) {
-  const int64_t size = element_count(operand.domain);
-  for (int64_t first = 0; first < size; first += kBlockSize) {
-    Block block(operand.domain, first, std::min(kBlockSize, size - first), value_of, accumulators);
-    consume(first, block(operand.value));
-  }
-}
-
-Column materialise(const Operand& operand, const ValueOf& value_of, const Column* accumulators = nullptr) {
-  Column all{operand.value->dtype};
-  all.visit([&](auto member) {
-    (all.*member).resize(element_count(operand.domain));
-    stream(operand, value_of, accumulators, [&](int64_t first, const Column& block) {
-      std::ranges::copy(block.*member, (all.*member).begin() + first);
-    });
-  });
-  return all;
-}
-
-Column run_reduce(const Node& node, const ValueOf& value_of) {
-  const Operand& operand = node.operands[0];
-  const Reduce::Kind kind = node.as<Reduce>().kind;
-  const Op combiner = combiner_of(kind);
-  const int64_t length = element_count(operand.domain) / element_count(node.shape);
-  Column totals = materialise({node.shape, identity_of(kind, operand.value->dtype)}, value_of);
-  stream(operand, value_of, nullptr, [&](int64_t offset, const Column& block) {
-    block.visit([&](auto member) {
-      for (const auto value : block.*member) {
-        auto& total = (totals.*member)[offset++ / length];
-        total = combined(combiner, block.dtype, total, value);
-      }
-    });
-  });
-  return totals;
-}
-
-// Both places of a pair first hold the centre, which the second sweep reads as the elements of a source of its own.
-Column run_two_sweeps(const Node& node, const ValueOf& value_of) {
-  constexpr NodeId kCentres = -1;
-  const Reduce::Kind kind = node.as<Reduce>().kind;
-  const int64_t count = element_count(node.operands[0].domain) / element_count(node.shape);
-  const Column combined = run_reduce(node, value_of);
-  Column values = materialise({node.shape, centre_of(kind, accumulator(DType::F32), count)}, value_of, &combined);
-  const Tensor centres = stored(values, DType::F64, node.shape);
-  Node second = node;
-  second.primitive = Reduce{Reduce::Kind::Sum};
-  second.operands[0].value =
-      spread_of(kind, node.operands[0].value, load(kCentres, DType::F32, flatten(axes_of(node.shape), node.shape)));
-  const Column spreads =
-      run_reduce(second, [&](NodeId id) -> const Tensor& { return id == kCentres ? centres : value_of(id); });
-  for (size_t place = 1; place < values.reals.size(); place += 2) values.reals[place] = spreads.reals[place];
-  return values;
-}
-
-// A contraction's operand as its type holds it. Doubles then sum integers exactly.
-std::vector<double> factors_of(const Node& node, size_t side, const ValueOf& value_of) {
-  const auto& [domain, value] = node.operands[side];
-  const DType type = side == 0 ? node.arithmetic.left : node.arithmetic.right;
-  std::vector<double> factors = materialise({domain, cast(cast(value, type), DType::F32)}, value_of).reals;
-  if (type == DType::F16) {
-    for (double& factor : factors) factor = static_cast<double>(Half(factor));
-  }
-  return factors;
-}
-
-// Adds one input pixel, times one tap of the weights, to one output pixel.
-void add_tap(const double* pixel, const double* tap, const Shape& weight_shape, int64_t groups, double* sums) {
-  const int64_t outputs_per_group = weight_shape[0] / groups;
-  const int64_t channels = weight_shape[1];
-  const int64_t taps = weight_shape[2] * weight_shape[3];
-  for (int64_t group = 0; group < groups; ++group) {
-    for (int64_t o = group * outputs_per_group; o < (group + 1) * outputs_per_group; ++o) {
-      double sum = 0;
-      for (int64_t c = 0; c < channels; ++c) sum += pixel[group * channels + c] * tap[(o * channels + c) * taps];
-      sums[o] += sum;
-    }
-  }
-}
-
-Column run_convolution(const Node& node, const ValueOf& value_of) {
-  const auto& [strides, dilations, padding, groups] = node.as<Convolution>();
-  const Shape& in = node.operands[0].domain;
-  const Shape& kernel = node.operands[1].domain;
-  const Shape& out = node.shape;
-  const std::vector<double> input = factors_of(node, 0, value_of);
-  const std::vector<double> weights = factors_of(node, 1, value_of);
-  std::vector<double> sums(element_count(out));
-  for (int64_t pixel = 0; pixel < out[0] * out[1] * out[2]; ++pixel) {
-    const int64_t image = pixel / (out[1] * out[2]);
-    for (int64_t tap = 0; tap < kernel[2] * kernel[3]; ++tap) {
-      const int64_t y = pixel / out[2] % out[1] * strides[0] + tap / kernel[3] * dilations[0] - padding[0];
-      const int64_t x = pixel % out[2] * strides[1] + tap % kernel[3] * dilations[1] - padding[1];
-      if (y < 0 || y >= in[1] || x < 0 || x >= in[2]) continue;
-      add_tap(&input[((image * in[1] + y) * in[2] + x) * in[3]], &weights[tap], kernel, groups, &sums[pixel * out[3]]);
-    }
-  }
-  return {DType::F32, std::move(sums)};
-}
-
-Column run_matmul(const Node& node, const ValueOf& value_of) {
-  const std::vector<double> a = factors_of(node, 0, value_of);
-  const std::vector<double> b = factors_of(node, 1, value_of);
-  const int64_t rows = node.shape[node.shape.size() - 2];
-  const int64_t columns = node.shape.back();
-  const int64_t depth = node.operands[0].domain.back();
-  std::vector<double> sums(element_count(node.shape));
-  for (int64_t row = 0; row < std::ssize(sums) / columns; ++row) {
-    const double* matrix = &b[row / rows * depth * columns];
-    for (int64_t k = 0; k < depth; ++k) {
-      for (int64_t n = 0; n < columns; ++n) sums[row * columns + n] += a[row * depth + k] * matrix[k * columns + n];
-    }
-  }
-  return {DType::F32, std::move(sums)};
-}
-
-Column run_scan(const Node& node, const ValueOf& value_of) {
-  const Op combiner = combiner_of(node.as<Scan>().kind);
-  Column totals = materialise(node.operands[0], value_of);
-  totals.visit([&](auto member) {
-    auto& values = totals.*member;
-    for (int64_t i = 0; i < std::ssize(values); ++i) {
-      if (i % node.shape.back() != 0) values[i] = combined(combiner, totals.dtype, values[i - 1], values[i]);
-    }
-  });
-  return totals;
-}
-
-Column run_sort(const Node& node, const ValueOf& value_of) {
-  const Column keys = materialise(node.operands[0], value_of);
-  const auto less = [&](int64_t a, int64_t b) {
-    if (!is_float(keys.dtype)) return combined(Op::Less, keys.dtype, keys.integers[a], keys.integers[b]) != 0;
-    return keys.reals[a] < keys.reals[b] || (std::isnan(keys.reals[b]) && !std::isnan(keys.reals[a]));
-  };
-  const bool descending = node.as<Sort>().descending;
-  Integers order(node.operands[0].domain.back());
-  Column positions{DType::I64};
-  for (int64_t row = 0; row < element_count(node.operands[0].domain); row += std::ssize(order)) {
-    std::iota(order.begin(), order.end(), 0);
-    std::ranges::sort(order, [&](int64_t a, int64_t b) {
-      if (less(row + a, row + b)) return !descending;
-      return less(row + b, row + a) ? descending : a < b;
-    });
-    positions.integers.insert(positions.integers.end(), order.begin(), order.begin() + node.shape.back());
-  }
-  return positions;
-}
-
-Column run_scatter(const Node& node, const ValueOf& value_of) {
-  const std::optional<Reduce::Kind> kind = node.as<Scatter>().kind;
-  Column result = materialise(node.operands[0], value_of);
-  const Integers offsets = materialise(node.operands[1], value_of).integers;
-  const Column updates = materialise(node.operands[2], value_of);
-  result.visit([&](auto member) {
-    for (size_t i = 0; i < offsets.size(); ++i) {
-      if (offsets[i] < 0 || offsets[i] >= std::ssize(result.*member)) continue;
-      auto& element = (result.*member)[offsets[i]];
-      const auto update = (updates.*member)[i];
-      element = kind ? combined(combiner_of(*kind), result.dtype, element, update) : update;
-    }
-  });
-  return result;
-}
-
-Column run_suppress(const Node& node, const ValueOf& value_of) {
-  const Operand& conflicts = node.operands[1];
-  const int64_t length = node.shape.back();
-  Column kept = materialise(node.operands[0], value_of);
-  for (int64_t row = 0; row < std::ssize(kept.integers); row += length) {
-    int64_t count = 0;
-    for (int64_t i = 0; i < length; ++i) {
-      int64_t& is_kept = kept.integers[row + i];
-      if (count >= node.as<Suppress>().limit) is_kept = 0;
-      if (is_kept == 0) continue;
-      ++count;
-      Block block(conflicts.domain, (row + i) * length, length, value_of, nullptr);
-      const Integers& loses = block(conflicts.value).integers;
-      for (int64_t j = i + 1; j < length; ++j) kept.integers[row + j] &= 1 - loses[j];
-    }
-  }
-  return kept;
-}
-
-Column run_primitive(const Node& node, const ValueOf& value_of) {
-  if (has_two_values(node)) return run_two_sweeps(node, value_of);
-  if (node.is<Reduce>()) return run_reduce(node, value_of);
-  if (node.is<MatMul>()) return run_matmul(node, value_of);
-  if (node.is<Scan>()) return run_scan(node, value_of);
-  if (node.is<Sort>()) return run_sort(node, value_of);
-  if (node.is<Scatter>()) return run_scatter(node, value_of);
-  if (node.is<Suppress>()) return run_suppress(node, value_of);
-  return run_convolution(node, value_of);
-}
-
-Column run(const Node& node, const ValueOf& value_of) {
-  ensure(!node.is<Input>(), "an input is given, not evaluated");
-  const Operand result = {node.shape, node.result};
-  if (node.is<Map>()) return materialise(result, value_of);
-  const Column accumulators = run_primitive(node, value_of);
-  return materialise(result, value_of, &accumulators);
-}
-
-DType precise(DType dtype) { return is_float(dtype) ? DType::F64 : dtype; }
-
-void check_input(const Port& port, const Node& node, const Tensor& given) {
-  if (precise(given.dtype()) != precise(node.dtype) || given.shape() != node.shape) {
-    reject("input {} takes {} {}, not {} {}", in_quotes(port.name), name_of(node.dtype), to_string(node.shape),
-           name_of(given.dtype()), to_string(given.shape()));
-  }
-}
-
-// For each node, the last one that needs it: past the end for an output, and -1 if no output depends on it.
-std::vector<NodeId> last_uses(const Graph& graph) {
-  std::vector<NodeId> last(graph.size(), -1);
-  for (const Port& port : graph.outputs) last[port.node] = graph.size();
-  for (NodeId id = graph.size() - 1; id >= 0; --id) {
-    if (last[id] < 0) continue;
-    for (const NodeId source : sources_of(graph[id])) last[source] = std::max(last[source], id);
-  }
-  return last;
-}
 
 }  // namespace
 
 std::vector<Tensor> interpret(const Graph& graph, const std::vector<Tensor>& inputs) {
-  if (inputs.size() != graph.inputs.size()) reject("expected {} inputs, not {}", graph.inputs.size(), inputs.size());
-  std::vector<Tensor> values(graph.size());
-  for (size_t i = 0; i < inputs.size(); ++i) {
-    check_input(graph.inputs[i], graph[graph.inputs[i].node], inputs[i]);
-    values[graph.inputs[i].node] = inputs[i];
-  }
-
-  const ValueOf value_of = [&](NodeId id) -> const Tensor& { return values[id]; };
-  const std::vector<NodeId> last_use = last_uses(graph);
-  for (NodeId id = 0; id < graph.size(); ++id) {
-    const Node& node = graph[id];
-    if (last_use[id] < 0 || node.is<Input>()) continue;
-    throw_if_cancelled();
-    values[id] =
-        node.is<Constant>() ? node.as<Constant>().data : stored(run(node, value_of), precise(node.dtype), node.shape);
-    for (const NodeId source : sources_of(node)) {
-      if (last_use[source] == id) values[source] = {};
-    }
-  }
-
-  std::vector<Tensor> outputs;
-  for (const Port& port : graph.outputs) {
-    const Tensor& value = values[port.node];
-    outputs.push_back(is_float(value.dtype()) ? Tensor::of(DType::F64, value.shape(), value.to_doubles()) : value);
-  }
-  return outputs;
-}
-
-Tensor evaluate(const Node& node, const ValueOf& value_of) {
-  if (!node.is<Constant>()) return stored(run(node, value_of), node.dtype, node.shape);
-  const Tensor& data = node.as<Constant>().data;
-  return data.dtype() == node.dtype ? data : stored({node.dtype, data.to_doubles()}, node.dtype, node.shape);
+  return Interpreter(graph).run(inputs);
 }
 
 }  // namespace camber::ir

@@ -9,13 +9,29 @@
 namespace camber::ir {
 namespace {
 
+std::string spelled_out(const Size& size) {
+  constexpr std::array<std::string_view, 5> kNames = {"", "sum", "div", "min", "max"};
+  const std::string symbols = joined(size.factors(), "*", [&](const Size::Factor& symbol) {
+    if (symbol->kind == Symbol::Kind::Stored) return formatted("s{}", symbol->stored.front());
+    return formatted("{}({})", kNames.at(static_cast<size_t>(symbol->kind)),
+                     joined(symbol->arguments, ", ", spelled_out));
+  });
+  if (size.is_constant()) return std::to_string(size.coefficient());
+  return size.coefficient() == 1 ? symbols : formatted("{}*{}", size.coefficient(), symbols);
+}
+
+std::string spelled_out_all(const Sizes& sizes) { return formatted("[{}]", joined(sizes, ",", spelled_out)); }
+
 std::string to_string(const Atom& atom) {
+  const std::string size = spelled_out(atom.size);
   switch (atom.kind) {
     case Atom::Kind::Axis: return formatted("i{}", atom.axis);
-    case Atom::Kind::Quotient: return formatted("div({}, {})", ir::to_string(atom.inner), atom.size);
-    case Atom::Kind::Remainder: return formatted("mod({}, {})", ir::to_string(atom.inner), atom.size);
-    case Atom::Kind::Clamp: return formatted("clamp({}, {})", ir::to_string(atom.inner), atom.size);
-    default: return formatted("lookup({}, {})", ir::to_string(Expr(atom.value)), atom.size);
+    case Atom::Kind::Quotient: return formatted("div({}, {})", ir::to_string(atom.inner), size);
+    case Atom::Kind::Remainder: return formatted("mod({}, {})", ir::to_string(atom.inner), size);
+    case Atom::Kind::Clamp: return formatted("clamp({}, {})", ir::to_string(atom.inner), size);
+    case Atom::Kind::Scaled:
+      return atom.inner.is_constant() ? size : formatted("{}*{}", size, ir::to_string(atom.inner));
+    default: return formatted("lookup({}, {})", ir::to_string(Expr(atom.value)), size);
   }
 }
 
@@ -25,7 +41,7 @@ std::string describe(const Expr& expr, const std::map<Fingerprint, std::string>&
   switch (expr->op) {
     case Op::Literal: return std::visit([](auto value) { return formatted("{}", value); }, expr->literal);
     case Op::Position: return formatted("position({})", ir::to_string(expr->index));
-    case Op::InRange: return formatted("in_range({}, {})", ir::to_string(expr->index), expr->extent);
+    case Op::InRange: return formatted("in_range({}, {})", ir::to_string(expr->index), spelled_out(expr->extent));
     case Op::Load: return formatted("%{}[{}]", expr->source, ir::to_string(expr->index));
     case Op::Accumulator: return "acc";
     case Op::Cast: return formatted("{}({})", name_of(expr->dtype), arguments);
@@ -54,6 +70,12 @@ struct DescribePrimitive {
     return scatter.kind ? formatted("scatter {}", name_of(combiner_of(*scatter.kind))) : "scatter";
   }
   std::string operator()(const Suppress& suppress) const { return formatted("suppress beyond {}", suppress.limit); }
+  std::string operator()(const Filter& /*filter*/) const { return "filter"; }
+  std::string operator()(const Carried& carried) const {
+    return formatted("{} of loop {}", carried.is_condition ? "condition" : "variable", carried.loop);
+  }
+  std::string operator()(const Update& update) const { return formatted("update in loop {}", update.loop); }
+  std::string operator()(const Final& final) const { return formatted("final value of loop {}", final.loop); }
 };
 
 }  // namespace
@@ -92,18 +114,21 @@ std::string to_string(const Expr& expr) {
 std::string to_string(const Graph& graph) {
   std::string text;
   for (const Port& port : graph.inputs) text += formatted("input {} = %{}\n", in_quotes(port.name), port.node);
+  for (int number = 0; const auto& [node, offset] : graph.sizes) {
+    if (node >= 0) text += formatted("size s{} = %{}[{}]\n", number, node, offset);
+    ++number;
+  }
   for (NodeId id = 0; id < graph.size(); ++id) {
     const Node& node = graph[id];
-    text += formatted("%{}: {}{} = {}", id, name_of(node.dtype), to_string(node.shape),
+    text += formatted("%{}: {}{} = {}", id, name_of(node.dtype), spelled_out_all(node.shape),
                       std::visit(DescribePrimitive(), node.primitive));
     if (const auto [left, right, sums] = node.arithmetic; node.arithmetic != kFloat32Arithmetic)
       text += formatted(" of {} and {} in {}", name_of(left), name_of(right), name_of(sums));
     text += node.origin.empty() ? "\n" : formatted("  # {}\n", printable(node.origin));
     for (const Operand& operand : node.operands) {
-      text += formatted("    over {}: {}\n", to_string(operand.domain), to_string(operand.value));
+      text += formatted("    over {}: {}\n", spelled_out_all(operand.domain), to_string(operand.value));
     }
     if (node.result) text += formatted("    gives {}\n", to_string(node.result));
-    if (node.length) text += formatted("    of which are needed {}\n", to_string(node.length));
   }
   for (const Port& port : graph.outputs) text += formatted("output {} = %{}\n", in_quotes(port.name), port.node);
   return text;

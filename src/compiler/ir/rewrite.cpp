@@ -36,6 +36,8 @@ class Rewriter {
   std::function<std::optional<Index>(const Atom&)> replace_atom = [](const Atom&) { return std::nullopt; };
   std::function<Expr(const Expr&)> replace_read = [](const Expr& read) { return read; };
   std::function<Expr(const Expr&)> replace_operation = [](const Expr& operation) { return operation; };
+  ReplaceSize replace_size;
+  Expr known_test;
 
   Expr operator()(const Expr& expr) {
     if (const auto found = exprs_.find(expr->fingerprint); found != exprs_.end()) return found->second;
@@ -53,14 +55,19 @@ class Rewriter {
   }
 
  private:
+  Size rebuild(const Size& size) const { return replace_size && !size.is_constant() ? replace_size(size) : size; }
+
   Index rebuild(const Atom& atom) {
     if (std::optional<Index> replacement = replace_atom(atom)) return *replacement;
+    const Size size = rebuild(atom.size);
+    if (size == 0) return 0;
     switch (atom.kind) {
-      case Kind::Quotient: return (*this)(atom.inner) / atom.size;
-      case Kind::Remainder: return (*this)(atom.inner) % atom.size;
-      case Kind::Clamp: return clamp((*this)(atom.inner), atom.size);
-      case Kind::Lookup: return lookup((*this)(Expr(atom.value)), atom.size);
-      default: return Index::axis(atom.axis, atom.size);
+      case Kind::Quotient: return (*this)(atom.inner) / size;
+      case Kind::Remainder: return (*this)(atom.inner) % size;
+      case Kind::Clamp: return clamp((*this)(atom.inner), size);
+      case Kind::Lookup: return lookup((*this)(Expr(atom.value)), size);
+      case Kind::Scaled: return (*this)(atom.inner) * size;
+      default: return Index::axis(atom.axis, size);
     }
   }
 
@@ -68,7 +75,8 @@ class Rewriter {
     switch (expr->op) {
       case Op::Literal: return expr;
       case Op::Position: return position((*this)(expr->index));
-      case Op::InRange: return in_range((*this)(expr->index), expr->extent);
+      case Op::InRange:
+        return expr == known_test ? literal(DType::Bool, 1) : in_range((*this)(expr->index), rebuild(expr->extent));
       case Op::Load: return replace_read(load(expr->source, expr->dtype, (*this)(expr->index)));
       case Op::Accumulator: return replace_read(expr);
       default: break;
@@ -76,9 +84,8 @@ class Rewriter {
     std::vector<Expr> arguments;
     arguments.reserve(expr->arguments.size());
     for (const Expr& argument : expr->arguments) arguments.push_back((*this)(argument));
-    if (expr->op == Op::Cast) return cast(arguments[0], expr->dtype);
-    if (expr->op == Op::Select) return select(arguments[0], arguments[1], arguments[2]);
-    return replace_operation(apply(expr->op, std::move(arguments)));
+    const Expr rebuilt = with_arguments(expr, std::move(arguments));
+    return expr->op > Op::Select ? replace_operation(rebuilt) : rebuilt;
   }
 
   std::map<Fingerprint, Expr> exprs_;
@@ -92,6 +99,20 @@ Rewriter substituting(const Indices& axes) {
     return axes.at(atom.axis);
   };
   return rewriter;
+}
+
+Expr without_idle_clamps(const Expr& expr, const Expr& condition, const Expr& known_test) {
+  ensure(condition->op == Op::InRange, "only a range test can be assumed");
+  Rewriter rewriter;
+  rewriter.known_test = known_test;
+  rewriter.replace_atom = [&](const Atom& atom) -> std::optional<Index> {
+    if (atom.kind != Kind::Clamp) return std::nullopt;
+    const Index shift = atom.inner - condition->index;
+    const bool is_idle =
+        shift.is_constant() && shift.constant() >= 0 && is_at_most(condition->extent + shift.constant(), atom.size);
+    return is_idle ? std::optional(rewriter(atom.inner)) : std::nullopt;
+  };
+  return rewriter(expr);
 }
 
 }  // namespace
@@ -132,17 +153,21 @@ Expr replace_operations(const Expr& expr, const std::function<Expr(const Expr& o
   return rewriter(expr);
 }
 
-Expr assuming(const Expr& expr, const Expr& condition) {
-  ensure(condition->op == Op::InRange, "only a range test can be assumed");
+Expr replace_sizes(const Expr& expr, const ReplaceSize& replace) {
   Rewriter rewriter;
-  rewriter.replace_atom = [&](const Atom& atom) -> std::optional<Index> {
-    if (atom.kind != Kind::Clamp) return std::nullopt;
-    const Index shift = atom.inner - condition->index;
-    const Interval range{shift.constant(), shift.constant() + condition->extent - 1};
-    if (!shift.is_constant() || !range.within(atom.size)) return std::nullopt;
-    return rewriter(atom.inner);
-  };
-  return rewriter(expr);
+  rewriter.replace_size = replace;
+  return expr->uses_sizes ? rewriter(expr) : expr;
 }
+
+void for_each_atom(const Index& index, const std::function<void(const Atom&)>& visit) {
+  for (const Term& term : index.terms()) {
+    visit(*term.atom);
+    for_each_atom(term.atom->inner, visit);
+  }
+}
+
+Expr assuming(const Expr& expr, const Expr& condition) { return without_idle_clamps(expr, condition, {}); }
+
+Expr taking_as_true(const Expr& expr, const Expr& condition) { return without_idle_clamps(expr, condition, condition); }
 
 }  // namespace camber::ir

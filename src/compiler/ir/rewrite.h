@@ -27,7 +27,16 @@ Expr replace_reads(const Expr& expr, const std::function<Expr(const Expr& read)>
 // The same for each operation from Neg on, once its arguments have been rewritten.
 Expr replace_operations(const Expr& expr, const std::function<Expr(const Expr& operation)>& replace);
 
+// The same for each size that is not a constant.
+using ReplaceSize = std::function<Size(const Size&)>;
+Expr replace_sizes(const Expr& expr, const ReplaceSize& replace);
+
+void for_each_atom(const Index& index, const std::function<void(const Atom&)>& visit);
+
 // Drops the clamps that cannot act where `condition`, an InRange, holds. The result is in bounds only there.
 Expr assuming(const Expr& expr, const Expr& condition);
+
+// Also drops the test itself.
+Expr taking_as_true(const Expr& expr, const Expr& condition);
 
 }  // namespace camber::ir

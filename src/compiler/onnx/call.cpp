@@ -4,6 +4,7 @@
 #include <deque>
 
 #include "compiler/onnx/context.h"
+#include "compiler/onnx/limits.h"
 #include "compiler/onnx/lowering.h"
 
 namespace camber::onnx {
@@ -11,7 +12,12 @@ namespace camber::onnx {
 using Kind = Attribute::Kind;
 
 Call::Call(const Node& node, int64_t opset, Scope& scope)
-    : node_(node), opset_(opset), scope_(scope), inputs_used_(node.inputs.size()) {}
+    : node_(node),
+      opset_(opset),
+      scope_(scope),
+      inputs_used_(node.inputs.size()),
+      first_check_(translation().index_checks.size()),
+      first_demand_(graph().demands.made.size()) {}
 
 ir::Value Call::input(size_t i) {
   const ir::Value value = any_input(i);
@@ -46,23 +52,61 @@ int64_t Call::known_integer(size_t i) {
   return values.front();
 }
 
-void Call::require_static(const ir::Value& value) const {
-  if (translation().bounds().of(value)) reject_bounded_use();
+ir::Sizes Call::sizes_input(size_t i) {
+  const ir::Value value = input(i);
+  if (known(value) || !is_integer(value.dtype())) return known_input(i).to_integers();
+  if (value.size() > kMaxRunTimeSizes) known_input(i);
+  ir::Sizes sizes;
+  for (int64_t number = 0; number < value.size(); ++number)
+    sizes.push_back(size_of(ir::load(value.id, value.dtype(), number), in_quotes(node_.inputs[i])));
+  return sizes;
 }
 
-ir::Value Call::checked(const ir::Value& indices, const ir::Interval& allowed, std::string_view noun) {
+ir::Size Call::size_of(const ir::Expr& value, const std::string& what) const {
+  if (const std::optional<ir::Size> size = translation().shape_values().size_of(value)) return *size;
+  return translation()
+      .require_known(filled(graph(), {}, cast(value, DType::I64)), what + ", which has no bound,")
+      .to_integers()[0];
+}
+
+std::string Call::description() const { return describe(node_, scope_.opset_of(node_.domain)); }
+
+ir::Value Call::checked(const ir::Value& indices, const Allowed& allowed, std::string_view noun) {
   if (!is_integer(indices.dtype())) reject("{} must be an integer, not {}", noun, name_of(indices.dtype()));
   const ir::Value wide = cast(indices, DType::I64);
-  const std::string demand = formatted("{} must be from {} to {}", noun, allowed.min, allowed.max);
+  const auto& [least, most] = allowed;
+  const bool is_fixed = least.is_constant() && most.is_constant();
+  const std::string demand = is_fixed ? formatted("{} must be from {} to {}", noun, least, most)
+                                      : formatted("{} must suit the size of its axis", noun);
   if (const std::optional<Tensor> tensor = known(indices)) {
     const Integers values = tensor->to_integers();
-    const auto bad = std::ranges::find_if(values, [&](int64_t i) { return i < allowed.min || i > allowed.max; });
+    const auto bad = std::ranges::find_if(
+        values, [&](int64_t i) { return i < allowed.least.bound() || i > allowed.most.range().min; });
     if (bad == values.end()) return wide;
-    if (translation().branches.empty()) reject("{}, not {}", demand, *bad);
+    if (is_fixed && graph().open_loop == ir::kNoLoop) reject("{}, not {}", demand, *bad);
   }
-  index_checks_.push_back({wide, allowed, formatted("{}: {}", describe(node_, scope_.opset_of(node_.domain)), demand),
-                           translation().bounds().of(wide), translation().branches});
+  add_check(index_outside(wide, least, most), demand);
   return wide;
+}
+
+void Call::add_check(const ir::Value& fault, std::string_view demand) {
+  translation().index_checks.push_back({fault, formatted("{}: {}", description(), demand)});
+}
+
+void Call::check_demands() {
+  std::vector<ir::Demand>& made = graph().demands.made;
+  for (ir::Demand& demand : std::span(made).subspan(first_demand_)) {
+    if (demand.precedes_launches) {
+      demand.what = formatted("{}: {}", description(), demand.what);
+      translation().size_checks.push_back(demand);
+    } else {
+      const ir::Expr is_met = apply(ir::Op::Equal, {ir::position(demand.violation), ir::literal(DType::I64, 0)});
+      const bool blames_first = !demand.shown[0].is_constant();
+      add_check(fault_where(graph(), apply(ir::Op::Not, {is_met}), ir::position(demand.shown[blames_first ? 0 : 1])),
+                formatted("{}, so the {} must be another", demand.what, blames_first ? "first" : "second"));
+    }
+  }
+  made.resize(first_demand_);
 }
 
 bool Call::has(std::string_view name) const {
@@ -153,13 +197,12 @@ ir::Value Call::delegate(std::string_view op_type, int64_t opset, const std::vec
   return scope.find("result");
 }
 
-// A subgraph's own nodes answer for what they do with one.
-bool Call::reads_bounded_value() {
-  if (std::ranges::count(node_.attributes, Kind::Graph, &Attribute::kind) != 0) return false;
-  for (size_t i = 0; i < node_.inputs.size(); ++i) {
-    if (has_input(i) && translation().bounds().of(any_input(i))) return true;
-  }
-  return false;
+// The constant part of a shape is as good as any other constant.
+ir::Value Call::simplest(const ir::Value& result) const {
+  Translation& all = translation();
+  if (graph().sizes.empty() || all.is_knowable(result.id) || !all.is_plain(result)) return result;
+  std::optional<Tensor> value = all.shape_values().constant_value(result);
+  return value ? ir::constant(graph(), *std::move(value)) : result;
 }
 
 void Call::finish(const Results& results) {
@@ -171,17 +214,19 @@ void Call::finish(const Results& results) {
   for (size_t i = 0; i < node_.inputs.size(); ++i) {
     if (has_input(i) && !inputs_used_[i]) reject("input {}, {}, is not supported", i, in_quotes(node_.inputs[i]));
   }
-  translation().bounds().propagate();
-  const bool must_be_bounded = reads_bounded_value();
+  check_demands();
+  std::vector<ir::NodeId> given;
   for (size_t i = 0; i < node_.outputs.size(); ++i) {
     if (node_.outputs[i].empty()) continue;
     if (i >= results.values.size() || results.values[i].graph == nullptr)
       reject("output {}, {}, is not supported", i, in_quotes(node_.outputs[i]));
-    if (must_be_bounded && !translation().bounds().of(results.values[i])) reject_bounded_use();
-    scope_.define(node_.outputs[i], results.values[i]);
-    for (IndexCheck& check : index_checks_) check.results.push_back(results.values[i].id);
+    const ir::Value result = simplest(results.values[i]);
+    scope_.define(node_.outputs[i], result);
+    given.push_back(result.id);
   }
-  std::ranges::move(index_checks_, std::back_inserter(translation().index_checks));
+  for (IndexCheck& check : std::span(translation().index_checks).subspan(first_check_)) {
+    if (check.results.empty()) check.results = given;
+  }
 }
 
 }  // namespace camber::onnx

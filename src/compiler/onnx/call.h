@@ -45,12 +45,21 @@ class Call {
   int64_t known_integer(size_t i);
   std::optional<Tensor> known(const ir::Value& value) const { return translation().known(value); }
 
-  // Refuses a value of bounded length, where the operator depends on that length without reading along it.
-  void require_static(const ir::Value& value) const;
+  // An input that may follow from run-time sizes or from the data, so long as it has a bound.
+  ir::Sizes sizes_input(size_t i);
+  ir::Size size_of(const ir::Expr& value, const std::string& what) const;
 
   // Demands that integers lie in a range, and gives them as int64. Known ones are refused now, unless their branch may
   // never run, and the others fail a step. `noun` is what the error calls one of them.
-  ir::Value checked(const ir::Value& indices, const ir::Interval& allowed, std::string_view noun = "an index");
+  struct Allowed {
+    ir::Size least;
+    ir::Size most;
+  };
+  ir::Value checked(const ir::Value& indices, const Allowed& allowed, std::string_view noun = "an index");
+  void add_check(const ir::Value& fault, std::string_view demand);
+
+  // Turns what the node has so far demanded of sizes into checks.
+  void check_demands();
 
   // Attributes. One without a fallback is required.
   bool has(std::string_view name) const;
@@ -82,14 +91,16 @@ class Call {
 
  private:
   const Attribute* find(std::string_view name, Attribute::Kind kind, bool required);
-  bool reads_bounded_value();
+  std::string description() const;
+  ir::Value simplest(const ir::Value& result) const;
 
   const Node& node_;
   int64_t opset_;
   Scope& scope_;
   std::vector<bool> inputs_used_;
   std::vector<std::string_view> attributes_used_;
-  std::vector<IndexCheck> index_checks_;
+  size_t first_check_;  // those before these two belong to other nodes
+  size_t first_demand_;
 };
 
 }  // namespace camber::onnx

@@ -2,6 +2,7 @@
 
 #include <openssl/sha.h>
 
+#include <algorithm>
 #include <array>
 #include <set>
 
@@ -33,13 +34,15 @@ class Importer {
     if (file_.outputs.empty()) reject("the graph has no outputs");
     model_.metadata = file_.metadata;
     model_.sources = {{file_name, sha256_of(file_.bytes), file_.metadata}};
-    define_inputs(file_, options_, note_, scope_);
+    model_.free_sizes = define_inputs(file_, options_, note_, scope_);
     for (const Node* node : in_dependency_order(file_.nodes)) {
       lower_node(*node, scope_);
       record(*node);
     }
     add_outputs();
-    const Shape& sliced = model_.graph[model_.graph.outputs.front().node].shape;
+    unify_sizes(model_.graph);
+    add_report();
+    const Shape sliced = model_.graph[model_.graph.outputs.front().node].shape.bounds();
     model_.output_slices = output_slices_of(file_.metadata, sliced.empty() ? 1 : sliced.back());
     return std::move(model_);
   }
@@ -51,7 +54,7 @@ class Importer {
       if (name.empty()) continue;
       const ir::Value value = scope_.find(name);
       if (translation_.is_container(value)) continue;
-      if (!translation_.bounds().of(value)) entry.values.push_back({std::string(name), value.id, value.dtype()});
+      if (value.shape().is_constant()) entry.values.push_back({std::string(name), value.id, value.dtype()});
     }
     model_.sources.front().node_fingerprints.push_back(fingerprint_of(node).low);
   }
@@ -70,7 +73,6 @@ class Importer {
 
   void add_outputs() {
     std::set<std::string_view> listed;
-    std::vector<std::optional<Bound>> bounds;
     std::vector<ir::Port>& ports = model_.graph.outputs;
     for (const ValueInfo& output : file_.outputs) {
       if (!listed.insert(output.name).second) continue;
@@ -80,24 +82,32 @@ class Importer {
         if (translation_.is_container(value) || output.dtype == "sequence") {
           reject("a sequence or an empty optional is not supported as an output");
         }
-        check_shape(output, value, bounds.emplace_back(translation_.bounds().of(value)));
+        check_shape(output, value);
         ports.push_back({output.name, value.id, declared_type(output, value)});
       });
     }
+  }
+
+  void add_report() {
+    ir::Graph& graph = model_.graph;
     std::vector<ir::Value> report;
-    for (size_t i = 0; i < ports.size(); ++i) {
-      const std::optional<Bound>& bound = bounds[i];
-      if (!bound) continue;
-      ports[i].node = compacted({&model_.graph, ports[i].node}, *bound).id;
-      ports[i].bounded_axis = bound->axis;
-      report.push_back(reshape(bound->length, {1}));
+    for (const ir::Port& port : graph.outputs) {
+      for (const ir::Size& size : graph[port.node].shape) {
+        if (is_free(graph, size) || std::ranges::count(model_.reported_sizes, size) > 0) continue;
+        model_.reported_sizes.push_back(size);
+        report.push_back(filled(graph, {1}, ir::position(size)));
+      }
     }
-    keep_needed(translation_.index_checks, model_.graph);
+    keep_needed(translation_.index_checks, graph);
     for (const IndexCheck& check : translation_.index_checks) {
-      report.push_back(bad_index(check));
+      report.push_back(check.fault);
       model_.index_checks.push_back(check.demand);
     }
-    if (!report.empty()) ports.push_back({kReportPort, concat(report, 0).id, DType::I64});
+    if (!report.empty()) graph.outputs.push_back({kReportPort, concat(report, 0).id, DType::I64});
+    std::set<Fingerprint> violations;
+    for (const ir::Demand& check : translation_.size_checks) {
+      if (violations.insert(check.violation.fingerprint()).second) model_.size_checks.push_back(check);
+    }
   }
 
   static DType declared_type(const ValueInfo& output, const ir::Value& value) {
@@ -108,9 +118,7 @@ class Importer {
     return declared;
   }
 
-  void check_shape(ValueInfo output, const ir::Value& value, const std::optional<Bound>& bound) const {
-    if (!output.shape) return;
-    if (bound && bound->axis < std::ssize(*output.shape)) (*output.shape)[bound->axis].size.reset();
+  void check_shape(const ValueInfo& output, const ir::Value& value) const {
     if (fits(value.shape(), output)) return;
     // Exporters leave shapes as they were traced, or infer them by other rules than the operators'.
     note_(formatted("output {} is declared as {}, but the graph computes {}", in_quotes(output.name),

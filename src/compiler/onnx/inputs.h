@@ -1,4 +1,4 @@
-// Giving each of a model's inputs a static shape, or the value that the user bound to it.
+// Giving each of a model's inputs its shape, or the value that the user bound to it.
 #pragma once
 
 #include "compiler/model.h"
@@ -6,9 +6,10 @@
 
 namespace camber::onnx {
 
-void define_inputs(const File& file, const ModelOptions& options, const NoteSink& note, Scope& scope);
+// Gives the free sizes.
+std::vector<ir::Size> define_inputs(const File& file, const ModelOptions& options, const NoteSink& note, Scope& scope);
 
-// Whether `shape` has the declared rank and fixed sizes.
-bool fits(const Shape& shape, const DeclaredTensor& declared);
+// Whether `shape` has the declared rank, and can have the declared fixed sizes.
+bool fits(const ir::Sizes& shape, const DeclaredTensor& declared);
 
 }  // namespace camber::onnx

@@ -1,7 +1,7 @@
 // How large a model may be. Each limit is far above real models, and keeps a damaged file from using up the machine.
 #pragma once
 
-#include "base/shape.h"
+#include "compiler/ir/size.h"
 
 namespace camber::onnx {
 
@@ -14,16 +14,20 @@ inline constexpr int64_t kMaxUnrolledNodes = 50'000;
 inline constexpr int kMaxNesting = 32;  // of subgraphs and functions
 inline constexpr size_t kMaxRank = 16;
 inline constexpr size_t kMaxTensorBytes = size_t{8} << 30;
+inline constexpr size_t kMaxBoundBytes = size_t{256} << 30;  // at the bounds of run-time sizes
+inline constexpr int64_t kMaxRunTimeSizes = 4096;            // in one input of a node
+inline constexpr int kMaxLoopAttempts = 1000;
+inline constexpr int64_t kMaxTrips = 65536;
 inline constexpr int64_t kMaxWindowValue = int64_t{1} << 24;    // a kernel size, stride, dilation or padding
 inline constexpr int64_t kMaxKnownElements = int64_t{1} << 22;  // in a value that the importer itself works out
 
-inline void check_size(DType dtype, const Shape& shape) {
+inline void check_size(DType dtype, const ir::Sizes& shape) {
   // An empty tensor's other extents count too, since its strides are products of them.
-  Shape extents = shape;
+  Shape extents = shape.bounds();
   std::erase(extents, 0);
-  if (byte_size(dtype, extents) > kMaxTensorBytes) {
-    reject("a {} tensor of shape {} is over the limit of {} GiB", name_of(dtype), to_string(shape),
-           kMaxTensorBytes >> 30);
+  const size_t limit = shape.is_constant() ? kMaxTensorBytes : kMaxBoundBytes;
+  if (byte_size(dtype, extents) > limit) {
+    reject("a {} tensor of shape {} is over the limit of {} GiB", name_of(dtype), to_string(shape), limit >> 30);
   }
 }
 

@@ -3,7 +3,8 @@
 #include <algorithm>
 #include <set>
 
-#include "compiler/ir/interpreter.h"
+#include "compiler/ir/evaluate.h"
+#include "compiler/model.h"
 #include "compiler/onnx/limits.h"
 #include "compiler/onnx/narrow_weights.h"
 
@@ -22,7 +23,7 @@ std::set<ir::NodeId> ancestry(const ir::Graph& graph, ir::NodeId last, const std
     const ir::NodeId id = pending.back();
     pending.pop_back();
     if (settled(id) || !found.insert(id).second) continue;
-    std::ranges::copy(sources_of(graph[id]), std::back_inserter(pending));
+    std::ranges::copy(sources_of(graph, graph[id]), std::back_inserter(pending));
   }
   return found;
 }
@@ -60,7 +61,8 @@ bool Translation::is_knowable(ir::NodeId id) {
   while (std::ssize(knowable_) <= id) {
     const ir::Node& node = graph_.nodes[knowable_.size()];
     const auto knowable = [&](ir::NodeId source) -> bool { return knowable_[source]; };
-    knowable_.push_back(!node.is<ir::Input>() && is_small(node) && std::ranges::all_of(sources_of(node), knowable));
+    knowable_.push_back(!node.is<ir::Input>() && !belongs_to_loop(node) && !has_run_time_sizes(node) &&
+                        is_small(node) && std::ranges::all_of(sources_of(graph_, node), knowable));
   }
   return knowable_[id];
 }
@@ -76,14 +78,25 @@ std::optional<Tensor> Translation::known(const ir::Value& value) {
 Tensor Translation::require_known(const ir::Value& value, const std::string& what) {
   if (std::optional<Tensor> tensor = known(value)) return *std::move(tensor);
   std::vector<std::string> flags;
+  bool is_in_loop = false;
   for (const ir::NodeId id : ancestry(graph_, value.id, [&](ir::NodeId node) { return is_knowable(node); })) {
-    if (graph_[id].is<ir::Input>()) flags.push_back(formatted("--bind {}=VALUE", printable(graph_[id].origin)));
+    const ir::Node& node = graph_[id];
+    is_in_loop |= belongs_to_loop(node);
+    if (!node.is<ir::Input>()) continue;
+    flags.push_back(node.origin == kSizesPort ? "a --shape without ranges"
+                                              : formatted("--bind {}=VALUE", printable(node.origin)));
   }
+  if (flags.empty() && is_in_loop) reject("{} must be known at compile time, but a loop computes it", what);
   if (flags.empty()) {
     reject("{} must be known at compile time, but it takes a tensor over the limit of {} elements", what,
            kMaxKnownElements);
   }
   reject("{} must be known at compile time, but it depends on an input; fix that with {}", what, joined(flags, " "));
+}
+
+void Translation::count_attempt() {
+  if (++attempts_ > kMaxLoopAttempts)
+    reject("it has too many loops that fit neither being unrolled nor running as loops");
 }
 
 void Translation::count_unrolled(int64_t amount) {

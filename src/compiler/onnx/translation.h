@@ -1,7 +1,6 @@
 // The state of one import: the graph so far, and what is known about its values before any run.
 #pragma once
 
-#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -9,17 +8,19 @@
 
 #include "compiler/onnx/index_checks.h"
 #include "compiler/onnx/narrow_types.h"
+#include "compiler/onnx/shape_values.h"
 #include "compiler/onnx/tensors.h"
 
 namespace camber::onnx {
 
 class Translation {
  public:
-  Translation(const File& file, ir::Graph& graph) : file_(file), graph_(graph), tensors_(file), bounds_(graph) {}
+  Translation(const File& file, ir::Graph& graph)
+      : file_(file), graph_(graph), tensors_(file), shape_values_(graph, std::bind_front(&Translation::known, this)) {}
 
   const File& file() const { return file_; }
   ir::Graph& graph() const { return graph_; }
-  Bounds& bounds() { return bounds_; }
+  ShapeValues& shape_values() { return shape_values_; }
 
   // The value that a TensorProto holds. A loop or a function may ask many times, and gets the same node.
   ir::Value stored(std::string_view message);
@@ -27,6 +28,7 @@ class Translation {
 
   // The value's elements, unless it depends on an input or takes too large a tensor to work out.
   std::optional<Tensor> known(const ir::Value& value);
+  bool is_knowable(ir::NodeId id);
   // The same for a value that must be known. The refusal calls it `what`, and names the inputs to bind.
   Tensor require_known(const ir::Value& value, const std::string& what);
 
@@ -36,33 +38,36 @@ class Translation {
 
   bool is_container(const ir::Value& value) const { return containers.contains(value.id); }
 
+  // Its node says all that there is to know of it.
+  bool is_plain(const ir::Value& value) const { return !is_container(value) && narrow_type_of(value) == nullptr; }
+
   // Counts the steps and nodes that unrolling adds, and refuses too many.
   void count_unrolled(int64_t amount);
 
+  // Counts a way of lowering a loop that failed. Nested loops multiply them.
+  void count_attempt();
+
   int64_t nodes_lowered = 0;
   std::vector<IndexCheck> index_checks;
-  std::vector<Branch> branches;  // that are being lowered, outermost first
+  std::vector<ir::Demand> size_checks;  // that precede the launches
   // By their tokens, the tensors of each sequence, and nothing for each empty optional; see ops/sequences.h.
   std::unordered_map<ir::NodeId, std::optional<std::vector<ir::Value>>> containers;
   // Float32 nodes that hold the same whole numbers as integer ones, so that quantised layers need not convert.
   std::unordered_map<ir::NodeId, ir::Value> float_twins;
   // The positions that each mask selects, so that all its uses have one length.
   std::unordered_map<ir::NodeId, ir::Value> selections;
-  // Each length as cut to a count, so that values which are cut alike can be joined.
-  std::map<std::pair<ir::NodeId, int64_t>, ir::Value> truncated_lengths;
 
  private:
-  bool is_knowable(ir::NodeId id);
-
   const File& file_;
   ir::Graph& graph_;
   TensorReader tensors_;
-  Bounds bounds_;
+  ShapeValues shape_values_;
   std::unordered_map<const char*, std::pair<ir::Value, SharedBytes>> stored_;
   std::unordered_map<ir::NodeId, const NarrowType*> narrow_types_;
   std::vector<bool> knowable_;
   std::unordered_map<ir::NodeId, Tensor> known_;
   int64_t unrolled_ = 0;
+  int attempts_ = 0;
 };
 
 }  // namespace camber::onnx

@@ -4,7 +4,7 @@
 
 #include "compiler/ir/access.h"
 #include "compiler/ir/contractions.h"
-#include "compiler/ir/rewrite.h"
+#include "compiler/ir/loops.h"
 #include "compiler/passes/inlining.h"
 
 namespace camber::passes {
@@ -19,13 +19,13 @@ constexpr size_t kMaxFusedParts = 128;
 struct Use {
   NodeId user = -1;
   Expr* site = nullptr;  // the user's operand or result
-  Shape domain;
+  Sizes domain;
   Expr read;
 };
 
 class Users {
  public:
-  explicit Users(Graph& graph) : graph_(graph) {
+  explicit Users(Graph& graph) : graph_(graph), loops_(execution_of(graph).loops) {
     for (const std::vector<NodeId>& users : users_of(graph)) users_.emplace_back(users.begin(), users.end());
   }
 
@@ -33,7 +33,7 @@ class Users {
     if (users_[id].size() != 1 || users_[id].contains(kCaller)) return std::nullopt;
     const NodeId user = *users_[id].begin();
     std::vector<Use> uses;
-    const auto search = [&](Expr& site, const Shape& domain) {
+    const auto search = [&](Expr& site, const Sizes& domain) {
       for (const Expr& read : loads_of(site)) {
         if (read->source == id) uses.push_back({user, &site, domain, read});
       }
@@ -43,8 +43,11 @@ class Users {
     return uses.size() == 1 ? std::optional(uses[0]) : std::nullopt;
   }
 
+  // Otherwise the user would compute it again in every trip.
+  bool runs_with(NodeId id, NodeId user) const { return loops_[id] == loops_[user]; }
+
   void record_move(NodeId id, NodeId user) {
-    for (const NodeId source : sources_of(graph_[id])) {
+    for (const NodeId source : sources_of(graph_, graph_[id])) {
       users_[source].erase(id);
       users_[source].insert(user);
     }
@@ -52,6 +55,7 @@ class Users {
 
  private:
   Graph& graph_;
+  std::vector<int> loops_;
   std::vector<std::set<NodeId>> users_;
 };
 
@@ -64,7 +68,9 @@ void inline_maps(Graph& graph, bool (*is_worthwhile)(const Graph&, const Use&)) 
   for (NodeId id = graph.size() - 1; id >= 0; --id) {
     if (!graph[id].is<Map>()) continue;
     const std::optional<Use> use = users.sole_use(id);
-    if (!use || !is_worthwhile(graph, *use)) continue;
+    if (!use || !is_worthwhile(graph, *use) || !can_inline(graph[id], graph[use->user], use->domain) ||
+        !users.runs_with(id, use->user))
+      continue;
     const Expr fused = replace_source(*use->site, id, element_of(graph[id], use->read->index));
     if (parts_of(fused).size() > kMaxFusedParts || index_depth(fused) > kMaxIndexDepth) continue;
     *use->site = fused;
@@ -78,7 +84,8 @@ bool is_elementwise(const Graph& graph, const Use& use) {
 
 bool is_worthwhile_prologue(const Graph& graph, const Use& use) {
   // A group's channels are chosen at run time, too late to resolve a concatenation's tests.
-  return !is_grouped(graph[use.user]) && element_count(use.domain) <= element_count(graph[use.read->source].shape);
+  return !is_grouped(graph[use.user]) &&
+         use.domain.count().typical() <= graph[use.read->source].shape.count().typical();
 }
 
 }  // namespace
@@ -93,7 +100,7 @@ void fuse_epilogues(Graph& graph) {
   for (NodeId id = graph.size() - 1; id >= 0; --id) {
     if (graph[id].operands.empty()) continue;
     const std::optional<Use> use = users.sole_use(id);
-    if (!use || !is_elementwise(graph, *use)) continue;
+    if (!use || !is_elementwise(graph, *use) || !users.runs_with(id, use->user)) continue;
     Node fused = graph[id];
     Node& map = graph[use->user];
     fused.result = replace_source(element_of(map, dense_offset(fused.shape)), id, fused.result);

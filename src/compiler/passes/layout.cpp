@@ -27,13 +27,12 @@ std::vector<int> source_order(const Graph& graph, const Node& node) {
 Node permuted(Node node, const std::vector<int>& order) {
   const size_t old_rank = node.shape.size();
   Indices old_axes(old_rank);
-  Shape shape;
+  Sizes shape;
   for (const int axis : order) {
     old_axes[axis] = Index::axis(static_cast<int>(shape.size()), node.shape[axis]);
     shape.push_back(node.shape[axis]);
   }
   node.shape = shape;
-  node.length = {};
   node.result = substitute(node.result, old_axes);
   if (node.is<Reduce>()) {
     Operand& body = node.operands[0];
@@ -52,11 +51,13 @@ bool is_better_transposed(const Graph& graph, const Node& matmul) {
   constexpr int64_t kAmpleRows = 64;  // to pay for any packing, and a softmax after it then runs along its rows
   const auto is_constant = [&](const Operand& operand) { return loads_only_constants(graph, operand.value); };
   const int row_axis = static_cast<int>(matmul.shape.size()) - 2;
-  const int64_t rows = matmul.shape[row_axis];
-  if (is_constant(matmul.operands[1]) || (rows < kFewestColumns && matmul.shape.back() >= rows)) return false;
+  const int64_t rows = matmul.shape[row_axis].typical();
+  const int64_t columns = matmul.shape.back().typical();
+  if (is_constant(matmul.operands[1]) || (rows < kFewestColumns && columns >= rows)) return false;
   if (is_constant(matmul.operands[0])) return true;
-  const Index right = principal_load(graph, matmul.operands[1].value)->index;
-  return rows < std::min(matmul.shape.back(), kAmpleRows) && pace(right, row_axis) < pace(right, row_axis + 1);
+  const Expr right = principal_load(graph, matmul.operands[1].value);
+  return right && rows < std::min(columns, kAmpleRows) &&
+         pace(right->index, row_axis) < pace(right->index, row_axis + 1);
 }
 
 Operand transposed(Operand operand) {
@@ -82,7 +83,6 @@ void transpose_matmul(Graph& graph, NodeId id) {
   const Operand result = transposed({matmul.shape, matmul.result});
   matmul.operands = {transposed(matmul.operands[1]), transposed(matmul.operands[0])};
   matmul.shape = result.domain;
-  matmul.length = {};
   matmul.result = result.value;
   store_as(graph, id, std::move(matmul), position);
 }

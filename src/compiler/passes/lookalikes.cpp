@@ -25,11 +25,10 @@ Fingerprint outline_of(const Graph& graph, Lookalike& lookalike) {
   const Node outline = replace_loads(graph[lookalike.id], [&](const Expr& read) {
     lookalike.starts.push_back(read->index.constant());
     const Node& source = graph[read->source];
-    fingerprint = fingerprint.with(source.is<Constant>() ? -1 : element_count(source.shape));
+    fingerprint = fingerprint.with(source.is<Constant>() ? -1 : source.shape.count().bound());
     return load(static_cast<NodeId>(lookalike.starts.size()), read->dtype, read->index - read->index.constant());
   });
   fingerprint = fingerprint.with(outline.result->fingerprint).with(static_cast<int64_t>(outline.primitive.index()));
-  if (outline.length) fingerprint = fingerprint.with(outline.length->fingerprint);
   for (const int64_t extent : outline.shape) fingerprint = fingerprint.with(extent);
   for (const Operand& operand : outline.operands) {
     fingerprint = fingerprint.with(operand.value->fingerprint);
@@ -80,7 +79,7 @@ void unify(Graph& graph, const std::vector<Lookalike>& crowd) {
 void unify_lookalikes(Graph& graph) {
   std::map<Fingerprint, std::vector<Lookalike>> crowds;
   for (NodeId id = 0; id < graph.size(); ++id) {
-    if (!graph[id].result) continue;
+    if (!graph[id].result || belongs_to_loop(graph[id]) || has_run_time_sizes(graph[id])) continue;
     Lookalike lookalike{id};
     const Fingerprint outline = outline_of(graph, lookalike);
     crowds[outline].push_back(std::move(lookalike));

@@ -14,7 +14,7 @@ namespace {
 
 using namespace ir;
 
-Expr materialised(Graph& graph, const Shape& domain, const Expr& value, const std::string& origin) {
+Expr materialised(Graph& graph, const Sizes& domain, const Expr& value, const std::string& origin) {
   const NodeId id =
       graph.add({.primitive = Map{}, .dtype = value->dtype, .shape = domain, .result = value, .origin = origin});
   return load(id, value->dtype, dense_offset(domain));
@@ -33,14 +33,14 @@ int cost_of(const Expr& value) {
 
 bool is_strided(const Operand& operand) {
   const int last = static_cast<int>(operand.domain.size()) - 1;
-  return operand.domain.back() >= 8 &&
+  return operand.domain.back().typical() >= 8 &&
          std::ranges::any_of(loads_of(operand.value), [&](const Expr& read) { return pace(read->index, last) > 1; });
 }
 
 // Rebuilds an expression from its leaves up, and stores each argument that would bring too many sources together.
 class SourceLimiter {
  public:
-  SourceLimiter(Graph& graph, Shape domain, std::string origin)
+  SourceLimiter(Graph& graph, Sizes domain, std::string origin)
       : graph_(graph), domain_(std::move(domain)), origin_(std::move(origin)) {}
 
   Expr operator()(const Expr& expr) {
@@ -52,9 +52,7 @@ class SourceLimiter {
       const bool is_stored = sources_in(limited) > kEach && !uses_accumulator(limited);
       arguments.push_back(is_stored ? materialised(graph_, domain_, limited, origin_) : limited);
     }
-    if (expr->op == Op::Select) return done_[expr->fingerprint] = select(arguments[0], arguments[1], arguments[2]);
-    return done_[expr->fingerprint] =
-               expr->op == Op::Cast ? cast(arguments[0], expr->dtype) : apply(expr->op, arguments);
+    return done_[expr->fingerprint] = with_arguments(expr, std::move(arguments));
   }
 
  private:
@@ -72,7 +70,7 @@ class SourceLimiter {
   }
 
   Graph& graph_;
-  Shape domain_;
+  Sizes domain_;
   std::string origin_;
   std::map<Fingerprint, Expr> done_;
 };
@@ -83,7 +81,7 @@ void materialise_operands(Graph& graph) {
   constexpr int kCheap = 2;
   for (NodeId id = 0, count = graph.size(); id < count; ++id) {
     Node& node = graph[id];
-    if (!is_contraction(node) || sizes_of(node).has_few_rows()) continue;
+    if (!is_contraction(node) || has_few_rows(node)) continue;
     for (Operand& operand : std::span(node.operands).subspan(large_attention_ending_at(graph, node) ? 1 : 0)) {
       const bool is_left = &operand == &node.operands.front();
       if (cost_of(operand.value) > kCheap || (is_left && is_strided(operand))) {
@@ -96,9 +94,10 @@ void materialise_operands(Graph& graph) {
 void split_in_place_epilogues(Graph& graph) {
   for (NodeId id = 0, count = graph.size(); id < count; ++id) {
     Node& node = graph[id];
-    if (!(node.is<Scatter>() || node.is<Suppress>()) || node.result->op == Op::Accumulator) continue;
+    if (!(node.is<Scatter>() || node.is<Suppress>() || node.is<Filter>()) || node.result->op == Op::Accumulator)
+      continue;
     Node plain = node;
-    plain.dtype = node.operands[0].value->dtype;
+    plain.dtype = node.is<Filter>() ? DType::I64 : node.operands[0].value->dtype;
     plain.result = accumulator(plain.dtype);
     const Expr stored = load(graph.add(plain), plain.dtype, dense_offset(node.shape));
     node.result = replace_reads(node.result, [&](const Expr& read) { return read->op == Op::Load ? read : stored; });
@@ -110,11 +109,11 @@ void split_in_place_epilogues(Graph& graph) {
 void limit_sources(Graph& graph) {
   for (NodeId id = 0, count = graph.size(); id < count; ++id) {
     Node& node = graph[id];
-    if (sources_of(node).size() < kMaxKernelTensors) continue;
+    if (sources_of(graph, node).size() < kMaxKernelTensors) continue;
     for (Operand& operand : node.operands)
       operand.value = SourceLimiter(graph, operand.domain, node.origin)(operand.value);
     node.result = SourceLimiter(graph, node.shape, node.origin)(node.result);
-    if (sources_of(node).size() >= kMaxKernelTensors) {
+    if (sources_of(graph, node).size() >= kMaxKernelTensors) {
       reject("{} reads more than the {} tensors that a GPU kernel can", in_quotes(node.origin), kMaxKernelTensors - 1);
     }
   }

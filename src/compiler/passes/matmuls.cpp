@@ -11,8 +11,8 @@ bool is_pointwise(const Node& node) {
   if (!node.is<Convolution>()) return false;
   const auto& convolution = node.as<Convolution>();
   for (const int axis : {0, 1}) {
-    const int64_t last_read = (node.shape[1 + axis] - 1) * convolution.strides[axis];
-    const bool padded = convolution.padding[axis] > 0 || last_read >= node.operands[0].domain[1 + axis];
+    const Size last_read = (node.shape[1 + axis] - 1) * convolution.strides[axis];
+    const bool padded = convolution.padding[axis] > 0 || !is_at_most(last_read + 1, node.operands[0].domain[1 + axis]);
     if (padded || node.operands[1].domain[2 + axis] > 1) return false;
   }
   return convolution.groups == 1;
@@ -21,9 +21,9 @@ bool is_pointwise(const Node& node) {
 // Gives a matmul for each image row, which merge_batch then joins.
 void convolution_to_matmul(Node& node) {
   const auto strides = node.as<Convolution>().strides;
-  const int64_t depth = node.operands[0].domain[3];
-  const Shape left = {node.shape[0], node.shape[1], node.shape[2], depth};
-  const Shape right = {node.shape[0], node.shape[1], depth, node.shape[3]};
+  const Size depth = node.operands[0].domain[3];
+  const Sizes left = {node.shape[0], node.shape[1], node.shape[2], depth};
+  const Sizes right = {node.shape[0], node.shape[1], depth, node.shape[3]};
   const Indices a = axes_of(left);
   const Indices b = axes_of(right);
   node.operands = {{left, substitute(node.operands[0].value, {a[0], a[1] * strides[0], a[2] * strides[1], a[3]})},
@@ -32,9 +32,9 @@ void convolution_to_matmul(Node& node) {
 }
 
 // The same tensor as a matrix, its last axis giving the columns.
-Operand as_matrix(const Shape& domain, const Expr& value) {
-  const Shape leading(domain.begin(), domain.end() - 1);
-  const Shape matrix = {element_count(leading), domain.back()};
+Operand as_matrix(const Sizes& domain, const Expr& value) {
+  const Sizes leading(domain.begin(), domain.end() - 1);
+  const Sizes matrix = {leading.count(), domain.back()};
   Indices position = unflatten(Index::axis(0, matrix[0]), leading);
   position.push_back(Index::axis(1, matrix[1]));
   return {matrix, substitute(value, position)};
@@ -45,7 +45,7 @@ void merge_batch(Node& node) {
   Operand& right = node.operands[1];
   if ((right.value->axes & ((AxisSet{1} << batch_rank) - 1)) != 0) return;
 
-  const Shape matrix(right.domain.end() - 2, right.domain.end());
+  const Sizes matrix(right.domain.end() - 2, right.domain.end());
   Indices position(batch_rank);
   for (const Index& axis : axes_of(matrix)) position.push_back(axis);
   right = {matrix, substitute(right.value, position)};

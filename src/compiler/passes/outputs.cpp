@@ -12,7 +12,7 @@ void give_outputs_storage(Graph& graph) {
   std::set<NodeId> taken;
   for (Port& port : graph.outputs) {
     const Node& node = graph[port.node];
-    if (element_count(node.shape) == 0) continue;
+    if (node.shape.count() == 0) continue;
     if (node.is<Map>() && reads_in_order(graph, node.result, node.shape)) port.node = node.result->source;
     if (!graph[port.node].result || !taken.insert(port.node).second) {
       port.node = graph.add({.primitive = Map{},

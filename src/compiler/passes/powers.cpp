@@ -12,8 +12,8 @@ using namespace ir;
 
 void store_powers_of(Graph& graph, NodeId id, NodeId source, const std::vector<NodeId>& users) {
   const Node pairs = graph[id];
-  const int64_t length = element_count(graph[source].shape) / (element_count(pairs.shape) / 2);
-  const Shape rows = {element_count(pairs.shape) / 2, length};
+  const Size length = pairs.operands[0].domain.from(std::ssize(pairs.shape)).count();
+  const Sizes rows = {pairs.shape.count() / 2, length};
   const auto term = [&](const Indices& at) { return load(source, DType::F32, flatten(at, rows)); };
   const Value tops = reduce(graph, Reduce::Kind::Max, {rows[0]}, {length}, DType::F32,
                             [&](const Indices& row, const Indices& inner) { return term({row[0], inner[0]}); });

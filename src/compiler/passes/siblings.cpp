@@ -6,7 +6,7 @@
 
 #include "compiler/ir/access.h"
 #include "compiler/ir/contractions.h"
-#include "compiler/ir/interpreter.h"
+#include "compiler/ir/evaluate.h"
 #include "compiler/ir/rewrite.h"
 #include "compiler/passes/inlining.h"
 
@@ -92,9 +92,7 @@ class EpilogueMerger {
       for (Part& part : inner) part.value = Expr(part.value->arguments[number]);
       arguments.push_back(merged(inner));
     }
-    if (first->op == Op::Cast) return cast(arguments[0], first->dtype);
-    if (first->op == Op::Select) return select(arguments[0], arguments[1], arguments[2]);
-    return apply(first->op, std::move(arguments));
+    return with_arguments(first, std::move(arguments));
   }
 
   Expr either(Parts these, const Parts& those) {
@@ -111,7 +109,7 @@ class EpilogueMerger {
 };
 
 bool is_narrow_layer(const Graph& graph, const Node& node, int64_t width) {
-  if (!is_contraction(node) || node.length) return false;
+  if (!is_contraction(node) || has_run_time_sizes(node)) return false;
   if (node.shape.back() >= width || element_count(node.shape) < kFewestRows * node.shape.back()) return false;
   const bool finishes_by_column = (node.result->axes & ~(AxisSet{1} << column_axis(node))) == 0;
   return node.dtype == DType::F32 && finishes_by_column && loads_only_constants(graph, node.result) &&
@@ -141,8 +139,8 @@ std::optional<Kinship> depthwise_kinship(const Node& node) {
 
   Fingerprint family = (pixel - pixel.constant()).fingerprint().with(read->source).with(input[0]);
   for (const int axis : {0, 1}) {
-    for (const int64_t size : {input[1 + axis], node.shape[1 + axis], node.operands[1].domain[2 + axis],
-                               convolution.strides[axis], convolution.dilations[axis], convolution.padding[axis]})
+    for (const int64_t size : Shape{input[1 + axis], node.shape[1 + axis], node.operands[1].domain[2 + axis],
+                                    convolution.strides[axis], convolution.dilations[axis], convolution.padding[axis]})
       family = family.with(size);
   }
   return Kinship{family, pixel.constant()};
@@ -220,8 +218,9 @@ void merge_siblings(Graph& graph, int64_t width) {
     }
     if (views.empty()) continue;
     for (Node& node : graph.nodes) {
+      const bool is_update = node.is<Update>();
       node = replace_loads(std::move(node), [&](const Expr& read) {
-        return views.contains(read->source) ? element_of(graph[read->source], read->index) : read;
+        return views.contains(read->source) && !is_update ? element_of(graph[read->source], read->index) : read;
       });
     }
   }

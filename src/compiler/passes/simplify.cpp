@@ -4,7 +4,7 @@
 #include <cstring>
 
 #include "compiler/ir/access.h"
-#include "compiler/ir/interpreter.h"
+#include "compiler/ir/evaluate.h"
 #include "compiler/passes/inlining.h"
 
 namespace camber::passes {
@@ -18,37 +18,28 @@ bool all_elements_equal(const Tensor& data) {
   return bytes.size() > 0 && std::memcmp(bytes.data(), bytes.data() + width, bytes.size() - width) == 0;
 }
 
-Expr literal_at(const Tensor& data, int64_t offset) {
-  return with_storage_type(data.dtype(), [&]<class T>(T) {
-    const T element = data.stored_at<T>(offset);
-    if constexpr (std::is_integral_v<T>) {
-      return integer_literal(data.dtype(), static_cast<int64_t>(element));
-    } else {
-      return literal(widened(data.dtype()), static_cast<double>(element));
-    }
-  });
-}
-
 Expr as_literal_if_known(const Graph& graph, const Expr& read) {
   const Node& source = graph[read->source];
   if (!source.is<Constant>()) return read;
   const Tensor& data = source.as<Constant>().data;
+  if (data.size() == 0) return literal(read->dtype, 0);
   if (read->index.is_constant()) return literal_at(data, read->index.constant());
   return all_elements_equal(data) ? literal_at(data, 0) : read;
 }
 
 bool depends_on_constants_alone(const Graph& graph, const Node& node) {
-  return std::ranges::all_of(sources_of(node), [&](NodeId source) { return is_foldable(graph[source]); });
+  return std::ranges::all_of(sources_of(graph, node), [&](NodeId source) { return is_foldable(graph[source]); });
 }
 
 }  // namespace
 
 void simplify(Graph& graph) {
   for (Node& node : graph.nodes) {
-    if (node.is<Input>() || node.is<Constant>()) continue;
+    if (!node.result) continue;
     node = replace_loads(with_views_inlined(graph, std::move(node)),
                          [&](const Expr& read) { return as_literal_if_known(graph, read); });
-    if (is_view(node) || !depends_on_constants_alone(graph, node)) continue;
+    if (is_view(node) || belongs_to_loop(node) || has_run_time_sizes(node) || !depends_on_constants_alone(graph, node))
+      continue;
     Tensor data = evaluate(node, [&](NodeId source) -> const Tensor& { return graph[source].as<Constant>().data; });
     node = {.primitive = Constant{std::move(data)}, .dtype = node.dtype, .shape = node.shape, .origin = node.origin};
   }

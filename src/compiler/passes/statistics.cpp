@@ -28,9 +28,10 @@ bool reduces_by(const Node& node, Kind kind) {
          node.operands[0].value->dtype == DType::F32;
 }
 
-int64_t term_count(const Node& node) { return element_count(node.operands[0].domain) / element_count(node.shape); }
+Size term_count(const Node& node) { return node.operands[0].domain.from(std::ssize(node.shape)).count(); }
 
-bool is_mean_of_sum(const Expr& value, int64_t count) {
+bool is_mean_of_sum(const Expr& value, const Size& count) {
+  if (!count.is_constant()) return false;
   const Expr sum = accumulator(DType::F32);
   return value == sum / static_cast<double>(count) || value == sum * (1 / static_cast<double>(count));
 }
@@ -49,7 +50,7 @@ Expr root_of_square(const Expr& value) {
 // The variance as the mean of squares less the square of the mean, as JAX and some of TensorFlow spell it.
 std::optional<Match> match_raw_moments(const Graph& graph, const Node& sum, const Expr& term) {
   constexpr NodeId kVariance = -1;
-  const int64_t count = term_count(sum);
+  const Size count = term_count(sum);
   Expr centre;
   const Expr marked = replace_operations(sum.result, [&](const Expr& operation) {
     if (centre || operation->op != Op::Sub || !is_mean_of_sum(operation->arguments[0], count)) return operation;
@@ -76,12 +77,12 @@ std::optional<Match> match(const Graph& graph, const Node& sum) {
 }
 
 // A reduction's term over the axes that have several positions, numbered afresh, and the extents of those.
-Operand without_unit_axes(const Shape& domain, const Expr& term) {
-  Shape extents;
+Operand without_unit_axes(const Sizes& domain, const Expr& term) {
+  Sizes extents;
   Indices axes;
-  for (const int64_t extent : domain) {
+  for (const Size& extent : domain) {
     axes.push_back(Index::axis(static_cast<int>(extents.size()), extent));
-    if (extent > 1) extents.push_back(extent);
+    if (extent != 1) extents.push_back(extent);
   }
   return {extents, substitute(term, axes)};
 }
@@ -124,7 +125,7 @@ void merge(Graph& graph, NodeId id, Match found, const std::vector<NodeId>& user
       });
     }
   }
-  const Shape reduced(sum.operands[0].domain.begin() + std::ssize(sum.shape), sum.operands[0].domain.end());
+  const Sizes reduced(sum.operands[0].domain.begin() + std::ssize(sum.shape), sum.operands[0].domain.end());
   const Value pairs = reduce(graph, found.kind, sum.shape, reduced, DType::F32, [&](Indices at, const Indices& inner) {
     at.insert(at.end(), inner.begin(), inner.end());
     return substitute(found.term, at);

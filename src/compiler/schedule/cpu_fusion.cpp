@@ -7,6 +7,7 @@
 
 #include "compiler/ir/access.h"
 #include "compiler/ir/contractions.h"
+#include "compiler/ir/loops.h"
 #include "compiler/schedule/rounds.h"
 
 namespace camber::codegen {
@@ -18,7 +19,6 @@ using Nodes = std::vector<const BandedNode*>;
 constexpr size_t kMaxNodes = 16;
 constexpr int64_t kFewestTasks = 4;
 constexpr int64_t kMaxRounds = 1024;
-constexpr int64_t kRoundsForLength = 64;  // at least, so that work can stop near a run-time length
 
 // Costs, in multiply-adds.
 constexpr double kSpilledByteCost = 3;  // to write it past the cache and read it back
@@ -29,7 +29,7 @@ constexpr double kElementCost = 10;  // to load, finish and store it
 // Of the tasks, the share that is expected to start afresh: none on one thread, and nearly all on many.
 constexpr double kFreshShare = 0.25;
 
-double bytes_of(const Node& node) { return static_cast<double>(byte_size(storage_type(node), node.shape)); }
+double bytes_of(const Node& node) { return static_cast<double>(bytes_at_most(node)); }
 
 double work_of(const Node& node, const LoopForm& form) {
   const auto terms = static_cast<double>(form.terms());
@@ -48,7 +48,9 @@ double repacked_elements(const Node& node) {
 
 std::optional<BandedNode> banded(const Node& node, const ScheduledNode& scheduled, const Target& target) {
   constexpr int64_t kLeastRowTerms = 16;
-  if (std::ranges::none_of(scheduled.candidates, &MicroKernel::fuses)) return std::nullopt;
+  if (std::ranges::none_of(scheduled.candidates, &MicroKernel::fuses) || belongs_to_loop(node) ||
+      has_run_time_sizes(node))
+    return std::nullopt;
   BandedNode found{&scheduled, RowLayout(node, target), Footprint(node)};
   const int64_t rows = found.rows.count;
   if (rows == 1 || rows > std::numeric_limits<int32_t>::max() || (node.is<MatMul>() && rows < 16)) return std::nullopt;
@@ -59,7 +61,7 @@ std::optional<BandedNode> banded(const Node& node, const ScheduledNode& schedule
 class Fuser {
  public:
   Fuser(const Graph& graph, const Target& target, const std::vector<ScheduledNode>& nodes)
-      : graph_(graph), target_(target), nodes_(nodes), users_(users_of(graph)) {
+      : graph_(graph), target_(target), nodes_(nodes), users_(users_of(graph)), loops_(execution_of(graph).loops) {
     for (NodeId id = 0; id < graph.size(); ++id) banded_.push_back(banded(graph[id], nodes[id], target));
   }
 
@@ -105,12 +107,12 @@ class Fuser {
     Nodes nodes = best.nodes = {&*banded_[last]};
     // Latest first, so that all of a node's users have had their turn before it.
     std::set<NodeId> waiting;
-    std::ranges::copy(sources_of(graph_[last]), std::inserter(waiting, waiting.end()));
+    std::ranges::copy(sources_of(graph_, graph_[last]), std::inserter(waiting, waiting.end()));
     while (!waiting.empty() && nodes.size() < kMaxNodes) {
       const NodeId id = waiting.extract(std::prev(waiting.end())).value();
       if (!can_join(id, nodes)) continue;
       nodes.insert(nodes.begin(), &*banded_[id]);
-      std::ranges::copy(sources_of(graph_[id]), std::inserter(waiting, waiting.end()));
+      std::ranges::copy(sources_of(graph_, graph_[id]), std::inserter(waiting, waiting.end()));
       const std::optional<FusionGroup> group = would_spill(graph_[id]) ? in_rounds(nodes, kFewestTasks) : std::nullopt;
       if (!group) continue;
       const double saving = gain(nodes, *group) + saving_before(id);
@@ -124,7 +126,7 @@ class Fuser {
     return banded_[id] && std::ranges::all_of(users_[id], [&](NodeId user_id) {
              const auto user =
                  std::ranges::find(nodes, user_id, [](const BandedNode* node) { return node->scheduled->id; });
-             if (user == nodes.end()) return false;
+             if (user == nodes.end() || loops_[user_id] != loops_[id]) return false;
              if (is_contraction(graph_[user_id]) && graph_[user_id].operands[1].value->source == id) return false;
              const int64_t middle = (*user)->rows.count / 2;
              const std::optional<Interval> elements = (*user)->reads(id, {.first = middle, .end = middle + 1});
@@ -145,7 +147,6 @@ class Fuser {
     }
     // A round aims for half of the cache. A quarter lost on both a Zen 5 and a Xeon, to sliding the line buffers.
     int64_t each = static_cast<int64_t>(2 * bytes / cached_bytes()) / tasks + 1;
-    if (nodes.back()->scheduled->results.value) each = std::max(each, kRoundsForLength / tasks);
     // Where it is cheap, no round straddles two images or heads.
     const int64_t multiple = slabs / std::gcd(slabs, tasks);
     if (multiple <= 2 * each && round_up(each, multiple) * tasks <= most) each = round_up(each, multiple);
@@ -193,15 +194,12 @@ class Fuser {
   // With as many tasks as cost little: they suit more threads, but more of them start afresh.
   FusionGroup group_ending_at(NodeId last) const {
     const Nodes& nodes = choices_[last].nodes;
-    const bool has_bands = nodes.size() > 1 || (nodes.size() == 1 && nodes_[last].results.value &&
-                                                work_of(graph_[last], nodes[0]->footprint.form()) >
-                                                    static_cast<double>(target_.launch_cost));
-    std::optional<FusionGroup> group = has_bands ? in_rounds(nodes, kFewestTasks) : std::nullopt;
+    std::optional<FusionGroup> group = nodes.size() > 1 ? in_rounds(nodes, kFewestTasks) : std::nullopt;
     if (!group) return {.nodes = {nodes_[last]}};
     const double best_gain = gain(nodes, *group);
     for (int64_t tasks = target_.cores; tasks > kFewestTasks; tasks /= 2) {
       std::optional<FusionGroup> finer = in_rounds(nodes, tasks);
-      if (!finer || (nodes.size() > 1 && 1.1 * gain(nodes, *finer) <= best_gain)) continue;
+      if (!finer || 1.1 * gain(nodes, *finer) <= best_gain) continue;
       group = std::move(finer);
       break;
     }
@@ -213,6 +211,7 @@ class Fuser {
   const Target& target_;
   const std::vector<ScheduledNode>& nodes_;
   std::vector<std::vector<NodeId>> users_;
+  std::vector<int> loops_;
   std::vector<std::optional<BandedNode>> banded_;
   std::vector<Choice> choices_;
 };

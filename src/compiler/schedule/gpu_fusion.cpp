@@ -4,6 +4,7 @@
 #include <set>
 
 #include "compiler/ir/contractions.h"
+#include "compiler/ir/loops.h"
 #include "compiler/passes/materialise.h"
 #include "compiler/schedule/footprint.h"
 #include "compiler/schedule/micro_kernel.h"
@@ -44,13 +45,18 @@ std::vector<int64_t> band_counts(const LoopForm& first, const Target& target) {
 class Fuser {
  public:
   Fuser(const Graph& graph, const Target& target, const std::vector<ScheduledNode>& nodes)
-      : graph_(graph), target_(target), nodes_(nodes), users_(users_of(graph)), group_of_(graph.size()) {}
+      : graph_(graph),
+        target_(target),
+        nodes_(nodes),
+        users_(users_of(graph)),
+        loops_(execution_of(graph).loops),
+        group_of_(graph.size()) {}
 
   std::vector<ScheduledLaunch> run() {
     std::set<NodeId> absorbed;
     for (const ScheduledNode& node : nodes_) absorbed.insert(node.absorbed.begin(), node.absorbed.end());
     for (NodeId id = 0; id < graph_.size(); ++id) {
-      if (is_computed(id) && !absorbed.contains(id) && element_count(graph_[id].shape) > 0) add(id);
+      if (is_computed(id) && !absorbed.contains(id) && graph_[id].shape.count() != 0) add(id);
     }
     const ScheduledLaunch empty{.threads = target_.threads, .cores = target_.cores};
     std::map<int, std::vector<ScheduledLaunch>> by_level;
@@ -77,11 +83,22 @@ class Fuser {
   };
 
   bool is_computed(NodeId id) const { return static_cast<bool>(graph_[id].result); }
-  bool fuses(NodeId id) const { return std::ranges::any_of(nodes_[id].candidates, &MicroKernel::fuses); }
+  bool fuses(NodeId id) const {
+    return std::ranges::any_of(nodes_[id].candidates, &MicroKernel::fuses) && !belongs_to_loop(graph_[id]) &&
+           !has_run_time_sizes(graph_[id]);
+  }
+
+  // The launches of a loop lie together, and its updates have the last of them to themselves.
+  void keep_loops_apart(NodeId id) {
+    const std::pair stretch(loops_[id], graph_[id].is<Update>());
+    if (std::exchange(stretch_, stretch) == stretch) return;
+    for (const Growing& group : groups_) least_level_ = std::max(least_level_, group.level + 1);
+  }
 
   // A node can join only the one group that it would otherwise have to wait for.
   void add(NodeId id) {
-    int level = -1;
+    keep_loops_apart(id);
+    int level = least_level_ - 1;
     std::set<size_t> latest;
     for (const NodeId source : sources_of(graph_, {.nodes = {nodes_[id]}})) {
       if (!is_computed(source) || groups_[group_of_[source]].level < level) continue;
@@ -89,7 +106,7 @@ class Fuser {
       level = groups_[group_of_[source]].level;
       latest.insert(group_of_[source]);
     }
-    const bool joined = latest.size() == 1 && join(groups_[*latest.begin()], id);
+    const bool joined = latest.size() == 1 && level >= least_level_ && join(groups_[*latest.begin()], id);
     group_of_[id] = joined ? *latest.begin() : groups_.size();
     if (!joined) groups_.push_back({.nodes = {id}, .level = level + 1});
   }
@@ -104,7 +121,7 @@ class Fuser {
     Growing longer = group;
     longer.nodes.push_back(id);
     size_t parameters = 0;
-    for (const NodeId node : longer.nodes) parameters += 1 + sources_of(graph_[node]).size();
+    for (const NodeId node : longer.nodes) parameters += 1 + sources_of(graph_, graph_[node]).size();
     if (parameters > passes::kMaxKernelTensors) return false;
     if (group.nodes.size() == 1) longer.band_counts = band_counts(loop_form_of(graph_[last]), target_);
     keep_suitable(longer, id);
@@ -141,7 +158,9 @@ class Fuser {
   }
 
   bool runs_alone(const FusionGroup& group) const {
-    return target_.has(kUniformBarriers) && group.bands == 0 && group.nodes.front().kernel->loops_over_barriers;
+    const ScheduledNode& first = group.nodes.front();
+    return target_.has(kUniformBarriers) && group.bands == 0 &&
+           (first.kernel->loops_over_barriers || has_run_time_sizes(graph_[first.id]));
   }
 
   size_t parameters_of(const FusionGroup& group) const {
@@ -161,6 +180,9 @@ class Fuser {
   const Target& target_;
   const std::vector<ScheduledNode>& nodes_;
   std::vector<std::vector<NodeId>> users_;
+  std::vector<int> loops_;
+  std::pair<int, bool> stretch_ = {kNoLoop, false};  // the loop of the last node, and whether it was an update
+  int least_level_ = 0;
   std::vector<size_t> group_of_;
   std::vector<Growing> groups_;
 };

@@ -17,6 +17,7 @@ constexpr int64_t kMaxSide = 8192;  // what OpenCL 1.2 promises
 
 bool can_be_image(const Node& node) {
   if (node.dtype != DType::F32 && node.dtype != DType::F16) return false;
+  if (belongs_to_loop(node) || has_run_time_sizes(node)) return false;
   return node.is<Constant>() ||
          (has_loop_form(node) && !has_two_values(node) && squeezed(loop_form_of(node)).shape.back() % kTexelLanes == 0);
 }
@@ -47,7 +48,7 @@ Images choose_images(const Graph& graph) {
   Images images;
   // Convolutions first: with a row of pixels in each row, their padding is the image's border.
   for (const Node& node : graph.nodes) {
-    if (!node.is<Convolution>() || sizes_of(node).has_few_rows()) continue;
+    if (!node.is<Convolution>() || has_few_rows(node)) continue;
     const auto& [domain, value] = node.operands[0];
     if (!reads_in_order(graph, value, domain) || !can_be_image(graph[value->source])) continue;
     if (const auto image = image_with_rows_of(domain[2] * domain[3], graph[value->source])) {
@@ -57,12 +58,16 @@ Images choose_images(const Graph& graph) {
   for (const Node& node : graph.nodes) {
     if (!is_contraction(node)) continue;
     // A vector is better in a buffer, where each of its elements can have a thread of its own to compute it.
-    for (const Operand& operand : std::span(node.operands).subspan(sizes_of(node).has_few_rows() ? 1 : 0)) {
+    for (const Operand& operand : std::span(node.operands).subspan(has_few_rows(node) ? 1 : 0)) {
       for (const Expr& read : loads_of(operand.value)) {
         if (images.contains(read->source) || !can_be_image(graph[read->source])) continue;
         if (const auto image = squarest_image(graph[read->source])) images.emplace(read->source, *image);
       }
     }
+  }
+  for (const Node& node : graph.nodes) {
+    if (!has_run_time_sizes(node)) continue;
+    for (const NodeId source : sources_of(graph, node)) images.erase(source);
   }
   for (const Port& port : graph.outputs) images.erase(port.node);
   return images;

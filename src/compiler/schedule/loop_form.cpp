@@ -22,8 +22,8 @@ void add_matmul_terms(const Node& node, LoopForm& form) {
 
 void add_convolution_terms(const Node& node, LoopForm& form) {
   const auto& convolution = node.as<Convolution>();
-  const Shape& input = node.operands[0].domain;
-  const Shape& weights = node.operands[1].domain;
+  const Sizes& input = node.operands[0].domain;
+  const Sizes& weights = node.operands[1].domain;
   form.depth = {weights[2], weights[3], weights[1]};
   const Indices at = axes_of(node.shape);
   const Indices tap = axes_of(form.depth, 4);
@@ -46,9 +46,9 @@ LoopForm substituted(LoopForm form, const Indices& axes) {
 }
 
 // Drops the extents of one from `shape`, and gives its old position over its new axes, numbered from `first`.
-Indices squeeze(Shape& shape, int first) {
+Indices squeeze(Sizes& shape, int first) {
   Indices position;
-  for (const int64_t extent : shape) position.push_back(extent > 1 ? Index::axis(first++, extent) : Index());
+  for (const Size& extent : shape) position.push_back(extent != 1 ? Index::axis(first++, extent) : Index());
   std::erase(shape, 1);
   if (shape.empty()) shape = {1};
   return position;
@@ -66,10 +66,11 @@ Indices LoopForm::at(const Indices& position, const Indices& depth_position) con
   return axes;
 }
 
-bool has_loop_form(const Node& node) { return node.is<Map>() || node.is<Reduce>() || is_contraction(node); }
+bool has_loop_form(const Node& node) { return computes_as_map(node) || node.is<Reduce>() || is_contraction(node); }
 
 LoopForm loop_form_of(const Node& node) {
   LoopForm form{.shape = node.shape, .results = {node.result}, .offset = dense_offset(node.shape)};
+  if (node.is<Update>()) form.offset = node.operands[0].value->index;
   if (node.is<MatMul>()) add_matmul_terms(node, form);
   if (node.is<Convolution>()) add_convolution_terms(node, form);
   if (node.is<Reduce>()) {
@@ -98,10 +99,11 @@ std::optional<LoopForm> band_of(const LoopForm& form, int64_t bands) {
   LoopForm band = form;
   band.bands = bands;
   Shape cuts;
-  for (int64_t& extent : band.shape) {
+  for (Size& size : band.shape) {
+    const int64_t extent = size;
     cuts.push_back(std::min(extent, bands));
     if (std::max(extent, bands) % cuts.back() != 0) return std::nullopt;
-    extent /= cuts.back();
+    size = extent / cuts.back();
     bands /= cuts.back();
   }
   if (bands > 1) return std::nullopt;

@@ -11,8 +11,8 @@ namespace camber::codegen {
 inline constexpr int kBlockAxis = 59;
 
 struct LoopForm {
-  Shape shape;
-  Shape depth;                    // its axes are numbered after those of `shape`
+  ir::Sizes shape;
+  ir::Sizes depth;                // its axes are numbered after those of `shape`
   std::vector<ir::Expr> factors;  // of a term: none for a map, one for a reduction, two for a contraction
   ir::Reduce::Kind kind = ir::Reduce::Kind::Sum;
   std::vector<ir::Expr> results;  // the epilogue of each value that is carried
@@ -21,7 +21,7 @@ struct LoopForm {
   // Nonzero if this is only one band among so many, whose number the expressions may use.
   int64_t bands = 0;
 
-  int64_t terms() const { return checked_multiply(element_count(shape), element_count(depth)); }
+  int64_t terms() const { return shape.then(depth).count().typical(); }
 
   // What to substitute into the expressions to reach this result, and this term of it.
   ir::Indices at(const ir::Indices& position, const ir::Indices& depth_position = {}) const;

@@ -13,7 +13,8 @@ using namespace ir;
 Operations operation_of(const Node& node) {
   if (is_grouped(node)) return is_depthwise(node) ? kDepthwiseConvolution : kGroupedConvolution;
   if (is_contraction(node)) return node.is<MatMul>() ? kMatMul : kDenseConvolution;
-  if (node.is<Map>()) return kMap;
+  if (computes_as_map(node)) return kMap;
+  if (node.is<Filter>()) return kFilter;
   if (node.is<Reduce>()) return kReduce;
   if (node.is<Scan>()) return kScan;
   if (node.is<Sort>()) return kSort;

@@ -21,6 +21,7 @@ inline constexpr Operations kScan = 1 << 6;
 inline constexpr Operations kSort = 1 << 7;
 inline constexpr Operations kScatter = 1 << 8;
 inline constexpr Operations kSuppress = 1 << 9;
+inline constexpr Operations kFilter = 1 << 10;
 
 Operations operation_of(const ir::Node& node);
 

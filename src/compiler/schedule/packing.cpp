@@ -5,7 +5,7 @@
 
 #include "compiler/ir/access.h"
 #include "compiler/ir/contractions.h"
-#include "compiler/ir/interpreter.h"
+#include "compiler/ir/evaluate.h"
 #include "compiler/ir/rewrite.h"
 #include "compiler/schedule/images.h"
 
@@ -22,7 +22,7 @@ struct Layout {
   // Cuts an axis into pieces of `length`, the last one filled up with its final element. The position within a piece
   // becomes the last axis.
   void split(size_t axis, int64_t length) {
-    const int64_t extent = std::exchange(map.shape[axis], divide_up(map.shape[axis], length));
+    const Size extent = std::exchange(map.shape[axis], divide_up(map.shape[axis], length));
     map.shape.push_back(length);
     Indices whole = axes_of(map.shape);
     whole[axis] = clamp(whole[axis] * length + whole.back(), extent);
@@ -92,7 +92,8 @@ void use(Packer& packer, Node& node, const Layout& layout) {
 
 void use_if_constant(Packer& packer, Node& node, const Layout& layout) {
   const Expr& weights = node.operands[1].value;
-  if (weights->op != Op::Literal && loads_only_constants(packer.graph(), weights)) use(packer, node, layout);
+  if (weights->op != Op::Literal && layout.map.shape.is_constant() && loads_only_constants(packer.graph(), weights))
+    use(packer, node, layout);
 }
 
 // What a load gives over `shape`, without the interpreter's detour through doubles. The interpreter finds only the part
@@ -141,10 +142,10 @@ Tensor Packer::contents_of(const Node& map) const {
 
 NodeId Packer::add(Node map) {
   Fingerprint key = map.result->fingerprint;
-  for (const int64_t extent : map.shape) key = key.with(extent);
+  for (const Size& extent : map.shape) key = key.with(extent.fingerprint());
   const auto [entry, is_new] = packed_.emplace(key, graph_.size());
   if (!is_new) return entry->second;
-  if (!loads_only_constants(graph_, map.result)) return graph_.add(std::move(map));
+  if (!map.shape.is_constant() || !loads_only_constants(graph_, map.result)) return graph_.add(std::move(map));
   return graph_.add({.primitive = Constant{contents_of(map)}, .shape = map.shape, .origin = map.origin});
 }
 
@@ -169,7 +170,8 @@ void pack_columns_inside(Packer& packer, Node& node) { use_if_constant(packer, n
 void pack_in_texels(Packer& packer, Node& node) {
   Layout layout = columns_inside(node);
   const size_t depth = layout.map.shape.size() - 2;
-  if (layout.map.shape[depth] % kTexelLanes == 0 && layout.map.shape[depth + 1] % kTexelLanes == 0) {
+  if (layout.map.shape.is_constant() && layout.map.shape[depth] % kTexelLanes == 0 &&
+      layout.map.shape[depth + 1] % kTexelLanes == 0) {
     layout.split(depth, kTexelLanes);
     layout.split(depth + 1, kTexelLanes);
   }

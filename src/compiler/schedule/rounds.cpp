@@ -58,7 +58,7 @@ int64_t most_rows_held(const FusionGroup& group, size_t number) {
 
 size_t last_reader(const Graph& graph, Nodes nodes, size_t number) {
   size_t reader = nodes.size() - 1;
-  while (std::ranges::count(sources_of(graph[nodes[reader]->scheduled->id]), nodes[number]->scheduled->id) == 0)
+  while (std::ranges::count(sources_of(graph, graph[nodes[reader]->scheduled->id]), nodes[number]->scheduled->id) == 0)
     --reader;
   return reader;
 }

@@ -36,7 +36,7 @@ RowLayout::RowLayout(const Node& node, const Target& target) {
   }
   count = element_count({node.shape.begin(), node.shape.begin() + axes});
   size = element_count(node.shape) / count;
-  slab = is_contraction(node) ? node.shape[axes - 1] : count;
+  slab = is_contraction(node) ? int64_t{node.shape[axes - 1]} : count;
   if (node.is<MatMul>()) fewest = std::min(kTallestTile, slab);
 }
 

@@ -10,7 +10,8 @@ namespace {
 
 std::string describe_tiling(const Tiling& tiling) {
   std::string text;
-  for (const auto& [name, extents] : {std::pair("tile", tiling.tile), {"grid", tiling.grid}, {"chunk", tiling.chunk}}) {
+  for (const auto& [name, extents] :
+       {std::pair("tile", ir::Sizes(tiling.tile)), {"grid", tiling.grid}, {"chunk", tiling.chunk}}) {
     if (!extents.empty()) text += formatted(", {} {}", name, joined(extents, "x"));
   }
   const auto add = [&](bool is_set, const std::string& words) { text += is_set ? ", " + words : ""; };
@@ -42,11 +43,10 @@ std::string describe_node(const Schedule& schedule, const ScheduledNode& schedul
   const ir::Node& node = (*schedule.graph)[scheduled.id];
   std::string text = formatted(
       "%{}: {}{} = {}({})  # {}\n", scheduled.id, name_of(node.dtype), to_string(node.shape), scheduled.kernel->name,
-      joined(sources_of(node), ", ", [](ir::NodeId id) { return formatted("%{}", id); }), printable(node.origin));
+      joined(sources_of(*schedule.graph, node), ", ", [](ir::NodeId id) { return formatted("%{}", id); }),
+      printable(node.origin));
   text += formatted("        in {}{}\n", describe_place(schedule, scheduled), describe_tiling(scheduled.tiling));
   for (const ir::NodeId id : scheduled.absorbed) text += formatted("        with %{} in registers\n", id);
-  if (const auto& [bound, value] = scheduled.results; value)
-    text += formatted("        {} results of at most {}\n", to_string(value), bound);
   return text;
 }
 
@@ -60,7 +60,7 @@ std::vector<ir::NodeId> sources_of(const ir::Graph& graph, const FusionGroup& gr
     std::vector<ir::NodeId> computed = node.absorbed;
     computed.push_back(node.id);
     for (const ir::NodeId id : computed) {
-      for (const ir::NodeId source : ir::sources_of(graph[id])) {
+      for (const ir::NodeId source : ir::sources_of(graph, graph[id])) {
         const bool is_outside = !group.holds(source) && std::ranges::count(computed, source) == 0;
         if (is_outside && std::ranges::count(sources, source) == 0) sources.push_back(source);
       }
@@ -72,6 +72,7 @@ std::vector<ir::NodeId> sources_of(const ir::Graph& graph, const FusionGroup& gr
 std::string describe(const Schedule& schedule) {
   std::string text = formatted("{}: {} launches, {} bytes of arena, {} bytes of weights\n", schedule.target.name,
                                schedule.launches.size(), schedule.arena_bytes, schedule.constants.size());
+  for (const Loop& loop : schedule.loops) text += formatted("launches {} to {} are a loop\n", loop.first, loop.end - 1);
   for (int number = 0; const ScheduledLaunch& launch : schedule.launches) {
     text += formatted("\nlaunch {}{}\n", number++,
                       launch.threads > 1 ? formatted(", in blocks of {} threads", launch.threads) : "");

@@ -16,17 +16,15 @@ namespace camber::codegen {
 
 struct MicroKernel;
 
-// A constant, or a run-time value with a bound. Memory is planned for the bound, and work may follow the value.
-struct Size {
-  int64_t bound = 0;
-  ir::Expr value;  // absent for a constant
-};
-
 // How a node's work is cut up. A micro-kernel uses the fields that mean something to it.
 struct Tiling {
-  Shape tile;   // the results that one thread keeps in registers; with matrix instructions, one warp
-  Shape grid;   // the tasks along each axis on a CPU; a block's threads or warps along each on a GPU
-  Shape chunk;  // the terms that are loaded together, along each axis of the depth
+  Shape tile;      // the results that one thread keeps in registers; with matrix instructions, one warp
+  ir::Sizes grid;  // the tasks along each axis on a CPU; a block's threads or warps along each on a GPU
+  Shape chunk;     // the terms that are loaded together, along each axis of the depth
+
+  // On a CPU, where the grid depends on run-time sizes: the tasks that share it, and the most that one band packs.
+  ir::Size tasks = 1;
+  int64_t band_floats = 0;
 
   int64_t splits = 1;  // threads or warps that share a tile, and take its chunks in turn
   int64_t unroll = 1;  // chunks whose loads are in flight at once
@@ -52,7 +50,6 @@ struct LocalPlace {
 
 struct ScheduledNode {
   ir::NodeId id = -1;
-  Size results;
   std::vector<const MicroKernel*> candidates;  // that can read its weights as they are packed
   const MicroKernel* kernel = nullptr;
   Tiling tiling;
@@ -95,6 +92,7 @@ struct Schedule {
   Target target;
   std::shared_ptr<const ir::Graph> graph;  // with its weights packed
   std::vector<ScheduledLaunch> launches;   // in the order in which they run
+  std::vector<Loop> loops;
 
   std::vector<Range> places;  // by node, for those that are not local; constants lie in `constants`
   Images images;              // the nodes that kernels take as images

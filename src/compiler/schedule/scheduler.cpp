@@ -58,7 +58,7 @@ Schedule Scheduler::schedule(const Target& target, Precision precision) {
 
 ScheduledNode Scheduler::alone(const Schedule& schedule, NodeId id, MicroKernels candidates) const {
   const Node& node = (*schedule.graph)[id];
-  ScheduledNode scheduled{id, {element_count(node.shape), node.length}, std::move(candidates)};
+  ScheduledNode scheduled{id, std::move(candidates)};
   const ScheduledLaunch launch{.threads = schedule.target.threads, .cores = schedule.target.cores};
   scheduled.kernel = cheapest_kernel({schedule, launch, {}, scheduled}, preferred_);
   if (scheduled.kernel->absorbs != nullptr) scheduled.absorbed = scheduled.kernel->absorbs(*schedule.graph, node);

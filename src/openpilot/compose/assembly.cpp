@@ -87,7 +87,7 @@ void Assembly::add_heads(const Part& part, const ir::Value& vector) {
   if (part.model.output_slices.empty()) {
     reject("expected {} to name its heads in the metadata property output_slices, but found none", part.name());
   }
-  const int64_t offset = joined_ ? joined_->size() : 0;
+  const int64_t offset = joined_ ? int64_t{joined_->size()} : 0;
   for (const OutputSlice& slice : part.model.output_slices) {
     if (slice.name == "pad") continue;
     if (find_head(model_.output_slices, slice.name) != nullptr) {

@@ -7,7 +7,8 @@ import sys
 import numpy as np
 import openpilot_reference as reference
 import pytest
-from helpers import ROOT, assert_matches, run_tool
+from helpers import ROOT, assert_matches, compile_model, run_tool
+from sized_models import filter_model
 
 import camber
 
@@ -97,6 +98,7 @@ def test_a_cmake_project_in_c_and_cpp(prefix, artifacts, expected, tmp_path):
     assert_matches(printed_by(tmp_path / "in_c", artifacts), expected, 0)
     in_cpp = {name: expected[name] for name in ("outputs", "view", "face_descs_lhd_std")}
     assert_matches(printed_by(tmp_path / "in_cpp", artifacts), in_cpp, 0)
+    run_tool(tmp_path / "sized", compile_model(filter_model(), tmp_path, "--shape", "a=0..8x3", "--shape", "b=0..8x3"))
 
 
 def test_pkg_config(prefix, artifacts, expected, tmp_path):

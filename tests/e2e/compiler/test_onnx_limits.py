@@ -8,7 +8,7 @@ import onnx
 import pytest
 from helpers import PROGRAM, compile_model, make_model, run_artifact, save_model
 from onnx.helper import make_node as node
-from test_subgraphs import X, function, loop
+from test_subgraphs import X, function
 
 
 def field(number, payload):
@@ -52,8 +52,8 @@ TOO_MUCH = {
     "nesting": (lambda: nested(5000), "limit of 32"),
     "recursion": (lambda: calls([twice(0)]), "limit of 32"),
     "doubling": (lambda: calls([*map(twice, range(1, 30)), [node("Neg", ["a"], ["out"])]]), "limit of 250000 nodes"),
-    "endless loop": (lambda: loop(2**62, 2**62)[0].SerializeToString(), "limit of 50000 nodes"),
-    "recurrence": (lambda: one_node("RNN", ("f4", [10**6, 1, 1]), CELL, CELL), "limit of 50000 nodes"),
+    "unrolling": (lambda: one_node("SplitToSequence", ("f4", [10**6])), "limit of 50000 nodes"),
+    "recurrence": (lambda: one_node("RNN", ("f4", [10**6, 1, 1]), CELL, CELL), "limit of 65536"),
     "rank": (lambda: one_node("Relu", ("f4", [1] * 17)), "limit of 16"),
     "bytes": (lambda: one_node("Expand", X, [2**31, 2, 3]), "limit of 8 GiB"),
     "overflow": (lambda: one_node("Expand", X, [2**62, 2**62, 2, 3]), "too large"),

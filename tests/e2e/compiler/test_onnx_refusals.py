@@ -140,7 +140,7 @@ def test_free_sizes_are_asked_for_by_name(refusal):
     ("flags", "words"),
     [
         (["--shape", "z=1"], "--shape names 'z', which is not an input; the inputs are 'x'"),
-        (["--shape", "x=2x2"], "--shape gives [2,2], but it has [1,2]"),
+        (["--shape", "x=2x2x2"], "--shape gives [2,2,2], but it has [1,2]"),
         (["--bind", "z=1"], "--bind names 'z'"),
         (["--bind", "x=[1,2,3]"], "--bind gives a value of shape [3]"),
         (["--bind", "x=1.5"], "uint8 cannot hold"),

@@ -181,35 +181,11 @@ def test_no_detections(tmp_path):
     assert shapes == {"y": (6, 0), "top": (0,), "rows": (0, 6)}
 
 
-@pytest.mark.parametrize(
-    ("op", "weights", "attributes"),
-    [
-        ("Shape", [], {}),
-        ("Squeeze", [], {}),
-        ("ReduceSum", [], {}),
-        ("Softmax", [], {"axis": 1}),
-        ("Reshape", [[-1]], {}),
-        ("Add", [X], {}),
-        ("Gather", [-1], {"axis": 1}),
-        ("Slice", [[0], [-1], [1]], {}),
-        ("Pad", [[0, 0, 0, 1]], {}),
-        ("TopK", [[1]], {}),
-        ("NonZero", [], {}),
-    ],
-)
-def test_other_uses_of_a_bounded_length_are_refused_by_name(op, weights, attributes, refusal):
-    named = {f"w{i}": weight for i, weight in enumerate(weights)}
-    nodes = [node("Compress", ["x", "mask"], ["t"], axis=1), node(op, ["t", *named], ["y"], "user", **attributes)]
-    message = refusal(make_model(nodes, {"x": X, "mask": ("?", [3])}, ["y"], named))
-    assert f"node 'user' ({op}" in message
-    assert "known only at run time" in message
-
-
-def test_branches_of_different_shapes_ask_for_the_condition(refusal):
-    nodes = [node("If", ["c"], ["y"], then_branch=branch("Neg", "x"), else_branch=branch("Transpose", "x"))]
+def test_branches_of_different_ranks_ask_for_the_condition(refusal):
+    nodes = [node("If", ["c"], ["y"], then_branch=branch("Neg", "x"), else_branch=branch("ReduceSum", "x", keepdims=0))]
     message = refusal(make_model(nodes, {"x": X, "c": ("?", [])}, ["y"]))
     assert "--bind c=VALUE" in message
-    assert "their shapes differ" in message
+    assert "different numbers of axes" in message
 
 
 def test_a_run_time_condition_does_not_hide_an_unsupported_node(refusal):

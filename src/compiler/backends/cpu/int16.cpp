@@ -53,9 +53,11 @@ double step_of(const std::vector<double>& panel, int64_t lane) {
 
 bool suits_int16(const Graph& graph, const Node& matmul) {
   const Expr& weights = matmul.operands[1].value;
-  if (matmul.shape.size() != 2 || loads_of(weights).empty() || !loads_only_constants(graph, weights)) return false;
+  if (matmul.shape.size() != 2 || !matmul.operands[1].domain.is_constant() || loads_of(weights).empty() ||
+      !loads_only_constants(graph, weights))
+    return false;
   // With few rows the time goes into fetching the weights, and float16 ones are as small already.
-  if (matmul.shape[0] < 4 && weights->op == Op::Load && storage_type(graph[weights->source]) == DType::F16)
+  if (matmul.shape[0].bound() < 4 && weights->op == Op::Load && storage_type(graph[weights->source]) == DType::F16)
     return false;
   if (matmul.arithmetic == kInt16Arithmetic) return true;
   const auto is_tame = [&](const Expr& read) { return can_be_scaled(graph[read->source].as<Constant>().data); };

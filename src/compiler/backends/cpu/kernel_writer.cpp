@@ -55,15 +55,26 @@ class KernelWriter {
     return entry->second;
   }
 
+  // A launch has tasks enough for the bounds. Those that the step's sizes keep busy share out the grid.
+  static void share_grid(const Site& site, ScalarPrinter& printer, const std::function<void()>& write_task) {
+    const std::string busy = printer.print_size(site.tiling.tasks);
+    printer.out().line("if (worker >= {}) return;", busy);
+    printer.declare_sizes(site.node);
+    const std::string tasks = printer.print_size(site.tiling.grid.count());
+    printer.out().block(
+        formatted("for (long task = share({0}, worker, {1}), stop = share({0}, worker + 1, {1}); task < stop; ++task)",
+                  tasks, busy),
+        write_task);
+  }
+
   void add_function(const ScheduledNode& node) {
     const Site site(schedule_, launch_, group_, node);
     SourceWriter body(1);
     ScalarPrinter printer(graph_, body);
-    if (node.results.value && group_.bands > 0) {
-      const RowLayout rows(site.node, site.target);
-      body.line("if ((slab * {} + first) * {} >= {}) return;", rows.slab, rows.size, printer.print(node.results.value));
-    }
-    const int64_t scratch_floats = Row::writer_of(site)(site, printer);
+    int64_t scratch_floats = 0;
+    const auto write = [&] { scratch_floats = Row::writer_of(site)(site, printer); };
+    const bool is_ragged = has_run_time_sizes(site.node);
+    is_ragged ? share_grid(site, printer, write) : write();
     code_.scratch_bytes = std::max(code_.scratch_bytes, checked_multiply(scratch_floats, sizeof(float)));
 
     const size_t number = calls_.size();
@@ -77,7 +88,11 @@ class KernelWriter {
     }
     functions_ +=
         formatted("[[gnu::noinline]] void node{}({}, {}, f32* __restrict scratch, const abi::Host* host) {{\n{}}}\n",
-                  number, parameters, group_.bands > 0 ? "long slab, long first, long end" : "long task", body.text());
+                  number, parameters,
+                  group_.bands > 0 ? "long slab, long first, long end"
+                  : is_ragged      ? "long worker"
+                                   : "long task",
+                  body.text());
   }
 
   // The line buffers follow the micro-kernels' scratch, and then comes what one task leaves for the next.

@@ -16,12 +16,16 @@ using namespace ir;
 constexpr int64_t kMaxPieces = 96;     // copies of the loop body that cutting may make
 constexpr int64_t kMaxSerialSum = 32;  // longer sums are made in chunks, which keeps their rounding error small
 
-LoopNest with_axis(LoopNest nest, int axis, const Index& value) {
-  const Expr offset = substitute_axis(position(nest.offset), axis, value);
+LoopNest rewritten(LoopNest nest, const std::function<Expr(const Expr&)>& rewrite) {
+  const Expr offset = rewrite(position(nest.offset));
   nest.offset = offset->op == Op::Literal ? Index(std::get<int64_t>(offset->literal)) : offset->index;
-  for (Expr& result : nest.results) result = substitute_axis(result, axis, value);
-  if (nest.term) nest.term = substitute_axis(nest.term, axis, value);
+  for (Expr& result : nest.results) result = rewrite(result);
+  if (nest.term) nest.term = rewrite(nest.term);
   return nest;
+}
+
+LoopNest with_axis(LoopNest nest, int axis, const Index& value) {
+  return rewritten(std::move(nest), [&](const Expr& expr) { return substitute_axis(expr, axis, value); });
 }
 
 std::vector<Expr> parts_of(const LoopNest& nest) {
@@ -32,17 +36,10 @@ std::vector<Expr> parts_of(const LoopNest& nest) {
   return parts;
 }
 
-void for_each_atom(const Index& index, const std::function<void(const Atom&)>& visit) {
-  for (const Term& term : index.terms()) {
-    visit(*term.atom);
-    for_each_atom(term.atom->inner, visit);
-  }
-}
-
 int division_count(const LoopNest& nest) {
   int count = 0;
   for (const Expr& part : parts_of(nest)) {
-    for_each_atom(part->index, [&](const Atom& atom) { count += atom.kind == Atom::Kind::Axis ? 0 : 1; });
+    for_each_atom(part->index, [&](const Atom& atom) { count += atom.is_irregular() ? 1 : 0; });
   }
   return count;
 }
@@ -56,39 +53,77 @@ int last_moving_axis(const LoopNest& nest, int first, int end) {
 void merge_axes(LoopNest& nest, int first, int end) {
   int inner = last_moving_axis(nest, first, end);
   for (int outer = last_moving_axis(nest, first, inner); outer >= 0; outer = last_moving_axis(nest, first, outer)) {
-    const int64_t size = nest.extents[inner];
+    const Size size = nest.extents[inner];
     const Index both = Index::axis(inner, nest.extents[outer] * size);
     LoopNest merged = with_axis(with_axis(nest, inner, both % size), outer, both / size);
     if (division_count(merged) > division_count(nest)) {
       inner = outer;
       continue;
     }
-    merged.extents[inner] *= std::exchange(merged.extents[outer], 1);
+    merged.extents[inner] = size * std::exchange(merged.extents[outer], 1);
     nest = std::move(merged);
   }
 }
 
-// The ends of the axis, and the positions at which a range test or a clamp starts or stops being idle.
-std::set<int64_t> cuts_along(const LoopNest& nest, int axis) {
+void for_each_test(const LoopNest& nest, const std::function<void(const Index& tested, const Size& limit)>& visit) {
+  for (const Expr& part : parts_of(nest)) {
+    if (part->op == Op::InRange) visit(part->index, part->extent);
+    for_each_atom(part->index, [&](const Atom& atom) {
+      if (atom.kind == Atom::Kind::Clamp) visit(atom.inner, atom.size);
+    });
+  }
+}
+
+// Some consecutive positions of an axis, and the nest as it is there.
+struct Piece {
+  Size start;
+  Size count;
+  LoopNest nest;
+};
+
+// Cuts the axis wherever a range test or a clamp starts or stops being idle. The ranges of the pieces then show it.
+std::vector<Piece> constant_pieces(const LoopNest& nest, int axis) {
   const int64_t extent = nest.extents[axis];
   std::set<int64_t> cuts = {0, extent};
-  const auto add = [&](const Index& tested, int64_t limit) {
+  for_each_test(nest, [&](const Index& tested, const Size& limit) {
     const int64_t stride = tested.stride(axis).value_or(0);
-    if (stride == 0) return;
+    if (stride == 0 || !limit.is_constant()) return;
     const Index rising = stride > 0 ? tested : limit - 1 - tested;
     const int64_t step = std::abs(stride);
     const Interval rest = (rising - Index::axis(axis, extent) * step).range();
     const int64_t first = divide_up(std::max<int64_t>(-rest.min, 0), step);
     const int64_t end = std::min(divide_up(std::max<int64_t>(limit - rest.max, 0), step), extent);
     if (first < end) cuts.insert({first, end});
-  };
-  for (const Expr& part : parts_of(nest)) {
-    if (part->op == Op::InRange) add(part->index, part->extent);
-    for_each_atom(part->index, [&](const Atom& atom) {
-      if (atom.kind == Atom::Kind::Clamp) add(atom.inner, atom.size);
-    });
-  }
-  return cuts;
+  });
+  std::vector<Piece> pieces;
+  for (auto start = cuts.begin(), end = std::next(start); end != cuts.end(); start = end++)
+    pieces.push_back({*start, *end - *start, nest});
+  return pieces;
+}
+
+// An axis of run-time length has an interior, where the tests that guard a narrow border all hold.
+std::vector<Piece> border_pieces(const LoopNest& nest, int axis) {
+  constexpr int64_t kWidestBorder = 64;
+  const Size extent = nest.extents[axis];
+  int64_t first = 0;
+  Size end = extent;
+  LoopNest interior = nest;
+  bool has_tests = false;
+  for_each_test(nest, [&](const Index& tested, const Size& limit) {
+    const int64_t step = tested.stride(axis).value_or(0);
+    const Expr test = in_range(tested, limit);
+    if (step <= 0 || test->op != Op::InRange) return;
+    const Index rest = tested - Index::axis(axis, extent) * step;
+    const int64_t border = divide_up(std::max<int64_t>(-rest.least().range().min, 0), step);
+    if (rest.uses(axis) || border > kWidestBorder) return;
+    first = std::max(first, border);
+    end = smaller(end, divide_up(limit - rest.greatest(), step));
+    interior = rewritten(std::move(interior), [&](const Expr& expr) { return taking_as_true(expr, test); });
+    has_tests = true;
+  });
+  if (!has_tests) return {{0, extent, nest}};
+  const Size tail = larger(end, smaller(first, extent));
+  return {{0, smaller(first, extent), nest}, {first, larger(end - first, 0), interior}, {tail, extent - tail, nest}};
 }
 
 int choose_vector_axis(const Graph& graph, const LoopNest& nest) {
@@ -97,8 +132,8 @@ int choose_vector_axis(const Graph& graph, const LoopNest& nest) {
   const int reduced_axis = last_moving_axis(nest, nest.first_reduced, static_cast<int>(nest.extents.size()));
   if (reduced_axis < 0 || result_axis < 0) return std::max(result_axis, reduced_axis);
   const Expr source = principal_load(graph, nest.term);
-  return source && source->index.stride(reduced_axis) == 1 && nest.extents[reduced_axis] >= 4 ? reduced_axis
-                                                                                              : result_axis;
+  return source && source->index.stride(reduced_axis) == 1 && nest.extents[reduced_axis].bound() >= 4 ? reduced_axis
+                                                                                                      : result_axis;
 }
 
 class LoopWriter {
@@ -106,20 +141,22 @@ class LoopWriter {
   LoopWriter(ScalarPrinter& printer, int64_t lanes, int vector_axis)
       : printer_(printer), out_(printer.out()), lanes_(lanes), vector_axis_(vector_axis) {}
 
-  void write(const LoopNest& nest, int axis, int64_t pieces_left, int64_t lanes_used) {
+  void write(const LoopNest& nest, int axis, int64_t pieces_left, const Size& lanes_used) {
     while (axis < nest.first_reduced && nest.extents[axis] == 1) ++axis;
     if (axis == nest.first_reduced) return write_element(nest, lanes_used);
 
-    std::set<int64_t> cuts = cuts_along(nest, axis);
-    if (std::ssize(cuts) - 1 > pieces_left) cuts = {0, nest.extents[axis]};
-    pieces_left /= std::ssize(cuts) - 1;
-    for (auto start = cuts.begin(), end = std::next(start); end != cuts.end(); start = end++) {
-      for (const Stretch& stretch : stretches(axis, *start, *end)) {
-        LoopNest inner = with_axis(nest, axis, stretch.position);
+    std::vector<Piece> pieces = (nest.extents[axis].is_constant() ? constant_pieces : border_pieces)(nest, axis);
+    std::erase_if(pieces, [](const Piece& piece) { return piece.count.bound() <= 0; });
+    if (std::ssize(pieces) > pieces_left) pieces = {{0, nest.extents[axis], nest}};
+    pieces_left /= std::ssize(pieces);
+    for (const Piece& piece : pieces) {
+      for (const Stretch& stretch : stretches(axis, piece.start, piece.count)) {
+        LoopNest inner = with_axis(piece.nest, axis, stretch.position);
         // Tasks share the outermost loop that is long enough, or else the last.
-        const bool shared = stretch.trips >= nest.tasks || last_moving_axis(nest, axis + 1, nest.first_reduced) < 0;
+        const bool shared =
+            stretch.trips.typical() >= nest.tasks.typical() || last_moving_axis(nest, axis + 1, nest.first_reduced) < 0;
         if (shared) inner.tasks = 1;
-        out_.block(loop_header(axis, stretch.trips, shared ? nest.tasks : 1),
+        out_.block(loop_header(axis, stretch.trips, shared ? nest.tasks : Size(1)),
                    [&] { write(inner, axis + 1, pieces_left, stretch.lanes); });
       }
     }
@@ -129,42 +166,56 @@ class LoopWriter {
   // One loop. `lanes` is zero unless it is vectorised.
   struct Stretch {
     Index position;
-    int64_t trips;
-    int64_t lanes;
+    Size trips;
+    Size lanes;
   };
 
-  std::vector<Stretch> stretches(int axis, int64_t start, int64_t end) const {
-    if (axis != vector_axis_) return {{Index::axis(axis, end - start) + start, end - start, 0}};
-    const int64_t whole = (end - start) / lanes_;
-    const int64_t rest = (end - start) % lanes_;
+  std::vector<Stretch> stretches(int axis, const Size& start, const Size& count) const {
+    if (axis != vector_axis_) return {{Index::axis(axis, count) + start, count, 0}};
+    const Size whole = count / lanes_;
+    const Size rest = count % lanes_;
     std::vector<Stretch> loops;
-    if (whole > 0)
+    if (whole.bound() > 0)
       loops.push_back({Index::axis(axis, whole) * lanes_ + Index::axis(kLaneAxis, lanes_) + start, whole, lanes_});
-    if (rest > 0) loops.push_back({Index::axis(kLaneAxis, rest) + (end - rest), 1, rest});
+    if (rest.bound() > 0) loops.push_back({lane(rest) + (start + whole * lanes_), smaller(rest, 1), rest});
     return loops;
+  }
+
+  // Which has a vector's range if a step decides how many are used, since a load then takes a whole vector's pattern.
+  Index lane(const Size& lanes_used) const { return Index::axis(kLaneAxis, width_of(lanes_used)); }
+  int64_t width_of(const Size& lanes_used) const {
+    return lanes_used.is_constant() ? lanes_used.coefficient() : lanes_;
+  }
+
+  std::string spell_lanes(const Size& lanes_used) const {
+    return formatted(fmt::runtime(lanes_used.is_constant() ? "Lanes<{}>()" : "SomeLanes{{{}}}"),
+                     printer_.print_size(lanes_used));
   }
 
   static std::string loop_header(int axis, const std::string& first, const std::string& end) {
     return formatted("for (long {0} = {1}; {0} < {2}; ++{0})", axis_name(axis), first, end);
   }
 
-  static std::string loop_header(int axis, int64_t trips, int64_t tasks) {
-    if (tasks == 1) return trips == 1 ? "" : loop_header(axis, "0", std::to_string(trips));
-    return loop_header(axis, formatted("share({}, task, {})", trips, tasks),
-                       formatted("share({}, task + 1, {})", trips, tasks));
+  std::string loop_header(int axis, const Size& trips, const Size& tasks) const {
+    const std::string count = printer_.print_size(trips);
+    if (tasks == 1) return trips == 1 ? "" : loop_header(axis, "0", count);
+    const std::string among = printer_.print_size(tasks);
+    return formatted(
+        "for (long {0} = share({1}, task, {2}), {0}_end = share({1}, task + 1, {2}); {0} < {0}_end; ++{0})",
+        axis_name(axis), count, among);
   }
 
-  VectorPrinter vectors(int64_t lanes_used) const {
-    return {printer_, lanes_used, formatted("Lanes<{}>()", lanes_used)};
+  VectorPrinter vectors(const Size& lanes_used) const {
+    return {printer_, width_of(lanes_used), spell_lanes(lanes_used)};
   }
 
   // A reduction of two values sweeps its terms twice, and the second sweep finds them in the cache.
-  void write_element(const LoopNest& nest, int64_t lanes_used) {
+  void write_element(const LoopNest& nest, const Size& lanes_used) {
     if (!nest.term) return write_result(nest, 0, lanes_used);
     const std::string total = write_sweep(nest, lanes_used);
-    const int64_t count = element_count({nest.extents.begin() + nest.first_reduced, nest.extents.end()});
+    const Size count = nest.extents.from(nest.first_reduced).count();
     out_.line("const auto acc = {}{};", total,
-              nest.kind == Reduce::Kind::Moments ? formatted(" / (f32){}", count) : "");
+              nest.kind == Reduce::Kind::Moments ? " / (f32)" + printer_.print_size(count) : "");
     out_.block("", [&] { write_result(nest, 0, lanes_used); });
     if (!has_two_values(nest.kind)) return;
     LoopNest second = nest;
@@ -177,18 +228,18 @@ class LoopWriter {
     });
   }
 
-  static Expr in_lanes(const Expr& expr, int64_t lanes_used) {
-    return lanes_used > 0 ? with_vector_accumulator(expr, Index::axis(kLaneAxis, lanes_used)) : expr;
+  Expr in_lanes(const Expr& expr, const Size& lanes_used) const {
+    return lanes_used != 0 ? with_vector_accumulator(expr, lane(lanes_used)) : expr;
   }
 
-  void write_result(const LoopNest& nest, int64_t number, int64_t lanes_used) {
+  void write_result(const LoopNest& nest, int64_t number, const Size& lanes_used) {
     const Expr result = nest.term ? in_lanes(nest.results[number], lanes_used) : nest.results[number];
-    if (lanes_used > 0) return vectors(lanes_used).store(nest.pointer, nest.offset + number, result);
+    if (lanes_used != 0) return vectors(lanes_used).store(nest.pointer, nest.offset + number, result);
     const std::string value = printer_.print(result);
     out_.line("{}[{}] = {};", nest.pointer, printer_.print(nest.offset + number), value);
   }
 
-  std::string write_sweep(const LoopNest& nest, int64_t lanes_used) {
+  std::string write_sweep(const LoopNest& nest, const Size& lanes_used) {
     std::string total = write_reduction(nest, nest.first_reduced, lanes_used);
     if (vector_axis_ < nest.first_reduced) return total;
     const std::string combined = spell(combiner_of(nest.kind), DType::F32, {"a", "b"});
@@ -208,14 +259,16 @@ class LoopWriter {
     return total;
   }
 
-  std::string write_reduction(const LoopNest& nest, int axis, int64_t lanes_used) {
+  std::string write_reduction(const LoopNest& nest, int axis, const Size& lanes_used) {
     while (axis < std::ssize(nest.extents) && nest.extents[axis] == 1) ++axis;
     if (axis == std::ssize(nest.extents)) return write_term(nest, lanes_used);
     return write_total(nest, [&](const Add& add) {
       for (const Stretch& stretch : stretches(axis, 0, nest.extents[axis])) {
         for (const auto& [part, trips] : in_fours(with_axis(nest, axis, stretch.position), axis, stretch)) {
-          const auto term = [&] { return write_reduction(part, axis + 1, std::max(lanes_used, stretch.lanes)); };
-          if (trips <= kMaxSerialSum) {
+          const auto term = [&] {
+            return write_reduction(part, axis + 1, stretch.lanes == 0 ? lanes_used : stretch.lanes);
+          };
+          if (trips.bound() <= kMaxSerialSum) {
             out_.block(loop_header(axis, trips, 1), [&] { add(term()); });
           } else {
             write_in_chunks(nest, axis, trips, term, add);
@@ -226,37 +279,38 @@ class LoopWriter {
   }
 
   // A long innermost loop combines four terms before it touches the total, whose latency would otherwise set the pace.
-  static std::vector<std::pair<LoopNest, int64_t>> in_fours(const LoopNest& nest, int axis, const Stretch& stretch) {
+  static std::vector<std::pair<LoopNest, Size>> in_fours(const LoopNest& nest, int axis, const Stretch& stretch) {
     const bool is_innermost = last_moving_axis(nest, axis + 1, static_cast<int>(nest.extents.size())) < 0;
-    if (!is_innermost || stretch.trips < 16) return {{nest, stretch.trips}};
-    const int64_t fours = stretch.trips / 4;
-    const int64_t rest = stretch.trips % 4;
+    if (!is_innermost || stretch.trips.bound() < 16) return {{nest, stretch.trips}};
+    const Size fours = stretch.trips / 4;
+    const Size rest = stretch.trips % 4;
     const auto term = [&](int64_t k) { return substitute_axis(nest.term, axis, Index::axis(axis, fours) * 4 + k); };
     const auto combine = [&](const Expr& a, const Expr& b) { return apply(combiner_of(nest.kind), {a, b}); };
-    std::vector<std::pair<LoopNest, int64_t>> parts = {{nest, fours}};
+    std::vector<std::pair<LoopNest, Size>> parts = {{nest, fours}};
     parts[0].first.term = combine(combine(term(0), term(1)), combine(term(2), term(3)));
-    if (rest > 0) parts.emplace_back(with_axis(nest, axis, Index::axis(axis, rest) + 4 * fours), rest);
+    if (rest != 0) parts.emplace_back(with_axis(nest, axis, Index::axis(axis, rest) + 4 * fours), rest);
     return parts;
   }
 
   // Alike terms all round the same way, so the error grows with a chunk's length plus the number of chunks.
-  void write_in_chunks(const LoopNest& nest, int axis, int64_t trips, const std::function<std::string()>& term,
+  void write_in_chunks(const LoopNest& nest, int axis, const Size& trips, const std::function<std::string()>& term,
                        const Add& add) {
-    const int64_t length = std::max(kMaxSerialSum, static_cast<int64_t>(std::sqrt(trips)));
+    const int64_t length = std::max(kMaxSerialSum, static_cast<int64_t>(std::sqrt(trips.bound())));
+    const std::string count = printer_.print_size(trips);
     const std::string first = out_.fresh_name();
-    const std::string end = formatted("min({} + {}, {}L)", first, length, trips);
-    out_.block(formatted("for (long {0} = 0; {0} < {1}; {0} += {2})", first, trips, length), [&] {
+    const std::string end = formatted("min<long>({} + {}, {})", first, length, count);
+    out_.block(formatted("for (long {0} = 0; {0} < {1}; {0} += {2})", first, count, length), [&] {
       add(write_total(nest, [&](const Add& add_to_chunk) {
         out_.block(loop_header(axis, first, end), [&] { add_to_chunk(term()); });
       }));
     });
   }
 
-  std::string write_term(const LoopNest& nest, int64_t lanes_used) {
+  std::string write_term(const LoopNest& nest, const Size& lanes_used) {
     if (lanes_used == 0) return printer_.print(nest.term);
     std::string term = vectors(lanes_used).print(nest.term);
     if (vector_axis_ < nest.first_reduced || lanes_used == lanes_) return term;
-    return formatted("fill_unused({}, Lanes<{}>(), {})", term, lanes_used,
+    return formatted("fill_unused({}, {}, {})", term, spell_lanes(lanes_used),
                      printer_.print(identity_of(nest.kind, DType::F32)));
   }
 

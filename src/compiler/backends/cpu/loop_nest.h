@@ -8,7 +8,7 @@
 namespace camber::codegen {
 
 struct LoopNest {
-  Shape extents;          // of every axis that the expressions use
+  ir::Sizes extents;      // of every axis that the expressions use
   int first_loop = 0;     // the axes before this one are variables that are already in scope
   int first_reduced = 0;  // the axes from this one on are reduced
   std::string pointer;
@@ -16,7 +16,7 @@ struct LoopNest {
   std::vector<ir::Expr> results;
   ir::Expr term;  // what is reduced, if anything
   ir::Reduce::Kind kind = ir::Reduce::Kind::Sum;
-  int64_t tasks = 1;  // if several, the variable `task` chooses a share of the positions
+  ir::Size tasks = 1;  // if several, the variable `task` chooses a share of the positions
 };
 
 // Merges the axes that are walked as one, cuts each loop where a range test changes its answer, and vectorises along

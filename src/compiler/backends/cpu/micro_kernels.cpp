@@ -17,8 +17,9 @@ bool suits_dot(const ir::Graph& graph, const ir::Node& node) {
   const ir::MatMulSizes sizes = sizes_of(node);
   const ir::Expr left = over_matrices(node.operands[0]);
   const ir::Expr& weights = node.operands[1].value;
-  return sizes.columns == 1 && sizes.depth >= 32 && sizes.depth <= 8192 && weights->op == ir::Op::Load &&
-         loads_only_constants(graph, weights) && (left->op != ir::Op::Load || left->index.stride(2) == 1);
+  return sizes.columns == 1 && sizes.depth.is_constant() && sizes.depth >= 32 && sizes.depth <= 8192 &&
+         weights->op == ir::Op::Load && loads_only_constants(graph, weights) &&
+         (left->op != ir::Op::Load || left->index.stride(2) == 1);
 }
 
 }  // namespace
@@ -55,6 +56,7 @@ MicroKernels micro_kernels() {
       {{.name = "sort", .operations = kSort, .tilings = row_tilings}, write_sort},
       {{.name = "scatter", .operations = kScatter}, write_scatter},
       {{.name = "suppress", .operations = kSuppress, .tilings = row_tilings}, write_suppress},
+      {{.name = "filter", .operations = kFilter, .tilings = row_tilings}, write_filter},
   });
   // clang-format on
   return pointers_to(kRows);

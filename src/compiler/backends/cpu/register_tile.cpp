@@ -6,6 +6,10 @@
 namespace camber::codegen::cpu {
 namespace {
 
+using ir::Size;
+
+// A band may have few tiles, so these are to fetch the next weights between them.
+constexpr int64_t kRaggedPrefetchingTiles = 4;
 constexpr size_t kTilesOffered = 8;
 constexpr int64_t kMaxTileRows = 16;
 constexpr int64_t kMaxCrossingRows = 10;  // each takes a general register
@@ -34,18 +38,18 @@ double cycles_for_one(const Tile& tile, int64_t vectors, int64_t depth) {
 }
 
 double cycles_for_band(const Tile& tile, const TileLoops& loops, int64_t rows, const Target& target) {
-  const int64_t run = tile.crosses_rows ? rows : std::min(rows, loops.run.count);
+  const int64_t run = tile.crosses_rows ? rows : std::min<int64_t>(rows, loops.run.count);
   const int64_t tiles = divide_up(rows, run) * divide_up(run, tile.rows);
-  const int64_t all_vectors = divide_up(loops.columns, target.lanes);
+  const int64_t all_vectors = divide_up(loops.columns.bound(), target.lanes);
   const int64_t whole_blocks = all_vectors / tile.vectors;
-  const int64_t depth = loops.depth_count();
+  const int64_t depth = loops.depth_count().typical();
   double cycles = static_cast<double>(whole_blocks) * cycles_for_one(tile, tile.vectors, depth);
   if (all_vectors % tile.vectors > 0) cycles += cycles_for_one(tile, all_vectors % tile.vectors, depth);
 
   const auto block_bytes = static_cast<int64_t>(byte_size(loops.weight_type, {depth, tile.vectors, target.lanes}));
   if (tiles > 1 && block_bytes > most_block_bytes(target)) cycles *= 1 + 1 / static_cast<double>(tile.rows);
   // Rows a multiple of the page size apart share a set of the first-level cache, which may have only eight ways.
-  if (loops.run.stride % 1024 == 0 && tile.rows > 8) cycles *= 1.5;
+  if (loops.run.stride.coefficient() % 1024 == 0 && tile.rows > 8) cycles *= 1.5;
   // Each of two tiles widens for itself. Of more, the first also stores the weights, which costs as much again.
   const int64_t widenings = loops.weight_type == DType::F16 ? std::min<int64_t>(tiles, 2) * all_vectors : 0;
   return cycles * static_cast<double>(tiles) + target.widening_cycles * static_cast<double>(widenings * depth);
@@ -54,7 +58,7 @@ double cycles_for_band(const Tile& tile, const TileLoops& loops, int64_t rows, c
 }  // namespace
 
 std::vector<Tiling> register_tiles(const TileLoops& loops, const BandSizes& rows, const Target& target) {
-  const int64_t all_vectors = divide_up(loops.columns, target.lanes);
+  const int64_t all_vectors = divide_up(loops.columns.bound(), target.lanes);
   // Beside the sums and weights: an activation, and for int16 without VNNI a product.
   const int64_t free_registers = target.registers - (loops.weight_type == DType::I32 ? 2 : 1);
   // A single row waits on memory, and a narrow block lets the prefetches of the next one start sooner.
@@ -66,8 +70,8 @@ std::vector<Tiling> register_tiles(const TileLoops& loops, const BandSizes& rows
       // With paired loads, a tile should not straddle panels.
       if (target.has(kPairedLoads) && vectors < all_vectors && !std::has_single_bit(static_cast<uint64_t>(vectors)))
         continue;
-      if (height <= loops.run.count) tiles.push_back({.rows = height, .vectors = vectors});
-      if (loops.run.count < rows.most && height <= kMaxCrossingRows)
+      if (!loops.is_ragged && height <= loops.run.count) tiles.push_back({.rows = height, .vectors = vectors});
+      if ((loops.is_ragged || loops.run.count < rows.most) && height <= kMaxCrossingRows)
         tiles.push_back({.rows = height, .vectors = vectors, .crosses_rows = true});
     }
   }
@@ -79,14 +83,15 @@ std::vector<Tiling> register_tiles(const TileLoops& loops, const BandSizes& rows
   return tilings;
 }
 
-void share_columns(Tiling& tiling, const TileLoops& loops, int64_t tasks, int64_t rows, const Target& target) {
-  tiling.grid.push_back(std::clamp<int64_t>(tasks, 1, loops.blocks(tiling)));
+void share_columns(Tiling& tiling, const TileLoops& loops, const Size& tasks, int64_t rows, const Target& target) {
+  tiling.grid.push_back(larger(smaller(tasks, loops.blocks(tiling)), 1));
   const int64_t tiles = divide_up(rows, tiling.tile[0]);
-  const auto widened_bytes = static_cast<int64_t>(byte_size(DType::F32, {loops.depth_count(), tiling.tile[1]}));
+  const auto widened_bytes = static_cast<int64_t>(byte_size(DType::F32, {loops.depth_count().bound(), tiling.tile[1]}));
   tiling.widens_once = loops.weight_type == DType::F16 && tiles > 2 && widened_bytes <= most_block_bytes(target);
   // Weights are cold, the rest of the model having evicted them, so the next block is fetched during this one, in
   // address order. That makes even a matrix-vector product a quarter faster than the hardware's prefetching alone.
-  tiling.prefetch_bytes = divide_up(static_cast<int64_t>(byte_size(loops.weight_type, {tiling.tile[1]})), tiles);
+  tiling.prefetch_bytes = divide_up(static_cast<int64_t>(byte_size(loops.weight_type, {tiling.tile[1]})),
+                                    loops.is_ragged ? std::min(tiles, kRaggedPrefetchingTiles) : tiles);
 }
 
 }  // namespace camber::codegen::cpu

@@ -11,6 +11,6 @@ std::vector<Tiling> register_tiles(const TileLoops& loops, const BandSizes& rows
 
 // Adds to the grid an axis of at most `tasks` tasks that share the columns, and decides how each fetches its weights
 // for a band of `rows`.
-void share_columns(Tiling& tiling, const TileLoops& loops, int64_t tasks, int64_t rows, const Target& target);
+void share_columns(Tiling& tiling, const TileLoops& loops, const ir::Size& tasks, int64_t rows, const Target& target);
 
 }  // namespace camber::codegen::cpu

@@ -15,21 +15,24 @@ DType weight_type_of(const Site& site) { return storage_type(site.graph[site.nod
 }  // namespace
 
 Expr over_matrices(const Operand& operand) {
-  const Shape batch(operand.domain.begin(), operand.domain.end() - 2);
-  Indices position = unflatten(Index::axis(0, element_count(batch)), batch);
-  for (const Index& axis : axes_of({operand.domain.end() - 2, operand.domain.end()}, 1)) position.push_back(axis);
+  const Sizes batch = operand.domain.between(0, -2);
+  Indices position = unflatten(Index::axis(0, batch.count()), batch);
+  for (const Index& axis : axes_of(operand.domain.from(-2), 1)) position.push_back(axis);
   return substitute(operand.value, position);
 }
 
 TileLoops matmul_loops(const Site& site, bool packs_left) {
   const MatMulSizes sizes = sizes_of(site.node);
-  const int64_t depth = multiplies_pairs(site) ? divide_up(sizes.depth, 2) : sizes.depth;
-  TileLoops loops{
-      sizes.columns, {{{}, {}, {depth, 1}}}, {sizes.rows, round_up(depth, kPanelWidth)}, weight_type_of(site)};
+  const Size depth = multiplies_pairs(site) ? divide_up(sizes.depth, 2) : sizes.depth;
+  TileLoops loops{sizes.columns,
+                  {{{}, {}, {depth, 1}}},
+                  {sizes.rows, round_up(depth, kPanelWidth)},
+                  weight_type_of(site),
+                  has_run_time_sizes(site.node)};
   if (!packs_left && !multiplies_pairs(site)) {
     const Index left = over_matrices(site.node.operands[0])->index;
-    loops.run.stride = left.stride(1).value();
-    loops.depth[2].stride = left.stride(2).value();
+    loops.run.stride = left.step(1).value();
+    loops.depth[2].stride = left.step(2).value();
   }
   return loops;
 }
@@ -41,20 +44,21 @@ int64_t PaddedRow::window(int axis) const {
   return (node_.operands[1].domain[2 + axis] - 1) * convolution_.dilations[axis] + 1;
 }
 
-int64_t PaddedRow::padded(int axis) const {
+Size PaddedRow::padded(int axis) const {
   return (round_up(node_.shape[1 + axis], patch_) - 1) * convolution_.strides[axis] + window(axis);
 }
 
-int64_t PaddedRow::pitch() const { return round_up(checked_multiply(padded(1), channels()), kPanelWidth); }
+Size PaddedRow::pitch() const { return round_up(padded(1) * channels(), kPanelWidth); }
 
 TileLoops PaddedRow::direct_loops() const {
-  const Shape& weights = node_.operands[1].domain;
+  const Shape weights = node_.operands[1].domain;
   const TileLoops::Loop rows = {weights[2], convolution_.dilations[0] * pitch()};
   const TileLoops::Loop columns = {weights[3], convolution_.dilations[1] * pixel_stride()};
   TileLoops loops{node_.shape[3] / convolution_.groups,
                   {{rows, columns, {channels(), channel_stride()}}},
                   {node_.shape[2], convolution_.strides[1] * pixel_stride()},
-                  weight_type_of(site_)};
+                  weight_type_of(site_),
+                  has_run_time_sizes(node_)};
   if (channels() == 1) {
     loops.depth = {{{}, rows, columns}};
   } else if (columns.stride == channels() * channel_stride()) {

@@ -10,17 +10,19 @@ namespace camber::codegen::cpu {
 // The first fields of kernels::Tiling.
 struct TileLoops {
   struct Loop {
-    int64_t count = 1;
-    int64_t stride = 0;
+    ir::Size count = 1;
+    ir::Size stride;
   };
 
-  int64_t columns = 0;
+  ir::Size columns;
   std::array<Loop, 3> depth;
   Loop run;
   DType weight_type = DType::F32;  // int32 for pairs of int16
 
-  int64_t depth_count() const { return depth[0].count * depth[1].count * depth[2].count; }
-  int64_t blocks(const Tiling& tiling) const { return divide_up(columns, tiling.tile[1]); }
+  bool is_ragged = false;  // a step's sizes decide the rows, or more
+
+  ir::Size depth_count() const { return depth[0].count * depth[1].count * depth[2].count; }
+  ir::Size blocks(const Tiling& tiling) const { return divide_up(columns, tiling.tile[1]); }
 };
 
 // A matmul's operand over [matrix, row, column].
@@ -38,10 +40,10 @@ class PaddedRow {
 
   int64_t channels() const { return node_.operands[1].domain[1]; }
   int64_t window(int axis) const;  // the input positions that one output spans
-  int64_t padded(int axis) const;
+  ir::Size padded(int axis) const;
   int64_t pixel_stride() const { return is_planar_ ? 1 : channels(); }
-  int64_t channel_stride() const { return is_planar_ ? padded(1) : 1; }
-  int64_t pitch() const;
+  ir::Size channel_stride() const { return is_planar_ ? padded(1) : ir::Size(1); }
+  ir::Size pitch() const;
 
   // From a window's corner to its elements, in the order in which the weights are packed.
   TileLoops direct_loops() const;

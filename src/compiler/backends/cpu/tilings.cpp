@@ -18,10 +18,16 @@ using namespace ir;
 bool is_fused(const Site& site) { return site.group.bands > 0; }
 
 // How many tasks are worth making of this much work, counted in multiply-adds or their like.
-int64_t tasks_for(const Site& site, int64_t work) {
+Size tasks_for(const Site& site, const Size& work) {
   if (is_fused(site)) return 1;
-  const int64_t tasks = std::clamp<int64_t>(work / site.target.launch_cost, 1, site.launch.cores);
-  return static_cast<int64_t>(std::bit_floor(static_cast<uint64_t>(tasks)));
+  const Size tasks = larger(smaller(work / site.target.launch_cost, site.launch.cores), 1);
+  return tasks.is_constant() ? Size(std::bit_floor(static_cast<uint64_t>(tasks.coefficient()))) : tasks;
+}
+
+// The rows that a register tile is chosen for, where a step decides them. Most heights divide a long band.
+BandSizes ragged_band(const Size& rows) {
+  const int64_t usual = std::min<int64_t>(rows.bound(), 360);
+  return {usual, usual, usual};
 }
 
 // The floats that fill so many sixteenths of the cache.
@@ -39,45 +45,54 @@ bool finishes_in_registers(const Expr& epilogue, const TileLoops& loops) {
                                          part->op == Op::Min || part->op == Op::Max);
   };
   const std::vector<Expr> parts = parts_of(epilogue);
-  return loops.depth_count() <= kShallowDepth && epilogue->dtype == DType::F32 && parts.size() <= kMostParts &&
+  return loops.depth_count().bound() <= kShallowDepth && epilogue->dtype == DType::F32 && parts.size() <= kMostParts &&
          std::ranges::all_of(parts, is_quick);
 }
 
 bool can_read_left_in_place(const Site& site) {
   const Expr left = over_matrices(site.node.operands[0]);
   if (left->op != Op::Load || storage_type(site.graph[left->source]) != DType::F32) return false;
-  return left->index.stride(1) &&
-         (multiplies_pairs(site) ? left->index.stride(2) == 1 : left->index.stride(2).has_value());
+  return left->index.step(1) && (multiplies_pairs(site) ? left->index.stride(2) == 1 : left->index.step(2).has_value());
 }
 
 void share_matmul(Tiling& tiling, const TileLoops& loops, const Site& site) {
-  constexpr int64_t kAmpleTiles = 16;     // in a band, past which fetching the weights again costs nothing
-  constexpr int64_t kAmpleColumns = 256;  // in a task, past which converting its rows again costs little
+  constexpr int64_t kAmpleTiles = 16;      // in a band, past which fetching the weights again costs nothing
+  constexpr int64_t kAmpleColumns = 256;   // in a task, past which converting its rows again costs little
+  constexpr int64_t kLastLevelShare = 16;  // of the last cache, in sizes of a core's own
   const auto [matrices, rows, columns, depth] = sizes_of(site.node);
   // Fetching a cold weight takes as long as multiplying it with several rows.
-  const int64_t work = checked_multiply(matrices * std::max<int64_t>(rows, 8), depth * columns);
-  const int64_t tasks = divide_up(tasks_for(site, work), matrices);
-  const int64_t tiles = rows / tiling.tile[0];
-  const int64_t most_column_tasks =
-      multiplies_pairs(site) && rows > 4 ? std::max<int64_t>(columns / kAmpleColumns, 1) : loops.blocks(tiling);
-  const int64_t for_the_cache = divide_up(rows * loops.depth_count(), cached_floats(site, 3));
-  const int64_t for_threads =
-      std::max(std::min(tasks, tiles / kAmpleTiles), std::min(divide_up(tasks, most_column_tasks), tiles / 4));
-  const int64_t bands = std::min(tiles, std::max(for_the_cache, for_threads));
+  tiling.tasks = tasks_for(site, matrices * larger(rows, 8) * depth * columns);
+  tiling.band_floats = cached_floats(site, 3);
+  // Each band fetches all the weights, which is worse than its own rows leaving the cache if they come from memory.
+  const Size weights = loops.depth_count() * columns;
+  if (weights.is_constant() && weights > kLastLevelShare * cached_floats(site, 16))
+    tiling.band_floats = std::max<int64_t>(tiling.band_floats, kAmpleTiles * tiling.tile[0] * loops.depth_count());
+  const Size tasks = divide_up(tiling.tasks, matrices);
+  const Size tiles = loops.is_ragged ? divide_up(rows, tiling.tile[0]) : rows / tiling.tile[0];
+  const Size most_column_tasks =
+      multiplies_pairs(site) && rows.bound() > 4 ? larger(columns / kAmpleColumns, 1) : loops.blocks(tiling);
+  const Size for_the_cache = larger(divide_up(rows * loops.depth_count(), tiling.band_floats), 1);
+  const Size for_threads =
+      larger(smaller(tasks, tiles / kAmpleTiles), smaller(divide_up(tasks, most_column_tasks), tiles / 4));
+  const Size bands = smaller(tiles, larger(for_the_cache, for_threads));
   tiling.grid = {matrices, bands};
-  share_columns(tiling, loops, std::min(divide_up(tasks, bands), most_column_tasks), rows / bands, site.target);
+  share_columns(tiling, loops, smaller(divide_up(tasks, bands), most_column_tasks),
+                loops.is_ragged ? ragged_band(rows).usual : int64_t{rows / bands}, site.target);
 }
 
-int64_t convolution_bands(const Site& site, const PaddedRow& row, int64_t tasks) {
+// A band is at least as tall as its overlap with the next, or packing would outweigh the arithmetic.
+int64_t overlap_of(const Site& site, const PaddedRow& row) {
+  return std::max<int64_t>(divide_up(row.window(0), site.node.as<Convolution>().strides[0]) - 1, 1);
+}
+
+Size convolution_bands(const Site& site, const PaddedRow& row, const Size& tasks) {
   constexpr int64_t kAmplePixels = 128;  // in a band, past which fetching the weights again costs nothing
-  const int64_t height = site.node.shape[1];
+  const Size height = site.node.shape[1];
   const int64_t row_step = site.node.as<Convolution>().strides[0];
-  // A band is at least as tall as its overlap with the next, or packing would outweigh the arithmetic.
-  const int64_t overlap = std::max<int64_t>(divide_up(row.window(0), row_step) - 1, 1);
-  const int64_t rows_that_fit =
-      std::max((cached_floats(site, 4) / row.pitch() - row.window(0)) / row_step + 1, overlap);
-  return std::max(divide_up(height, rows_that_fit),
-                  std::min({tasks, divide_up(height, 2 * overlap), height * site.node.shape[2] / kAmplePixels}));
+  const int64_t overlap = overlap_of(site, row);
+  const Size rows_that_fit = larger((cached_floats(site, 4) / row.pitch() - row.window(0)) / row_step + 1, overlap);
+  return larger(divide_up(height, rows_that_fit),
+                smaller(smaller(tasks, divide_up(height, 2 * overlap)), height * site.node.shape[2] / kAmplePixels));
 }
 
 }  // namespace
@@ -86,21 +101,24 @@ std::vector<Tiling> loop_tilings(const Site& site) {
   constexpr int64_t kWorkPerElement = 8;  // moving an element takes about as long as this many multiply-adds
   const Node& node = site.node;
   // A single result has no loop to share.
-  if (element_count(node.shape) == (has_two_values(node) ? 2 : 1)) return {{.grid = {1}}};
-  const int64_t elements = element_count(node.is<Map>() ? node.shape : node.operands[0].domain);
-  return {{.grid = {tasks_for(site, checked_multiply(elements, kWorkPerElement))}}};
+  if (node.shape.count().bound() <= (has_two_values(node) ? 2 : 1)) return {{.grid = {1}}};
+  const Size tasks =
+      tasks_for(site, (node.operands.empty() ? node.shape : node.operands[0].domain).count() * kWorkPerElement);
+  return {{.grid = {tasks}, .tasks = tasks}};
 }
 
 std::vector<Tiling> row_tilings(const Site& site) {
   constexpr int64_t kWorkPerElement = 32;  // scalar code with branches
-  const int64_t work = checked_multiply(element_count(site.node.operands[0].domain), kWorkPerElement);
-  return {{.grid = {std::min(element_count(site.node.shape) / site.node.shape.back(), tasks_for(site, work))}}};
+  const Size tasks = smaller(site.node.shape.between(0, -1).count(),
+                             tasks_for(site, site.node.operands[0].domain.count() * kWorkPerElement));
+  return {{.grid = {tasks}, .tasks = tasks}};
 }
 
 std::vector<Tiling> matmul_tilings(const Site& site) {
   const bool packs_left = !can_read_left_in_place(site);
   const TileLoops loops = matmul_loops(site, packs_left);
-  const BandSizes rows = band_sizes(site, sizes_of(site.node).rows, 1);
+  const Size all_rows = sizes_of(site.node).rows;
+  const BandSizes rows = loops.is_ragged ? ragged_band(all_rows) : band_sizes(site, all_rows, 1);
   const bool is_light = finishes_in_registers(site.node.result, loops);
   std::vector<Tiling> tilings = register_tiles(loops, rows, site.target);
   for (Tiling& tiling : tilings) {
@@ -117,7 +135,7 @@ std::vector<Tiling> matmul_tilings(const Site& site) {
 }
 
 std::vector<Tiling> convolution_tilings(const Site& site) {
-  const Shape& shape = site.node.shape;
+  const Sizes& shape = site.node.shape;
   const int64_t groups = site.node.as<Convolution>().groups;
   // A tile only broadcasts its activations, so planar input can stay planar and need never be transposed.
   const Expr source = principal_load(site.graph, site.node.operands[0].value);
@@ -125,16 +143,20 @@ std::vector<Tiling> convolution_tilings(const Site& site) {
       source && (site.node.operands[1].domain[1] == 1 || pace(source->index, 2) < pace(source->index, 3));
   const PaddedRow row(site, is_planar);
   const TileLoops loops = row.direct_loops();
-  const int64_t tasks =
-      divide_up(tasks_for(site, checked_multiply(element_count(shape), loops.depth_count())), shape[0] * groups);
-  const int64_t bands = is_fused(site) ? 1 : convolution_bands(site, row, tasks);
-  const BandSizes pixels = band_sizes(site, shape[1], bands) * shape[2];
+  const Size all_tasks = tasks_for(site, shape.count() * loops.depth_count());
+  const Size tasks = divide_up(all_tasks, shape[0] * groups);
+  const Size bands = is_fused(site) ? Size(1) : convolution_bands(site, row, tasks);
+  const BandSizes pixels =
+      loops.is_ragged ? ragged_band(shape[1] * shape[2]) : band_sizes(site, shape[1], bands) * shape[2];
+  const int64_t fewest_rows = (overlap_of(site, row) - 1) * site.node.as<Convolution>().strides[0] + row.window(0);
   const bool is_light = finishes_in_registers(site.node.result, loops);
   std::vector<Tiling> tilings = register_tiles(loops, pixels, site.target);
   for (Tiling& tiling : tilings) {
     tiling.is_planar = is_planar;
     tiling.finishes_in_registers = is_light;
-    tiling.grid = {is_fused(site) ? 1 : shape[0], bands, groups};
+    tiling.tasks = all_tasks;
+    tiling.band_floats = std::max(cached_floats(site, 4), checked_multiply(fewest_rows, row.pitch().bound()));
+    tiling.grid = {is_fused(site) ? Size(1) : shape[0], bands, groups};
     share_columns(tiling, loops, divide_up(tasks, bands), pixels.usual, site.target);
   }
   return tilings;
@@ -143,7 +165,7 @@ std::vector<Tiling> convolution_tilings(const Site& site) {
 std::vector<Tiling> winograd_tilings(const Site& site) {
   constexpr int64_t kAmplePatches = 36;   // in a band, past which fetching the weights again costs little
   constexpr int64_t kAmpleColumns = 128;  // in a task, past which transforming the inputs again costs little
-  const Shape& shape = site.node.shape;
+  const Shape shape = site.node.shape;
   const PaddedRow row(site, false, 4);
   const int64_t down = divide_up(shape[1], 4);
   const int64_t across = divide_up(shape[2], 4);
@@ -166,15 +188,17 @@ std::vector<Tiling> winograd_tilings(const Site& site) {
 }
 
 std::vector<Tiling> depthwise_tilings(const Site& site) {
-  const Shape& shape = site.node.shape;
-  const int64_t tasks = tasks_for(site, checked_multiply(element_count(shape), 2 * sizes_of(site.node).depth));
-  const int64_t bands = std::min(tasks, shape[0] * shape[1]);
+  const Sizes& shape = site.node.shape;
+  const Size tasks = tasks_for(site, shape.count() * 2 * sizes_of(site.node).depth);
+  const Size bands = smaller(tasks, shape[0] * shape[1]);
+  const int64_t width = shape[2].bound();
   std::vector<Tiling> tilings;
-  for (const int64_t most : {16, 8, 12, 6}) {
+  for (const int64_t most : shape[2].is_constant() ? Shape{16, 8, 12, 6} : Shape{8, 12, 6}) {
     // A row of taps and one input stay in registers beside the sums.
     const int64_t widest = std::clamp<int64_t>(site.target.registers - site.node.operands[1].domain[3] - 1, 4, most);
-    const Tiling tiling{.tile = {divide_up(shape[2], divide_up(shape[2], widest)), site.target.lanes},
-                        .grid = {bands, std::min(tasks / bands, divide_up(shape[3], kPanelWidth))}};
+    const Tiling tiling{.tile = {divide_up(width, divide_up(width, widest)), site.target.lanes},
+                        .grid = {bands, larger(smaller(tasks / bands, divide_up(shape[3], kPanelWidth)), 1)},
+                        .tasks = tasks};
     if (std::ranges::count(tilings, tiling) == 0) tilings.push_back(tiling);
   }
   return tilings;

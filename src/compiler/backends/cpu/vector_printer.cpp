@@ -111,7 +111,7 @@ void VectorPrinter::store(const std::string& pointer, const Index& offset, const
 }
 
 void VectorPrinter::for_each_lane(const std::function<void()>& body) {
-  out_.block(formatted("for (long lane = 0; lane < {}.kCount; ++lane)", lanes_), body);
+  out_.block(formatted("for (long lane = 0; lane < {}.count(); ++lane)", lanes_), body);
 }
 
 }  // namespace camber::codegen

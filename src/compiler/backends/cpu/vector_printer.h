@@ -13,7 +13,7 @@ ir::Expr with_vector_accumulator(const ir::Expr& expr, const ir::Index& lane);
 
 class VectorPrinter {
  public:
-  // `lanes` spells a Lanes<N> of at most `lane_count` lanes.
+  // `lanes` spells a Lanes<N> or a SomeLanes of at most `lane_count` lanes.
   VectorPrinter(ScalarPrinter& scalars, int64_t lane_count, std::string lanes)
       : scalars_(scalars), out_(scalars.out()), lane_count_(lane_count), lanes_(std::move(lanes)) {}
 

@@ -56,13 +56,13 @@ bool suits_winograd(const Graph& graph, const Node& convolution) {
   const auto& [shape, weights] = convolution.operands[1];
   constexpr std::array<int64_t, 2> kOnes = {1, 1};
   return strides == kOnes && dilations == kOnes && shape[2] == 3 && shape[3] == 3 &&
-         loads_only_constants(graph, weights);
+         loads_only_constants(graph, weights) && !has_run_time_sizes(convolution);
 }
 
 double winograd_cost(const Site& site) {
   constexpr double kMargin = 1.25;  // for what this leaves out
-  const Shape& shape = site.node.shape;
-  const Shape& weights = site.node.operands[1].domain;
+  const Shape shape = site.node.shape;
+  const Shape weights = site.node.operands[1].domain;
   const auto padded = [](int64_t channels) { return static_cast<double>(round_up(channels, kPanelWidth)); };
   const double pairs = static_cast<double>(weights[1]) * padded(weights[0]);
   const auto patches = static_cast<double>(divide_up(shape[1], 4) * divide_up(shape[2], 4));

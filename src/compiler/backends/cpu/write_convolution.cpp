@@ -17,8 +17,8 @@ void write_pack_row(const Site& site, const PaddedRow& row, ScalarPrinter& print
   const auto& convolution = site.node.as<Convolution>();
   const Operand& input = site.node.operands[0];
   const bool is_planar = site.tiling.is_planar;
-  const Shape extents = {input.domain[0], convolution.groups, row.padded(0), is_planar ? row.channels() : row.padded(1),
-                         is_planar ? row.padded(1) : row.channels()};
+  Sizes extents = {input.domain[0], convolution.groups, row.padded(0), row.padded(1), row.channels()};
+  if (is_planar) std::swap(extents[3], extents[4]);
   const Indices axes = axes_of(extents);
   const Index& column = axes[is_planar ? 4 : 3];
   const Index& channel = axes[is_planar ? 3 : 4];
@@ -49,41 +49,56 @@ void write_pack_row(const Site& site, const PaddedRow& row, ScalarPrinter& print
 }  // namespace
 
 int64_t write_convolution(const Site& site, ScalarPrinter& printer) {
-  const Shape& shape = site.node.shape;
+  const Sizes& shape = site.node.shape;
   const PaddedRow row(site, site.tiling.is_planar);
-  const int64_t bands = site.tiling.grid[1];
+  const TileLoops loops = row.direct_loops();
+  const Size& bands = site.tiling.grid[1];
   const int64_t row_step = site.node.as<Convolution>().strides[0];
+  // A band has no more windows than it packs floats.
   int64_t scratch =
-      checked_multiply((band_sizes(site, shape[1], bands).most - 1) * row_step + row.window(0), row.pitch());
+      loops.is_ragged
+          ? 2 * round_up(site.tiling.band_floats, kPanelWidth)
+          : checked_multiply((band_sizes(site, shape[1], bands).most - 1) * row_step + row.window(0), row.pitch());
 
   SourceWriter& out = printer.out();
-  write_task(site, {"image", "band", "group", "column_task"}, out);
-  write_band(site, shape[1], bands, out);
+  write_task(site, {"image", "band", "group", "column_task"}, printer);
+  write_band(site, shape[1], bands, printer);
+  std::string sizes;
+  if (loops.is_ragged) {
+    sizes = formatted(", {{{}, (i32*)scratch + {}}}",
+                      joined(Sizes{shape[1], shape[2], row.pitch()}, ", ",
+                             [&](const Size& size) { return printer.print_size(size); }),
+                      scratch / 2);
+  }
   write_pack_row(site, row, printer);
   write_epilogue(site, printer);
-  out.line("constexpr Convolution kShape = {{{},", spell_tiling(site.tiling, row.direct_loops(), site.target, scratch));
-  out.line("    {}, {}, {}, {}, {}}};", shape[1], shape[2], row_step, row.window(0), row.pitch());
-  out.line("{}<kShape>(image, group, first, end, column_task, scratch, {}, pack_row, epilogue);",
-           site.scheduled.kernel->name, printer.pointer_to(site.node.operands[1].value->source));
+  out.line("constexpr Convolution kShape = {{{},", spell_tiling(site.tiling, loops, site.target, scratch));
+  out.line("    {}, {}, {}, {}, {}}};", shape[1].bound(), shape[2].bound(), row_step, row.window(0),
+           row.pitch().bound());
+  out.line("{}<kShape>(image, group, first, end, {}, scratch, {}, pack_row, epilogue{});", site.scheduled.kernel->name,
+           spell_column_task(site.tiling, loops, printer), printer.pointer_to(site.node.operands[1].value->source),
+           sizes);
   return scratch;
 }
 
 int64_t write_winograd(const Site& site, ScalarPrinter& printer) {
-  const Shape& shape = site.node.shape;
+  const Shape shape = site.node.shape;
   const Tiling& tiling = site.tiling;
   const PaddedRow row(site, false, 4);
   const int64_t down = divide_up(shape[1], 4);
   const int64_t tallest = divide_up(down, tiling.grid[1]);
   const TileLoops loops = row.winograd_loops(tallest);
   // An extra line between planes keeps the 36 values of a patch from sharing one set of the cache.
-  const auto plane = [&](int64_t pitch) { return round_up(loops.run.count * pitch, 2 * kPanelWidth) + kPanelWidth; };
+  const auto plane = [&](int64_t pitch) -> int64_t {
+    return round_up(loops.run.count * pitch, 2 * kPanelWidth) + kPanelWidth;
+  };
   const int64_t output_pitch = divide_up(loops.blocks(tiling), tiling.grid[2]) * tiling.tile[1];
   const int64_t packed_floats = (4 * tallest + 2) * row.pitch() + kPanelWidth;  // the last load is a whole vector
   int64_t scratch = 36 * plane(loops.run.stride) + std::max(36 * plane(output_pitch), packed_floats);
 
   SourceWriter& out = printer.out();
-  write_task(site, {"image", "band", "column_task"}, out);
-  write_band(site, down, tiling.grid[1], out);
+  write_task(site, {"image", "band", "column_task"}, printer);
+  write_band(site, down, tiling.grid[1], printer);
   write_pack_row(site, row, printer);
   write_epilogue(site, printer);
   out.line("constexpr Winograd kShape = {{{},", spell_tiling(tiling, loops, site.target, scratch));

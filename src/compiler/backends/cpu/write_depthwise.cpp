@@ -9,12 +9,19 @@ namespace {
 
 using namespace ir;
 
-// A kernels::Extent.
-std::string spell_extent(const Node& node, int axis) {
+// A kernels::Depthwise.
+std::string spell_shape(const Site& site, const std::function<std::string(const Size&)>& spell) {
+  const Node& node = site.node;
   const auto& convolution = node.as<Convolution>();
-  return formatted("{{{}, {}, {}, {}, {}, {}}}", node.operands[0].domain[1 + axis], node.shape[1 + axis],
-                   node.operands[1].domain[2 + axis], convolution.strides[axis], convolution.dilations[axis],
-                   convolution.padding[axis]);
+  const auto extent = [&](int axis) {
+    const Sizes fields = {node.operands[0].domain[1 + axis], node.shape[1 + axis],
+                          node.operands[1].domain[2 + axis], convolution.strides[axis],
+                          convolution.dilations[axis],       convolution.padding[axis]};
+    return formatted("{{{}}}", joined(fields, ", ", spell));
+  };
+  const std::string extents = joined(std::array{0, 1}, ", ", extent);
+  return formatted("{{{}, {}, {}, {}, {}}}", node.shape[3], extents, site.tiling.tile[0], spell(site.tiling.grid[1]),
+                   has_run_time_sizes(node));
 }
 
 void write_input(const Node& node, const Target& target, ScalarPrinter& printer) {
@@ -35,15 +42,17 @@ void write_input(const Node& node, const Target& target, ScalarPrinter& printer)
 int64_t write_depthwise(const Site& site, ScalarPrinter& printer) {
   const Node& node = site.node;
   SourceWriter& out = printer.out();
-  write_task(site, {"band", "channel_task"}, out);
-  write_band(site, node.shape[0] * node.shape[1], site.tiling.grid[0], out);
+  write_task(site, {"band", "channel_task"}, printer);
+  write_band(site, node.shape[0] * node.shape[1], site.tiling.grid[0], printer);
   write_input(node, site.target, printer);
   write_epilogue(site, printer);
-  out.line("constexpr Depthwise kShape = {{{}, {}, {}, {}, {}}};", node.shape[3], spell_extent(node, 0),
-           spell_extent(node, 1), site.tiling.tile[0], site.tiling.grid[1]);
+  out.line("constexpr Depthwise kShape = {};",
+           spell_shape(site, [](const Size& size) { return std::to_string(size.bound()); }));
+  const std::string sizes =
+      has_run_time_sizes(node) ? ", " + spell_shape(site, std::bind_front(&ScalarPrinter::print_size, &printer)) : "";
   const std::string above = site.group.bands > 0 && node.shape[0] > 1 ? formatted("slab * {} + ", node.shape[1]) : "";
-  out.line("{0}<kShape>({1}first, {1}end, channel_task, {2}, input, epilogue);", site.scheduled.kernel->name, above,
-           printer.pointer_to(node.operands[1].value->source));
+  out.line("{0}<kShape>({1}first, {1}end, channel_task, {2}, input, epilogue{3});", site.scheduled.kernel->name, above,
+           printer.pointer_to(node.operands[1].value->source), sizes);
   return 0;
 }
 

@@ -2,6 +2,7 @@
 #include "compiler/backends/cpu/writers.h"
 #include "compiler/ir/contractions.h"
 #include "compiler/ir/rewrite.h"
+#include "compiler/schedule/packing.h"
 #include "compiler/schedule/rows.h"
 
 namespace camber::codegen::cpu {
@@ -30,29 +31,38 @@ void write_left(const Site& site, ScalarPrinter& printer) {
   printer.out().block("const auto left = [=](f32* to, long i1) __attribute__((always_inline))", body, ";");
 }
 
+// The scratch that the rows of the tallest band take.
+int64_t packed_floats(const Site& site, const TileLoops& loops) {
+  const Tiling& tiling = site.tiling;
+  if (!tiling.packs_left && !multiplies_pairs(site)) return 0;
+  const Size rows = sizes_of(site.node).rows;
+  const int64_t height = tiling.tile[0];
+  const int64_t stride = loops.run.stride.bound();
+  if (!loops.depth_count().is_constant()) return kPanelWidth * tiling.band_floats + 2 * height * stride;
+  const Size tallest = loops.is_ragged ? smaller(tiling.band_floats / loops.depth_count() + 2 * height, rows.bound())
+                       : site.group.bands > 0 ? Size(band_sizes(site, rows, tiling.grid[1]).most)
+                                              : divide_up(rows / height, tiling.grid[1]) * height + rows % height;
+  return multiplies_pairs(site) ? (tallest + 2) * stride + tallest : tallest * stride;
+}
+
 }  // namespace
 
 int64_t write_matmul(const Site& site, ScalarPrinter& printer) {
   const Tiling& tiling = site.tiling;
   const MatMulSizes sizes = sizes_of(site.node);
   const TileLoops loops = matmul_loops(site, tiling.packs_left);
-  const int64_t height = tiling.tile[0];
-  const int64_t bands = tiling.grid[1];
-  const int64_t tallest = site.group.bands > 0 ? band_sizes(site, sizes.rows, bands).most
-                                               : divide_up(sizes.rows / height, bands) * height + sizes.rows % height;
-  int64_t scratch = tiling.packs_left ? tallest * loops.run.stride : 0;
-  if (multiplies_pairs(site)) scratch = (tallest + 2) * loops.run.stride + tallest;
+  int64_t scratch = packed_floats(site, loops);
 
   SourceWriter& out = printer.out();
-  write_task(site, {"i0", "band", "column_task"}, out);
-  write_band(site, sizes.rows, bands, out, height);
+  write_task(site, {"i0", "band", "column_task"}, printer);
+  write_band(site, sizes.rows, tiling.grid[1], printer, tiling.tile[0]);
   write_left(site, printer);
   write_epilogue(site, printer);
   const Expr right = over_matrices(site.node.operands[1]);
   const std::string weights = address_of(substitute_axis(substitute_axis(right, 1, 0), 2, 0), printer);
   out.line("constexpr auto kTiling = {};", spell_tiling(tiling, loops, site.target, scratch));
-  out.line("{}<kTiling, {}>(first, end, column_task, scratch, host, left, {}, epilogue);", site.scheduled.kernel->name,
-           sizes.depth, weights);
+  out.line("{}<kTiling, {}>(first, end, {}, scratch, host, left, {}, epilogue);", site.scheduled.kernel->name,
+           sizes.depth.bound(), spell_column_task(tiling, loops, printer), weights);
   return scratch;
 }
 

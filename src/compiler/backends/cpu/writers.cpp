@@ -11,34 +11,39 @@ namespace camber::codegen::cpu {
 
 using namespace ir;
 
-void write_task(const Site& site, std::initializer_list<std::string_view> axes, SourceWriter& out) {
-  const Shape strides = strides_of(site.tiling.grid);
+void write_task(const Site& site, std::initializer_list<std::string_view> axes, ScalarPrinter& printer) {
+  const Sizes strides = site.tiling.grid.strides();
   for (size_t axis = 0; const std::string_view name : axes) {
-    const int64_t count = site.tiling.grid[axis];
+    const Size& count = site.tiling.grid[axis];
     const std::string fixed = site.group.bands > 0 && axis == 0 ? "slab" : "0";
-    out.line("const long {} = {};", name, count > 1 ? formatted("task / {} % {}", strides[axis], count) : fixed);
+    printer.out().line(
+        "const long {} = {};", name,
+        count == 1 ? fixed : formatted("task / {} % {}", printer.print_size(strides[axis]), printer.print_size(count)));
     ++axis;
   }
 }
 
-void write_band(const Site& site, int64_t rows, int64_t bands, SourceWriter& out, int64_t multiple) {
+void write_band(const Site& site, const Size& rows, const Size& bands, ScalarPrinter& printer, int64_t multiple) {
   if (site.group.bands > 0) return;
-  out.line("const long first = share({}, band, {}) * {};", rows / multiple, bands, multiple);
-  out.line("const long end = band == {} ? {} : share({}, band + 1, {}) * {};", bands - 1, rows, rows / multiple, bands,
-           multiple);
+  const std::string units =
+      printer.print_size(has_run_time_sizes(site.node) ? divide_up(rows, multiple) : rows / multiple);
+  const std::string among = printer.print_size(bands);
+  printer.out().line("const long first = share({}, band, {}) * {};", units, among, multiple);
+  printer.out().line("const long end = band + 1 == {0} ? {1} : share({2}, band + 1, {0}) * {3};", among,
+                     printer.print_size(rows), units, multiple);
 }
 
 void write_epilogue(const Site& site, ScalarPrinter& printer) {
   const Node& node = site.node;
   const auto first_row_axis = node.is<MatMul>() ? node.shape.end() - 2 : node.shape.begin();
-  const Shape batch(node.shape.begin(), first_row_axis);
-  const Shape rows(first_row_axis, node.shape.end() - 1);
-  const int64_t columns = node.shape.back();
-  const int64_t lane_count = std::min(columns, site.target.lanes);
+  const Sizes batch(node.shape.begin(), first_row_axis);
+  const Sizes rows(first_row_axis, node.shape.end() - 1);
+  const Size columns = node.shape.back();
+  const int64_t lane_count = std::min(columns.bound(), site.target.lanes);
   const Index lane = Index::axis(kLaneAxis, lane_count);
 
-  Indices position = unflatten(Index::axis(0, element_count(batch)), batch);
-  for (const Index& axis : unflatten(Index::axis(1, element_count(rows)), rows)) position.push_back(axis);
+  Indices position = unflatten(Index::axis(0, batch.count()), batch);
+  for (const Index& axis : unflatten(Index::axis(1, rows.count()), rows)) position.push_back(axis);
   position.push_back(Index::axis(2, columns) + lane);
   const Expr result = with_vector_accumulator(substitute(node.result, position), lane);
   printer.out().block(
@@ -47,16 +52,31 @@ void write_epilogue(const Site& site, ScalarPrinter& printer) {
 }
 
 std::string spell_tiling(const Tiling& tiling, const TileLoops& loops, const Target& target, int64_t& taken) {
-  const auto spell = [](const TileLoops::Loop& loop) { return formatted("{{{}, {}}}", loop.count, loop.stride); };
+  const auto spell = [](const TileLoops::Loop& loop) {
+    return formatted("{{{}, {}}}", loop.count.bound(), loop.stride.bound());
+  };
   const int64_t widened_at =
-      std::exchange(taken, taken + (tiling.widens_once ? loops.depth_count() * tiling.tile[1] : 0));
+      std::exchange(taken, taken + (tiling.widens_once ? loops.depth_count().bound() * tiling.tile[1] : 0));
   return formatted(
       "Tiling{{.columns = {}, .depth = {{{}}}, .run = {}, .tile_rows = {}, .tile_vectors = {}, .column_tasks = {}, "
-      ".widen_once = {}, .widened_at = {}, .prefetch_bytes = {}, .finish_in_registers = {}}}",
-      loops.columns, joined(loops.depth, ", ", spell),
-      spell({tiling.crosses_rows ? 0 : loops.run.count, loops.run.stride}), tiling.tile[0],
-      tiling.tile[1] / target.lanes, tiling.grid.back(), tiling.widens_once, widened_at, tiling.prefetch_bytes,
-      tiling.finishes_in_registers);
+      ".widen_once = {}, .widened_at = {}, .prefetch_bytes = {}, .finish_in_registers = {}, .is_ragged = {}, "
+      ".columns_vary = {}}}",
+      loops.columns.bound(), joined(loops.depth, ", ", spell),
+      spell({tiling.crosses_rows ? Size() : loops.run.count, loops.run.stride}), tiling.tile[0],
+      tiling.tile[1] / target.lanes, tiling.grid.back().bound(), tiling.widens_once, widened_at, tiling.prefetch_bytes,
+      tiling.finishes_in_registers, loops.is_ragged, !loops.columns.is_constant());
+}
+
+std::string spell_column_task(const Tiling& tiling, const TileLoops& loops, ScalarPrinter& printer) {
+  if (!loops.is_ragged) return "column_task";
+  const auto spell = [&](const TileLoops::Loop& loop) {
+    return formatted("{{{}, {}}}", printer.print_size(loop.count), printer.print_size(loop.stride));
+  };
+  const std::string among = printer.print_size(tiling.grid.back());
+  const std::string columns = printer.print_size(loops.columns);
+  const std::string depth = joined(loops.depth, ", ", spell);
+  return formatted("RaggedTask{{column_task, {}, {}, {{{}}}, {}}}", among, columns, depth,
+                   printer.print_size(loops.run.stride));
 }
 
 int64_t write_loop_nest(const Site& site, ScalarPrinter& printer) {
@@ -75,21 +95,21 @@ int64_t write_loop_nest(const Site& site, ScalarPrinter& printer) {
     return 0;
   }
   nest.first_loop = RowLayout(site.node, site.target).axes;
-  const Shape leading(form.shape.begin(), form.shape.begin() + nest.first_loop);
+  const Sizes leading(form.shape.begin(), form.shape.begin() + nest.first_loop);
   printer.out().block("for (long row = first; row < end; ++row)", [&] {
-    write_position("row", leading, printer.out());
+    write_position("row", leading, printer);
     write_loops(nest, site.target.lanes, printer);
   });
   return 0;
 }
 
-void write_position(std::string_view offset, const Shape& shape, SourceWriter& out) {
-  const Shape strides = strides_of(shape);
+void write_position(std::string_view offset, const Sizes& shape, ScalarPrinter& printer) {
+  const Sizes strides = shape.strides();
   for (int axis = 0; axis < std::ssize(shape); ++axis) {
-    const std::string digit = formatted("quotient({}, {})", offset, strides[axis]);
-    const bool is_outermost = strides[axis] * shape[axis] == element_count(shape);
-    out.line("const long {} = {};", axis_name(axis),
-             is_outermost ? digit : formatted("remainder({}, {})", digit, shape[axis]));
+    const std::string digit = formatted("quotient({}, {})", offset, printer.print_size(strides[axis]));
+    const bool is_outermost = strides[axis] * shape[axis] == shape.count();
+    printer.out().line("const long {} = {};", axis_name(axis),
+                       is_outermost ? digit : formatted("remainder({}, {})", digit, printer.print_size(shape[axis])));
   }
 }
 

@@ -12,17 +12,18 @@ using Writer = int64_t(const Site& site, ScalarPrinter& printer);
 using Row = MicroKernelRow<Writer>;
 
 Writer write_loop_nest, write_matmul, write_convolution, write_winograd, write_depthwise;
-Writer write_scan, write_sort, write_scatter, write_suppress;
+Writer write_scan, write_sort, write_scatter, write_suppress, write_filter;
 
 // Defines a variable for each axis of the grid. In a fusion group the first is the slab.
-void write_task(const Site& site, std::initializer_list<std::string_view> axes, SourceWriter& out);
+void write_task(const Site& site, std::initializer_list<std::string_view> axes, ScalarPrinter& printer);
 
 // Outside a fusion group, defines `first` and `end` from `band`. All bands but the last have a multiple of `multiple`
 // rows.
-void write_band(const Site& site, int64_t rows, int64_t bands, SourceWriter& out, int64_t multiple = 1);
+void write_band(const Site& site, const ir::Size& rows, const ir::Size& bands, ScalarPrinter& printer,
+                int64_t multiple = 1);
 
 // Defines the variables of the leading axes, from an offset into an array of their `shape`.
-void write_position(std::string_view offset, const Shape& shape, SourceWriter& out);
+void write_position(std::string_view offset, const ir::Sizes& shape, ScalarPrinter& printer);
 
 // Defines `epilogue(acc, row, column, lanes)`, which finishes and stores a vector of the node's last axis. A row
 // is a pixel of a convolution, or a row of a matmul's matrix number `i0`.
@@ -30,5 +31,8 @@ void write_epilogue(const Site& site, ScalarPrinter& printer);
 
 // A kernels::Tiling, whose widened weights lie in scratch after the floats that are `taken`, and are added to those.
 std::string spell_tiling(const Tiling& tiling, const TileLoops& loops, const Target& target, int64_t& taken);
+
+// What a kernel takes as its share of the columns: `column_task`, or a kernels::RaggedTask.
+std::string spell_column_task(const Tiling& tiling, const TileLoops& loops, ScalarPrinter& printer);
 
 }  // namespace camber::codegen::cpu

@@ -28,8 +28,7 @@ class Predicator {
     std::vector<Expr> arguments;
     for (const Expr& argument : expr->arguments) arguments.push_back((*this)(argument));
     if (is_range_select(expr)) arguments[1] = under(arguments[0], arguments[1]);
-    if (expr->op == Op::Select) return select(arguments[0], arguments[1], arguments[2]);
-    return expr->op == Op::Cast ? cast(arguments[0], expr->dtype) : apply(expr->op, std::move(arguments));
+    return with_arguments(expr, std::move(arguments));
   }
 
   Expr under(const Expr& condition, const Expr& value) const {

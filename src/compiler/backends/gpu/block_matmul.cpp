@@ -31,13 +31,13 @@ Indices BlockMatMul::position_of(const Index& row, const InRun& column) const {
 
 Expr BlockMatMul::element(const Expr& factor, const Indices& position, const InRun& depth) const {
   const int64_t adjacent = power_dividing(form_.depth.back(), depth.length);
-  Shape pieces = form_.depth;
-  pieces.back() /= adjacent;
+  Sizes pieces = form_.depth;
+  pieces.back() = pieces.back() / adjacent;
   const Index piece = (depth.run * depth.length + depth.element) / adjacent;
-  Indices at = unflatten(clamp(piece, element_count(pieces)), pieces);
+  Indices at = unflatten(clamp(piece, pieces.count()), pieces);
   at.back() = at.back() * adjacent + depth.element % adjacent;
   const Expr value = substitute(factor, form_.at(position, at));
-  return printer_.prepared(select(in_range(piece, element_count(pieces)), value, literal(DType::F32, 0)));
+  return printer_.prepared(select(in_range(piece, pieces.count()), value, literal(DType::F32, 0)));
 }
 
 Expr BlockMatMul::left(const Index& row, const InRun& depth) const {

@@ -35,8 +35,8 @@ class BlockMatMul {
   LoopForm form_;
   ir::MatMulSizes sizes_;
   BlockTile tile_;
-  Shape batch_;
-  Shape rows_;
+  ir::Sizes batch_;
+  ir::Sizes rows_;
   ir::Indices block_;  // its batch, and its place down and across
 };
 

@@ -25,7 +25,7 @@ std::vector<Tiling> cheapest(const std::vector<Tiling>& tilings, const Cost& cos
 
 class MmaCost {
  public:
-  explicit MmaCost(const Site& site) : site_(site), sizes_(sizes_of(site.node)) {
+  explicit MmaCost(const Site& site) : site_(site), sizes_(typical_sizes_of(site.node)) {
     const Expr read = principal_load(site.graph, site.node.operands[0].value);
     left_bytes_ = read && storage_type(site.graph[read->source]) == DType::F16 ? 2 : 4;
   }
@@ -69,22 +69,23 @@ class MmaCost {
   }
 
   const Site& site_;
-  MatMulSizes sizes_;
+  MatMulOf<int64_t> sizes_;
   int64_t left_bytes_ = 0;  // in which an element of the left operand is stored
 };
 
 }  // namespace
 
 double shared_tile_cost(const Site& site) {
-  const MatMulSizes sizes = sizes_of(site.node);
-  if (site.target.shared_bytes == 0 || sizes.depth < kSlice || sizes.depth > kMaxPlainSum) return kNever;
+  const MatMulOf<int64_t> sizes = typical_sizes_of(site.node);
+  if (site.target.shared_bytes == 0 || sizes.depth < kSlice || sizes_of(site.node).depth.bound() > kMaxPlainSum)
+    return kNever;
   const BlockTile tile(shared_tilings(site).front());
   const bool fills_chip = 3 * tile.blocks(sizes) >= 2 * site.launch.cores;
   return fills_chip && 2 * sizes.rows > tile.rows && 2 * sizes.columns > tile.columns ? 0.5 : kNever;
 }
 
 std::vector<Tiling> shared_tilings(const Site& site) {
-  const MatMulSizes sizes = sizes_of(site.node);
+  const MatMulOf<int64_t> sizes = typical_sizes_of(site.node);
   const int64_t threads = site.launch.threads;
   std::vector<Tiling> tilings;
   for (const int64_t down : {4, 8, 16, 32}) {

@@ -14,7 +14,8 @@ struct BlockTile {
   int64_t columns;
   int64_t splits;
 
-  int64_t blocks(const ir::MatMulSizes& sizes) const {
+  template <class Number>
+  Number blocks(const ir::MatMulOf<Number>& sizes) const {
     return sizes.batch * divide_up(sizes.rows, rows) * divide_up(sizes.columns, columns);
   }
 

@@ -5,13 +5,14 @@
 #include <vector>
 
 #include "artifact/plan.h"
+#include "compiler/ir/size.h"
 
 namespace camber::codegen {
 
 struct Storage {
   std::string name;
   DType type = DType::F32;
-  int64_t size = 0;  // in elements
+  ir::Size size;  // in elements
   bool is_shared = false;
   std::optional<Image> image;
 };

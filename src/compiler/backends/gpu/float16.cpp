@@ -45,11 +45,13 @@ bool is_shallow_float32(const Graph& graph, const Node& node) {
   const auto is_float32 = [&](const Expr& read) {
     return graph[read->source].is<Constant>() && storage_type(graph[read->source]) == DType::F32;
   };
-  return sizes_of(node).depth <= kMaxShallowDepth && std::ranges::any_of(loads_of(node.operands[1].value), is_float32);
+  return typical_sizes_of(node).depth <= kMaxShallowDepth &&
+         std::ranges::any_of(loads_of(node.operands[1].value), is_float32);
 }
 
 bool can_round_operands(const Graph& graph, const Node& node, int64_t least_terms) {
-  return !is_shallow_float32(graph, node) && element_count(node.shape) >= least_terms / sizes_of(node).depth &&
+  return !is_shallow_float32(graph, node) &&
+         node.shape.count().typical() >= least_terms / typical_sizes_of(node).depth &&
          fits_float16(graph, node.operands[0].value) && fits_float16(graph, node.operands[1].value);
 }
 
@@ -58,9 +60,9 @@ bool can_round_operands(const Graph& graph, const Node& node, int64_t least_term
 bool suits_float16(const Graph& graph, const Node& node) { return can_round_operands(graph, node, 1 << 16); }
 
 bool suits_mma(const Graph& graph, const Node& node) {
-  const MatMulSizes sizes = sizes_of(node);
-  return !sizes.has_few_rows() && sizes.columns >= 8 && sizes.depth >= 16 && sizes.depth <= kMaxTensorCoreDepth &&
-         can_round_operands(graph, node, 1 << 20);
+  const auto sizes = typical_sizes_of(node);
+  return !has_few_rows(node) && sizes.columns >= 8 && sizes.depth >= 16 &&
+         sizes_of(node).depth.bound() <= kMaxTensorCoreDepth && can_round_operands(graph, node, 1 << 20);
 }
 
 }  // namespace camber::codegen::gpu

@@ -18,16 +18,16 @@ inline constexpr int kInnerAxis = kBlockAxis + 3;
 
 inline ir::Index thread_of(const Site& site) { return ir::Index::axis(kThreadAxis, site.launch.threads); }
 
-// The largest power of two up to `most` that divides `extent`.
-constexpr int64_t power_dividing(int64_t extent, int64_t most) {
+// The largest power of two up to `most` that is sure to divide `extent`.
+inline int64_t power_dividing(const ir::Size& extent, int64_t most) {
   int64_t power = 1;
-  while (2 * power <= most && extent % (2 * power) == 0) power *= 2;
+  while (2 * power <= most && extent.coefficient() % (2 * power) == 0) power *= 2;
   return power;
 }
 
 // How many pieces of this size cover each extent.
-inline Shape count_pieces(const Shape& extents, const Shape& piece) {
-  Shape counts;
+inline ir::Sizes count_pieces(const ir::Sizes& extents, const Shape& piece) {
+  ir::Sizes counts;
   for (size_t axis = 0; axis < extents.size(); ++axis) counts.push_back(divide_up(extents[axis], piece[axis]));
   return counts;
 }

@@ -1,6 +1,7 @@
 #include "compiler/backends/gpu/group_writer.h"
 
 #include <algorithm>
+#include <limits>
 
 #include "compiler/backends/gpu/writers.h"
 #include "compiler/ir/access.h"
@@ -19,35 +20,55 @@ class GroupWriter {
         group_(group),
         by_phase_(runs_by_phase(schedule, launch)),
         dialect_(dialect),
-        printer_(graph_, out_, dialect, schedule.images) {}
-
-  GroupCode write() {
+        printer_(graph_, out_, dialect, schedule.images) {
     for (int kept = 0; const ScheduledNode& node : group_.nodes) {
       const std::string name = node.local ? formatted("kept{}", kept++) : formatted("out{}", code_.parameters.size());
       if (!node.local) code_.parameters.push_back(node.id);
-      printer_.place(node.id, {name, graph_[node.id].dtype, node.results.bound / (node.local ? group_.bands : 1),
-                               node.local.has_value()});
+      printer_.place(node.id,
+                     {name, graph_[node.id].dtype, graph_[node.id].shape.count() / (node.local ? group_.bands : 1),
+                      node.local.has_value()});
     }
-    for (const ScheduledNode& node : group_.nodes) out_.block("", [&] { write_node(node); });
+  }
+
+  GroupCode write() {
+    for (const ScheduledNode& node : group_.nodes)
+      out_.block("", [&] {
+        if (has_run_time_sizes(graph_[node.id])) return write_in_turns(node);
+        write_node(node);
+      });
     code_.uses_float64 = printer_.has_printed_float64();
     wrap_in_function();
     return std::move(code_);
   }
 
  private:
-  void write_node(const ScheduledNode& node) {
+  // The grid is fixed, so each of its blocks stands in turn for several of those that the step's sizes call for.
+  void write_in_turns(const ScheduledNode& node) {
+    constexpr int64_t kBlocksForEachCore = 8;
+    GroupWriter trial(schedule_, launch_, group_, dialect_);
+    const NodeNeeds needs = trial.write_node(node);
+    if (needs.blocks.bound() > std::numeric_limits<int32_t>::max() / 2)
+      reject("{} is too large for a GPU", in_quotes(graph_[node.id].origin));
+    const int64_t grid = std::min(needs.blocks.bound(), kBlocksForEachCore * launch_.cores);
+    await_sources(grid);
+    printer_.declare_sizes(graph_[node.id]);
+    out_.block(formatted("for (; block < {}; block += {})", printer_.print_size(needs.blocks), grid), [&] {
+      write_node(node);
+      if (needs.scratch_bytes > 0) out_.line("sync_block();");
+    });
+    code_.blocks = grid;
+  }
+
+  NodeNeeds write_node(const ScheduledNode& node) {
     const Site site(schedule_, launch_, group_, node);
-    NodeOutput output{printer_,
-                      [&](int64_t blocks) {
-                        if (&node == &group_.nodes.front() && dialect_.starts_early()) await_sources(blocks);
-                      },
+    NodeOutput output{printer_, [&](const Size& blocks) { await_sources(blocks.bound()); },
                       [this](const std::function<void()>& body) { write_phase(body); }};
-    const auto write = [&] {
-      const NodeNeeds needs = Row::writer_of(site)(site, output);
-      code_.blocks = needs.blocks;
-      code_.shared_bytes = std::max(code_.shared_bytes, needs.scratch_bytes);
-    };
+    NodeNeeds needs;
+    const auto write = [&] { needs = Row::writer_of(site)(site, output); };
     node.kernel->fuses ? write() : write_phase(write);
+    code_.blocks = needs.blocks.bound();
+    code_.shared_bytes = std::max(code_.shared_bytes, needs.scratch_bytes);
+    return needs;
   }
 
   void write_phase(const std::function<void()>& body) {
@@ -60,9 +81,10 @@ class GroupWriter {
   // While it waits, a kernel fetches the constants that it could not already load into registers, unless they would
   // push out of the cache what the kernel before is still using.
   void await_sources(int64_t blocks) {
+    if (!dialect_.starts_early() || std::exchange(has_waited_, true)) return;
     for (const NodeId id : sources_of(graph_, group_)) {
       const Node& source = graph_[id];
-      const auto bytes = static_cast<int64_t>(byte_size(storage_type(source), source.shape));
+      const auto bytes = static_cast<int64_t>(bytes_at_most(source));
       const bool is_loaded = std::ranges::count(printer_.sources(), id) > 0;
       if (!source.is<Constant>() || is_loaded || bytes > schedule_.target.cache_bytes) continue;
       out_.line("prefetch({}, {}, block, {});", printer_.pointer_to(id), bytes, blocks);
@@ -107,6 +129,7 @@ class GroupWriter {
   const ScheduledLaunch& launch_;
   const FusionGroup& group_;
   bool by_phase_;
+  bool has_waited_ = false;
   const Dialect& dialect_;
   SourceWriter out_{1};
   ThreadPrinter printer_;

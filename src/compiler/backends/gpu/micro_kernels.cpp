@@ -14,7 +14,7 @@ namespace {
 // In the order in which neighbouring threads read them.
 template <bool InTexels>
 void pack_for_threads(Packer& packer, ir::Node& node) {
-  if (sizes_of(node).has_few_rows() && !is_grouped(node)) return pack_depth_inside(packer, node);
+  if (has_few_rows(node) && !is_grouped(node)) return pack_depth_inside(packer, node);
   InTexels ? pack_in_texels(packer, node) : pack_columns_inside(packer, node);
 }
 
@@ -57,6 +57,7 @@ std::vector<Row> float32_rows(bool in_texels) {
       {{.name = "sort", .operations = kSort}, write_sort},
       {{.name = "scatter", .operations = kScatter}, write_scatter},
       {{.name = "suppress", .operations = kSuppress, .loops_over_barriers = true}, write_suppress},
+      {{.name = "filter", .operations = kFilter, .loops_over_barriers = true}, write_filter},
   };
   // clang-format on
 }

@@ -25,8 +25,8 @@ class Chooser {
   explicit Chooser(const Site& site)
       : site_(site),
         form_(site.form()),
-        shape_(form_.shape),
-        depth_(form_.depth),
+        shape_(form_.shape.typical()),
+        depth_(form_.depth.typical()),
         column_axis_(static_cast<int>(shape_.size()) - 1),
         threads_(site.launch.threads * (form_.bands > 0 ? 1 : site.launch.cores)),
         reads_texels_(site.target.has(kImages)),
@@ -50,7 +50,7 @@ class Chooser {
     if (depth_.size() > 1 && element_count(depth_) * channels > (reads_texels_ ? 16 : 100)) tiling_.chunk[0] = 1;
     if (column_axis_ > 0) {
       tiling_.tile[column_axis_ - 1] = largest_divisor(shape_[column_axis_ - 1], std::min<int64_t>(most / channels, 8));
-      tiling_.strip = power_dividing(shape_.back() / channels, site_.target.lanes);
+      tiling_.strip = power_dividing(form_.shape.back() / channels, site_.target.lanes);
       if (tiling_.strip * channels < 16) tiling_.strip = 0;
     }
     return tiling_;
@@ -59,7 +59,7 @@ class Chooser {
   Tiling along_depth() {
     const Expr widest = principal_load(site_.graph, form_.factors.back());
     const auto lanes = kVectorBytes / static_cast<int64_t>(size_of(storage_type(site_.graph[widest->source])));
-    tiling_.chunk.back() = power_dividing(depth_.back(), std::min<int64_t>(lanes, 8));
+    tiling_.chunk.back() = power_dividing(form_.depth.back(), std::min<int64_t>(lanes, 8));
     tiling_.splits_are_adjacent = true;
     const int64_t columns = set_columns(1);
     // Whole sectors are worth more threads than the chip holds.
@@ -75,7 +75,7 @@ class Chooser {
   }
 
   Tiling matmul() {
-    tiling_.chunk.back() = power_dividing(depth_.back(), 4);
+    tiling_.chunk.back() = power_dividing(form_.depth.back(), 4);
     const int64_t columns = set_columns(4);
     int64_t rows = 1;
     if (column_axis_ > 0 && !form_.factors[1]->uses(column_axis_ - 1)) {
@@ -84,7 +84,7 @@ class Chooser {
                                                share() >= 32 ? 8 : 4);
       const int64_t extent = shape_[column_axis_ - 1];
       rows = tiling_.tile[column_axis_ - 1] = divide_up(extent, divide_up(extent, most));
-      tiling_.strip = power_dividing(shape_.back() / columns, 8);
+      tiling_.strip = power_dividing(form_.shape.back() / columns, 8);
       if (tiling_.strip < 4) tiling_.strip = 0;
     }
     if (rows * columns <= 16) split_depth(4, site_.target.lanes, 2);
@@ -98,7 +98,7 @@ class Chooser {
   // An image is written in whole texels.
   int64_t set_columns(int64_t most) {
     const bool is_image = site_.schedule.images.contains(site_.scheduled.id);
-    return tiling_.tile.back() = power_dividing(shape_.back(), is_image ? std::max(most, kTexelLanes) : most);
+    return tiling_.tile.back() = power_dividing(form_.shape.back(), is_image ? std::max(most, kTexelLanes) : most);
   }
 
   int64_t tiles() const { return element_count(count_pieces(shape_, tiling_.tile)); }
@@ -120,8 +120,8 @@ class Chooser {
 
   const Site& site_;
   const LoopForm& form_;
-  const Shape& shape_;
-  const Shape& depth_;
+  Shape shape_;
+  Shape depth_;
   int column_axis_;
   int64_t threads_;  // that fill the chip
   bool reads_texels_;
@@ -134,7 +134,7 @@ class Chooser {
 double window_cost(const Site& site) {
   const LoopForm& form = site.form();
   const bool slides = form.factors[0]->uses(static_cast<int>(form.shape.size()) - 1);
-  return slides && element_count(form.depth) <= kMaxWindow ? 0.7 : kNever;
+  return slides && form.depth.is_constant() && element_count(form.depth) <= kMaxWindow ? 0.7 : kNever;
 }
 
 double along_depth_cost(const Site& site) {

@@ -27,7 +27,8 @@ std::string_view variable_of(int axis) {
 bool fits_int(const Index& index) {
   double bound = std::abs(static_cast<double>(index.constant()));
   for (const Term& term : index.terms()) {
-    bound += std::abs(static_cast<double>(term.coefficient)) * static_cast<double>(term.atom->range.max);
+    bound += std::abs(static_cast<double>(term.coefficient)) *
+             static_cast<double>(std::max(term.atom->range.max, -term.atom->range.min));
   }
   return bound <= kMaxInt;
 }
@@ -56,7 +57,7 @@ bool needs_another_value(const Expr& access) {
 
 Storage ThreadPrinter::storage_of(NodeId id) const {
   Storage storage =
-      placed_.contains(id) ? placed_.at(id) : Storage{"", storage_type(graph()[id]), element_count(graph()[id].shape)};
+      placed_.contains(id) ? placed_.at(id) : Storage{"", storage_type(graph()[id]), graph()[id].shape.count()};
   if (images_.contains(id)) storage.image = images_.at(id);
   return storage;
 }
@@ -81,7 +82,7 @@ Expr ThreadPrinter::prepared(const Expr& expr) {
   };
   Expr result = predicated(images_.empty() ? expr : replace_reads(expr, in_image), [&](const Expr& read) {
     if (read->source == kAccumulatorLanes || images_.contains(read->source)) return false;
-    return !read->index.range().within(storage_of(read->source).size);
+    return !read->index.is_within(storage_of(read->source).size);
   });
   for (const Expr& access : accesses_in({&result, 1})) vectors_.add(*as_access(access));
   return result;
@@ -157,8 +158,9 @@ std::string ThreadPrinter::print_value(const Expr& expr) {
     return storage_of(access->source).type == DType::F16 ? dialect_.widened_lane(stored) : stored;
   }
   if (expr->op == Op::InRange) {
-    const bool is_narrow = fits_int(expr->index) && expr->extent <= kMaxInt;
-    return formatted("({})({}) < {}", is_narrow ? "u32" : "u64", print(expr->index), expr->extent);
+    const bool is_narrow = fits_int(expr->index) && expr->extent.bound() <= kMaxInt;
+    const std::string_view type = is_narrow ? "u32" : "u64";
+    return formatted("({})({}) < {}", type, print(expr->index), print_size_as(type, expr->extent));
   }
   if (expr->op == Op::Cast && is_float(expr->arguments[0]->dtype) && is_integer(expr->dtype)) {
     return spell_saturation(print(expr->arguments[0]), expr->arguments[0]->dtype, expr->dtype);
@@ -185,18 +187,26 @@ std::string ThreadPrinter::print_atom(const Atom& atom, const Index& sum) {
   const std::string widen = fits_int(sum) ? "" : "(long)";
   if (atom.kind == Atom::Kind::Axis) return widen + std::string(variable_of(atom.axis));
   return widen + out().once(atom.fingerprint.with(IndexAtom), [&] {
-    const std::string_view type = atom.range.max <= kMaxInt ? "int" : "long";
-    const bool is_narrow = atom.kind != Atom::Kind::Lookup && fits_int(atom.inner);
+    const std::string_view type = std::max(atom.range.max, -atom.range.min) <= kMaxInt ? "int" : "long";
+    if (atom.kind == Atom::Kind::Scaled)
+      return out().define(type, formatted("{} * {}", print(atom.inner), print_size_as(type, atom.size)));
+    const Size size = larger(atom.size, 1);
+    const bool is_narrow = atom.kind != Atom::Kind::Lookup && fits_int(atom.inner) && size.bound() <= kMaxInt;
     if (atom.kind == Atom::Kind::Quotient || atom.kind == Atom::Kind::Remainder) {
       return out().define(type, formatted("({})({}) {} {}", is_narrow ? "u32" : "u64", print(atom.inner),
-                                          atom.kind == Atom::Kind::Quotient ? '/' : '%', atom.size));
+                                          atom.kind == Atom::Kind::Quotient ? '/' : '%',
+                                          print_size_as(is_narrow ? "u32" : "u64", size)));
     }
     const std::string inner = atom.kind == Atom::Kind::Lookup
                                   ? print(Expr(atom.value))
                                   : out().define(is_narrow ? "int" : "long", print(atom.inner));
-    return out().define(type, formatted("clamp(({0}){1}, ({0})0, ({0}){2})",
-                                        is_narrow && atom.size <= kMaxInt ? "int" : "long", inner, atom.size - 1));
+    return out().define(
+        type, formatted("clamp(({0}){1}, ({0})0, ({0}){2})", is_narrow ? "int" : "long", inner, print_size(size - 1)));
   });
+}
+
+std::string ThreadPrinter::print_size_as(std::string_view type, const Size& size) {
+  return size.is_constant() ? print_size(size) : formatted("({}){}", type, print_size(size));
 }
 
 void ThreadPrinter::store(NodeId target, std::span<const Assignment> assignments) {
@@ -225,15 +235,17 @@ void ThreadPrinter::store(NodeId target, std::span<const Assignment> assignments
 }
 
 // Its body is already as long as the registers allow.
-void ThreadPrinter::rolled_loop(int axis, int64_t extent, const std::function<void()>& body) {
-  if (extent > 1) out().line("#pragma unroll 1");
+void ThreadPrinter::rolled_loop(int axis, const Size& extent, const std::function<void()>& body) {
+  print_size(extent);
+  if (extent != 1) out().line("#pragma unroll 1");
   loop(axis, extent, body);
 }
 
-void ThreadPrinter::loop(int axis, int64_t extent, const std::function<void()>& body, std::string_view also_while) {
+void ThreadPrinter::loop(int axis, const Size& extent, const std::function<void()>& body, std::string_view also_while) {
   if (extent == 1) return body();
-  out().block(formatted("for ({0} {1} = 0; {1} < {2}{3}{4}; ++{1})", extent < kMaxInt ? "int" : "long",
-                        variable_of(axis), extent, also_while.empty() ? "" : " && ", also_while),
+  const std::string_view type = extent.bound() < kMaxInt ? "int" : "long";
+  out().block(formatted("for ({0} {1} = 0; {1} < {2}{3}{4}; ++{1})", type, variable_of(axis),
+                        print_size_as(type, extent), also_while.empty() ? "" : " && ", also_while),
               body);
 }
 

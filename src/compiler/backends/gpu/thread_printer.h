@@ -47,8 +47,8 @@ class ThreadPrinter : public ScalarPrinter {
   void store(ir::NodeId target, std::span<const Assignment> assignments);
 
   // Write `body` once for each position of `axis`, or only where `condition` holds.
-  void loop(int axis, int64_t extent, const std::function<void()>& body, std::string_view also_while = "");
-  void rolled_loop(int axis, int64_t extent, const std::function<void()>& body);
+  void loop(int axis, const ir::Size& extent, const std::function<void()>& body, std::string_view also_while = "");
+  void rolled_loop(int axis, const ir::Size& extent, const std::function<void()>& body);
   void when(const ir::Expr& condition, const std::function<void()>& body);
 
  protected:
@@ -56,6 +56,7 @@ class ThreadPrinter : public ScalarPrinter {
 
  private:
   Storage named_storage_of(ir::NodeId id);
+  std::string print_size_as(std::string_view type, const ir::Size& size);
   std::string print_value(const ir::Expr& expr);
   std::string print_guards(const std::vector<ir::Expr>& guards);
   std::string print_texel_lane(const Access& access);

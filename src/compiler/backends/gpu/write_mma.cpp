@@ -114,8 +114,8 @@ class MmaWriter {
   int64_t row_fragments_;
   int64_t column_fragments_;
   BlockMatMul matmul_;
-  Indices warp_;   // its split, and its place down and across
-  int64_t trips_;  // of the loop over the depth
+  Indices warp_;  // its split, and its place down and across
+  Size trips_;    // of the loop over the depth
 };
 
 }  // namespace

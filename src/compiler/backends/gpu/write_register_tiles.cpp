@@ -29,17 +29,17 @@ class TileWriter {
         chunks_(count_pieces(form_.depth, tiling_.chunk)),
         tile_size_(element_count(tiling_.tile)),
         slots_(site_.launch.threads / tiling_.splits),
-        batches_(divide_up(element_count(tiles_), slots_)),
-        trips_(divide_up(element_count(chunks_), tiling_.splits * tiling_.unroll)),
+        batches_(divide_up(tiles_.count(), slots_)),
+        trips_(divide_up(chunks_.count(), tiling_.splits * tiling_.unroll)),
         slot_(tiling_.splits_are_adjacent ? thread_of(site_) / tiling_.splits : thread_of(site_) % slots_),
         split_(tiling_.splits_are_adjacent ? thread_of(site_) % tiling_.splits : thread_of(site_) / slots_) {}
 
   NodeNeeds write() {
-    NodeNeeds needs{.blocks = is_band() ? form_.bands : batches_};
+    NodeNeeds needs{.blocks = is_band() ? Size(form_.bands) : batches_};
     if (tiling_.splits > 1) {
       needs.scratch_bytes = printer_.declare_scratch(sum_type(), sum_count() * partials_pitch());
     }
-    const int64_t rounds = is_band() ? batches_ : 1;
+    const Size rounds = is_band() ? batches_ : Size(1);
     ensure(rounds == 1 || tiling_.splits == 1, "partial sums are used once");
     const Results results = tiling_.splits > 1 ? shared_results() : own_results();
     const std::vector<Expr> factors = own_factors();
@@ -93,7 +93,7 @@ class TileWriter {
 
   Indices tile_numbered(const Index& number) const {
     if (tiling_.strip == 0) return unflatten(number, tiles_);
-    Shape order = tiles_;
+    Sizes order = tiles_;
     order.back() = tiling_.strip;
     order.insert(order.begin(), tiles_.back() / tiling_.strip);
     Indices digits = unflatten(number, order);
@@ -104,7 +104,7 @@ class TileWriter {
   // One result of the tile in one of the block's slots. Threads past the end repeat the last results.
   Element element(const Index& slot, const Index& within) const {
     const Index number = Index::axis(is_band() ? kOuterAxis : kBlockAxis, batches_) * slots_ + slot;
-    Element found{tile_numbered(clamp(number, element_count(tiles_))), in_range(number, element_count(tiles_))};
+    Element found{tile_numbered(clamp(number, tiles_.count())), in_range(number, tiles_.count())};
     const Indices offsets = unflatten(within, tiling_.tile);
     for (size_t axis = 0; axis < offsets.size(); ++axis) {
       const Index place = found.position[axis] * tiling_.tile[axis] + offsets[axis];
@@ -123,8 +123,8 @@ class TileWriter {
     const Expr identity = identity_of(form_.kind, sum_type());
     for (int64_t turn = 0; turn < tiling_.unroll; ++turn) {
       const Index number = chunk_number(turn);
-      const Expr live = in_range(number, element_count(chunks_));
-      const Indices chunk = unflatten(clamp(number, element_count(chunks_)), chunks_);
+      const Expr live = in_range(number, chunks_.count());
+      const Indices chunk = unflatten(clamp(number, chunks_.count()), chunks_);
       for (int64_t term = 0; term < element_count(tiling_.chunk); ++term) {
         Indices depth = unflatten(term, tiling_.chunk);
         for (size_t axis = 0; axis < depth.size(); ++axis)
@@ -144,7 +144,7 @@ class TileWriter {
   void write_sums(const std::vector<Expr>& factors, const Results& results) {
     const int64_t run = trips_in_run();
     std::vector<std::string> starts;
-    for (int64_t sum = 0; sum < sum_count() * (run < trips_ ? 2 : 1); ++sum)
+    for (int64_t sum = 0; sum < sum_count() * (run < trips_.bound() ? 2 : 1); ++sum)
       starts.push_back(printer_.print(empty_[sum % sum_count() / tile_size_]));
     out_.line("{} acc[] = {{{}}};", value_type(sum_type()), joined(starts));
     if (trips_ == 1) printer_.load_all(factors);
@@ -152,10 +152,10 @@ class TileWriter {
     printer_.rolled_loop(kInnerAxis, trips_, [&] {
       printer_.load_all(factors);
       has_two_values(form_.kind) ? merge_terms(factors) : add_terms(factors);
-      if (run < trips_)
+      if (run < trips_.bound())
         printer_.when(in_range(Index::axis(kInnerAxis, trips_) % run, 1), [&] { move_sums(0, sum_count()); });
     });
-    if (run < trips_) move_sums(sum_count(), 0);
+    if (run < trips_.bound()) move_sums(sum_count(), 0);
   }
 
   void add_terms(const std::vector<Expr>& factors) {
@@ -175,16 +175,16 @@ class TileWriter {
       std::vector<Partial> partials = {partial_at(within)};
       for (int64_t term = within; term < std::ssize(terms); term += tile_size_)
         partials.push_back(
-            partial_of(form_.kind, terms[term], in_range(chunk_number(term / terms_in_turn), element_count(chunks_))));
+            partial_of(form_.kind, terms[term], in_range(chunk_number(term / terms_in_turn), chunks_.count())));
       assign(within, merged(form_.kind, std::span(partials).subspan(trips_ == 1 ? 1 : 0)));
     }
   }
 
   int64_t trips_in_run() const {
-    const int64_t terms = element_count(form_.depth) / tiling_.splits;
+    const int64_t terms = form_.depth.count().bound() / tiling_.splits;
     const bool adds = combiner_of(form_.kind) == Op::Add || has_two_values(form_.kind);
-    if (!adds || sum_type() != DType::F32 || terms <= kMaxPlainSum) return trips_;
-    return std::max<int64_t>(trips_ / std::llround(std::sqrt(terms)), 1);
+    if (!adds || sum_type() != DType::F32 || terms <= kMaxPlainSum) return trips_.bound();
+    return std::max<int64_t>(trips_.bound() / std::llround(std::sqrt(terms)), 1);
   }
 
   void move_sums(int64_t from, int64_t to) {
@@ -260,12 +260,12 @@ class TileWriter {
   SourceWriter& out_;
   const Tiling& tiling_;
   Partial empty_;
-  Shape tiles_;
-  Shape chunks_;
+  Sizes tiles_;
+  Sizes chunks_;
   int64_t tile_size_;
-  int64_t slots_;    // tiles that a block takes at once
-  int64_t batches_;  // of that many tiles: one for each block, or for each round of a band's block
-  int64_t trips_;    // of the loop over the depth
+  int64_t slots_;  // tiles that a block takes at once
+  Size batches_;   // of that many tiles: one for each block, or for each round of a band's block
+  Size trips_;     // of the loop over the depth
   Index slot_;
   Index split_;
 };

@@ -25,7 +25,7 @@ class SequentialWriter {
 
   // A thread for each row.
   NodeNeeds scan() {
-    const Shape leading(node_.shape.begin(), node_.shape.end() - 1);
+    const Sizes leading(node_.shape.begin(), node_.shape.end() - 1);
     const Reduce::Kind kind = node_.as<Scan>().kind;
     return for_each_of(leading, [&](Indices position) {
       out_.line("{} acc = {};", value_type(type_), printer_.print(identity_of(kind, type_)));
@@ -39,12 +39,13 @@ class SequentialWriter {
 
   // A thread for each element counts those that come before it, until there are too many for it to be wanted.
   NodeNeeds sort() {
-    const int64_t length = first_.domain.back();
-    const int64_t wanted = node_.shape.back();
+    const Size length = first_.domain.back();
+    const Size wanted = node_.shape.back();
     return for_each_of(first_.domain, [&](Indices position) {
       const std::string own = print(first_.value, position);
       out_.line("const i64 acc = {};", printer_.print(position.back()));
       out_.line("int outer = 0;");
+      const std::string is_wanted = "outer < " + printer_.print_size(wanted);
       position.back() = Index::axis(kInnerAxis, length);
       const auto count_one = [&] {
         std::array keys = {print(first_.value, position), own};
@@ -52,16 +53,16 @@ class SequentialWriter {
         out_.line("outer += {} || (!{} && {} < acc);", spell_sorts_lower(keys[0], keys[1]),
                   spell_sorts_lower(keys[1], keys[0]), printer_.print(position.back()));
       };
-      printer_.loop(kInnerAxis, length, count_one, formatted("outer < {}", wanted));
+      printer_.loop(kInnerAxis, length, count_one, is_wanted);
       position.back() = Index::axis(kOuterAxis, wanted);
-      out_.block(formatted("if (outer < {})", wanted), [&] { store(position, print(node_.result, position)); });
+      out_.block(formatted("if ({})", is_wanted), [&] { store(position, print(node_.result, position)); });
     });
   }
 
   // Each thread owns some elements and goes through all the updates in order, so none needs an atomic operation.
   NodeNeeds scatter() {
-    const int64_t size = element_count(node_.shape);
-    const int64_t blocks = std::min(divide_up(size, threads_), site_.launch.cores);
+    const Size size = node_.shape.count();
+    const int64_t blocks = std::min(divide_up(size.bound(), threads_), site_.launch.cores);
     const int64_t threads = blocks * threads_;
     const Index own = Index::axis(kBlockAxis, blocks) * threads_ + thread_;
     output_.await_sources(blocks);
@@ -69,12 +70,12 @@ class SequentialWriter {
       const Indices position = unflatten(offset, node_.shape);
       store(position, print(first_.value, position));
     });
-    const Shape& updates = node_.operands[1].domain;
-    printer_.loop(kInnerAxis, element_count(updates), [&] {
-      const Indices position = unflatten(Index::axis(kInnerAxis, element_count(updates)), updates);
+    const Sizes& updates = node_.operands[1].domain;
+    printer_.loop(kInnerAxis, updates.count(), [&] {
+      const Indices position = unflatten(Index::axis(kInnerAxis, updates.count()), updates);
       const std::string offset = print(node_.operands[1].value, position);
-      const std::string is_own =
-          formatted("(u64){0} < {1} && (u64){0} % {2} == {3}", offset, size, threads, printer_.print(own));
+      const std::string is_own = formatted("(u64){0} < {1} && (u64){0} % {2} == {3}", offset, printer_.print_size(size),
+                                           threads, printer_.print(own));
       out_.block(formatted("if ({})", is_own), [&] { write_update(offset, print(node_.operands[2].value, position)); });
     });
     return {.blocks = blocks};
@@ -83,14 +84,14 @@ class SequentialWriter {
   // A block for each row, or without shared memory its first thread. Each candidate that is kept strikes out the later
   // ones that it conflicts with.
   NodeNeeds suppress() {
-    const int64_t rows = node_.shape[0];
-    const int64_t length = node_.shape[1];
-    const int64_t limit = std::clamp<int64_t>(node_.as<Suppress>().limit, 0, length);
+    const Size rows = node_.shape[0];
+    const Size length = node_.shape[1];
+    const int64_t limit = std::clamp<int64_t>(node_.as<Suppress>().limit, 0, length.bound());
     const Index row = Index::axis(kBlockAxis, rows);
     const Index kept = Index::axis(kInnerAxis, length);
     const bool is_alone = site_.target.shared_bytes == 0;
     const auto for_each_column = [&](const std::function<void(const Index&)>& body) {
-      share_out(length, is_alone ? 0 : thread_, is_alone ? 1 : threads_, body);
+      share_out(length, is_alone ? Index() : thread_, is_alone ? 1 : threads_, body);
     };
     const auto strike_out = [&](const Index& later) {
       const std::string conflicts = print(node_.operands[1].value, {row, kept, later});
@@ -115,6 +116,53 @@ class SequentialWriter {
     return {.blocks = rows};
   }
 
+  // A block for each row, or without shared memory its first thread. Each thread counts what holds in its own stretch,
+  // and so learns where its positions go.
+  NodeNeeds filter() {
+    const Sizes rows = node_.shape.between(0, -1);
+    const Size wanted = node_.shape.back();
+    const int64_t threads = site_.target.shared_bytes == 0 ? 1 : threads_;
+    const Size length = first_.domain.back();
+    const Size stretch = divide_up(length, threads);
+    const Index place = thread_ * stretch + Index::axis(kInnerAxis, stretch);
+    const auto at = [&](const Index& last) {
+      Indices position = unflatten(Index::axis(kBlockAxis, rows.count()), rows);
+      position.push_back(last);
+      return position;
+    };
+    const auto where_it_holds = [&](const std::function<void()>& body) {
+      printer_.loop(kInnerAxis, stretch, [&] {
+        printer_.when(in_range(place, length),
+                      [&] { out_.block(formatted("if ({})", print(first_.value, at(clamp(place, length)))), body); });
+      });
+    };
+    const NodeNeeds needs{rows.count(), threads > 1 ? printer_.declare_scratch(DType::I64, threads) : 0};
+    output_.await_sources(needs.blocks);
+    const std::string is_wanted = "outer < " + printer_.print_size(wanted);
+    out_.line("long outer = 0;");
+    out_.line("long total = 0;");
+    if (threads > 1) {
+      where_it_holds([&] { out_.line("++outer;"); });
+      out_.line("scratch[thread] = outer;");
+      out_.line("sync_block();");
+      out_.block(formatted("for (int k = 0; k < {}; ++k)", threads), [&] {
+        out_.line("if (k == thread) outer = total;");
+        out_.line("total += scratch[k];");
+      });
+    }
+    const Indices next = at(Index::axis(kOuterAxis, wanted));
+    printer_.when(in_range(thread_, threads), [&] {
+      where_it_holds([&] {
+        out_.block(formatted("if ({})", is_wanted), [&] { store(next, printer_.print(place)); });
+        out_.line("++outer;");
+      });
+      out_.block(
+          formatted("for (outer = {}; {}; outer += {})", threads > 1 ? "total + thread" : "outer", is_wanted, threads),
+          [&] { store(next, "-1"); });
+    });
+    return needs;
+  }
+
  private:
   std::string print(const Expr& expr, const Indices& position) {
     return printer_.print(printer_.prepared(substitute(expr, position)));
@@ -132,9 +180,9 @@ class SequentialWriter {
   }
 
   // Gives each position of `shape` to a thread.
-  NodeNeeds for_each_of(const Shape& shape, const std::function<void(Indices)>& body) {
-    const int64_t count = element_count(shape);
-    const int64_t blocks = divide_up(count, threads_);
+  NodeNeeds for_each_of(const Sizes& shape, const std::function<void(Indices)>& body) {
+    const Size count = shape.count();
+    const Size blocks = divide_up(count, threads_);
     const Index number = Index::axis(kBlockAxis, blocks) * threads_ + thread_;
     output_.await_sources(blocks);
     printer_.when(in_range(number, count), [&] { body(unflatten(clamp(number, count), shape)); });
@@ -142,8 +190,8 @@ class SequentialWriter {
   }
 
   // Deals the numbers below `count` to `threads` threads in turn.
-  void share_out(int64_t count, const Index& own, int64_t threads, const std::function<void(const Index&)>& body) {
-    const int64_t turns = divide_up(count, threads);
+  void share_out(const Size& count, const Index& own, int64_t threads, const std::function<void(const Index&)>& body) {
+    const Size turns = divide_up(count, threads);
     const Index number = Index::axis(kOuterAxis, turns) * threads + own;
     printer_.loop(kOuterAxis, turns,
                   [&] { printer_.when(in_range(number, count), [&] { body(clamp(number, count)); }); });
@@ -166,5 +214,6 @@ NodeNeeds write_scan(const Site& site, NodeOutput& output) { return SequentialWr
 NodeNeeds write_sort(const Site& site, NodeOutput& output) { return SequentialWriter(site, output).sort(); }
 NodeNeeds write_scatter(const Site& site, NodeOutput& output) { return SequentialWriter(site, output).scatter(); }
 NodeNeeds write_suppress(const Site& site, NodeOutput& output) { return SequentialWriter(site, output).suppress(); }
+NodeNeeds write_filter(const Site& site, NodeOutput& output) { return SequentialWriter(site, output).filter(); }
 
 }  // namespace camber::codegen::gpu

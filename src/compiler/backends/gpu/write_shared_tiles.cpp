@@ -25,7 +25,7 @@ class SharedTileWriter {
   NodeNeeds write() {
     const int64_t floats = std::max(tile_.partial_sums(), right_offset(depth_, 0).constant());
     const NodeNeeds needs{tile_.blocks(sizes_), printer_.declare_scratch(DType::F32, floats)};
-    const int64_t trips = divide_up(sizes_.depth, depth_);
+    const Size trips = divide_up(sizes_.depth, depth_);
     const auto [first_values, copies] = slices(0);
     const Results results = matmul_.results();
     if (trips == 1) printer_.load_constants(first_values);
@@ -37,7 +37,7 @@ class SharedTileWriter {
     printer_.rolled_loop(kInnerAxis, trips, [&] {
       printer_.store(kScratch, copies);
       out_.line("sync_block();");
-      if (trips > 1) fetch(Index::axis(kInnerAxis, trips) + 1);
+      if (trips != 1) fetch(Index::axis(kInnerAxis, trips) + 1);
       out_.block("", [&] { multiply(); });
       out_.line("sync_block();");
     });

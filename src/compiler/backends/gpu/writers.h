@@ -11,14 +11,14 @@ struct NodeOutput {
   ThreadPrinter& printer;
 
   // To be called once, by every thread, after the constants that it wants early and before any other access.
-  std::function<void(int64_t blocks)> await_sources;
+  std::function<void(const ir::Size& blocks)> await_sources;
 
   // Writes `body` behind a barrier, unless it is the first. It may use no variable that an earlier phase declared.
   std::function<void(const std::function<void()>& body)> phase;
 };
 
 struct NodeNeeds {
-  int64_t blocks = 1;
+  ir::Size blocks = 1;
   int64_t scratch_bytes = 0;  // at the start of shared memory
 };
 
@@ -28,9 +28,9 @@ using Row = MicroKernelRow<Writer>;
 // Any loop form, in the arithmetic of its own type. Sums are taken in an order fixed by the sizes.
 Writer write_register_tiles;
 
-// The rest cannot fuse, and are written within one phase. A scatter or a suppression works in place, with no epilogue.
+// The rest cannot fuse, and are written within one phase. A scatter, a suppression or a filter has no epilogue.
 Writer write_shared_tiles, write_mma, write_attention, write_mma_attention;
-Writer write_scan, write_sort, write_scatter, write_suppress;
+Writer write_scan, write_sort, write_scatter, write_suppress, write_filter;
 
 // The results that one thread passes through the epilogue and stores.
 class Results {

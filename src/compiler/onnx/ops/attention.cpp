@@ -19,7 +19,7 @@ Value split_heads(const Value& x, int64_t heads) {
 }
 
 Value join_heads(const Value& x) {
-  const Shape& shape = x.shape();
+  const Sizes& shape = x.shape();
   return reshape(transpose(x, {0, 2, 1, 3}), {shape[0], shape[2], shape[1] * shape[3]});
 }
 
@@ -31,7 +31,7 @@ Value in_heads(Call& call, const Value& x, std::string_view count) {
 
 // Each head of `x` serves a run of the queries' heads.
 Value shared_among(const Value& x, int64_t heads) {
-  Shape shape = x.shape();
+  Sizes shape = x.shape();
   if (shape[1] == 0 || heads % shape[1] != 0) reject("{} heads cannot serve {}", shape[1], heads);
   const int64_t run = heads / std::exchange(shape[1], heads);
   return ir::map(*x.graph, shape, x.dtype(),
@@ -55,7 +55,7 @@ Value masked(const Value& scores, const ir::ElementAt& is_visible, double fill =
   });
 }
 
-Value causal(const Value& scores, int64_t past, double fill = kMinusInfinity) {
+Value causal(const Value& scores, const Size& past, double fill = kMinusInfinity) {
   return masked(scores, [&](const Indices& at) { return 0 <= position(at[2] + past - at[3]); }, fill);
 }
 
@@ -66,8 +66,8 @@ Value with_past(Call& call, size_t i, const Value& x) {
 // A mask may stop short of the last keys, which are then hidden. Before opset 24 a single column is broadcast instead.
 Value with_mask(const Value& scores, const Value& given, int64_t opset) {
   require_rank(given, 1);
-  Shape shape = scores.shape();
-  if (opset >= 24 || given.shape().back() > 1) shape.back() = std::min(shape.back(), given.shape().back());
+  Sizes shape = scores.shape();
+  if (opset >= 24 || given.shape().back() != 1) shape.back() = smaller(shape.back(), given.shape().back());
   const Value mask = broadcast_to(given, shape);
   if (mask.dtype() == DType::Bool) {
     return masked(scores, [&](const Indices& at) { return element_or(mask, at, ir::literal(DType::Bool, 0)); });
@@ -132,7 +132,7 @@ Results linear_attention(Call& call) {
   const Value queries = split_heads(require_float(call.input(0)), call.integer("q_num_heads"));
   const Value keys = split_heads(call.input(1), heads);
   const Value values = split_heads(call.input(2), heads);
-  const Shape shape = {keys.shape()[0], heads, keys.shape()[3], values.shape()[3]};
+  const Sizes shape = {keys.shape()[0], heads, keys.shape()[3], values.shape()[3]};
   Value state = call.has_input(3) ? call.input(3) : filled(call.graph(), shape, ir::literal(keys.dtype(), 0));
   require_shape(state, shape);
 
@@ -163,8 +163,8 @@ Results linear_attention(Call& call) {
 
 // Either each sequence's length, or a flag for each key, or for each query and key.
 Value with_key_mask(const Value& scores, const Value& mask, double fill) {
-  const Shape& shape = scores.shape();
-  const std::array<Shape, 3> shapes = {Shape{shape[0]}, {shape[0], shape[3]}, {shape[0], shape[2], shape[3]}};
+  const Sizes& shape = scores.shape();
+  const std::array<Sizes, 3> shapes = {Sizes{shape[0]}, {shape[0], shape[3]}, {shape[0], shape[2], shape[3]}};
   require_shape(mask, shapes[std::clamp(mask.rank(), 1, 3) - 1]);
   return ir::map(*scores.graph, shape, scores.dtype(), [&](const Indices& at) {
     const Expr visible = mask.rank() == 1
@@ -182,7 +182,8 @@ Value attend(Call& call, const Value& queries, const Value& keys, const Value& v
   if (call.has_input(5)) scores = each(Op::Add, scores, broadcast_to(call.input(5), scores.shape()));
   if (call.has_input(mask)) scores = with_key_mask(scores, call.input(mask), fill);
   if (call.flag("unidirectional")) {
-    if (queries.shape()[2] != keys.shape()[2]) reject("unidirectional attention needs as many keys as queries");
+    if (!demand_equal(call.graph(), queries.shape()[2], keys.shape()[2]))
+      reject("unidirectional attention needs as many keys as queries");
     scores = causal(scores, 0);
   }
   return join_heads(weighted(softmax(scores, 3), values));
@@ -219,7 +220,7 @@ Results multi_head_attention(Call& call) {
 }
 
 // [batch, length, pairs]
-Value angle_table(Call& call, size_t i, const Shape& shape) {
+Value angle_table(Call& call, size_t i, const Sizes& shape) {
   const Value table = call.input(i);
   return broadcast_to(
       call.has_input(3) ? gather_axis(call, table, call.input(3), resolve_axis(0, table.rank())) : table, shape);

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "compiler/onnx/limits.h"
+
 namespace camber::onnx {
 
 int resolve_axis(int64_t axis, int rank) {
@@ -24,16 +26,15 @@ std::vector<int> axes_between(int first, int end) {
   return axes;
 }
 
-int64_t size_between(const Value& x, int first, int end) {
-  return element_count({x.shape().begin() + first, x.shape().begin() + end});
-}
+Size size_between(const Value& x, int first, int end) { return x.shape().between(first, end).count(); }
 
 void require_rank(const Value& x, int at_least) {
   if (x.rank() < at_least) reject("expected at least {} axes, found the shape {}", at_least, to_string(x.shape()));
 }
 
-void require_shape(const Value& x, const Shape& shape) {
-  if (x.shape() != shape) reject("expected the shape {}, found {}", to_string(shape), to_string(x.shape()));
+void require_shape(const Value& x, const Sizes& shape) {
+  if (!demand_equal(*x.graph, x.shape(), shape))
+    reject("expected the shape {}, found {}", to_string(shape), to_string(x.shape()));
 }
 
 Value require_float(const Value& x) {
@@ -54,7 +55,7 @@ Value each(Op op, const Value& a, const Value& b) {
 }
 
 Expr only_element(const Value& x) {
-  if (x.size() != 1) reject("expected a single value, found the shape {}", to_string(x.shape()));
+  if (!demand_equal(*x.graph, x.size(), 1)) reject("expected a single value, found the shape {}", to_string(x.shape()));
   return x.at(Indices(x.rank()));
 }
 
@@ -69,11 +70,12 @@ Expr element_or(const Value& x, Indices position, const Expr& fill) {
 }
 
 Value mean(const Value& x, const std::vector<int>& axes, bool keep_axes) {
-  int64_t count = 1;
-  for (const int axis : axes) count *= x.shape()[axis];
+  Size count = 1;
+  for (const int axis : axes) count = count * x.shape()[axis];
   // The sum of narrow integers can overflow where their mean does not.
   const Value terms = is_integer(x.dtype()) && size_of(x.dtype()) < 8 ? cast(x, DType::I64) : x;
-  const Expr divisor = ir::integer_literal(terms.dtype(), count);
+  // ONNX leaves the mean of nothing open. Where a step finds nothing, ONNX Runtime's 0 serves better than NaN.
+  const Expr divisor = number(count.is_constant() ? count : larger(count, 1), terms.dtype());
   return each(reduce(terms, Combine::Sum, axes, keep_axes),
               [&](const Expr& sum) { return cast(sum / divisor, x.dtype()); });
 }
@@ -94,7 +96,7 @@ Value take(const Value& x, int axis, const Integers& positions) {
 
   std::optional<Value> table;
   if (!is_repeated) table = ir::constant(*x.graph, Tensor::of(DType::I64, {count}, positions));
-  Shape shape = x.shape();
+  Sizes shape = x.shape();
   shape[axis] = count;
   return ir::map(*x.graph, shape, x.dtype(), [&](Indices at) {
     at[axis] = table ? lookup(table->at({at[axis]}), x.shape()[axis]) : at[axis] / repeats + start;
@@ -102,8 +104,20 @@ Value take(const Value& x, int axis, const Integers& positions) {
   });
 }
 
-Value item(const Value& x, int axis, int64_t position) {
-  Shape shape = x.shape();
+Values parts_of(const Value& x, int axis, const Sizes& sizes) {
+  Values parts;
+  Size start;
+  for (const Size& size : sizes) {
+    parts.push_back(slice(x, axis, start, size.is_constant() ? size : at_least(*x.graph, size, 0, "a part's size")));
+    start = start + size;
+  }
+  if (!demand_equal(*x.graph, start, x.shape()[axis], "the parts together and their axis must be equally long"))
+    reject("the sizes {} do not add up to {}", to_string(sizes), x.shape()[axis]);
+  return parts;
+}
+
+Value item(const Value& x, int axis, const Size& position) {
+  Sizes shape = x.shape();
   shape.erase(shape.begin() + axis);
   return reshape(slice(x, axis, position, 1), shape);
 }
@@ -112,7 +126,7 @@ Value stack(const std::vector<Value>& items, int axis) {
   std::vector<Value> pieces;
   for (const Value& x : items) {
     require_shape(x, items.front().shape());
-    Shape shape = x.shape();
+    Sizes shape = x.shape();
     shape.insert(shape.begin() + axis, 1);
     pieces.push_back(reshape(x, shape));
   }
@@ -124,6 +138,13 @@ Value moved_axis(const Value& x, int from, int to) {
   order.erase(order.begin() + from);
   order.insert(order.begin() + to, from);
   return transpose(x, order);
+}
+
+Sizes shape_input(Call& call, size_t i) {
+  Sizes shape = call.sizes_input(i);
+  check_rank(shape.size());
+  for (Size& size : shape) size = size.is_constant() ? size : at_least(call.graph(), size, 0, "a size");
+  return shape;
 }
 
 Value channels_last(const Value& x) { return moved_axis(x, 1, x.rank() - 1); }

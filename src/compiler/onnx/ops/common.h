@@ -12,7 +12,10 @@ using ir::Expr;
 using ir::Index;
 using ir::Indices;
 using ir::Op;
+using ir::Size;
+using ir::Sizes;
 using ir::Value;
+using Values = std::vector<Value>;
 using Combine = ir::Reduce::Kind;
 
 // ONNX's axes count from the end when they are negative. A repeated one is bad input.
@@ -21,10 +24,10 @@ std::vector<int> resolve_axes(const Integers& axes, int rank);
 std::vector<int> axes_between(int first, int end);
 
 // The product of the extents of `x` from axis `first` up to `end`.
-int64_t size_between(const Value& x, int first, int end);
+Size size_between(const Value& x, int first, int end);
 
 void require_rank(const Value& x, int at_least);
-void require_shape(const Value& x, const Shape& shape);
+void require_shape(const Value& x, const Sizes& shape);
 Value require_float(const Value& x);
 
 // Elementwise maps over broadcast arguments.
@@ -39,6 +42,10 @@ inline Expr square(const Expr& x) { return x * x; }
 inline Expr is_nan(const Expr& x) { return unary(Op::Not, binary(Op::Equal, x, x)); }
 inline Expr clipped(const Expr& x, double low, double high) { return binary(Op::Min, binary(Op::Max, x, low), high); }
 
+inline Expr number(const Index& index, DType dtype) {
+  return index.is_constant() ? ir::integer_literal(dtype, index.constant()) : cast(position(index), dtype);
+}
+
 // The one element of `x`, whatever its rank.
 Expr only_element(const Value& x);
 
@@ -51,11 +58,17 @@ Value mean(const Value& x, const std::vector<int>& axes, bool keep_axes = true);
 // The given positions of one axis. They are a plain view if they are evenly spaced or evenly repeated.
 Value take(const Value& x, int axis, const Integers& positions);
 
+// Consecutive parts of an axis, which they must fill.
+Values parts_of(const Value& x, int axis, const Sizes& sizes);
+
 // One position of an axis, without that axis; and the reverse, for several.
-Value item(const Value& x, int axis, int64_t position);
+Value item(const Value& x, int axis, const Size& position);
 Value stack(const std::vector<Value>& items, int axis);
 
 Value moved_axis(const Value& x, int from, int to);
+
+// An input that is a shape: of no more axes than a tensor may have, and with no negative size.
+Sizes shape_input(Call& call, size_t i);
 
 // Between [N, C, spatial...] and [N, spatial..., C].
 Value channels_last(const Value& x);
@@ -73,7 +86,7 @@ inline Expr leaky(const Expr& x, double slope) { return select(x < 0, x * slope,
 Value fused_activation(Call& call, const Value& x);
 
 // Indices into an axis of `extent` as int64, checked, with the negative ones resolved.
-Value positions_of(Call& call, const Value& indices, int64_t extent);
+Value positions_of(Call& call, const Value& indices, const Size& extent);
 Value gather_axis(Call& call, const Value& x, const Value& indices, int axis);
 // GatherElements, and its demand on shapes.
 Value elements_at(const Value& x, int axis, const Value& positions);

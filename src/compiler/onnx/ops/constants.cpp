@@ -30,21 +30,23 @@ Results constant(Call& call) {
 
 Results constant_of_shape(Call& call) {
   const Value value = call.has("value") ? call.tensor("value") : filled(call.graph(), {}, ir::literal(DType::F32, 0));
-  const Shape shape = call.known_input(0).to_integers();
-  check_rank(shape.size());
-  return broadcast_to(reshape(value, {}), shape);
+  return broadcast_to(reshape(value, {}), shape_input(call, 0));
 }
 
 Results shape_of(Call& call) {
-  const Shape shape = call.input(0).shape();
+  const Sizes shape = call.input(0).shape();
   const int64_t rank = std::ssize(shape);
   const auto bound = [&](int64_t axis) { return std::clamp<int64_t>(axis < 0 ? axis + rank : axis, 0, rank); };
   const int64_t start = bound(call.integer("start", 0));
   const int64_t end = std::max(start, bound(call.integer("end", rank)));
-  return ir::constant(call.graph(), list_of(DType::I64, Integers(shape.begin() + start, shape.begin() + end)));
+  const Sizes sizes = shape.between(start, end);
+  if (sizes.is_constant()) return ir::constant(call.graph(), list_of<int64_t>(DType::I64, sizes));
+  Values each_size;
+  for (const Size& size : sizes) each_size.push_back(filled(call.graph(), {1}, ir::position(size)));
+  return concat(each_size, 0);
 }
 
-Results size(Call& call) { return ir::constant(call.graph(), scalar_of(call.input(0).size())); }
+Results size(Call& call) { return filled(call.graph(), {}, ir::position(call.input(0).size())); }
 
 // max(ceil((limit - start) / delta), 0), exactly for integers.
 int64_t range_length(const Tensor& start, const Tensor& limit, const Tensor& delta) {
@@ -60,12 +62,23 @@ int64_t range_length(const Tensor& start, const Tensor& limit, const Tensor& del
   return length > 0 ? static_cast<int64_t>(length) : 0;
 }
 
+Size run_time_length(Call& call) {
+  const std::vector<double> delta = call.known_input(2).to_doubles();
+  if (delta.size() != 1 || delta[0] == 0) reject("delta must be one number, and not zero");
+  const DType wide = is_float(call.input(0).dtype()) ? DType::F64 : DType::I64;
+  const Expr rise = cast(only_element(call.input(1)), wide) - cast(only_element(call.input(0)), wide);
+  if (is_float(rise->dtype)) return larger(call.size_of(unary(Op::Ceil, rise / delta[0]), "its length"), 0);
+  const double step = std::abs(delta[0]);
+  return call.size_of((binary(Op::Max, delta[0] > 0 ? rise : -rise, 0) + (step - 1)) / step, "its length");
+}
+
 Results range(Call& call) {
   call.ignore({"stash_type"});
   const Value start = call.input(0);
-  const Tensor limit = call.known_input(1);
   const Value delta = call.input(2);
-  const int64_t length = range_length(call.known_input(0), limit, call.known_input(2));
+  const bool is_known = call.known(start) && call.known(call.input(1));
+  const Size length = is_known ? Size(range_length(call.known_input(0), call.known_input(1), call.known_input(2)))
+                               : run_time_length(call);
   return ir::map(call.graph(), {length}, start.dtype(), [&](const Indices& at) {
     return only_element(start) + cast(position(at[0]), start.dtype()) * only_element(delta);
   });
@@ -101,7 +114,7 @@ Results one_hot(Call& call) {
   const auto depth = static_cast<int64_t>(depths[0]);
   const Value values = reshape(call.input(2), {2});
   const int axis = resolve_axis(call.integer("axis", -1), indices.rank() + 1);
-  Shape shape = indices.shape();
+  Sizes shape = indices.shape();
   shape.insert(shape.begin() + axis, depth);
   return ir::map(call.graph(), shape, values.dtype(), [&](Indices at) {
     const Index slot = at[axis];

@@ -10,7 +10,7 @@ Value convolve(const Value& x, const Value& weights, const Window& window, int64
 Value convolve_by_planes(const Value& x, const Value& weights, const Window& window, int64_t groups) {
   const WindowAxis& depth = window.front();
   const Window rest(window.begin() + 1, window.end());
-  const Shape shape = image_shape(checked_multiply(x.shape().front(), depth.output), sizes(rest, &WindowAxis::input),
+  const Sizes shape = image_shape(x.shape().front() * depth.output, sizes(rest, &WindowAxis::input),
                                   checked_multiply(x.shape().back(), depth.kernel));
   const Value planes = ir::map(*x.graph, shape, x.dtype(), [&](Indices at) {
     at.insert(at.begin() + 1, depth.source(at.front() % depth.output, at.back() % depth.kernel));
@@ -18,17 +18,29 @@ Value convolve_by_planes(const Value& x, const Value& weights, const Window& win
     at.back() = at.back() / depth.kernel;
     return element_or(x, at, ir::literal(x.dtype(), 0));
   });
-  Shape merged = weights.shape();
-  merged[1] *= depth.kernel;
+  Sizes merged = weights.shape();
+  merged[1] = merged[1] * depth.kernel;
   merged.erase(merged.begin() + 2);
   return convolve(planes, reshape(weights, merged), rest, groups);
 }
 
-Value convolve_in_two_axes(const Value& x, const Value& weights, const WindowAxis& rows, const WindowAxis& columns,
-                           int64_t groups) {
+// The primitive's padding is a constant, so any other is added to the image first.
+Value with_constant_padding(const Value& image, int axis, WindowAxis& window) {
+  if (window.before.is_constant()) return image;
+  const Size before = std::exchange(window.before, 0);
+  Sizes shape = image.shape();
+  shape[axis] = shape[axis] + before;
+  return ir::map(*image.graph, shape, image.dtype(), [&](Indices at) {
+    at[axis] = at[axis] - before;
+    return element_or(image, at, ir::literal(image.dtype(), 0));
+  });
+}
+
+Value convolve_in_two_axes(const Value& x, const Value& weights, WindowAxis rows, WindowAxis columns, int64_t groups) {
+  Value image = reshape(x, {x.shape().front(), rows.input, columns.input, x.shape().back()});
+  image = with_constant_padding(with_constant_padding(image, 1, rows), 2, columns);
   const ir::Convolution geometry = {
       {rows.stride, columns.stride}, {rows.dilation, columns.dilation}, {rows.before, columns.before}, groups};
-  const Value image = reshape(x, {x.shape().front(), rows.input, columns.input, x.shape().back()});
   const Value kernel = reshape(weights, {weights.shape()[0], weights.shape()[1], rows.kernel, columns.kernel});
   return ir::convolve(image, kernel, geometry, {rows.output, columns.output});
 }
@@ -62,8 +74,8 @@ Results causal_conv(Call& call) {
   const Value x = call.input(0);
   const Value weights = call.input(1);
   if (x.rank() != 3 || weights.rank() != 3) reject("expected three axes, found the shape {}", to_string(x.shape()));
-  const int64_t length = x.shape()[2];
-  const Shape memory = {x.shape()[0], x.shape()[1], weights.shape()[2] - 1};
+  const Size length = x.shape()[2];
+  const Sizes memory = {x.shape()[0], x.shape()[1], weights.shape()[2] - 1};
   const Value past = call.has_input(3) ? call.input(3) : filled(call.graph(), memory, ir::literal(x.dtype(), 0));
   require_shape(past, memory);
   const Value all = ir::concat({past, x}, 2);
@@ -85,7 +97,7 @@ class Phases {
     channels_ = image_shape(groups, channels_, weights.shape()[1]);
     for (const WindowAxis& axis : window_) {
       const int64_t taps = divide_up(axis.span(), axis.stride);
-      const int64_t steps = divide_up(axis.before + axis.output, axis.stride);
+      const Size steps = divide_up(axis.before + axis.output, axis.stride);
       forward_.push_back({.input = axis.input, .kernel = taps, .before = taps - 1, .output = steps});
     }
   }
@@ -95,8 +107,8 @@ class Phases {
  private:
   Value forward_weights() const {
     const int64_t inputs = weights_.shape()[0] / channels_.front();
-    Shape shape = sizes(forward_, &WindowAxis::kernel);
-    shape.insert(shape.begin(), {element_count(channels_), inputs});
+    Sizes shape = sizes(forward_, &WindowAxis::kernel);
+    shape.insert(shape.begin(), {channels_.count(), inputs});
     const Expr zero = ir::literal(weights_.dtype(), 0);
     return ir::map(*weights_.graph, shape, weights_.dtype(), [&](const Indices& at) {
       const Indices channel = unflatten(at[0], channels_);
@@ -113,7 +125,7 @@ class Phases {
 
   Value interleave(const Value& phases) const {
     const int64_t per_group = channels_.back();
-    const Shape shape =
+    const Sizes shape =
         image_shape(phases.shape()[0], sizes(window_, &WindowAxis::output), channels_.front() * per_group);
     return ir::map(*phases.graph, shape, phases.dtype(), [&](Indices at) {
       Indices channel = {at.back() / per_group};
@@ -131,7 +143,7 @@ class Phases {
   Window window_;
   Window forward_;
   Value weights_;   // [C, O / groups, kernel...]
-  Shape channels_;  // of the forward convolution's output: [groups, phases..., O / groups]
+  Sizes channels_;  // of the forward convolution's output: [groups, phases..., O / groups]
 };
 
 Results conv_transpose(Call& call) {
@@ -149,9 +161,9 @@ Results conv_transpose(Call& call) {
 
 }  // namespace
 
-Shape kernel_of(Call& call, const Value& weights) {
+Sizes kernel_of(Call& call, const Value& weights) {
   require_rank(weights, 3);
-  const Shape kernel(weights.shape().begin() + 2, weights.shape().end());
+  const Sizes kernel(weights.shape().begin() + 2, weights.shape().end());
   const Integers stated = call.integers("kernel_shape", kernel);
   if (stated != kernel)
     reject("kernel_shape {} does not match weights of shape {}", to_string(stated), to_string(weights.shape()));

@@ -11,7 +11,7 @@ namespace {
 
 // A letter for each axis. The axes under an ellipsis are numbered from its last, below every letter.
 using Labels = std::string;
-using Extents = std::map<char, int64_t>;
+using Extents = std::map<char, Size>;
 
 struct Labelled {
   Value value;
@@ -44,8 +44,8 @@ Labels expand(std::string term, int64_t ellipsis_axes) {
   return dots == std::string::npos ? term : term.insert(dots, ellipsis(ellipsis_axes));
 }
 
-Shape shape_for(const Labels& labels, const Extents& extents) {
-  Shape shape;
+Sizes shape_for(const Labels& labels, const Extents& extents) {
+  Sizes shape;
   for (const char label : labels) shape.push_back(extents.at(label));
   return shape;
 }
@@ -59,7 +59,7 @@ Value arranged(const Labelled& x, const Labels& wanted, const Extents& extents) 
     for (const char label : x.labels) source.push_back(at[(wanted + summed).find(label)]);
     return x.value.broadcast_at(source);
   };
-  const Shape shape = shape_for(wanted, extents);
+  const Sizes shape = shape_for(wanted, extents);
   if (summed.empty())
     return ir::map(*x.value.graph, shape, x.value.dtype(), [&](const Indices& at) { return element(at, {}); });
   return reduce(*x.value.graph, Combine::Sum, shape, shape_for(summed, extents), x.value.dtype(), element);
@@ -71,8 +71,8 @@ Labelled contract(const Labelled& a, const Labelled& b, const Labels& needed, co
   const Labels rows = filtered(a.labels, [&](char l) { return !has(b.labels, l) && has(needed, l); });
   const Labels columns = filtered(b.labels, [&](char l) { return !has(a.labels, l) && has(needed, l); });
   const auto matrices = [&](const Labelled& x, const Labels& down, const Labels& across) {
-    Shape shape = shape_for(batch, extents);
-    shape.insert(shape.end(), {element_count(shape_for(down, extents)), element_count(shape_for(across, extents))});
+    Sizes shape = shape_for(batch, extents);
+    shape.insert(shape.end(), {shape_for(down, extents).count(), shape_for(across, extents).count()});
     return reshape(arranged(x, batch + down + across, extents), shape);
   };
   const Value left = matrices(a, rows, depth);
@@ -102,10 +102,11 @@ Extents extents_of(const std::vector<Labelled>& operands) {
   Extents extents;
   for (const auto& [value, labels] : operands) {
     for (int axis = 0; axis < value.rank(); ++axis) {
-      const int64_t own = value.shape()[axis];
-      int64_t& extent = extents.emplace(labels[axis], own).first->second;
-      if (extent == 1) extent = own;
-      if (own != 1 && own != extent) reject("axes of sizes {} and {} share a label", extent, own);
+      const Size& own = value.shape()[axis];
+      Size& extent = extents.emplace(labels[axis], own).first->second;
+      const std::optional<Size> both = demand_broadcast(*value.graph, extent, own);
+      if (!both) reject("axes of sizes {} and {} share a label", extent, own);
+      extent = *both;
     }
   }
   return extents;

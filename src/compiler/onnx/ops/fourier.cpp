@@ -39,7 +39,7 @@ Value complex_table(const Value& like, int64_t count, const std::function<Comple
 
 // The complex product of `x`, which is [rows, parts, axes...], and `factors`, which is [2, axes...].
 Value times(const Value& x, const Value& factors) {
-  Shape shape = x.shape();
+  Sizes shape = x.shape();
   shape[1] = 2;
   return ir::map(*x.graph, shape, x.dtype(), [&](const Indices& at) {
     const auto term = [&](int64_t part, const Index& factor_part) {
@@ -55,7 +55,7 @@ Value times(const Value& x, const Value& factors) {
 }
 
 Value directly(const Value& x, const Fourier& wanted) {
-  const int64_t rows = x.shape()[0];
+  const Size rows = x.shape()[0];
   const int64_t parts = x.shape()[1];
   const int64_t length = x.shape()[2];
   std::vector<double> matrix;
@@ -72,7 +72,7 @@ Value directly(const Value& x, const Fourier& wanted) {
 
 // Cooley and Tukey's: transforms of `radix` elements that lie `rest` apart, a rotation, and transforms of `rest`.
 Value by_factors(const Value& x, const Fourier& wanted, int64_t radix) {
-  const int64_t rows = x.shape()[0];
+  const Size rows = x.shape()[0];
   const int64_t parts = x.shape()[1];
   const int64_t length = x.shape()[2];
   const int64_t rest = length / radix;

@@ -7,8 +7,8 @@ namespace camber::onnx {
 namespace {
 
 // `all` with its `count` items from `first` on replaced.
-template <class T>
-std::vector<T> spliced(std::vector<T> all, int first, int count, const std::vector<T>& replacement) {
+template <class Items>
+Items spliced(Items all, int first, int count, const std::type_identity_t<Items>& replacement) {
   all.insert(all.erase(all.begin() + first, all.begin() + first + count), replacement.begin(), replacement.end());
   return all;
 }
@@ -31,9 +31,9 @@ Results gather_nd(Call& call) {
   require_rank(indices, 1);
   const int64_t batch_dims = call.integer("batch_dims", 0);
   const int last = indices.rank() - 1;
-  const Shape outer(indices.shape().begin(), indices.shape().end() - 1);
+  const Sizes outer(indices.shape().begin(), indices.shape().end() - 1);
   if (batch_dims < 0 || batch_dims > last || batch_dims + indices.shape().back() > x.rank() ||
-      !std::equal(outer.begin(), outer.begin() + batch_dims, x.shape().begin())) {
+      !demand_equal(call.graph(), outer.between(0, batch_dims), x.shape().between(0, batch_dims))) {
     reject("indices of shape {} do not fit {} with {} batch axes", to_string(indices.shape()), to_string(x.shape()),
            batch_dims);
   }
@@ -56,34 +56,32 @@ Results gather_nd(Call& call) {
 
 }  // namespace
 
-Value positions_of(Call& call, const Value& indices, int64_t extent) {
-  const Expr wrap = ir::integer_literal(DType::I64, extent);
-  return each(call.checked(indices, {-extent, extent - 1}), [&](const Expr& i) { return select(i < 0, i + wrap, i); });
+Value positions_of(Call& call, const Value& indices, const Size& extent) {
+  const Expr wrap = ir::position(extent);
+  return each(call.checked(indices, {extent * -1, extent - 1}),
+              [&](const Expr& i) { return select(i < 0, i + wrap, i); });
 }
 
 Value gather_axis(Call& call, const Value& x, const Value& indices, int axis) {
-  const int64_t extent = x.shape()[axis];
-  const Shape shape = spliced(x.shape(), axis, 1, indices.shape());
+  const Size extent = x.shape()[axis];
+  const Sizes shape = spliced(x.shape(), axis, 1, indices.shape());
   const Value positions = positions_of(call, indices, extent);
-  if (const std::optional<Tensor> known = call.known(positions)) {
+  if (const std::optional<Tensor> known = call.known(extent.is_constant() ? positions : indices)) {
     const Integers chosen = known->to_integers();
-    const auto is_inside = [&](int64_t i) { return i >= 0 && i < extent; };
+    const auto is_inside = [&](int64_t i) { return i >= 0 && i < extent.range().min; };
     if (std::ranges::all_of(chosen, is_inside)) return reshape(take(x, axis, chosen), shape);
   }
-  const bool is_bounded = call.translation().bounds().of(indices).has_value();
   return ir::map(call.graph(), shape, x.dtype(), [&](const Indices& at) {
     const Expr chosen = positions.at({at.begin() + axis, at.begin() + axis + indices.rank()});
-    Expr element = x.at(spliced(at, axis, indices.rank(), {lookup(chosen, extent)}));
-    // A lookup among one row folds away, and would take the bound on `indices` with it. This test always holds.
-    return extent == 1 && is_bounded
-               ? select(chosen <= static_cast<double>(INT64_MAX), element, ir::literal(x.dtype(), 0))
-               : element;
+    return x.at(spliced(at, axis, indices.rank(), {lookup(chosen, extent)}));
   });
 }
 
 void require_elements_fit(const Value& x, int axis, const Value& positions) {
   bool fits = positions.rank() == x.rank();
-  for (int i = 0; fits && i < x.rank(); ++i) fits = i == axis || positions.shape()[i] <= x.shape()[i];
+  for (int i = 0; fits && i < x.rank(); ++i)
+    fits = i == axis || demand_at_most(*x.graph, positions.shape()[i], x.shape()[i],
+                                       "the sizes of the indices and of the data must be in rising order");
   if (!fits) reject("the shape {} does not fit {}", to_string(positions.shape()), to_string(x.shape()));
 }
 

@@ -8,7 +8,7 @@ Value likelihood_loss(Call& call, const Value& log_probabilities) {
   require_rank(log_probabilities, 2);
   const DType dtype = log_probabilities.dtype();
   const Value labels = cast(call.input(1), DType::I64);
-  Shape shape = log_probabilities.shape();
+  Sizes shape = log_probabilities.shape();
   const int64_t classes = shape[1];
   shape.erase(shape.begin() + 1);
   require_shape(labels, shape);

@@ -34,7 +34,7 @@ Results gemm(Call& call) {
   const double beta = call.real("beta", 1);
   if (!c || beta == 0) return product;
   const Value sum = each(Op::Add, product, scaled(*c, beta));
-  if (sum.shape() != product.shape())
+  if (!demand_equal(call.graph(), sum.shape(), product.shape()))
     reject("{} does not broadcast to {}", to_string(c->shape()), to_string(product.shape()));
   return sum;
 }
@@ -67,7 +67,7 @@ Results fused_matmul(Call& call) {
 Value multiply(const Value& a, const Value& b) {
   const Value product =
       ir::matmul(a.rank() == 1 ? reshape(a, {1, a.size()}) : a, b.rank() == 1 ? reshape(b, {b.size(), 1}) : b);
-  Shape shape = product.shape();
+  Sizes shape = product.shape();
   if (a.rank() == 1) shape.erase(shape.end() - 2);
   if (b.rank() == 1) shape.pop_back();
   return reshape(product, shape);

@@ -30,7 +30,7 @@ Standardised standardise(const Value& x, const std::vector<int>& axes, double ep
 // Input `i`, which has a value for each position along axis 1 of `x`, shaped to broadcast against `x`.
 Value per_channel(Call& call, size_t i, const Value& x) {
   require_rank(x, 2);
-  Shape shape(x.rank() - 1, 1);
+  Sizes shape(x.rank() - 1, 1);
   shape[0] = x.shape()[1];
   return reshape(cast(call.input(i), x.dtype()), shape);
 }
@@ -64,8 +64,8 @@ Results group_normalisation(Call& call) {
   const int64_t groups = call.integer("num_groups");
   if (groups < 1 || x.shape()[1] % groups != 0)
     reject("{} channels do not divide into {} groups", x.shape()[1], groups);
-  Shape shape = x.shape();
-  shape[1] /= groups;
+  Sizes shape = x.shape();
+  shape[1] = shape[1] / groups;
   shape.insert(shape.begin() + 1, groups);
   const Value grouped = standardise(reshape(x, shape), axes_between(2, x.rank() + 1), epsilon_of(call)).values;
   if (call.opset() < 21) return reshape(scale_and_shift_channels(call, grouped), x.shape());

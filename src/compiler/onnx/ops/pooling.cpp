@@ -11,7 +11,7 @@ Window pool_window(Call& call, const Value& x) {
 }
 
 Value pool_image(const Value& image, const Window& window, Combine kind) {
-  const Shape shape = image_shape(image.shape().front(), sizes(window, &WindowAxis::output), image.shape().back());
+  const Sizes shape = image_shape(image.shape().front(), sizes(window, &WindowAxis::output), image.shape().back());
   const auto element = [&](Indices at, const Indices& tap) {
     for (size_t i = 0; i < window.size(); ++i) at[i + 1] = window[i].source(at[i + 1], tap[i]);
     return element_or(image, at, identity_of(kind, image.dtype()));
@@ -47,11 +47,11 @@ Value tap_counts(ir::Graph& graph, const Window& window, bool with_padding, DTyp
     }
     return counted;
   };
-  const Shape kernel = sizes(window, &WindowAxis::kernel);
-  Shape shape = sizes(window, &WindowAxis::output);
+  const Sizes kernel = sizes(window, &WindowAxis::kernel);
+  Sizes shape = sizes(window, &WindowAxis::output);
   shape.push_back(1);
   const bool all_count =
-      element_count(shape) == 0 ||
+      shape.count() == 0 ||
       counts(ir::axes_of(shape), ir::axes_of(kernel, static_cast<int>(shape.size()))) == ir::literal(DType::Bool, 1);
   if (all_count) return filled(graph, {}, ir::integer_literal(dtype, element_count(kernel)));
   return reduce(graph, Combine::Sum, shape, kernel, dtype,
@@ -60,7 +60,7 @@ Value tap_counts(ir::Graph& graph, const Window& window, bool with_padding, DTyp
 
 // The flat offset in `x` of each window's first greatest element, with the spatial axes reversed if `by_columns`.
 Value offsets_of_maxima(const Value& x, const Value& maxima, const Window& window, bool by_columns) {
-  const Shape kernel = sizes(window, &WindowAxis::kernel);
+  const Sizes kernel = sizes(window, &WindowAxis::kernel);
   const auto source = [&](Indices at, const Indices& tap) {
     for (size_t i = 0; i < window.size(); ++i) at[i + 2] = window[i].source(at[i + 2], tap[i]);
     return at;
@@ -77,7 +77,7 @@ Value offsets_of_maxima(const Value& x, const Value& maxima, const Window& windo
         const Expr is_greatest = binary(Op::Or, binary(Op::Equal, x.at(inside), maxima.at(at)), is_nan(x.at(inside)));
         return select(binary(Op::And, is_greatest, found), position(flatten(tap, kernel)), nowhere);
       });
-  Shape order = x.shape();
+  Sizes order = x.shape();
   if (by_columns) std::reverse(order.begin() + 2, order.end());
   return ir::map(*x.graph, maxima.shape(), DType::I64, [&](const Indices& at) {
     Indices place = source(at, unflatten(lookup(hits.at(at), element_count(kernel)), kernel));

@@ -35,7 +35,7 @@ Value narrowed(Call& call, const Value& weights) {
 // The most that a sum can reach when no other factor exceeds 1.
 double largest_gain(Call& call, const Value& weights, const std::vector<int>& summed_axes) {
   double gain = kLargestCentred;
-  for (const int axis : summed_axes) gain *= static_cast<double>(weights.shape()[axis]);
+  for (const int axis : summed_axes) gain *= static_cast<double>(weights.shape()[axis].bound());
   if (gain * kLargestCentred <= kLargestExactSum) return gain;
   const Value sums =
       reduce(each(weights, [](const Expr& w) { return unary(Op::Abs, w); }), Combine::Sum, summed_axes, false);
@@ -49,13 +49,13 @@ Value spread(const Value& parameter, const Value& x, int64_t along, int64_t bloc
   if (parameter.size() == 1 && block == 0) return reshape(parameter, {});
   const int axis = resolve_axis(along, x.rank());
   if (block == 0) {
-    Shape shape(x.rank() - axis, 1);
+    Sizes shape(x.rank() - axis, 1);
     shape[0] = x.shape()[axis];
     return reshape(parameter, shape);
   }
   if (block < 0) reject("the block size {} is out of range", block);
   block = std::clamp<int64_t>(x.shape()[axis], 1, block);
-  Shape shape = x.shape();
+  Sizes shape = x.shape();
   shape[axis] = divide_up(shape[axis], block);
   require_shape(parameter, shape);
   return ir::map(*x.graph, x.shape(), parameter.dtype(), [&](Indices at) {

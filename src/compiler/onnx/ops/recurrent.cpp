@@ -1,12 +1,12 @@
-// Recurrent layers, unrolled. One product takes all the steps' inputs, so each step multiplies only its state.
+// Recurrent layers. One product takes all the steps' inputs, so each step multiplies only its state.
+#include <algorithm>
 #include <array>
 
 #include "compiler/onnx/ops/quantisation.h"
+#include "compiler/onnx/ops/repetition.h"
 
 namespace camber::onnx {
 namespace {
-
-using Values = std::vector<Value>;
 
 // Multiplies by the weights of `count` gates, from `first` on.
 using Product = std::function<Value(const Value& x, int64_t first, int64_t count)>;
@@ -117,7 +117,6 @@ class Layer {
     size_ = call.input(2).shape()[kind_.is_quantised ? 1 : 2];
     if (call.integer("hidden_size", size_) != size_) reject("hidden_size does not match the weights' {}", size_);
     if (call.has_input(4)) require_shape(call.checked(call.input(4), {0, steps_}, "a length"), {x_.shape()[1]});
-    call.translation().count_unrolled(steps_ * directions_ * kind_.gates * 2);
   }
 
   Values results() {
@@ -138,7 +137,7 @@ class Layer {
   }
 
   // One direction's part of input `i`, or zeros.
-  Value part(size_t i, int64_t direction, Shape shape, bool is_state = false) {
+  Value part(size_t i, int64_t direction, Sizes shape, bool is_state = false) {
     if (!call_.has_input(i)) return filled(call_.graph(), shape, ir::literal(x_.dtype(), 0));
     const Value all = is_state ? batch_second(call_.input(i)) : call_.input(i);
     shape.insert(shape.begin(), directions_);
@@ -156,7 +155,7 @@ class Layer {
       };
     }
     const auto parameter = [&](size_t input) {
-      return cast(part(input, direction, call_.input(input).rank() == 2 ? Shape{width} : Shape()), DType::F32);
+      return cast(part(input, direction, call_.input(input).rank() == 2 ? Sizes{width} : Sizes()), DType::F32);
     };
     const Quantisation quantisation = {parameter(6 + 2 * i), parameter(7 + 2 * i)};
     return [product = dynamic_product(call_, part(i, direction, {depth, width}), quantisation)](
@@ -174,12 +173,11 @@ class Layer {
   }
 
   // `active` for the sequences that reach `step`, and `ended` for the others.
-  Value within_length(int64_t step, const Value& active, const Value& ended) {
+  Value within_length(const Expr& step, const Value& active, const Value& ended) {
     if (!call_.has_input(4)) return active;
     const Value lengths = call_.input(4);
     return ir::map(call_.graph(), active.shape(), active.dtype(), [&](const Indices& at) {
-      return select(ir::integer_literal(lengths.dtype(), step) < lengths.at({at[0]}), active.at(at),
-                    ended.broadcast_at(at));
+      return select(step < cast(lengths.at({at[0]}), DType::I64), active.at(at), ended.broadcast_at(at));
     });
   }
 
@@ -194,14 +192,16 @@ class Layer {
 
     Values states;
     for (size_t i = 0; i < kind_.states; ++i) states.push_back(part(5 + i, direction, {x_.shape()[1], size_}, true));
-    Values sequence(steps_);
-    for (int64_t count = 0; count < steps_; ++count) {
-      const int64_t step = direction == 1 || direction_ == "reverse" ? steps_ - 1 - count : count;
-      const Values next = kind_.step(cell, item(inputs, 0, step), states);
-      for (size_t i = 0; i < states.size(); ++i) states[i] = within_length(step, next[i], states[i]);
-      sequence[step] = within_length(step, next[0], zero);
-    }
-    states.insert(states.begin(), stack(sequence, 0));
+    const bool backwards = direction == 1 || direction_ == "reverse";
+    const auto take_trip = [&](const Value& number, Values carried) {
+      const Expr step = backwards ? ir::position(steps_ - 1) - only_element(number) : only_element(number);
+      const Values next = kind_.step(cell, item_for(call_, number, inputs, 0, backwards), carried);
+      for (size_t i = 0; i < carried.size(); ++i) carried[i] = within_length(step, next[i], carried[i]);
+      return Trip{carried, {within_length(step, next[0], zero)}};
+    };
+    states = repeat(call_, {filled(call_.graph(), {}, ir::position(steps_)), {}, states, kind_.gates * 2, take_trip});
+    std::rotate(states.begin(), states.end() - 1, states.end());
+    if (backwards) states.front() = reversed(states.front(), 0);
     return states;
   }
 
@@ -211,7 +211,7 @@ class Layer {
   int64_t directions_;
   bool batch_first_;
   Value x_;  // [steps, batch, features]
-  int64_t steps_;
+  Size steps_;
   std::vector<Activation> activations_;
   int64_t size_ = 0;
 };

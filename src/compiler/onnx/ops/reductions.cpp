@@ -64,10 +64,11 @@ Results reduce_log_sum_exp(Call& call) {
 
 // Where along `axis` the extreme value is; that axis is kept. A NaN is the extreme, as in NumPy.
 Value position_of_extreme(const Value& x, Combine kind, int axis, bool last) {
-  const int64_t extent = x.shape()[axis];
+  const Size extent = x.shape()[axis];
   if (extent == 0) reject("axis {} of {} is empty", axis, to_string(x.shape()));
+  at_least(*x.graph, extent, 1, "an axis that is searched");
   const Value extreme = reduce(x, kind, {axis}, true);
-  const Expr elsewhere = ir::integer_literal(DType::I64, last ? 0 : extent - 1);
+  const Expr elsewhere = ir::position(last ? Size() : extent - 1);
   return reduce(*x.graph, last ? Combine::Max : Combine::Min, extreme.shape(), {extent}, DType::I64,
                 [&](const Indices& at, const Indices& inner) {
                   Indices source = at;
@@ -83,7 +84,7 @@ Results arg_extreme(Call& call) {
   const Value x = call.input(0);
   const int axis = resolve_axis(call.integer("axis", 0), x.rank());
   const Value positions = position_of_extreme(x, kind, axis, call.flag("select_last_index"));
-  Shape shape = positions.shape();
+  Sizes shape = positions.shape();
   if (!call.flag("keepdims", true)) shape.erase(shape.begin() + axis);
   return reshape(positions, shape);
 }
@@ -119,7 +120,7 @@ Value log_softmax(const Value& x, int axis) {
 Value normalised_along(const Value& x, int64_t axis, int64_t opset, Value (*normalise)(const Value&, int axis)) {
   const int first = resolve_axis(axis, x.rank());
   if (opset >= 13) return normalise(x, first);
-  Shape merged(x.shape().begin(), x.shape().begin() + first);
+  Sizes merged(x.shape().begin(), x.shape().begin() + first);
   merged.push_back(size_between(x, first, x.rank()));
   return reshape(normalise(reshape(x, merged), first), x.shape());
 }

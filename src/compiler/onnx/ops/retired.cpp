@@ -23,7 +23,7 @@ Value aligned(const Value& y, const Value& x, int64_t first) {
   const int axis = resolve_axis(first, x.rank());
   if (axis + y.rank() > x.rank())
     reject("{} does not fit {} at axis {}", to_string(y.shape()), to_string(x.shape()), axis);
-  Shape shape = y.shape();
+  Sizes shape = y.shape();
   shape.resize(x.rank() - axis, 1);
   return reshape(y, shape);
 }
@@ -67,7 +67,8 @@ Results crop(Call& call) {
   const Integers kept = call.integers("scale", Integers());
   if (!kept.empty() && kept.size() != 2) reject("scale must be a height and a width, not {}", to_string(kept));
   const auto cut = [&](const Value& image, int axis, int64_t before, int64_t after) {
-    const int64_t count = kept.empty() ? checked_add(image.shape()[axis] - before, -after) : kept[axis - 2];
+    const Size count = kept.empty() ? image.shape()[axis] - before - after : Size(kept[axis - 2]);
+    at_least(call.graph(), image.shape()[axis] - before - count, 0, "what lies past a crop");
     return slice(image, axis, before, count);
   };
   return cut(cut(x, 2, border[1], border[3]), 3, border[0], border[2]);

@@ -16,8 +16,11 @@ struct Tap {
 };
 using Taps = std::vector<Tap>;
 
-Expr real(const Index& index, DType dtype) { return cast(position(index), dtype); }
 Expr zero_like(const Expr& x) { return ir::literal(x->dtype, 0); }
+
+Expr on_axis(const Expr& x, const Size& extent) {
+  return binary(Op::Min, binary(Op::Max, x, 0), number(extent - 1, x->dtype));
+}
 
 Taps linear_taps(const Expr& x) {
   const Expr below = unary(Op::Floor, x);
@@ -37,14 +40,14 @@ Taps cubic_taps(const Expr& x) {
 Expr mixed(const Value& x, const Indices& at, std::span<const Taps> axes, Op combiner = Op::Add,
            const Expr& weight = {}) {
   if (axes.empty()) return x.at(at) * weight;
-  const int64_t extent = x.shape()[at.size()];
+  const Size extent = x.shape()[at.size()];
   Expr total;
   for (const Tap& tap : axes.front()) {
     Indices next = at;
     next.push_back(lookup(cast(tap.place, DType::I64), extent));
     const Expr own = cast(tap.weight, x.dtype());
     const Expr term = mixed(x, next, axes.subspan(1), combiner, weight ? weight * own : own);
-    const Expr inside = binary(Op::And, 0 <= tap.place, tap.place < static_cast<double>(extent));
+    const Expr inside = binary(Op::And, 0 <= tap.place, tap.place < number(extent, tap.place->dtype));
     const Expr counted = select(inside, term, zero_like(term));
     total = total ? binary(combiner, total, counted) : counted;
   }
@@ -57,18 +60,20 @@ struct GridSampling {
   bool align_corners = false;
 
   // Brings a coordinate inside, unless the padding is of zeros.
-  Expr padded(const Expr& x, double extent) const {
+  Expr padded(const Expr& x, const Size& extent) const {
     if (padding == "zeros") return x;
     const double low = align_corners ? 0 : -0.5;
-    const double span = align_corners ? extent - 1 : extent;
-    if (padding == "border" || span == 0) return clipped(x, 0, extent - 1);
+    const Size span = align_corners ? extent - 1 : extent;
+    if (padding == "border" || span == 0) return on_axis(x, extent);
+    const Expr period = number(2 * larger(span, 1), x->dtype);
     const Expr distance = unary(Op::Abs, x - low);
-    const Expr phase = distance - unary(Op::Floor, distance / (2 * span)) * (2 * span);
-    return clipped(binary(Op::Min, phase, 2 * span - phase) + low, 0, extent - 1);
+    const Expr phase = distance - unary(Op::Floor, distance / period) * period;
+    return on_axis(binary(Op::Min, phase, period - phase) + low, extent);
   }
 
-  Taps taps(const Expr& normalised, double extent) const {
-    const Expr x = align_corners ? (normalised + 1) / 2 * (extent - 1) : ((normalised + 1) * extent - 1) / 2;
+  Taps taps(const Expr& normalised, const Size& extent) const {
+    const Expr x = align_corners ? (normalised + 1) / 2 * number(extent - 1, normalised->dtype)
+                                 : ((normalised + 1) * number(extent, normalised->dtype) - 1) / 2;
     if (mode == "nearest") return {{unary(Op::Round, padded(x, extent)), ir::literal(x->dtype, 1)}};
     if (mode.ends_with("linear")) return linear_taps(padded(x, extent));
     Taps cubic = cubic_taps(x);
@@ -85,17 +90,17 @@ Results grid_sample(Call& call) {
   const Value grid = require_float(call.input(1));
   const int axes = x.rank() - 2;
   if (axes < 1 || axes > 3 || grid.rank() != x.rank() || grid.shape().back() != axes ||
-      grid.shape()[0] != x.shape()[0]) {
+      !demand_equal(call.graph(), grid.shape()[0], x.shape()[0])) {
     reject("a grid of shape {} does not fit {}", to_string(grid.shape()), to_string(x.shape()));
   }
-  Shape shape = grid.shape();
+  Sizes shape = grid.shape();
   shape.back() = x.shape()[1];
   return channels_first(ir::map(call.graph(), shape, x.dtype(), [&](Indices at) {
     const Index channel = at.back();
     std::vector<Taps> taps;
     for (int axis = 0; axis < axes; ++axis) {
       at.back() = axes - 1 - axis;
-      taps.push_back(sampling.taps(grid.at(at), static_cast<double>(x.shape()[axis + 2])));
+      taps.push_back(sampling.taps(grid.at(at), x.shape()[axis + 2]));
     }
     return mixed(x, {at[0], channel}, taps);
   }));
@@ -103,7 +108,7 @@ Results grid_sample(Call& call) {
 
 Results affine_grid(Call& call) {
   const Value theta = require_float(call.input(0));
-  Shape shape = call.known_input(1).to_integers();
+  Sizes shape = shape_input(call, 1);
   const bool align_corners = call.flag("align_corners");
   const int64_t axes = std::ssize(shape) - 2;
   if (axes != 2 && axes != 3) reject("the size {} is not that of an image or a volume", to_string(shape));
@@ -113,9 +118,10 @@ Results affine_grid(Call& call) {
   return ir::map(call.graph(), shape, theta.dtype(), [&](const Indices& at) {
     Expr sum = theta.at({at[0], at.back(), axes});
     for (int64_t column = 0; column < axes; ++column) {
-      const auto extent = static_cast<double>(shape[axes - column]);
-      const Expr i = real(at[axes - column], theta.dtype());
-      const Expr place = align_corners ? i * (2 / std::max(extent - 1, 1.0)) - 1 : (i * 2 + 1) / extent - 1;
+      const Size extent = shape[axes - column];
+      const Expr i = number(at[axes - column], theta.dtype());
+      const Expr place = align_corners ? i * 2 / number(larger(extent - 1, 1), i->dtype) - 1
+                                       : (i * 2 + 1) / number(extent, i->dtype) - 1;
       sum = sum + theta.at({at[0], at.back(), column}) * place;
     }
     return sum;
@@ -128,7 +134,7 @@ class RegionAxis {
   RegionAxis(Call& call, int axis)
       : regions_(call.input(1)),
         column_(1 - axis),
-        extent_(static_cast<double>(call.input(0).shape()[2 + axis])),
+        extent_(call.input(0).shape()[2 + axis]),
         bins_(call.integer(axis == 0 ? "output_height" : "output_width", 1)),
         ratio_(call.integer("sampling_ratio", 0)),
         scale_(call.real("spatial_scale", 1)),
@@ -141,7 +147,7 @@ class RegionAxis {
   int64_t bins() const { return bins_; }
 
   // Without a ratio, the number follows the region's size, but no more than these lie on the image or next to it.
-  int64_t most_visited() const { return ratio_ > 0 ? ratio_ : static_cast<int64_t>(extent_) + 5; }
+  Size most_visited() const { return ratio_ > 0 ? Size(ratio_) : extent_ + 5; }
 
   Expr samples(const Index& region) const {
     return ratio_ > 0 ? ir::integer_literal(regions_.dtype(), ratio_) : unary(Op::Ceil, bin_size(region));
@@ -149,18 +155,18 @@ class RegionAxis {
 
   // The number of a sample, counted past those that lie far before the image.
   Expr sample(const Index& region, const Index& bin, const Index& visit) const {
-    Expr own = real(visit, regions_.dtype());
+    Expr own = number(visit, regions_.dtype());
     if (ratio_ > 0) return own;
     const Expr before = unary(Op::Floor, (-1 - start(region, bin)) * samples(region) / bin_size(region) - 1);
-    const Expr skipped = binary(Op::Min, before, samples(region) - static_cast<double>(most_visited()));
+    const Expr skipped = binary(Op::Min, before, samples(region) - number(most_visited(), own->dtype));
     return own + select(0 < skipped, skipped, zero_like(own));
   }
 
   // A sample more than a pixel off the image has no weight.
   Taps taps(const Index& region, const Index& bin, const Expr& sample) const {
     const Expr x = start(region, bin) + (sample + 0.5) * bin_size(region) / samples(region);
-    const Expr on_image = binary(Op::And, -1 <= x, x <= extent_);
-    return linear_taps(select(on_image, clipped(x, 0, extent_ - 1), ir::literal(x->dtype, -2)));
+    const Expr on_image = binary(Op::And, -1 <= x, x <= number(extent_, x->dtype));
+    return linear_taps(select(on_image, on_axis(x, extent_), ir::literal(x->dtype, -2)));
   }
 
  private:
@@ -174,12 +180,12 @@ class RegionAxis {
   }
 
   Expr start(const Index& region, const Index& bin) const {
-    return edge(region, 0) + real(bin, regions_.dtype()) * bin_size(region);
+    return edge(region, 0) + number(bin, regions_.dtype()) * bin_size(region);
   }
 
   Value regions_;
   int64_t column_;
-  double extent_;
+  Size extent_;
   int64_t bins_;
   int64_t ratio_;
   double scale_;
@@ -196,14 +202,14 @@ Results roi_align(Call& call) {
   const Combine kind = call.choice("mode", {"avg", "max"}) == "avg" ? Combine::Sum : Combine::Max;
   const RegionAxis rows(call, 0);
   const RegionAxis columns(call, 1);
-  const Shape shape = {images.size(), rows.bins(), columns.bins(), x.shape()[1]};
-  const Shape visits = {rows.most_visited(), columns.most_visited()};
+  const Sizes shape = {images.size(), rows.bins(), columns.bins(), x.shape()[1]};
+  const Sizes visits = {rows.most_visited(), columns.most_visited()};
   const Value totals =
       reduce(call.graph(), kind, shape, visits, x.dtype(), [&](const Indices& at, const Indices& visit) {
         const std::array taps = {rows.taps(at[0], at[1], rows.sample(at[0], at[1], visit[0])),
                                  columns.taps(at[0], at[2], columns.sample(at[0], at[2], visit[1]))};
-        const Expr exists = binary(Op::And, real(visit[0], x.dtype()) < rows.samples(at[0]),
-                                   real(visit[1], x.dtype()) < columns.samples(at[0]));
+        const Expr exists = binary(Op::And, number(visit[0], x.dtype()) < rows.samples(at[0]),
+                                   number(visit[1], x.dtype()) < columns.samples(at[0]));
         return select(exists, mixed(x, {lookup(images.at({at[0]}), x.shape()[0]), at[3]}, taps, combiner_of(kind)),
                       identity_of(kind, x.dtype()));
       });
@@ -221,13 +227,13 @@ Results deformable_convolution(Call& call) {
   const Value weights = call.input(1);
   const Value offsets = call.input(2);
   if (x.rank() != 4 || weights.rank() != 4) reject("only two spatial axes are supported");
-  const Shape kernel = kernel_of(call, weights);
+  const Sizes kernel = kernel_of(call, weights);
   const Window window = sliding_window(call, x, kernel);
   const int64_t taps = element_count(kernel);
   const int64_t groups = call.integer("offset_group", 1);
   if (groups < 1 || groups > x.shape()[1] || x.shape()[1] % groups != 0)
     reject("{} channels do not divide into {} offset groups", x.shape()[1], groups);
-  const Shape shape =
+  const Sizes shape =
       image_shape(x.shape()[0], sizes(window, &WindowAxis::output), checked_multiply(x.shape()[1], taps));
   require_shape(offsets, {shape[0], groups * taps * 2, shape[1], shape[2]});
   const std::optional<Value> mask = call.optional_input(4);
@@ -239,7 +245,7 @@ Results deformable_convolution(Call& call) {
     std::vector<Taps> axes;
     for (const int axis : {0, 1}) {
       const Index source = window[axis].source(at[1 + axis], unflatten(at[3] % taps, kernel)[axis]);
-      axes.push_back(linear_taps(real(source, x.dtype()) + offsets.at({at[0], point * 2 + axis, at[1], at[2]})));
+      axes.push_back(linear_taps(number(source, x.dtype()) + offsets.at({at[0], point * 2 + axis, at[1], at[2]})));
     }
     const Expr sample = mixed(x, {at[0], channel}, axes);
     return mask ? sample * mask->at({at[0], point, at[1], at[2]}) : sample;

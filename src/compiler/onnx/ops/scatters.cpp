@@ -12,14 +12,14 @@ std::optional<Combine> reduction_of(Call& call) {
 }
 
 // The flat offset of a position in `shape`, or -1 if it lies outside.
-Expr offset_in(const Shape& shape, const std::vector<Expr>& coordinates) {
-  const Shape strides = strides_of(shape);
+Expr offset_in(const Sizes& shape, const std::vector<Expr>& coordinates) {
+  const Sizes strides = shape.strides();
   Expr offset = ir::literal(DType::I64, 0);
   Expr inside = ir::literal(DType::Bool, 1);
   for (size_t axis = 0; axis < shape.size(); ++axis) {
     const Expr& i = coordinates[axis];
-    offset = offset + i * ir::integer_literal(DType::I64, strides[axis]);
-    inside = binary(Op::And, inside, binary(Op::And, 0 <= i, i < ir::integer_literal(DType::I64, shape[axis])));
+    offset = offset + i * ir::position(strides[axis]);
+    inside = binary(Op::And, inside, binary(Op::And, 0 <= i, i < ir::position(shape[axis])));
   }
   return select(inside, offset, ir::literal(DType::I64, -1));
 }
@@ -53,7 +53,7 @@ Results scatter_nd(Call& call) {
   const int last = indices.rank() - 1;
   const int64_t depth = indices.shape().back();
   if (depth > x.rank()) reject("indices of shape {} do not fit {}", to_string(indices.shape()), to_string(x.shape()));
-  Shape shape(indices.shape().begin(), indices.shape().end() - 1);
+  Sizes shape(indices.shape().begin(), indices.shape().end() - 1);
   shape.insert(shape.end(), x.shape().begin() + depth, x.shape().end());
   require_shape(updates, shape);
 
@@ -74,7 +74,7 @@ Results tensor_scatter(Call& call) {
   const int axis = resolve_axis(call.integer("axis", -2), cache.rank());
   const bool wraps = call.choice("mode", {"linear", "circular"}) == "circular";
   require_elements_fit(cache, axis, updates);
-  const int64_t last_start = wraps ? INT64_MAX - updates.shape()[axis] : cache.shape()[axis] - updates.shape()[axis];
+  const Size last_start = wraps ? INT64_MAX - updates.shape()[axis] : cache.shape()[axis] - updates.shape()[axis];
   const Value starts = call.has_input(2) ? call.checked(call.input(2), {0, last_start}, "a write index")
                                          : filled(call.graph(), {}, ir::literal(DType::I64, 0));
   const Value start = broadcast_to(starts, {cache.shape()[0]});
@@ -91,31 +91,31 @@ Results max_unpool(Call& call) {
   const Value x = call.input(0);
   require_shape(call.input(1), x.shape());
   const Window window = transposed_window(call, x, call.integers("kernel_shape"));
-  Shape shape = sizes(window, &WindowAxis::output);
+  Sizes shape = sizes(window, &WindowAxis::output);
   shape.insert(shape.begin(), x.shape().begin(), x.shape().begin() + 2);
-  const Value offsets = call.checked(call.input(1), {0, element_count(shape) - 1});
+  const Value offsets = call.checked(call.input(1), {0, shape.count() - 1});
   const Expr zero = ir::literal(x.dtype(), 0);
   const Value y = ir::scatter(filled(call.graph(), shape, zero), x, [&](const Indices& at) { return offsets.at(at); });
   if (!call.has_input(2)) return y;
   // ONNX's examples pad the result to the shape asked for, while exporters mean offsets into that shape.
-  if (call.known_input(2).to_integers() != shape)
+  if (!demand_equal(call.graph(), shape_input(call, 2), shape))
     reject("an output_shape other than {} is not supported", to_string(shape));
   return y;
 }
 
 Results columns_to_image(Call& call) {
   const Value columns = call.input(0);
-  const Shape kernel = call.known_input(2).to_integers();
+  const Sizes kernel = call.known_input(2).to_integers();
   const int64_t taps = element_count(kernel);
   if (columns.rank() != 3 || taps == 0 || columns.shape()[1] % taps != 0) {
     reject("columns of shape {} do not fit blocks of {}", to_string(columns.shape()), to_string(kernel));
   }
-  Shape shape = call.known_input(1).to_integers();
+  Sizes shape = shape_input(call, 1);
   shape.insert(shape.begin(), {columns.shape()[0], columns.shape()[1] / taps});
   const Value image = filled(call.graph(), shape, ir::literal(columns.dtype(), 0));
   const Window window = sliding_window(call, image, kernel);
-  const Shape places = sizes(window, &WindowAxis::output);
-  require_shape(columns, {shape[0], shape[1] * taps, element_count(places)});
+  const Sizes places = sizes(window, &WindowAxis::output);
+  require_shape(columns, {shape[0], shape[1] * taps, places.count()});
   const auto offset = [&](const Indices& at) {
     Indices target = {at[0], at[1] / taps};
     for (size_t i = 0; i < window.size(); ++i) {
@@ -129,10 +129,10 @@ Results columns_to_image(Call& call) {
 // A long float32 sum drifts, so it is taken in runs, to each of which the total of those before it is added.
 Value running_totals(const Value& x, Combine kind, int axis) {
   constexpr int64_t kRun = 2048;
-  const int64_t extent = x.shape()[axis];
-  if (kind != Combine::Sum || x.dtype() != DType::F32 || extent <= 4 * kRun) return ir::scan(x, kind, axis);
+  const Size extent = x.shape()[axis];
+  if (kind != Combine::Sum || x.dtype() != DType::F32 || extent.bound() <= 4 * kRun) return ir::scan(x, kind, axis);
   const Expr zero = ir::literal(DType::F32, 0);
-  Shape shape = x.shape();
+  Sizes shape = x.shape();
   shape[axis] = divide_up(extent, kRun);
   shape.push_back(kRun);
   const Value runs = ir::map(*x.graph, shape, DType::F32, [&](Indices at) {
@@ -154,7 +154,7 @@ template <Combine kind>
 Results cumulative(Call& call) {
   const Value x = call.input(0);
   const int axis = resolve_axis(call.known_integer(1), x.rank());
-  const int64_t extent = x.shape()[axis];
+  const Size extent = x.shape()[axis];
   const bool backwards = call.flag("reverse");
   const auto oriented = [&](const Value& v) { return backwards ? slice(v, axis, extent - 1, extent, -1) : v; };
   const Value totals = running_totals(oriented(x), kind, axis);

@@ -5,8 +5,6 @@
 namespace camber::onnx {
 namespace {
 
-using Values = std::vector<Value>;
-
 Value token_for(Call& call, std::optional<Values> items) {
   // Each change copies the list, so long ones count towards the limit on unrolling.
   constexpr int64_t kItemsPerNode = 128;
@@ -73,7 +71,6 @@ Results erase(Call& call) {
 }
 
 Integers part_sizes(Call& call, int64_t extent) {
-  if (call.has_input(1) && call.input(1).rank() > 0) return call.known_input(1).to_integers();
   const int64_t size = call.has_input(1) ? call.known_integer(1) : 1;
   if (size < 1) reject("parts cannot have {} elements", size);
   call.translation().count_unrolled(extent / size);
@@ -86,14 +83,9 @@ Results split(Call& call) {
   const Value x = call.input(0);
   const int axis = resolve_axis(call.integer("axis", 0), x.rank());
   const bool keeps_axis = call.flag("keepdims", true) || call.has_input(1);
-  const Integers sizes = part_sizes(call, x.shape()[axis]);
-  Values parts;
-  int64_t start = 0;
-  for (const int64_t size : sizes) {
-    parts.push_back(keeps_axis ? slice(x, axis, start, size) : item(x, axis, start));
-    start += size;
-  }
-  if (start != x.shape()[axis]) reject("the sizes {} do not add up to {}", to_string(sizes), x.shape()[axis]);
+  const bool has_sizes = call.has_input(1) && call.input(1).rank() > 0;
+  Values parts = parts_of(x, axis, has_sizes ? call.sizes_input(1) : Sizes(part_sizes(call, x.shape()[axis])));
+  for (Value& part : parts) part = keeps_axis ? part : item(part, axis, 0);
   return token_for(call, std::move(parts));
 }
 

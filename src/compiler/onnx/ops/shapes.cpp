@@ -7,24 +7,18 @@
 namespace camber::onnx {
 namespace {
 
-Shape shape_input(Call& call, size_t i) {
-  Shape shape = call.known_input(i).to_integers();
-  check_rank(shape.size());
-  return shape;
-}
-
 Results reshape(Call& call) {
   const Value x = call.input(0);
-  const Shape asked = shape_input(call, 1);
+  const Sizes asked = shape_input(call, 1);
   const bool zero_copies = !call.flag("allowzero");
-  Shape shape = asked;
+  Sizes shape = asked;
   for (int axis = 0; axis < std::min<int>(x.rank(), shape.size()); ++axis) {
     if (shape[axis] == 0 && zero_copies) shape[axis] = x.shape()[axis];
   }
-  if (const auto inferred = std::ranges::find(shape, -1); inferred != shape.end()) {
+  if (const auto inferred = std::ranges::find(shape, Size(-1)); inferred != shape.end()) {
     *inferred = 1;
-    const int64_t rest = element_count(shape);
-    if (rest == 0 || x.size() % rest != 0)
+    const Size rest = shape.count();
+    if (rest == 0 || !(x.size() % rest).may_be(0))
       reject("{} cannot be reshaped to {}", to_string(x.shape()), to_string(asked));
     *inferred = x.size() / rest;
   }
@@ -41,12 +35,14 @@ Results flatten(Call& call) {
 Results squeeze(Call& call) {
   const Value x = call.input(0);
   const std::vector<int> axes = resolve_axes(call.list("axes", 1, 13, Integers()), x.rank());
-  if (axes.empty()) call.require_static(x);
-  Shape shape;
+  Sizes shape;
   for (int axis = 0; axis < x.rank(); ++axis) {
-    const int64_t extent = x.shape()[axis];
-    const bool dropped = axes.empty() ? extent == 1 : std::ranges::count(axes, axis) != 0;
-    if (dropped && extent != 1) reject("axis {} of {} cannot be squeezed", axis, to_string(x.shape()));
+    const Size extent = x.shape()[axis];
+    const bool dropped = axes.empty() ? extent.bound() == 1 : std::ranges::count(axes, axis) != 0;
+    if (axes.empty() && !dropped)
+      demand_unequal(call.graph(), extent, 1, "an axis that is kept and one that is squeezed must differ");
+    if (dropped && !demand_equal(call.graph(), extent, 1))
+      reject("axis {} of {} cannot be squeezed", axis, to_string(x.shape()));
     if (!dropped) shape.push_back(extent);
   }
   return ir::reshape(x, shape);
@@ -58,7 +54,7 @@ Results unsqueeze(Call& call) {
   check_rank(x.rank() + given.size());
   std::vector<int> axes = resolve_axes(given, x.rank() + static_cast<int>(given.size()));
   std::ranges::sort(axes);
-  Shape shape = x.shape();
+  Sizes shape = x.shape();
   for (const int axis : axes) shape.insert(shape.begin() + axis, 1);
   return ir::reshape(x, shape);
 }
@@ -72,19 +68,16 @@ Results transpose(Call& call) {
 
 Results expand(Call& call) {
   const Value x = call.input(0);
-  Shape shape = shape_input(call, 1);
-  shape.insert(shape.begin(), std::max<int64_t>(x.rank() - std::ssize(shape), 0), 1);
-  for (int back = 1; back <= x.rank(); ++back) {
-    if (shape.end()[-back] == 1) shape.end()[-back] = x.shape().end()[-back];
-  }
-  return broadcast_to(x, shape);
+  const Sizes asked = shape_input(call, 1);
+  return ir::map(call.graph(), broadcast_shape(call.graph(), x.shape(), asked), x.dtype(),
+                 [&](const Indices& at) { return x.broadcast_at(at); });
 }
 
 Results tile(Call& call) {
   const Value x = call.input(0);
-  Shape shape = shape_input(call, 1);
+  Sizes shape = shape_input(call, 1);
   if (std::ssize(shape) != x.rank()) reject("{} repeats do not fit {}", shape.size(), to_string(x.shape()));
-  for (int axis = 0; axis < x.rank(); ++axis) shape[axis] = checked_multiply(shape[axis], x.shape()[axis]);
+  for (int axis = 0; axis < x.rank(); ++axis) shape[axis] = shape[axis] * x.shape()[axis];
   return ir::map(call.graph(), shape, x.dtype(), [&](Indices at) {
     for (int axis = 0; axis < x.rank(); ++axis) at[axis] = at[axis] % x.shape()[axis];
     return x.at(at);
@@ -106,7 +99,7 @@ Blocks blocks_of(Call& call, const Value& x) {
 Results depth_to_space(Call& call) {
   const Value x = call.input(0);
   const auto [b, depth_first] = blocks_of(call, x);
-  const Shape& in = x.shape();
+  const Sizes& in = x.shape();
   if (in[1] % (b * b) != 0) reject("{} channels do not divide into blocks of {} by {}", in[1], b, b);
   const int64_t c = in[1] / (b * b);
   const Value blocks = depth_first ? ir::transpose(ir::reshape(x, {in[0], b, b, c, in[2], in[3]}), {0, 3, 4, 1, 5, 2})
@@ -117,8 +110,9 @@ Results depth_to_space(Call& call) {
 Results space_to_depth(Call& call) {
   const Value x = call.input(0);
   const auto [b, depth_first] = blocks_of(call, x);
-  const Shape& in = x.shape();
-  if (in[2] % b != 0 || in[3] % b != 0) reject("{} does not divide into blocks of {} by {}", to_string(in), b, b);
+  const Sizes& in = x.shape();
+  const auto divides = [&](const Size& size) { return demand_equal(call.graph(), size, size / b * b).has_value(); };
+  if (!divides(in[2]) || !divides(in[3])) reject("{} does not divide into blocks of {} by {}", to_string(in), b, b);
   const Value blocks = ir::reshape(x, {in[0], in[1], in[2] / b, b, in[3] / b, b});
   const Value moved =
       ir::transpose(blocks, depth_first ? std::vector{0, 3, 5, 1, 2, 4} : std::vector{0, 1, 3, 5, 2, 4});

@@ -25,7 +25,7 @@ int64_t checked_length(int64_t length) {
 Value transformed(const Value& x, const Fourier& wanted) {
   const int axis = x.rank() - 2;
   const Value rows = reshape(x, {size_between(x, 0, axis), x.shape()[axis], x.shape().back()});
-  Shape shape = x.shape();
+  Sizes shape = x.shape();
   shape[axis] = wanted.bins;
   shape.back() = wanted.parts;
   return reshape(transpose(fourier_transform(transpose(rows, {0, 2, 1}), wanted), {0, 2, 1}), shape);
@@ -33,7 +33,7 @@ Value transformed(const Value& x, const Fourier& wanted) {
 
 // Cut, or filled up with zeros, along the axis before the last.
 Value with_length(const Value& x, int64_t length) {
-  Shape shape = x.shape();
+  Sizes shape = x.shape();
   shape[x.rank() - 2] = length;
   return ir::map(*x.graph, shape, x.dtype(),
                  [&](const Indices& at) { return element_or(x, at, ir::literal(x.dtype(), 0)); });
@@ -73,16 +73,19 @@ Results stft(Call& call) {
   if (x.rank() == 2) x = reshape(x, {x.shape()[0], x.shape()[1], 1});  // as PyTorch exports it
   require_signal(x);
   if (x.rank() != 3) reject("expected a batch of signals, found the shape {}", to_string(x.shape()));
-  const int64_t samples = x.shape()[1];
+  const Size samples = x.shape()[1];
   const int64_t step = call.known_integer(1);
   const std::optional<Value> window = call.optional_input(2);
-  const int64_t length = checked_length(call.has_input(3) ? call.known_integer(3) : window ? window->size() : samples);
+  const int64_t length =
+      checked_length(call.has_input(3) ? call.known_integer(3) : int64_t{window ? window->size() : samples});
   if (window) require_shape(*window, {length});
-  if (step < 1 || length > samples) reject("{} samples have no frames of {} that lie {} apart", samples, length, step);
+  if (step < 1 ||
+      !demand_at_most(call.graph(), length, samples, "a frame and its signal must be in rising order of length"))
+    reject("{} samples have no frames of {} that lie {} apart", samples, length, step);
 
-  const Shape shape = {x.shape()[0], (samples - length) / step + 1, length, x.shape()[2]};
+  const Sizes shape = {x.shape()[0], larger(samples - length, 0) / step + 1, length, x.shape()[2]};
   const Value frames = ir::map(call.graph(), shape, x.dtype(), [&](const Indices& at) {
-    const Expr sample = x.at({at[0], at[1] * std::min(step, samples) + at[2], at[3]});
+    const Expr sample = x.at({at[0], at[1] * std::min(step, samples.bound()) + at[2], at[3]});
     return window ? sample * window->at({at[2]}) : sample;
   });
   return transformed(frames, {-1, call.flag("onesided", true) ? length / 2 + 1 : length});

@@ -29,7 +29,7 @@ std::string_view auto_pad(Call& call) {
 }
 
 // Everything but the output sizes and automatic padding.
-Window read_window(Call& call, const Value& x, const Shape& kernel) {
+Window read_window(Call& call, const Value& x, const Sizes& kernel) {
   require_rank(x, 3);
   const size_t count = x.rank() - 2;
   checked("the kernel", kernel, count, 1);
@@ -44,24 +44,25 @@ Window read_window(Call& call, const Value& x, const Shape& kernel) {
   return window;
 }
 
-void share_padding(WindowAxis& axis, int64_t total, std::string_view mode) {
-  total = std::max<int64_t>(total, 0);
+void share_padding(WindowAxis& axis, Size total, std::string_view mode) {
+  total = larger(total, 0);
   axis.before = mode == "SAME_UPPER" ? total / 2 : total - total / 2;
   axis.after = total - axis.before;
 }
 
-int64_t count_windows(const WindowAxis& axis, bool round_up) {
-  const int64_t padded = axis.before + axis.input + axis.after;
-  const int64_t room = padded - axis.span() + (round_up ? axis.stride - 1 : 0);
-  if (room < 0) reject("a window of {} does not fit an axis of {}, padding included", axis.span(), padded);
-  const int64_t last = room / axis.stride;
-  const bool starts_in_padding = last * axis.stride >= axis.before + axis.input;
-  return round_up && starts_in_padding ? last : last + 1;
+Size count_windows(ir::Graph& graph, const WindowAxis& axis, bool round_up) {
+  const Size padded = axis.before + axis.input + axis.after;
+  const int64_t needed = axis.span() - (round_up ? axis.stride - 1 : 0);
+  if (!demand_at_most(graph, needed, padded, "a window and its padded axis must be in rising order of length"))
+    reject("a window of {} does not fit an axis of {}, padding included", axis.span(), padded);
+  const Size last = larger(padded - needed, 0) / axis.stride;
+  // No last window starts in the padding.
+  return round_up ? larger(smaller(last + 1, divide_up(axis.before + axis.input, axis.stride)), last) : last + 1;
 }
 
 }  // namespace
 
-Window sliding_window(Call& call, const Value& x, const Shape& kernel, bool round_up) {
+Window sliding_window(Call& call, const Value& x, const Sizes& kernel, bool round_up) {
   Window window = read_window(call, x, kernel);
   const std::string_view mode = auto_pad(call);
   for (WindowAxis& axis : window) {
@@ -69,13 +70,13 @@ Window sliding_window(Call& call, const Value& x, const Shape& kernel, bool roun
       axis.output = divide_up(axis.input, axis.stride);
       share_padding(axis, (axis.output - 1) * axis.stride + axis.span() - axis.input, mode);
     } else {
-      axis.output = count_windows(axis, round_up && mode == "NOTSET");
+      axis.output = count_windows(call.graph(), axis, round_up && mode == "NOTSET");
     }
   }
   return window;
 }
 
-Window transposed_window(Call& call, const Value& x, const Shape& kernel) {
+Window transposed_window(Call& call, const Value& x, const Sizes& kernel) {
   Window window = read_window(call, x, kernel);
   const std::string_view mode = auto_pad(call);
   const Integers extra = per_axis(call, "output_padding", window.size(), 0);
@@ -84,25 +85,20 @@ Window transposed_window(Call& call, const Value& x, const Shape& kernel) {
   if (!asked.empty()) checked("output_shape", asked, window.size(), 1);
   for (size_t i = 0; i < window.size(); ++i) {
     WindowAxis& axis = window[i];
-    const int64_t whole = (axis.input - 1) * axis.stride + axis.span() + extra[i];
+    const Size whole = (axis.input - 1) * axis.stride + axis.span() + extra[i];
     if (!asked.empty() || mode.starts_with("SAME")) {
-      axis.output = asked.empty() ? axis.input * axis.stride : asked[i];
+      axis.output = asked.empty() ? axis.input * axis.stride : Size(asked[i]);
       share_padding(axis, whole - axis.output, mode);
     } else {
       axis.output = whole - axis.before - axis.after;
-      if (axis.output < 1) reject("the pads leave nothing of an axis of {}", whole);
+      if (axis.output.bound() < 1) reject("the pads leave nothing of an axis of {}", whole);
+      axis.output = at_least(call.graph(), axis.output, 1, "what the pads leave of an axis");
     }
   }
   return window;
 }
 
-Shape sizes(const Window& window, int64_t WindowAxis::* member) {
-  Shape values;
-  for (const WindowAxis& axis : window) values.push_back(axis.*member);
-  return values;
-}
-
-Shape image_shape(int64_t batch, Shape spatial, int64_t channels) {
+Sizes image_shape(const Size& batch, Sizes spatial, const Size& channels) {
   spatial.insert(spatial.begin(), batch);
   spatial.push_back(channels);
   return spatial;

@@ -25,16 +25,8 @@ std::vector<Tensor> InterpretedModel::step(const std::vector<Tensor>& inputs) {
   TensorsByName results;
   for (size_t index = 0; index < values.size(); ++index) results[model_.graph.outputs[index].name] = values[index];
   commit_states(results);
-  StepSizes sizes(interface_);
-  sizes.choose(shapes_of(inputs));
-  if (const auto report = results.find(kReportPort); report != results.end())
-    sizes.take_report(report->second.bytes().span());
   std::vector<Tensor> outputs;
-  for (const TensorSpec& output : interface_.outputs) {
-    const Tensor& value = results.at(output.name);
-    const Shape shape = value.shape() == output.shape ? sizes.shape(output) : value.shape();
-    outputs.emplace_back(value.dtype(), shape, value.bytes().slice(0, byte_size(value.dtype(), shape)));
-  }
+  for (const TensorSpec& output : interface_.outputs) outputs.push_back(results.at(output.name));
   return outputs;
 }
 

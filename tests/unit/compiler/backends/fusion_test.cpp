@@ -90,19 +90,6 @@ TEST_P(FusionGroups, ABatchFusesAsOnePictureDoes) {
   }
 }
 
-TEST_P(FusionGroups, WorkStopsAtARunTimeLength) {
-  const Value rows = problem.input(Tensor::of(DType::I64, {}, std::vector<int64_t>{problem.between(1, 900)}));
-  const Value y = matmul(problem.input({2000, 40}), problem.weights({40, 30}));
-  problem.graph()[y.id].length = rows.at({}) * 30;
-  problem.output(map(problem.graph(), {30, 2000}, DType::F32, [&](const Indices& at) {
-    return select(position(at[1]) < rows.at({}), y.at({at[1], at[0]}), literal(DType::F32, 0));
-  }));
-  problem.expect_agreement();
-  const codegen::FusionGroup group = problem.schedule_for("x86-64-v3").launches.end()[-2].groups[0];
-  EXPECT_TRUE(group.nodes[0].results.value);
-  EXPECT_GE(group.bands, 32);
-}
-
 TEST_P(FusionGroups, AttentionNeverStoresItsScores) {
   const int64_t tokens = problem.between(900, 1100);
   const Value scores = matmul(problem.input({tokens, 5}), problem.input({5, tokens}));

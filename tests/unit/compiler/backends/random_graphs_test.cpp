@@ -66,7 +66,7 @@ class RandomGraphs : public ::testing::TestWithParam<int> {
   }
 
   Value product_weights(const Value& x) {
-    return problem.weights({x.shape().back(), 12}, 1 / std::sqrt(x.shape().back()));
+    return problem.weights({x.shape().back(), 12}, 1 / std::sqrt(int64_t{x.shape().back()}));
   }
 
   Value twin_of(const Value& x) {

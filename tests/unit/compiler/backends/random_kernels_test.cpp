@@ -33,7 +33,7 @@ class RandomKernels : public ::testing::TestWithParam<int> {
     const Value w = problem.one_in(8)
                         ? elementwise({problem.input(weights)}, [&](const auto& v) { return v[0] * scale; })
                         : problem.weights(weights, scale);
-    problem.output(with_random_epilogue(problem, convolve(x, w, convolution, output_size)),
+    problem.output(with_random_epilogue(problem, convolve(x, w, convolution, {output_size[0], output_size[1]})),
                    to_string(input) + to_string(weights));
   }
 };

@@ -60,6 +60,13 @@ Value random_node(Problem& problem, Operations operation, const MicroKernel& row
     case kScan: return scan(x, Reduce::Kind::Max, axis);
     case kSort: return sort(x, 1, 2);
     case kScatter: return scatter(problem.input({50}), x, [](const Indices& at) { return position(at[0] + at[1]); });
+    case kFilter: {
+      const Value found = filter(problem.graph(), {x.shape()[0]}, x.shape()[1], x.shape()[1],
+                                 [&](const Indices& at) { return 0.5 < x.at(at); });
+      return reduce(map(problem.graph(), found.shape(), DType::I64,
+                        [&](const Indices& at) { return found.at(at) * position(at[1] + 1); }),
+                    Reduce::Kind::Sum, {1}, false);
+    }
     default:
       return suppress(cast(x, DType::Bool), 9,
                       [&](const Indices& at) { return x.at({at[0], at[1]}) < x.at({at[0], at[2]}); });

@@ -32,7 +32,7 @@ TEST_F(Builder, ConcatenatesManyPiecesInShallowGroups) {
   std::vector<Value> pieces;
   for (int i = 0; i < 300; ++i) pieces.push_back(slice(x, 0, i, 1));
   EXPECT_EQ(reals(concat(pieces, 0)), reals(x));
-  for (const Node& node : graph.nodes) EXPECT_LE(sources_of(node).size(), 16U);
+  for (const Node& node : graph.nodes) EXPECT_LE(sources_of(graph, node).size(), 16U);
 }
 
 TEST_F(Builder, Reduces) {

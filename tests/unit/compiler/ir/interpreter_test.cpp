@@ -1,6 +1,7 @@
 #include <cmath>
 #include <limits>
 
+#include "compiler/ir/evaluate.h"
 #include "compiler/ir/evaluation.h"
 
 namespace camber::ir {

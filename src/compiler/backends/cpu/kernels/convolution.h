@@ -2,7 +2,7 @@
 // pixel's window lies at the same offsets from its corner and the rest is a matmul.
 #pragma once
 
-#include "compiler/backends/cpu/kernels/tile.h"
+#include "compiler/backends/cpu/kernels/ragged.h"
 
 namespace camber::kernels {
 
@@ -13,6 +13,14 @@ struct Convolution {
   long row_step;     // input rows from one output row to the next
   long window_rows;  // input rows that one output row spans
   long row_pitch;    // floats from one packed row to the next
+};
+
+// What a step's sizes decide of a convolution.
+struct RaggedImage {
+  long height;
+  long width;
+  long row_pitch;
+  i32* corners;  // scratch, for where each of a band's windows starts
 };
 
 // Output rows [top, bottom) of one image and group, for one task's share of the group's channels.
@@ -32,6 +40,26 @@ CAMBER_INLINE void convolution(long image, long group, long top, long bottom, lo
                     [&](Vec sums, long pixel, long column, auto lanes) {
                       epilogue(sums, (image * C.height + top) * C.width + pixel, group * kTiling.columns + column,
                                lanes);
+                    });
+}
+
+template <Convolution C, class Stored, class PackRow, class Epilogue>
+CAMBER_INLINE void convolution(long image, long group, long top, long bottom, const RaggedTask& task, f32* packed,
+                               const Stored* weights, PackRow pack_row, Epilogue epilogue, const RaggedImage& sizes) {
+  constexpr Tiling kTiling = C.tiling;
+  CAMBER_ROLLED
+  for (long y = 0; y < (bottom - top - 1) * C.row_step + C.window_rows; ++y) {
+    pack_row(packed + y * sizes.row_pitch, image, group, top * C.row_step + y);
+  }
+  for (long y = 0; y < bottom - top; ++y) {
+    for (long x = 0; x < sizes.width; ++x)
+      sizes.corners[y * sizes.width + x] = y * C.row_step * sizes.row_pitch + x * task.row_stride;
+  }
+  const long first_pixel = (image * sizes.height + top) * sizes.width;
+  multiply<kTiling>((bottom - top) * sizes.width, [&](long pixel) { return packed + sizes.corners[pixel]; },
+                    weights + group * kTiling.matrix_size(), task, packed,
+                    [&](Vec sums, long pixel, long column, auto lanes) __attribute__((always_inline)) {
+                      epilogue(sums, first_pixel + pixel, group * kTiling.columns + column, lanes);
                     });
 }
 

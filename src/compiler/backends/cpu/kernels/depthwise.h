@@ -25,18 +25,19 @@ struct Depthwise {
   Extent x;
   int tile_pixels;
   long channel_tasks;
+  bool is_ragged;  // a step's sizes decide the lengths and the tasks, of which these are the bounds
 };
 
 // input(x) gives the input in column x, which must lie inside.
 template <Depthwise D, class Stored, class Input>
-CAMBER_INLINE void add_filter_row(Vec (&sums)[D.tile_pixels], const Stored* weights, long first_x, bool near_edge,
-                                  Input input) {
+CAMBER_INLINE void add_filter_row(Vec (&sums)[D.tile_pixels], const Stored* weights, const Extent& across, long first_x,
+                                  bool near_edge, Input input) {
   Vec taps[D.x.taps];
   CAMBER_UNROLL
   for (int tap = 0; tap < D.x.taps; ++tap) taps[tap] = load(weights + tap * kPanelWidth);
   CAMBER_UNROLL
   for (int x = 0; x < D.x.span(D.tile_pixels); ++x) {
-    if (near_edge && !D.x.holds(first_x + x)) continue;
+    if (near_edge && !across.holds(first_x + x)) continue;
     const Vec value = input(first_x + x);
     CAMBER_UNROLL
     for (int tap = 0; tap < D.x.taps; ++tap) {
@@ -50,8 +51,8 @@ CAMBER_INLINE void add_filter_row(Vec (&sums)[D.tile_pixels], const Stored* weig
 
 // The same for a filter so long, or so spread out, that unrolling its span would stall the compiler.
 template <Depthwise D, class Stored, class Input>
-CAMBER_INLINE void add_long_filter_row(Vec (&sums)[D.tile_pixels], const Stored* weights, long first_x, bool near_edge,
-                                       Input input) {
+CAMBER_INLINE void add_long_filter_row(Vec (&sums)[D.tile_pixels], const Stored* weights, const Extent& across,
+                                       long first_x, bool near_edge, Input input) {
   Vec run[D.tile_pixels] = {};
   CAMBER_ROLLED
   for (long tap = 0; tap < D.x.taps; ++tap) {
@@ -59,7 +60,7 @@ CAMBER_INLINE void add_long_filter_row(Vec (&sums)[D.tile_pixels], const Stored*
     CAMBER_UNROLL
     for (int pixel = 0; pixel < D.tile_pixels; ++pixel) {
       const long x = first_x + pixel * D.x.stride + tap * D.x.dilation;
-      if (!near_edge || D.x.holds(x)) run[pixel] = multiply_add(input(x), weight, run[pixel]);
+      if (!near_edge || across.holds(x)) run[pixel] = multiply_add(input(x), weight, run[pixel]);
     }
     if (D.x.taps > kLongestPlainSum && tap % kRunLength == 0) end_run(run, sums);
   }
@@ -70,13 +71,16 @@ CAMBER_INLINE void add_long_filter_row(Vec (&sums)[D.tile_pixels], const Stored*
 // input(image, y, x, vector, lanes) gives what the output channels from vector * kLanes read at a pixel.
 template <Depthwise D, class Stored, class Input, class Epilogue>
 CAMBER_INLINE void depthwise(long top, long bottom, long channel_task, const Stored* panels, Input input,
-                             Epilogue epilogue) {
+                             Epilogue epilogue, const Depthwise& ragged = D) {
+  const Depthwise& sizes = D.is_ragged ? ragged : D;
   constexpr long kPixels = D.tile_pixels;
   constexpr long kVectors = (D.channels + kLanes - 1) / kLanes;
-  const long first_channel = share(kVectors, channel_task, D.channel_tasks) * kLanes;
-  const long end_channel = share(kVectors, channel_task + 1, D.channel_tasks) * kLanes;
+  const long first_channel = share(kVectors, channel_task, sizes.channel_tasks) * kLanes;
+  const long end_channel = share(kVectors, channel_task + 1, sizes.channel_tasks) * kLanes;
 
-  const auto tile = [&](u64 row, long left, bool near_edge, u64 channel, auto lanes) __attribute__((always_inline)) {
+  long image = 0;
+  long first_y = 0;
+  const auto tile = [&](long row, long left, bool near_edge, u64 channel, auto lanes) __attribute__((always_inline)) {
     const Stored* weights = panels + channel / kPanelWidth * D.y.taps * D.x.taps * kPanelWidth + channel % kPanelWidth;
     constexpr bool kInRuns = D.y.taps * D.x.taps > kLongestPlainSum;
     Vec totals[kPixels] = {};
@@ -85,20 +89,23 @@ CAMBER_INLINE void depthwise(long top, long bottom, long channel_task, const Sto
     for (int x = 0; x < kPixels; ++x) sums[x] = 0;
     CAMBER_ROLLED
     for (long tap = 0; tap < D.y.taps; ++tap) {
-      const long y = D.y.first_read(row % D.y.output) + tap * D.y.dilation;
-      if (!D.y.holds(y)) continue;
+      const long y = first_y + tap * D.y.dilation;
+      if (!sizes.y.holds(y)) continue;
       const Stored* taps = weights + tap * D.x.taps * kPanelWidth;
-      const auto in_row = [&](long x) { return input(row / D.y.output, y, x, channel / kLanes, lanes); };
+      const auto in_row = [&](long x) { return input(image, y, x, channel / kLanes, lanes); };
       if constexpr (D.x.span(kPixels) * D.x.taps <= 400) {
-        add_filter_row<D>(sums, taps, D.x.first_read(left), near_edge, in_row);
+        add_filter_row<D>(sums, taps, sizes.x, D.x.first_read(left), near_edge, in_row);
       } else {
-        add_long_filter_row<D>(sums, taps, D.x.first_read(left), near_edge, in_row);
+        add_long_filter_row<D>(sums, taps, sizes.x, D.x.first_read(left), near_edge, in_row);
       }
       if (kInRuns && tap % (kRunLength / D.x.taps + 1) == 0) end_run(sums, totals);
     }
     if constexpr (kInRuns) end_run(totals, sums);
     CAMBER_UNROLL
-    for (int x = 0; x < kPixels; ++x) epilogue(sums[x], row * D.x.output + left + x, channel, lanes);
+    for (int x = 0; x < kPixels; ++x) {
+      if (!D.is_ragged || !near_edge || left + x < sizes.x.output)
+        epilogue(sums[x], row * sizes.x.output + left + x, channel, lanes);
+    }
   };
   const auto across_channels = [&](long row, long left, bool near_edge) __attribute__((always_inline)) {
     for_each_vector<D.channels>(first_channel, end_channel,
@@ -113,10 +120,22 @@ CAMBER_INLINE void depthwise(long top, long bottom, long channel_task, const Sto
       D.x.first_read(kPixels) < 0 || D.x.first_read(kLastInner) + D.x.span(kPixels) > D.x.input;
   CAMBER_ROLLED
   for (long row = top; row < bottom; ++row) {
-    across_channels(row, 0, true);
-    CAMBER_ROLLED
-    for (long left = kPixels; left < kLast; left += kPixels) across_channels(row, left, kInnerNearEdge);
-    if constexpr (kLast > 0) across_channels(row, kLast, true);
+    image = quotient(row, sizes.y.output);
+    first_y = D.y.first_read(remainder(row, sizes.y.output));
+    if constexpr (D.is_ragged) {
+      CAMBER_ROLLED
+      for (long left = 0; left < sizes.x.output; left += kPixels) {
+        const long first_x = D.x.first_read(left);
+        const bool is_inner =
+            first_x >= 0 && first_x + D.x.span(kPixels) <= sizes.x.input && left + kPixels <= sizes.x.output;
+        is_inner ? across_channels(row, left, false) : across_channels(row, left, true);
+      }
+    } else {
+      across_channels(row, 0, true);
+      CAMBER_ROLLED
+      for (long left = kPixels; left < kLast; left += kPixels) across_channels(row, left, kInnerNearEdge);
+      if constexpr (kLast > 0) across_channels(row, kLast, true);
+    }
   }
 }
 

@@ -26,6 +26,8 @@ struct Tiling {
   long widened_at;           // where in scratch it keeps them, in floats
   long prefetch_bytes;       // bytes of the next block's weights to ask for at each step of depth
   bool finish_in_registers;  // the epilogue is unrolled over the whole tile
+  bool is_ragged;  // a step's sizes decide the rows, and perhaps the loops, of which these are then the bounds
+  bool columns_vary;
 
   constexpr long depth_count() const { return depth[0].count * depth[1].count * depth[2].count; }
   // A few lines are asked for before a tile, which leaves the load ports of its loop to the activations.
@@ -88,7 +90,8 @@ CAMBER_INLINE void prefetch(const char* start) {
 // `weight(k, v)` gives vector v of the weights at depth k.
 template <Tiling T, class Products, int Vectors, class Weight>
 CAMBER_INLINE void accumulate(Vec (&sums)[T.tile_rows][Vectors], const f32* const (&rows)[T.tile_rows], Weight weight,
-                              const char* upcoming) {
+                              const char* upcoming, const Loop (&ragged_depth)[3] = T.depth) {
+  const Loop(&depth)[3] = T.is_ragged ? ragged_depth : T.depth;
   // Short loops would spend their time on branches.
   constexpr int kInnerUnroll = T.depth[2].count <= 12 ? T.depth[2].count : steps_at_once(T.tile_rows * Vectors);
   constexpr int kMiddleUnroll = T.depth[1].count * T.depth[2].count <= 12 ? T.depth[1].count : 1;
@@ -103,12 +106,12 @@ CAMBER_INLINE void accumulate(Vec (&sums)[T.tile_rows][Vectors], const f32* cons
   if constexpr (T.prefetches_at_once()) prefetch<T.prefetch_bytes * T.depth_count()>(upcoming);
   long k = 0;
   CAMBER_ROLLED
-  for (long outer = 0; outer < T.depth[0].count; ++outer) {
+  for (long outer = 0; outer < depth[0].count; ++outer) {
     CAMBER_UNROLL_BY(kMiddleUnroll)
-    for (long middle = 0; middle < T.depth[1].count; ++middle) {
+    for (long middle = 0; middle < depth[1].count; ++middle) {
       CAMBER_UNROLL_BY(kInnerUnroll)
-      for (long inner = 0; inner < T.depth[2].count; ++inner, ++k) {
-        const long at = outer * T.depth[0].stride + middle * T.depth[1].stride + inner * T.depth[2].stride;
+      for (long inner = 0; inner < depth[2].count; ++inner, ++k) {
+        const long at = outer * depth[0].stride + middle * depth[1].stride + inner * depth[2].stride;
         if constexpr (!T.prefetches_at_once()) prefetch<T.prefetch_bytes>(upcoming + k * T.prefetch_bytes);
         separate_steps<T.tile_rows, Vectors>();
         Vec weights[Vectors];

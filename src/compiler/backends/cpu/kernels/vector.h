@@ -37,13 +37,25 @@ using Mask = VectorOf<i32>;
 // How many leading lanes are in use. The others hold anything.
 template <int N>
 struct Lanes {
-  static constexpr int kCount = N;
+  static constexpr long count() { return N; }
+};
+
+// The same, where a run-time size decides.
+struct SomeLanes {
+  long used;
+
+  long count() const { return used; }
+  Mask mask() const;
 };
 
 template <class T, T... Values>
 struct Sequence {};
 template <int N>
 using Iota = __make_integer_seq<Sequence, int, N>;
+
+CAMBER_INLINE Mask SomeLanes::mask() const {
+  return [&]<int... Lane>(Sequence<int, Lane...>) { return Mask{Lane...} < static_cast<i32>(used); }(Iota<kLanes>());
+}
 
 constexpr long power_of_two_within(long n) { return 1L << (63 - __builtin_clzl(n)); }
 
@@ -173,6 +185,41 @@ CAMBER_INLINE Vec fill_unused(Vec value, Lanes<Used> /*lanes*/, f32 filler) {
     return __builtin_shufflevector(value, splat(filler), (Lane < Used ? Lane : kLanes + Lane)...);
   }(Iota<kLanes>());
 }
+
+template <long... Offsets, class T>
+CAMBER_INLINE Vec gather(const T* from, SomeLanes lanes) {
+  static constexpr long kOffsets[] = {Offsets...};
+  Vec value = 0;
+  CAMBER_UNROLL
+  for (unsigned lane = 0; lane < sizeof...(Offsets) && lane < lanes.used; ++lane)
+    value[lane] = load(from + kOffsets[lane], Lanes<1>())[0];
+  return value;
+}
+
+template <class T>
+CAMBER_INLINE Vec load(const T* from, SomeLanes lanes) {
+#if defined(__AVX512F__)
+  if constexpr (__is_same(T, f32)) return __builtin_ia32_loadups512_mask(from, Vec(0), (1U << lanes.used) - 1);
+#elif defined(__AVX2__)
+  if constexpr (__is_same(T, f32))
+    return __builtin_ia32_maskloadps256(reinterpret_cast<const Vec*>(from), lanes.mask());
+#endif
+  return [&]<int... Lane>(Sequence<int, Lane...>) { return gather<Lane...>(from, lanes); }(Iota<kLanes>());
+}
+
+// Not with AVX2's masked store, which takes AMD's cores longer.
+CAMBER_INLINE void store(f32* to, Vec value, SomeLanes lanes) {
+#ifdef __AVX512F__
+  __builtin_ia32_storeups512_mask(to, value, (1U << lanes.used) - 1);
+#else
+  CAMBER_UNROLL
+  for (int lane = 0; lane < kLanes && lane < lanes.used; ++lane) to[lane] = value[lane];
+#endif
+}
+
+CAMBER_INLINE Vec fill_unused(Vec value, SomeLanes lanes, f32 filler) { return lanes.mask() ? value : splat(filler); }
+
+CAMBER_INLINE bool any(Mask mask) { return __builtin_reduce_or(mask >> 31) != 0; }
 
 // Calls visit(position, lanes) for each vector of [first, end), a whole number of vectors unless it ends at `Count`.
 template <long Count, class Visit>
