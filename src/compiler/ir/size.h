@@ -116,6 +116,11 @@ bool operator==(const Size& a, std::integral auto b) {
   return a.is_constant() && a.coefficient() == static_cast<int64_t>(b);
 }
 
+using camber::divide_up;
+using camber::round_up;
+inline Size divide_up(const Size& count, const Size& divisor) { return (count + divisor - 1) / divisor; }
+inline Size round_up(const Size& count, const Size& multiple) { return divide_up(count, multiple) * multiple; }
+
 Size smaller(const Size& a, const Size& b);
 Size larger(const Size& a, const Size& b);
 

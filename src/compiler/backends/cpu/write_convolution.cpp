@@ -86,7 +86,7 @@ int64_t write_winograd(const Site& site, ScalarPrinter& printer) {
   const Tiling& tiling = site.tiling;
   const PaddedRow row(site, false, 4);
   const int64_t down = divide_up(shape[1], 4);
-  const int64_t tallest = divide_up(down, tiling.grid[1]);
+  const int64_t tallest = divide_up(down, int64_t{tiling.grid[1]});
   const TileLoops loops = row.winograd_loops(tallest);
   // An extra line between planes keeps the 36 values of a patch from sharing one set of the cache.
   const auto plane = [&](int64_t pitch) -> int64_t {

@@ -142,12 +142,12 @@ class RegionAxis {
                  call.choice("coordinate_transformation_mode", {"half_pixel", "output_half_pixel"}) == "half_pixel") {
     if (bins_ < 1 || ratio_ < 0 || std::max(bins_, ratio_) > kMaxWindowValue)
       reject("its output size or sampling ratio is out of range");
+    most_visited_ = ratio_ > 0 ? Size(ratio_) : count_visits();
   }
 
   int64_t bins() const { return bins_; }
 
-  // Without a ratio, the number follows the region's size, but no more than these lie on the image or next to it.
-  Size most_visited() const { return ratio_ > 0 ? Size(ratio_) : extent_ + 5; }
+  Size most_visited() const { return most_visited_; }
 
   Expr samples(const Index& region) const {
     return ratio_ > 0 ? ir::integer_literal(regions_.dtype(), ratio_) : unary(Op::Ceil, bin_size(region));
@@ -170,6 +170,15 @@ class RegionAxis {
   }
 
  private:
+  // Without a ratio, the number follows the largest region, but no more than so many lie on the image or next to it.
+  Size count_visits() const {
+    const Size most = extent_ + 5;
+    const Value largest =
+        reduce(*regions_.graph, Combine::Max, {}, {regions_.shape()[0]}, DType::I64,
+               [&](const Indices&, const Indices& region) { return cast(samples(region[0]), DType::I64); });
+    return smaller(stored_size(largest, {1, most.bound()}), most);
+  }
+
   Expr edge(const Index& region, int64_t side) const {
     return regions_.at({region, column_ + 2 * side}) * scale_ - (shifted_ ? 0.5 : 0);
   }
@@ -190,6 +199,7 @@ class RegionAxis {
   int64_t ratio_;
   double scale_;
   bool shifted_;
+  Size most_visited_;
 };
 
 Results roi_align(Call& call) {
