@@ -81,14 +81,14 @@ void assign_loops(const Graph& graph, const Sources& sources, Execution& executi
   }
   std::vector<std::optional<int>> around_users(graph.size());
   for (const Port& port : graph.outputs) around_users[port.node] = kNoLoop;
-  for (auto next = execution.order.rbegin(); next != execution.order.rend(); ++next) {
-    int& loop = loops[*next];
-    while (!fixed_loop_of(graph, graph[*next]) && loop != *around_users[*next]) {
-      const int inner = next_loop_towards(graph, loop, *around_users[*next]);
+  for (const NodeId id : std::vector(execution.order.rbegin(), execution.order.rend())) {
+    int& loop = loops[id];
+    while (!fixed_loop_of(graph, graph[id]) && loop != *around_users[id]) {
+      const int inner = next_loop_towards(graph, loop, *around_users[id]);
       if (!graph.loops[inner].is_branch) break;
       loop = inner;
     }
-    for (const NodeId source : *sources[*next]) {
+    for (const NodeId source : *sources[id]) {
       int common = around_users[source].value_or(loop);
       while (!lies_in(graph, loop, common)) common = graph.loops[common].parent;
       around_users[source] = common;

@@ -192,7 +192,7 @@ Size operator/(const Size& a, const Size& divisor) {
 }
 
 Size operator%(const Size& a, const Size& divisor) {
-  const Size rest = a - a / divisor * divisor;
+  Size rest = a - a / divisor * divisor;
   if (rest.range().within(divisor.bound()) || rest.factors().size() != 1 || rest.coefficient() <= 0 ||
       divisor.may_be(0))
     return rest;

@@ -56,7 +56,7 @@ std::optional<Fraction> as_fraction(const Expr& expr, int depth = 0) {
                : std::nullopt;
   }
   if (expr->arguments.empty() || depth == kDeepest) return std::nullopt;
-  const std::optional<Fraction> a = as_fraction(expr->arguments.front(), depth + 1);
+  std::optional<Fraction> a = as_fraction(expr->arguments.front(), depth + 1);
   if (!a || expr->op == Op::Cast) return a;
   if (expr->op == Op::Floor || expr->op == Op::Ceil) {
     const std::optional<Size> whole = whole_part(*a, expr->op);

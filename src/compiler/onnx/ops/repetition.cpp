@@ -105,7 +105,7 @@ class Looping {
                     formatted("its trips must number at most {}", capacity_));
   }
 
-  const Value& tensor(const Value& value) const {
+  Value tensor(const Value& value) const {
     if (!call_.translation().is_plain(value))
       reject("a sequence, or a tensor of a narrow type, passes only through a loop that can be unrolled");
     return value;
@@ -155,32 +155,38 @@ class Looping {
   ir::NodeId first_own_node_ = 0;
 };
 
-// Gives what the first way that works does, or else refuses as the last one did.
-Values first_that_works(Call& call, std::span<const std::function<Values()>> ways) {
-  if (ways.size() == 1) return ways.front()();
-  call.check_demands();
-  const size_t checks = call.translation().index_checks.size();
-  const size_t demands = call.graph().demands.made.size();
+using Way = std::function<Values()>;
+
+std::optional<Values> unless_refused(const Way& way) {
   try {
-    return ways.front()();
+    return way();
   } catch (const Error& error) {
     if (error.kind() != ErrorKind::BadInput) throw;
+    return std::nullopt;
   }
-  // Sizes have been unified on the strength of the demands that precede the launches, so those stay.
-  std::vector<ir::Demand>& made = call.graph().demands.made;
-  made.erase(std::remove_if(made.begin() + demands, made.end(),
-                            [](const ir::Demand& demand) { return !demand.precedes_launches; }),
-             made.end());
-  call.translation().index_checks.resize(checks);
-  call.graph().demands.covers.clear();
-  call.translation().count_attempt();
-  return first_that_works(call, ways.subspan(1));
+}
+
+// Gives what the first way that works does, or else refuses as the last one did.
+Values first_that_works(Call& call, std::span<const Way> ways) {
+  call.check_demands();
+  const size_t checks = call.translation().index_checks.size();
+  ir::Demands& demands = call.graph().demands;
+  const int64_t earlier = std::ssize(demands.made);
+  for (const Way& way : ways.first(ways.size() - 1)) {
+    if (std::optional<Values> results = unless_refused(way)) return *std::move(results);
+    // Sizes have been unified on the strength of the demands that precede the launches, so those stay.
+    const auto is_void = [](const ir::Demand& demand) { return !demand.precedes_launches; };
+    demands.made.erase(std::remove_if(demands.made.begin() + earlier, demands.made.end(), is_void), demands.made.end());
+    demands.covers.clear();
+    call.translation().index_checks.resize(checks);
+    call.translation().count_attempt();
+  }
+  return ways.back()();
 }
 
 }  // namespace
 
 Values repeat(Call& call, const Repetition& repetition) {
-  using Way = std::function<Values()>;
   const Way unroll = [&] { return unrolled(call, repetition, INT64_MAX); };
   const Way unroll_briefly = [&] { return unrolled(call, repetition, kQuickerUnrolled); };
   const Way loop = [&] { return Looping(call, repetition, false).run(); };

@@ -36,7 +36,7 @@ struct Placement {
 
 template <class Real>
 Real known_coordinate(int64_t i, const ResizedAxis& axis, std::string_view mode) {
-  const auto real = [](auto value) { return static_cast<Real>(value); };
+  const auto real = [](const auto& value) { return static_cast<Real>(value); };
   return Placement<Real>{real(axis.input), real(axis.output), real(axis.scale), real(axis.output > 1)}(real(i), axis,
                                                                                                        mode);
 }

@@ -118,7 +118,7 @@ Results affine_grid(Call& call) {
   return ir::map(call.graph(), shape, theta.dtype(), [&](const Indices& at) {
     Expr sum = theta.at({at[0], at.back(), axes});
     for (int64_t column = 0; column < axes; ++column) {
-      const Size extent = shape[axes - column];
+      const Size& extent = shape[axes - column];
       const Expr i = number(at[axes - column], theta.dtype());
       const Expr place = align_corners ? i * 2 / number(larger(extent - 1, 1), i->dtype) - 1
                                        : (i * 2 + 1) / number(extent, i->dtype) - 1;

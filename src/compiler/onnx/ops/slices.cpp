@@ -94,7 +94,7 @@ Index folded_back(Index i, const Size& extent, std::string_view mode) {
   if (extent == 0) reject("an empty axis cannot be padded in mode '{}'", mode);
   if (mode == "edge" || extent == 1) return clamp(i, extent);
   const Size period = mode == "wrap" ? extent : larger(2 * (extent - 1), 1);
-  const Index wrapped = (i + period * std::max<int64_t>(-i.range().min, 0)) % period;
+  Index wrapped = (i + period * std::max<int64_t>(-i.range().min, 0)) % period;
   if (mode == "wrap") return wrapped;
   if (!(i + (extent - 1)).is_within(3 * (extent - 1) + 1)) i = wrapped;
   return clamp(clamp(i, extent) * 2 - i, extent);
