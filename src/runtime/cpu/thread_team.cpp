@@ -117,7 +117,7 @@ void ThreadTeam::wait_for_news(uint32_t seen, unsigned thread) {
   }
   // Either this thread sees the news, or the thread that made it sees this one asleep.
   Seat& seat = seats_[thread];
-  seat.asleep = 1;
+  seat.asleep.exchange(1);  // not a store, which qemu's AArch64 lets the next load overtake
   if (news_ == seen) sleep_while(seat.asleep, 1);
   seat.asleep = 0;
 }
