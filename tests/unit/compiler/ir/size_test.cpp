@@ -1,6 +1,7 @@
 // Whatever the algebra of sizes and indices simplifies or proves must hold for every value of the stored sizes.
 #include <gtest/gtest.h>
 
+#include <algorithm>
 #include <random>
 
 #include "compiler/ir/access.h"
