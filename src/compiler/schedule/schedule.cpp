@@ -15,7 +15,6 @@ std::string describe_tiling(const Tiling& tiling) {
     if (!extents.empty()) text += formatted(", {} {}", name, joined(extents, "x"));
   }
   const auto add = [&](bool is_set, const std::string& words) { text += is_set ? ", " + words : ""; };
-  add(tiling.cluster > 1, formatted("clusters of {}", tiling.cluster));
   add(tiling.splits > 1, formatted("{} {}splits", tiling.splits, tiling.splits_are_adjacent ? "adjacent " : ""));
   add(tiling.unroll > 1, formatted("unroll {}", tiling.unroll));
   add(tiling.strip > 0, formatted("strip {}", tiling.strip));

@@ -27,7 +27,6 @@ struct Tiling {
   int64_t band_floats = 0;
 
   int64_t splits = 1;  // threads or warps that share a tile, and take its chunks in turn
-  int64_t cluster = 1;  // blocks that do the same
   int64_t unroll = 1;  // chunks whose loads are in flight at once
   int64_t strip = 0;   // neighbouring threads take so many tiles of a row and then the next row's; 0 is the whole row
   int64_t prefetch_bytes = 0;  // of the next weights, asked for at each term

@@ -33,10 +33,6 @@ inline constexpr int kAttributeMultiprocessors = 16;
 inline constexpr int kAttributeCapabilityMajor = 75;
 inline constexpr int kAttributeCapabilityMinor = 76;
 
-// A kernel that has more shared memory than this must ask for it.
-inline constexpr unsigned kPlainSharedBytes = 48 << 10;
-inline constexpr int kFunctionSharedBytes = 8;
-
 inline constexpr int kPointerMemoryType = 2;     // gives an unsigned
 inline constexpr int kPointerDeviceOrdinal = 9;  // an int
 inline constexpr int kPointerRangeStart = 11;    // an Address
@@ -118,7 +114,6 @@ struct Driver {
   Entry<ModuleHandle*, const void*> load_module{library, "cuModuleLoadData"};
   Entry<ModuleHandle> unload_module{library, "cuModuleUnload"};
   Entry<FunctionHandle*, ModuleHandle, const char*> find_function{library, "cuModuleGetFunction"};
-  Entry<FunctionHandle, int, int> set_function_attribute{library, "cuFuncSetAttribute"};
   Entry<FunctionHandle, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, StreamHandle, void**,
         void**>
       launch_kernel{library, "cuLaunchKernel"};

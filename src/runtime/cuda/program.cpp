@@ -61,8 +61,6 @@ Program::Program(Stream& stream, const Artifact& artifact, const Variant& varian
       reject("{} is damaged: its code lacks the kernel {}", in_quotes(artifact.name()), in_quotes(kernel.symbol));
     }
     functions_.push_back(function_in(stream.context(), modules_[kernel.module], kernel.symbol.c_str()));
-    if (kernel.scratch_bytes > kPlainSharedBytes)
-      driver().set_function_attribute(functions_.back(), kFunctionSharedBytes, static_cast<int>(kernel.scratch_bytes));
   }
 }
 

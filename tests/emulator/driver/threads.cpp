@@ -6,9 +6,7 @@
 #include <array>
 #include <csetjmp>
 #include <csignal>
-#include <deque>
 #include <thread>
-#include <utility>
 
 #include "driver/memory.h"
 #include "driver/status.h"
@@ -20,7 +18,7 @@ constexpr size_t kStackSize = 64 << 10;
 constexpr size_t kSharedAlignment = 16;
 constexpr std::array kFaultSignals = {SIGSEGV, SIGBUS, SIGILL, SIGTRAP, SIGFPE};
 
-enum class Place { Start, Barrier, ClusterBarrier, Collective, End };
+enum class Place { Start, Barrier, Collective, End };
 
 struct Stop {
   Place place = Place::Start;
@@ -39,7 +37,7 @@ struct Fiber {
 
 // DeviceAccess guards all this.
 struct {
-  std::array<Fiber, kMostFibers> fibers;
+  std::array<Fiber, kMostThreads> fibers;
   unsigned fiber_count = 0;
   jmp_buf scheduler;
   const Kernel* kernel = nullptr;
@@ -49,7 +47,7 @@ struct {
   volatile sig_atomic_t signal = 0;
 } running;
 
-Fiber& current_fiber() { return running.fibers[machine().fiber]; }
+Fiber& current_fiber() { return running.fibers[machine().thread]; }
 
 void stop_at(Place place, int line) {
   Fiber& fiber = current_fiber();
@@ -58,8 +56,6 @@ void stop_at(Place place, int line) {
 }
 
 void meet_block(int line) { stop_at(Place::Barrier, line); }
-
-void meet_cluster(int line) { stop_at(Place::ClusterBarrier, line); }
 
 void meet_warp(int line, Collective collective, void* operands) {
   running.collective = collective;
@@ -74,12 +70,12 @@ void fiber_main() {
 }
 
 void create_fiber() {
-  machine().fiber = running.fiber_count++;
+  machine().thread = running.fiber_count++;
   ucontext_t context;
   getcontext(&context);
   context.uc_link = nullptr;
   context.uc_stack.ss_sp = (new GuardedBytes(kStackSize, 1))->data();
-  context.uc_stack.ss_size = kStackSize - machine().fiber % 32 * 320;  // so that their tops share no cache set
+  context.uc_stack.ss_size = kStackSize - machine().thread % 32 * 320;  // so that their tops share no cache set
   makecontext(&context, fiber_main, 0);
   if (_setjmp(running.scheduler) == 0) setcontext(&context);
 }
@@ -115,9 +111,8 @@ class FaultTrap {
   refuse(status, formatted("{}, block {}: {}", running.kernel->name, machine().block, what));
 }
 
-void run_until_it_stops(unsigned number) {
-  machine().fiber = number;
-  const unsigned thread = machine().thread = number % count(machine().block_size);
+void run_until_it_stops(unsigned thread) {
+  machine().thread = thread;
   Fiber& fiber = current_fiber();
   if (_setjmp(running.scheduler) == 0) _longjmp(fiber.stop.place == Place::Start ? fiber.start : fiber.resume, 1);
   if (running.signal == 0) return;
@@ -128,7 +123,7 @@ void run_until_it_stops(unsigned number) {
 
 std::string describe(const Stop& stop) {
   if (stop.place == Place::End) return "has ended";
-  return formatted("is at the {} on line {}", stop.place == Place::Collective ? "warp operation" : "barrier", stop.line);
+  return formatted("is at the {} on line {}", stop.place == Place::Barrier ? "barrier" : "warp operation", stop.line);
 }
 
 Stop common_stop(unsigned first, unsigned end) {
@@ -156,62 +151,45 @@ void run_warp(unsigned first, unsigned lanes, bool backwards) {
   }
 }
 
-// To its end, or to a barrier of its cluster.
-Place run_block(unsigned first, unsigned threads, std::mt19937& random) {
+void run_block(unsigned threads, std::mt19937& random) {
+  machine().has_awaited = false;
+  for (unsigned thread = 0; thread < threads; ++thread) running.fibers[thread].stop = {};
   const unsigned warps = (threads + kWarpSize - 1) / kWarpSize;
-  for (;;) {
+  do {
     const bool backwards = random() % 2 == 1;
     for (unsigned step = 0; step < warps; ++step) {
-      const unsigned warp = in_order(step, warps, backwards) * kWarpSize;
-      run_warp(first + warp, std::min<unsigned>(kWarpSize, threads - warp), backwards);
+      const unsigned first = in_order(step, warps, backwards) * kWarpSize;
+      run_warp(first, std::min<unsigned>(kWarpSize, threads - first), backwards);
     }
-    if (const Place place = common_stop(first, first + threads).place; place != Place::Barrier) return place;
-  }
-}
-
-// As on a GPU, a barrier does not wait for blocks that have ended.
-void run_cluster(unsigned first_block, unsigned blocks, unsigned threads, std::mt19937& random) {
-  machine().has_awaited = false;
-  for (unsigned fiber = 0; fiber < blocks * threads; ++fiber) running.fibers[fiber].stop = {};
-  for (bool goes_on = true; std::exchange(goes_on, false);) {
-    const bool backwards = blocks > 1 && random() % 2 == 1;
-    for (unsigned step = 0; step < blocks; ++step) {
-      const unsigned rank = machine().rank = in_order(step, blocks, backwards);
-      const unsigned first = rank * threads;
-      if (running.fibers[first].stop.place == Place::End) continue;
-      machine().block = first_block + rank;
-      machine().shared_memory = machine().cluster_memory[rank];
-      goes_on |= run_block(first, threads, random) != Place::End;
-    }
-  }
+  } while (common_stop(0, threads).place != Place::End);
 }
 
 }  // namespace
 
 Machine& machine() {
-  static constinit Machine only = {.meet_block = meet_block, .meet_warp = meet_warp, .meet_cluster = meet_cluster};
+  static constinit Machine only = {.meet_block = meet_block, .meet_warp = meet_warp};
   return only;
 }
 
 void run_grid(const Kernel& kernel, bool must_await, const Geometry& geometry, void* const* arguments,
               std::mt19937& random) {
-  const unsigned clusters = count(geometry.grid) / kernel.cluster, threads = count(geometry.block);
-  while (running.fiber_count < threads * kernel.cluster) create_fiber();
-  std::deque<GuardedBytes> shared;
-  for (unsigned rank = 0; rank < kernel.cluster; ++rank)
-    machine().cluster_memory[rank] = shared.emplace_back(geometry.shared_bytes, kSharedAlignment).data();
+  const unsigned blocks = count(geometry.grid), threads = count(geometry.block);
+  while (running.fiber_count < threads) create_fiber();
+  const GuardedBytes shared(geometry.shared_bytes, kSharedAlignment);
   running.kernel = &kernel;
   running.arguments = arguments;
   machine().grid_size = geometry.grid;
   machine().block_size = geometry.block;
+  machine().shared_memory = shared.data();
 
   const FaultTrap trap;
   const bool backwards = random() % 2 == 1;
-  for (unsigned step = 0; step < clusters; ++step) {
-    std::ranges::for_each(shared, &GuardedBytes::poison);
-    run_cluster(in_order(step, clusters, backwards) * kernel.cluster, kernel.cluster, threads, random);
+  for (unsigned step = 0; step < blocks; ++step) {
+    machine().block = in_order(step, blocks, backwards);
+    shared.poison();
+    run_block(threads, random);
     if (must_await && !machine().has_awaited) fault(Status::LaunchFailed, "it ended without await_earlier_kernels");
-    if (std::ranges::any_of(shared, &GuardedBytes::was_overrun)) fault(Status::IllegalAddress, "it wrote outside its shared memory");
+    if (shared.was_overrun()) fault(Status::IllegalAddress, "it wrote outside its shared memory");
   }
   if (any_allocation_was_overrun()) {
     refuse(Status::IllegalAddress, formatted("{} wrote just outside an allocation", kernel.name));

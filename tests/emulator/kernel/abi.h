@@ -4,8 +4,6 @@
 namespace camber::emulator {
 
 constexpr int kWarpSize = 32;
-constexpr unsigned kMostClusterBlocks = 8;
-constexpr unsigned kMostFibers = 2048;  // the threads of a cluster
 
 struct Extents {
   unsigned x = 1, y = 1, z = 1;
@@ -24,10 +22,6 @@ struct Machine {
   bool has_awaited;
   void (*meet_block)(int line);
   void (*meet_warp)(int line, Collective collective, void* operands);
-  void (*meet_cluster)(int line);
-  unsigned fiber;  // the thread, counted through its cluster
-  unsigned rank;   // of the block in its cluster
-  char* cluster_memory[kMostClusterBlocks];
 };
 
 struct Parameter {
@@ -39,7 +33,6 @@ struct Kernel {
   const char* name;  // null ends the list
   const Parameter* parameters;
   void (*call)(void* const* arguments);
-  unsigned cluster;  // blocks that run together
 };
 
 // A module defines `machine`, for the driver to set, and exports this as `emulated_module`.
@@ -75,9 +68,9 @@ struct Signature<void (*)(Types...)> {
 };
 
 template <auto kFunction>
-constexpr Kernel describe_kernel(const char* name, unsigned cluster = 1) {
+constexpr Kernel describe_kernel(const char* name) {
   using Of = Signature<decltype(kFunction)>;
-  return {name, Of::kParameters, Of::template Call<kFunction>::with, cluster};
+  return {name, Of::kParameters, Of::template Call<kFunction>::with};
 }
 
 }  // namespace camber::emulator

@@ -5,7 +5,6 @@
 
 #include "compiler/backends/cuda/dialect.h"
 #include "compiler/backends/cuda/nvrtc.h"
-#include "compiler/backends/cuda/pipelined.h"
 #include "compiler/backends/gpu/attention.h"
 #include "compiler/backends/gpu/block_tilings.h"
 #include "compiler/backends/gpu/float16.h"
@@ -32,25 +31,17 @@ constexpr auto kChips = std::to_array<Chip>({
     {110, 16},   // Jetson Thor
 });
 
-Features features_of(int architecture) {
-  Features features = kFloat16Mma | kShuffles;
-  if (architecture >= 80) features |= kAsyncCopies | kTf32Mma;
-  if (architecture == CudaTarget::kHopper) features |= kWarpgroupMma | kClusters;
-  return features;
-}
-
 Target target_of(const CudaTarget& cuda) {
   const auto* const row = std::ranges::find(kChips, cuda.architecture, &Chip::architecture);
   return {.name = cuda.name(),
           .kind = Target::Kind::Gpu,
-          .features = features_of(cuda.architecture),
+          .features = kFloat16Mma | kShuffles,
           .cores = (row == kChips.end() ? Chip() : *row).multiprocessors,
           .threads = 256,
           .lanes = 32,
           .registers = 64,
           .cache_bytes = 16 << 20,
           .shared_bytes = 48 << 10,  // what a block may use on every chip without asking
-          .staged_bytes = cuda.architecture >= 80 ? 99 << 10 : 0,  // and on every later one by asking
           .fused_bytes = 12 << 10,
           .launch_cost = 36 << 10};
 }
@@ -68,24 +59,6 @@ class CudaBackend final : public Backend {
                       .cost = [](const Site&) { return 0.125; },
                       .tilings = gpu::mma_tilings},
                      gpu::write_mma});
-    rows_.push_back({{.name = "pipelined_matmul",
-                      .operations = kMatMul | kDenseConvolution,
-                      .arithmetic = ir::kFloat16Arithmetic,
-                      .precision = Precision::Fast,
-                      .needs = kFloat16Mma | kAsyncCopies,
-                      .accepts = gpu::suits_mma,
-                      .pack = pack_depth_inside,
-                      .cost = [](const Site& site) { return 0.125 * gpu::pipelined_cycles(site) / gpu::mma_cycles(site); },
-                      .tilings = gpu::float16_pipelines},
-                     gpu::write_pipelined});
-    rows_.push_back({{.name = "tf32_matmul",
-                      .operations = kMatMul | kDenseConvolution,
-                      .needs = kTf32Mma | kAsyncCopies,
-                      .accepts = gpu::suits_tf32,
-                      .pack = pack_depth_inside,
-                      .cost = gpu::tf32_cost,
-                      .tilings = gpu::tf32_pipelines},
-                     gpu::write_pipelined});
     rows_.push_back({{.name = "mma_attention",
                       .operations = kMatMul,
                       .arithmetic = ir::kFloat16Arithmetic,

@@ -38,16 +38,15 @@ class CudaDialect final : public Dialect {
 
   std::string kernel(const std::string& symbol, const KernelText& text) const override {
     return formatted(
-        "KERNEL {}{}({}) {{\n  const int block = block_number();\n  const int thread = thread_number();\n{}{}}}\n",
-        text.cluster > 1 ? formatted("IN_CLUSTERS_OF({}) ", text.cluster) : "", symbol, text.parameters, text.shared_bytes > 0 ? "  u8* const shared = (u8*)shared_memory();\n" : "",
+        "KERNEL {}({}) {{\n  const int block = block_number();\n  const int thread = thread_number();\n{}{}}}\n",
+        symbol, text.parameters, text.shared_bytes > 0 ? "  u8* const shared = (u8*)shared_memory();\n" : "",
         text.body);
   }
 
   // In the namespace, the prelude's functions hide CUDA's of the same names.
   std::string module(const std::string& functions, const std::string& kernels) const override {
     return formatted(
-        "#include \"compiler/backends/cuda/kernels/cuda_prelude.h\"\n"
-        "#include \"compiler/backends/cuda/kernels/slices.h\"\n\n"
+        "#include \"compiler/backends/cuda/kernels/cuda_prelude.h\"\n\n"
         "namespace camber::kernels {{\n{}\n}}  // namespace camber::kernels\n\nusing namespace camber::kernels;\n{}",
         functions, kernels);
   }

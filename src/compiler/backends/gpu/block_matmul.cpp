@@ -17,7 +17,7 @@ BlockMatMul::BlockMatMul(const Site& site, ThreadPrinter& printer)
       batch_(form_.shape.begin(), site.node.is<MatMul>() ? form_.shape.end() - 2 : form_.shape.begin()),
       rows_(form_.shape.begin() + std::ssize(batch_), form_.shape.end() - 1),
       block_(unflatten(Index::axis(kBlockAxis, tile_.blocks(sizes_)),
-                       {sizes_.batch, divide_up(sizes_.rows, tile_.rows), divide_up(sizes_.columns, tile_.columns), tile_.cluster})) {}
+                       {sizes_.batch, divide_up(sizes_.rows, tile_.rows), divide_up(sizes_.columns, tile_.columns)})) {}
 
 Indices BlockMatMul::position_of(const Index& row, const InRun& column) const {
   Indices position = unflatten(block_[0], batch_);
@@ -49,30 +49,28 @@ Expr BlockMatMul::right(const InRun& depth, const InRun& column) const {
 }
 
 Index BlockMatMul::partial_offset(const Index& split, const Index& row, const Index& column) const {
-  return (split * tile_.own_rows() + row) * tile_.pitch() + column;
+  return (split * tile_.rows + row) * tile_.pitch() + column;
 }
 
-Results BlockMatMul::results(const Index& round, int64_t rounds) const {
+Results BlockMatMul::results() const {
   Results results(form_, site_.scheduled.id, printer_);
   const int64_t threads = site_.launch.threads;
-  const int64_t size = tile_.own_rows() / rounds * tile_.columns;
+  const int64_t size = tile_.rows * tile_.columns;
   const int64_t width = power_dividing(sizes_.columns, std::clamp<int64_t>(size / threads, 1, 4));
   const int64_t count = size / width;
   const int64_t across = tile_.columns / width;
   for (int64_t first = 0; first < count; first += threads) {
     const Index number = thread_of(site_) + first;
-    Indices at = unflatten(clamp(number, count), {tile_.own_rows() / rounds, across});
-    at[0] = round * (tile_.own_rows() / rounds) + at[0];
-    const Index row = rank() * tile_.own_rows() + at[0];
+    const Indices at = unflatten(clamp(number, count), {tile_.rows, across});
     Expr live = apply(Op::And, {in_range(number, count), in_range(block_[2] * across + at[1], sizes_.columns / width)});
-    live = apply(Op::And, {live, in_range(block_[1] * tile_.rows + row, sizes_.rows)});
+    live = apply(Op::And, {live, in_range(block_[1] * tile_.rows + at[0], sizes_.rows)});
     for (int64_t lane = 0; lane < width; ++lane) {
       Expr sum;
-      for (int64_t split = 0; split < tile_.splits * tile_.cluster; ++split) {
+      for (int64_t split = 0; split < tile_.splits; ++split) {
         const Expr part = load(kScratch, DType::F32, partial_offset(split, at[0], at[1] * width + lane));
         sum = sum ? sum + part : part;
       }
-      results.add(position_of(row, {at[1], width, lane}), live, {sum});
+      results.add(position_of(at[0], {at[1], width, lane}), live, {sum});
     }
   }
   return results;

@@ -23,11 +23,8 @@ class BlockMatMul {
 
   ir::Index partial_offset(const ir::Index& split, const ir::Index& row, const ir::Index& column) const;
 
-  // The block's place in its cluster.
-  const ir::Index& rank() const { return block_[3]; }
-
-  // The totals of the partial sums, dealt out a few adjacent columns to each thread, in one of several equal rounds.
-  Results results(const ir::Index& round = 0, int64_t rounds = 1) const;
+  // The totals of the partial sums, dealt out a few adjacent columns to each thread.
+  Results results() const;
 
  private:
   ir::Indices position_of(const ir::Index& row, const InRun& column) const;
@@ -40,7 +37,7 @@ class BlockMatMul {
   BlockTile tile_;
   ir::Sizes batch_;
   ir::Sizes rows_;
-  ir::Indices block_;  // its batch, its place down and across, and its rank
+  ir::Indices block_;  // its batch, and its place down and across
 };
 
 }  // namespace camber::codegen::gpu

@@ -10,6 +10,19 @@ namespace {
 
 using namespace ir;
 
+constexpr size_t kTilesOffered = 8;
+
+template <class Cost>
+std::vector<Tiling> cheapest(const std::vector<Tiling>& tilings, const Cost& cost) {
+  std::vector<std::pair<double, size_t>> order;
+  for (const Tiling& tiling : tilings) order.emplace_back(cost(tiling), order.size());
+  std::ranges::sort(order);
+  std::vector<Tiling> best;
+  for (size_t place = 0; place < std::min(order.size(), kTilesOffered); ++place)
+    best.push_back(tilings[order[place].second]);
+  return best;
+}
+
 class MmaCost {
  public:
   explicit MmaCost(const Site& site) : site_(site), sizes_(typical_sizes_of(site.node)) {
@@ -62,17 +75,6 @@ class MmaCost {
 
 }  // namespace
 
-std::vector<Tiling> cheapest(const std::vector<Tiling>& tilings, const std::function<double(const Tiling&)>& cost) {
-  constexpr size_t kTilesOffered = 8;
-  std::vector<std::pair<double, size_t>> order;
-  for (const Tiling& tiling : tilings) order.emplace_back(cost(tiling), order.size());
-  std::ranges::sort(order);
-  std::vector<Tiling> best;
-  for (size_t place = 0; place < std::min(order.size(), kTilesOffered); ++place)
-    best.push_back(tilings[order[place].second]);
-  return best;
-}
-
 double shared_tile_cost(const Site& site) {
   const MatMulOf<int64_t> sizes = typical_sizes_of(site.node);
   if (site.target.shared_bytes == 0 || sizes.depth < kSlice || sizes_of(site.node).depth.bound() > kMaxPlainSum)
@@ -121,7 +123,5 @@ std::vector<Tiling> mma_tilings(const Site& site) {
   }
   return cheapest(tilings, cost);
 }
-
-double mma_cycles(const Site& site) { return MmaCost(site)(mma_tilings(site).front()); }
 
 }  // namespace camber::codegen::gpu

@@ -8,20 +8,16 @@ namespace camber::codegen::gpu {
 
 struct BlockTile {
   explicit BlockTile(const Tiling& tiling)
-      : rows(tiling.tile[0] * tiling.grid[0]), columns(tiling.tile[1] * tiling.grid[1]), splits(tiling.splits), cluster(tiling.cluster) {}
+      : rows(tiling.tile[0] * tiling.grid[0]), columns(tiling.tile[1] * tiling.grid[1]), splits(tiling.splits) {}
 
   int64_t rows;
   int64_t columns;
   int64_t splits;
-  int64_t cluster;
 
   template <class Number>
   Number blocks(const ir::MatMulOf<Number>& sizes) const {
-    return sizes.batch * divide_up(sizes.rows, rows) * divide_up(sizes.columns, columns) * cluster;
+    return sizes.batch * divide_up(sizes.rows, rows) * divide_up(sizes.columns, columns);
   }
-
-  // Each block of a cluster adds up the partial sums of so many rows.
-  int64_t own_rows() const { return rows / cluster; }
 
   // Of a row of partial sums, padded so that a warp writes to different banks.
   int64_t pitch() const { return columns + (columns % 16 == 0 ? 8 : 0); }
@@ -41,9 +37,5 @@ inline constexpr int64_t kFragmentColumns = 8;
 inline constexpr int64_t kFragmentDepth = 32;
 
 std::vector<Tiling> mma_tilings(const Site& site);
-double mma_cycles(const Site& site);  // of the best of them
-
-// The first few, in order of their cost.
-std::vector<Tiling> cheapest(const std::vector<Tiling>& tilings, const std::function<double(const Tiling&)>& cost);
 
 }  // namespace camber::codegen::gpu

@@ -22,7 +22,6 @@ struct KernelText {
   std::string body;  // which uses `block` and `thread`, and `shared` if it has such memory
   int64_t threads = 0;
   int64_t shared_bytes = 0;
-  int64_t cluster = 1;  // blocks that run together
 };
 
 class Dialect {

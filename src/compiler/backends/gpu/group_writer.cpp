@@ -67,7 +67,6 @@ class GroupWriter {
     const auto write = [&] { needs = Row::writer_of(site)(site, output); };
     node.kernel->fuses ? write() : write_phase(write);
     code_.blocks = needs.blocks.bound();
-    code_.cluster = node.tiling.cluster;
     code_.shared_bytes = std::max(code_.shared_bytes, needs.scratch_bytes);
     return needs;
   }
@@ -86,7 +85,7 @@ class GroupWriter {
     for (const NodeId id : sources_of(graph_, group_)) {
       const Node& source = graph_[id];
       const auto bytes = static_cast<int64_t>(bytes_at_most(source));
-      const bool is_loaded = std::ranges::count(printer_.sources(), id) > 0 && !printer_.has_copied(id);
+      const bool is_loaded = std::ranges::count(printer_.sources(), id) > 0;
       if (!source.is<Constant>() || is_loaded || bytes > schedule_.target.cache_bytes) continue;
       out_.line("prefetch({}, {}, block, {});", printer_.pointer_to(id), bytes, blocks);
     }
@@ -118,7 +117,7 @@ class GroupWriter {
           formatted("{} {}", dialect_.type_of(printer_.storage_of(id), false), printer_.pointer_to(id)));
       code_.parameters.push_back(id);
     }
-    ensure(code_.shared_bytes <= std::max(schedule_.target.shared_bytes, schedule_.target.staged_bytes), "a block's shared memory suffices");
+    ensure(code_.shared_bytes <= schedule_.target.shared_bytes, "a block's shared memory suffices");
     const std::string rest = formatted("({}) {{\n{}{}}}\n", joined(parameters), head.text(), out_.text());
     code_.name =
         formatted("{}_{}", group_.nodes.front().kernel->name, Fingerprint::of(bytes_of(rest)).hex().substr(0, 16));

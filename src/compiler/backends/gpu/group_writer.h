@@ -12,7 +12,6 @@ struct GroupCode {
   std::vector<ir::NodeId> parameters;  // after the block, the thread, any phase and any shared memory; results first
   int64_t blocks = 1;
   int64_t shared_bytes = 0;
-  int64_t cluster = 1;
   int phases = 0;
   bool uses_float64 = false;
 };

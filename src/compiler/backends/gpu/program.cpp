@@ -56,29 +56,23 @@ KernelCode write_kernel(const Schedule& schedule, const ScheduledLaunch& launch,
   };
   const bool by_phase = runs_by_phase(schedule, launch);
   int phases = 1;
+  int64_t blocks = 0;
   for (const FusionGroup& group : launch.groups) {
     const GroupCode& code = kernel.groups.emplace_back(write_group(schedule, launch, group, dialect));
+    blocks += code.blocks;
     kernel.text.shared_bytes = std::max(kernel.text.shared_bytes, code.shared_bytes);
-    kernel.text.cluster = std::max(kernel.text.cluster, code.cluster);
     if (by_phase) phases = std::max(phases, code.phases);
-  }
-  // No cluster has blocks of two groups.
-  const auto blocks_of = [&](const GroupCode& code) { return round_up(code.blocks, kernel.text.cluster); };
-  int64_t blocks = 0;
-  for (size_t group = 0; group < launch.groups.size(); ++group) {
-    blocks += blocks_of(kernel.groups[group]);
     if (blocks > std::numeric_limits<int32_t>::max())
-      reject("{} is too large for a GPU", in_quotes((*schedule.graph)[launch.groups[group].nodes.back().id].origin));
+      reject("{} is too large for a GPU", in_quotes((*schedule.graph)[group.nodes.back().id].origin));
   }
   SourceWriter out(1);
   for (int phase = 0; phase < phases; ++phase) {
     if (phase > 0) out.line("sync_block();");
     for (int64_t first = 0; const GroupCode& code : kernel.groups) {
-      std::string call =
+      const std::string call =
           formatted("{}(block - {}, thread, {}{}{})", code.name, first, by_phase ? formatted("{}, ", phase) : "",
                     code.shared_bytes > 0 ? "shared, " : "", joined(code.parameters, ", ", parameter));
-      if (blocks_of(code) > code.blocks) call = formatted("block < {} ? {} : (void)0", first + code.blocks, call);
-      first += blocks_of(code);
+      first += code.blocks;
       out.line("{}{}{};", &code == &kernel.groups.front() ? "" : "else ",
                &code == &kernel.groups.back() ? "" : formatted("if (block < {}) ", first),
                phase < code.phases ? call : "(void)0");

@@ -129,21 +129,6 @@ std::string ThreadPrinter::print_stored(const Access& access) {
   return dialect_.lane(vector, place.width, place.lane);
 }
 
-std::optional<std::string> ThreadPrinter::print_copy_source(std::span<const Expr> elements, DType type) {
-  const std::optional<Access> first = as_access(elements.front());
-  if (!first || storage_of(first->source).type != type) return std::nullopt;
-  for (int64_t lane = 0; const Expr& element : elements) {
-    const std::optional<Access> access = as_access(element);
-    if (!access || access->neighbourhood() != first->neighbourhood() || access->offset != first->offset + lane++)
-      return std::nullopt;
-  }
-  const auto [width, lane] = vectors_.place_of(*first, type);
-  if (width != std::ssize(elements) || lane != 0) return std::nullopt;
-  copied_.insert(first->source);
-  const std::string address = address_of(*first, 0);
-  return formatted("{}, {}", address, first->guards.empty() ? "true" : print_guards(first->guards));
-}
-
 std::string ThreadPrinter::print_texel_lane(const Access& access) {
   const Storage storage = named_storage_of(access.source);
   const TexelAccess texel = texel_of(access, *storage.image);

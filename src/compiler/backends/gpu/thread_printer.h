@@ -44,10 +44,6 @@ class ThreadPrinter : public ScalarPrinter {
   std::string print_float16(const ir::Expr& expr);  // its bits, for tensor cores
   bool has_printed_float64() const { return has_printed_float64_; }
 
-  // The address and the condition of an asynchronous copy, if the elements are one whole vector of this type in memory.
-  std::optional<std::string> print_copy_source(std::span<const ir::Expr> elements, DType type);
-  bool has_copied(ir::NodeId source) const { return copied_.contains(source); }
-
   void store(ir::NodeId target, std::span<const Assignment> assignments);
 
   // Write `body` once for each position of `axis`, or only where `condition` holds.
@@ -72,7 +68,6 @@ class ThreadPrinter : public ScalarPrinter {
   const Images& images_;
   std::map<ir::NodeId, Storage> placed_;
   VectorFinder vectors_;
-  std::set<ir::NodeId> copied_;
   bool has_printed_float64_ = false;
 };
 

@@ -2,7 +2,6 @@
 #pragma once
 
 #define KERNEL extern "C" __global__ __launch_bounds__(256) void
-#define IN_CLUSTERS_OF(blocks) __cluster_dims__(blocks, 1, 1)
 #define FUNCTION __device__ __forceinline__
 
 FUNCTION int thread_number() { return threadIdx.x; }
@@ -10,7 +9,7 @@ FUNCTION int block_number() { return blockIdx.x; }
 FUNCTION void sync_block() { __syncthreads(); }
 
 FUNCTION char* shared_memory() {
-  extern __shared__ __align__(1024) char bytes[];
+  extern __shared__ __align__(16) char bytes[];
   return bytes;
 }
 
@@ -64,43 +63,3 @@ FUNCTION void multiply_tiles(float (&sums)[4], unsigned a0, unsigned a1, unsigne
       : "r"(a0), "r"(a1), "r"(a2), "r"(a3), "r"(b0), "r"(b1));
 #endif
 }
-
-#if __CUDA_ARCH__ >= 800
-// The same for a 16x8 and an 8x8 tile of float32, as for mma.m16n8k8. It ignores each operand's lower 13 bits.
-FUNCTION void multiply_tf32_tiles(float (&sums)[4], float a0, float a1, float a2, float a3, float b0, float b1) {
-  asm("mma.sync.aligned.m16n8k8.row.col.f32.tf32.tf32.f32 {%0,%1,%2,%3}, {%4,%5,%6,%7}, {%8,%9}, {%0,%1,%2,%3};"
-      : "+f"(sums[0]), "+f"(sums[1]), "+f"(sums[2]), "+f"(sums[3])
-      : "r"(__float_as_uint(a0)), "r"(__float_as_uint(a1)), "r"(__float_as_uint(a2)), "r"(__float_as_uint(a3)),
-        "r"(__float_as_uint(b0)), "r"(__float_as_uint(b1)));
-}
-
-FUNCTION float upper_part(float value) { return __uint_as_float(__float_as_uint(value) & 0xffffe000); }
-
-FUNCTION unsigned shared_address(const void* pointer) { return __cvta_generic_to_shared(pointer); }
-
-// Starts to copy 16 bytes into shared memory, or zeros unless `wanted`.
-FUNCTION void start_copy(void* to, const void* from, bool wanted) {
-  asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(shared_address(to)), "l"(from), "r"(wanted ? 16 : 0)
-               : "memory");
-}
-
-FUNCTION void end_copy_group() { asm volatile("cp.async.commit_group;" ::: "memory"); }
-
-// Waits for this thread's copies, but for its latest few groups.
-template <int pending>
-FUNCTION void await_copies() {
-  asm volatile("cp.async.wait_group %0;" ::"n"(pending) : "memory");
-}
-#endif
-
-#if __CUDA_ARCH__ >= 900
-FUNCTION void sync_cluster() { asm volatile("barrier.cluster.arrive.aligned; barrier.cluster.wait.aligned;" ::: "memory"); }
-
-// The same place in the shared memory of the block `distance` further on in the cluster.
-FUNCTION float* in_other_block(float* shared, int distance) {
-  int rank;
-  asm("mov.u32 %0, %%cluster_ctarank;" : "=r"(rank));
-  asm("mapa.u64 %0, %0, %1;" : "+l"(shared) : "r"(rank + distance));
-  return shared;
-}
-#endif
