@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "artifact/size_bounds.h"
+#include "compiler/onnx/node_choices.h"
 #include "tank/parts.h"
 
 namespace camber::cli {
@@ -39,7 +40,7 @@ diff::Provenance provenance_of(const Path& artifact, const Session& session) {
   add("Compiled", formatted("by camber {}, for {}", plan.compiler_version, session.variant().target));
   add("Precision", std::string(name_of(session.variant().precision)));
   add("Device", session.device());
-  for (const auto& [key, value] : plan.options.settings) add("--set " + key, value);
+  for (const auto& [key, value] : plan.options.settings) add(is_node_choice(key) ? key : "--set " + key, value);
   for (const auto& [input, shape] : plan.options.shapes) add("--shape " + input, given_shape(plan.options, input));
   for (const auto& [input, output] : plan.options.states) add("--state " + input, output);
   for (const auto& [input, value] : plan.options.bound) {

@@ -12,7 +12,12 @@ std::vector<Option> ModelFlags::added_to(std::vector<Option> options) {
        {"--shape", "INPUT=1x3x224x224", &shapes_, "Give an input's sizes; A..B lets each step choose one; repeatable"},
        {"--bind", "INPUT=VALUE|FILE.npy", &bindings_, "Make an input a constant, from JSON or a file; repeatable"},
        {"--state", "INPUT=OUTPUT", &states_, "Feed an output back to an input at each step; repeatable"},
-       {"--set", "KEY=VALUE", &settings_, "Store an openpilot setting; repeatable"}});
+       {"--extract", "TENSOR", &request_.extract, "Make this an output, in place of the model's own; repeatable"},
+       {"--keep-exact", "NODE", &request_.keep_exact, "Leave this node in float32 under fast; repeatable"},
+       {"--set", "KEY=VALUE", &settings_,
+        "Store an openpilot setting: action, curvature, prev_curvature, lat_smooth, long_smooth, latency, "
+        "steer_margin, "
+        "luma, warp or border; repeatable"}});
   return options;
 }
 

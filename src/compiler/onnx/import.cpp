@@ -8,8 +8,11 @@
 
 #include "base/fingerprint.h"
 #include "compiler/onnx/context.h"
+#include "compiler/onnx/extraction.h"
 #include "compiler/onnx/inputs.h"
+#include "compiler/onnx/kept_exact.h"
 #include "compiler/onnx/lowering.h"
+#include "compiler/onnx/node_choices.h"
 #include "compiler/onnx/order.h"
 #include "compiler/onnx/slices.h"
 
@@ -35,8 +38,11 @@ class Importer {
     model_.metadata = file_.metadata;
     model_.sources = {{file_name, sha256_of(file_.bytes), file_.metadata}};
     model_.free_sizes = define_inputs(file_, options_, note_, scope_);
+    const std::vector<std::string> kept = NodeChoices::among(options_.settings).kept_exact;
     for (const Node* node : in_dependency_order(file_.nodes)) {
+      const ir::NodeId first = model_.graph.size();
       lower_node(*node, scope_);
+      keep_exact(*node, first, kept);
       record(*node);
     }
     add_outputs();
@@ -48,6 +54,16 @@ class Importer {
   }
 
  private:
+  // A name may also be that of a node inside this one's function or subgraphs.
+  void keep_exact(const Node& node, ir::NodeId first, const std::vector<std::string>& names) {
+    const auto is_named = [&](std::string_view name) { return std::ranges::count(names, name) > 0; };
+    for (ir::NodeId id = first; id < model_.graph.size(); ++id) {
+      ir::Node& made = model_.graph[id];
+      if (is_open_to_fast(made) && (is_named(node.name) || is_named(made.origin)))
+        made.arithmetic = kKeptExactArithmetic;
+    }
+  }
+
   void record(const Node& node) {
     SourceNode& entry = model_.source_nodes.emplace_back(SourceNode{describe(node, file_.opset_of(node.domain))});
     for (const std::string_view name : node.outputs) {
@@ -138,9 +154,12 @@ class Importer {
 }  // namespace onnx
 
 Model import_onnx(const Path& path, const ModelOptions& options, const NoteSink& note) {
-  const onnx::File file = onnx::read_file(path);
-  return onnx::within(in_quotes(path.string()),
-                      [&] { return onnx::Importer(file, options, note).run(path.filename().string()); });
+  onnx::File file = onnx::read_file(path);
+  return onnx::within(in_quotes(path.string()), [&] {
+    const std::vector<std::string> extracted = NodeChoices::among(options.settings).extracted;
+    if (!extracted.empty()) onnx::extract(file, extracted, options.states);
+    return onnx::Importer(file, options, note).run(path.filename().string());
+  });
 }
 
 }  // namespace camber

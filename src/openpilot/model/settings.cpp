@@ -65,6 +65,7 @@ void read_driving_setting(const Setting& setting, const std::vector<OutputSlice>
 Settings parse_settings(const Properties& settings, Pipeline pipeline, const std::vector<OutputSlice>& heads) {
   Settings parsed;
   for (const Setting& setting : settings) {
+    if (setting.first.starts_with("--")) continue;  // the compiler's own, such as --keep-exact
     if (setting.first == "warp") {
       parsed.bilinear_warp = !is_first_of(setting, "nearest", "bilinear");
     } else if (setting.first == "border") {

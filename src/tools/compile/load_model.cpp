@@ -4,6 +4,8 @@
 
 #include "compiler/onnx/describe.h"
 #include "compiler/onnx/import.h"
+#include "compiler/onnx/kept_exact.h"
+#include "compiler/onnx/node_choices.h"
 #include "openpilot/compose/openpilot.h"
 
 namespace camber {
@@ -11,10 +13,15 @@ namespace {
 
 void check_usage(const std::vector<Path>& files, const ModelOptions& options) {
   if (files.empty()) reject("there is no ONNX file to compile");
+  const NodeChoices choices = NodeChoices::among(options.settings);
+  if (options.openpilot && !choices.extracted.empty()) {
+    reject("--extract cannot go with --openpilot, which needs the model's own outputs");
+  }
+  check_kept_names(files, choices.kept_exact);
   if (options.openpilot) return;
   if (files.size() > 1) reject("several ONNX files can be compiled together only with --openpilot");
-  if (!options.settings.empty()) {
-    reject("the setting {} has a meaning only with --openpilot", in_quotes(options.settings.begin()->first));
+  for (const auto& [key, value] : options.settings) {
+    if (!is_node_choice(key)) reject("the setting {} has a meaning only with --openpilot", in_quotes(key));
   }
 }
 

@@ -1,5 +1,6 @@
 #include "tools/compile/model_request.h"
 
+#include "compiler/onnx/node_choices.h"
 #include "io/arrays/npy.h"
 #include "tools/shapes.h"
 
@@ -13,6 +14,10 @@ Precision precision_of(const ModelRequest& request) {
 
 ModelOptions model_options_of(const ModelRequest& request) {
   ModelOptions options = {.openpilot = request.openpilot, .states = request.states, .settings = request.settings};
+  for (const auto& [key, value] : request.settings) {
+    if (is_node_choice(key)) reject("there is no setting {}", in_quotes(key));
+  }
+  NodeChoices{request.extract, request.keep_exact}.add_to(options.settings);
   for (const auto& [name, sizes] : request.shapes) {
     const auto [least, most] = parse_shape(sizes);
     options.shapes[name] = most;

@@ -16,6 +16,8 @@ struct ModelRequest {
   std::map<std::string, std::variant<Tensor, Path>> bound;  // a value, or the .npy file that holds it
   Properties states;
   Properties settings;
+  std::vector<std::string> extract;     // tensors
+  std::vector<std::string> keep_exact;  // nodes
 };
 
 Precision precision_of(const ModelRequest& request);
