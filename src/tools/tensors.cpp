@@ -132,6 +132,13 @@ std::vector<Tensor> random_inputs(const Interface& interface, const InputShapes&
   return inputs;
 }
 
+Tensor with_integers_as_bits(const Tensor& input) {
+  if (!is_integer(input.dtype()) || byte_size(input.dtype(), {}) == 1) return input;
+  std::vector<int64_t> bits = input.to_integers();
+  for (int64_t& bit : bits) bit %= 2;
+  return convert_elements(Tensor::of(DType::I64, input.shape(), std::move(bits)), input.dtype());
+}
+
 StepBuffers::StepBuffers(const Interface& interface, const std::vector<Tensor>& inputs)
     : shapes_(shapes_of(inputs)), shape_views_(shapes_.begin(), shapes_.end()) {
   StepSizes sizes(interface);

@@ -25,12 +25,8 @@ inline std::vector<Tensor> random_inputs(const Interface& interface, uint64_t se
   return random_inputs(interface, modest_shapes(interface), seed, positive);
 }
 
-// What verification draws. Every other seed is positive, so that a model with a root or a logarithm gives more than
-// NaN.
-inline constexpr int kMostSteps = 10'000;
-inline std::vector<Tensor> inputs_for_step(const Interface& interface, int seed, int step) {
-  return random_inputs(interface, seed * kMostSteps + step, seed % 2 == 1);
-}
+// Integers of more than a byte become 0 or 1, which suit every mask and table.
+Tensor with_integers_as_bits(const Tensor& input);
 
 // The memory for stepping a session on fixed inputs.
 class StepBuffers {

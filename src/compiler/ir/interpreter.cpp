@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "base/cancellation.h"
-#include "compiler/ir/evaluate.h"
 #include "compiler/ir/loops.h"
 
 namespace camber::ir {
@@ -13,8 +12,9 @@ DType precise(DType dtype) { return is_float(dtype) ? DType::F64 : dtype; }
 
 class Interpreter {
  public:
-  explicit Interpreter(const Graph& graph)
+  Interpreter(const Graph& graph, const Evaluator& evaluator)
       : graph_(graph),
+        evaluator_(evaluator),
         execution_(execution_of(graph)),
         values_(graph.size()),
         last_users_(graph.size()),
@@ -85,8 +85,12 @@ class Interpreter {
     }
     const Node node = at_present_sizes(planned);
     const ValueOf value_of = [&](NodeId source) -> const Tensor& { return values_[source]; };
-    values_[id] =
-        node.result ? evaluate(node, value_of, precise(node.dtype)) : Tensor::zeros(precise(node.dtype), node.shape);
+    const DType dtype = precise(node.dtype);
+    if (!node.result) {
+      values_[id] = Tensor::zeros(dtype, node.shape);
+    } else {
+      values_[id] = evaluator_ ? evaluator_(id, node, value_of, dtype) : evaluate(node, value_of, dtype);
+    }
     if (node.is<Carried>()) make_variable(id);
     if (node.is<Update>() && node.shape.count() != 0) update(node, values_[id], value_of);
     if (execution_.loops[id] != kNoLoop) return;
@@ -114,6 +118,7 @@ class Interpreter {
   }
 
   const Graph& graph_;
+  const Evaluator& evaluator_;
   Execution execution_;
   std::vector<Tensor> values_;
   std::vector<NodeId> last_users_;
@@ -123,8 +128,8 @@ class Interpreter {
 
 }  // namespace
 
-std::vector<Tensor> interpret(const Graph& graph, const std::vector<Tensor>& inputs) {
-  return Interpreter(graph).run(inputs);
+std::vector<Tensor> interpret(const Graph& graph, const std::vector<Tensor>& inputs, const Evaluator& evaluator) {
+  return Interpreter(graph, evaluator).run(inputs);
 }
 
 }  // namespace camber::ir

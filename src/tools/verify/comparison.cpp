@@ -11,6 +11,25 @@ namespace {
 
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
 
+// A few runs only sample what rounding can do, so an output may stray these multiples of what they do.
+constexpr double kElementMargin = 4;
+constexpr double kOutputMargin = 2;
+
+// Over the elements that are finite in both.
+struct Distance {
+  double largest = 0;
+  double squared = 0;
+};
+
+Distance distance_between(const Tensor& a, const Tensor& b) {
+  Distance distance;
+  for (int64_t index = 0, size = a.size(); index < size; ++index) {
+    const auto gap = static_cast<double>(std::abs(exact_element(a, index) - exact_element(b, index)));
+    if (std::isfinite(gap)) distance = {std::max(distance.largest, gap), distance.squared + gap * gap};
+  }
+  return distance;
+}
+
 }  // namespace
 
 Shape position_of(int64_t index, const Shape& shape) {
@@ -22,24 +41,59 @@ Shape position_of(int64_t index, const Shape& shape) {
 Comparison::Comparison(TensorSpec output, std::vector<OutputSlice> slices, Criterion criterion)
     : output_(std::move(output)), slices_(std::move(slices)), criterion_(criterion), slice_differs_(slices_.size()) {}
 
-void Comparison::add(const Tensor& actual, const Tensor& expected, const std::string& occasion) {
+void Comparison::add(const Tensor& actual, const Tensor& expected, const std::string& occasion, Roundings roundings) {
   shape_ = actual.shape();
+  std::erase_if(roundings.runs, [&](const Tensor& run) { return run.shape() != shape_; });
   if (shape_ != expected.shape()) {
+    // A value on a threshold can decide a length.
+    if (!roundings.runs.empty()) return add(actual, roundings.runs.front(), occasion, roundings);
     if (!wrong_length_.empty()) return;
     wrong_length_ = formatted("the shape is {}{}, expected {}", to_string(shape_),
                               occasion.empty() ? "" : " at " + occasion, to_string(expected.shape()));
     return;
   }
+  Distance strayed;
+  for (const Tensor& run : roundings.runs) {
+    const auto [largest, squared] = distance_between(run, expected);
+    strayed = {std::max(strayed.largest, largest), std::max(strayed.squared, squared)};
+  }
+  squared_rounding_ += strayed.squared;
+  const bool shares_leeway =
+      roundings.is_quantised && strayed.squared > 0 &&
+      distance_between(actual, expected).squared <= kOutputMargin * kOutputMargin * strayed.squared;
+  const double shared_leeway = shares_leeway ? kOutputMargin * strayed.largest : 0;
+
   const int64_t size = actual.size();
   for (int64_t index = 0; index < size; ++index) {
     long double wanted = exact_element(expected, index);
     // A reference in double precision can go where float32 rightly overflows.
     if (output_.dtype == DType::F32 && std::isinf(static_cast<float>(wanted))) wanted = static_cast<float>(wanted);
-    add_element(index, exact_element(actual, index), wanted, occasion);
+    add_element(index, exact_element(actual, index), wanted, occasion, roundings.runs, shared_leeway);
   }
 }
 
-void Comparison::add_element(int64_t index, long double actual, long double expected, const std::string& occasion) {
+bool Comparison::is_within_tolerance(long double actual, long double expected, long double leeway) const {
+  if (!std::isfinite(actual) || !std::isfinite(expected)) {
+    return actual == expected || (std::isnan(actual) && std::isnan(expected));
+  }
+  return std::abs(actual - expected) <=
+         criterion_.tolerance.atol + criterion_.tolerance.rtol * std::abs(expected) + leeway;
+}
+
+bool Comparison::rounding_explains(int64_t index, long double actual, long double expected,
+                                   const std::vector<Tensor>& roundings, double shared_leeway) const {
+  // An integer may be a position, which has no neighbours.
+  const double margin = is_float(output_.dtype) ? kElementMargin : 0;
+  return std::ranges::any_of(roundings, [&](const Tensor& run) {
+    const long double rounded = exact_element(run, index);
+    const long double strayed = std::isfinite(rounded - expected) ? std::abs(rounded - expected) : 0;
+    return is_within_tolerance(actual, rounded) ||
+           is_within_tolerance(actual, expected, std::max<long double>(margin * strayed, shared_leeway));
+  });
+}
+
+void Comparison::add_element(int64_t index, long double actual, long double expected, const std::string& occasion,
+                             const std::vector<Tensor>& roundings, double shared_leeway) {
   ++count_;
   if (std::isnan(actual) && std::isnan(expected)) {
     ++both_nan_;
@@ -52,9 +106,14 @@ void Comparison::add_element(int64_t index, long double actual, long double expe
   const bool is_finite = std::isfinite(actual) && std::isfinite(expected);
   const double error = is_finite ? static_cast<double>(std::abs(actual - expected)) : kInfinity;
   const double allowed = criterion_.tolerance.atol + criterion_.tolerance.rtol * magnitude;
-  largest_error_ = std::max(largest_error_, error);
-  squared_error_ += error * error;
-  if (is_finite && error <= allowed) return;
+  const bool agrees = is_finite && error <= allowed;
+  const bool is_explained = !agrees && rounding_explains(index, actual, expected, roundings, shared_leeway);
+  if (is_finite || !is_explained) {
+    largest_error_ = std::max(largest_error_, error);
+    squared_error_ += error * error;
+  }
+  if (is_explained) ++explained_;
+  if (agrees || is_explained) return;
 
   ++outside_;
   if (const OutputSlice* slice = slice_at(index, shape_)) slice_differs_[slice - slices_.data()] = true;
@@ -68,7 +127,9 @@ double Comparison::relative_l2() const {
 
 bool Comparison::differs() const {
   if (!wrong_length_.empty()) return true;
-  return criterion_.relative_l2 ? !(relative_l2() <= *criterion_.relative_l2) : outside_ > 0;
+  if (!criterion_.relative_l2) return outside_ > 0;
+  return !(std::sqrt(squared_error_) <=
+           *criterion_.relative_l2 * std::sqrt(squared_reference_) + kOutputMargin * std::sqrt(squared_rounding_));
 }
 
 const OutputSlice* Comparison::slice_at(int64_t index, const Shape& shape) const {
@@ -94,10 +155,23 @@ std::string Comparison::describe_worst() const {
   return text;
 }
 
+std::string Comparison::describe_agreement() const {
+  if (criterion_.relative_l2) {
+    return formatted("its {} values match within a relative L2 error of {:g}{}", count_, *criterion_.relative_l2,
+                     relative_l2() > *criterion_.relative_l2 ? ", plus what float32's rounding explains" : "");
+  }
+  const auto [atol, rtol] = criterion_.tolerance;
+  const std::string limit = atol == 0 && rtol == 0 ? "exactly" : formatted("within atol {:g}, rtol {:g}", atol, rtol);
+  if (explained_ == 0) return formatted("all {} values match {}", count_, limit);
+  return formatted("{} values match {}, and float32's rounding explains the other {}", count_ - explained_, limit,
+                   explained_);
+}
+
 std::string Comparison::summary() const {
   std::string text = formatted("output {}: ", in_quotes(output_.name));
   if (!wrong_length_.empty()) return text + wrong_length_;
   if (is_all_nan()) return text + "every value is NaN, as in the reference, so nothing could be compared";
+  if (passed()) text += describe_agreement() + "; ";
   text += formatted("largest error {:.3g}, relative L2 error {:.3g}", largest_error_, relative_l2());
   if (both_nan_ > 0) text += formatted(", {} of {} values NaN in both", both_nan_, count_);
   if (passed()) return text;

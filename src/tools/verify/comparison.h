@@ -21,6 +21,13 @@ struct Criterion {
   std::optional<double> relative_l2;
 };
 
+// The same output from runs of the reference that round as float32 may. How far they stray, the output may too.
+struct Roundings {
+  std::vector<Tensor> runs;
+  // One value that rounds to another level then moves many others, and no two runs move the same ones.
+  bool is_quantised = false;
+};
+
 // Along each axis, where the element with that flat index lies.
 Shape position_of(int64_t index, const Shape& shape);
 
@@ -31,13 +38,13 @@ class Comparison {
 
   // The tensors have any element types, and their shapes of this step. `occasion` says which step this
   // was, for messages.
-  void add(const Tensor& actual, const Tensor& expected, const std::string& occasion);
+  void add(const Tensor& actual, const Tensor& expected, const std::string& occasion, Roundings roundings = {});
 
   // NaN agrees only with NaN, and an output that is never anything else does not pass.
   bool passed() const { return !is_all_nan() && !differs(); }
   bool differs() const;
 
-  // One line: the errors, and on a failure the slices and the worst element.
+  // One line: what held and the errors, or on a failure the slices and the worst element.
   std::string summary() const;
 
  private:
@@ -50,7 +57,12 @@ class Comparison {
     Shape shape;
   };
 
-  void add_element(int64_t index, long double actual, long double expected, const std::string& occasion);
+  void add_element(int64_t index, long double actual, long double expected, const std::string& occasion,
+                   const std::vector<Tensor>& roundings, double shared_leeway);
+  bool is_within_tolerance(long double actual, long double expected, long double leeway = 0) const;
+  bool rounding_explains(int64_t index, long double actual, long double expected, const std::vector<Tensor>& roundings,
+                         double shared_leeway) const;
+  std::string describe_agreement() const;
   double relative_l2() const;
   bool is_all_nan() const { return count_ > 0 && both_nan_ == count_; }
   const OutputSlice* slice_at(int64_t index, const Shape& shape) const;
@@ -61,10 +73,12 @@ class Comparison {
   Criterion criterion_;
   int64_t count_ = 0;
   int64_t both_nan_ = 0;
-  int64_t outside_ = 0;  // of the tolerance
+  int64_t outside_ = 0;    // of the tolerance
+  int64_t explained_ = 0;  // outside it too, but by no more than rounding explains
   double largest_error_ = 0;
   double squared_error_ = 0;
   double squared_reference_ = 0;
+  double squared_rounding_ = 0;  // the error of the rounded run that strays most
   Element worst_;
   Shape shape_;               // of the tensors being added
   std::string wrong_length_;  // describes the first time that a shape differed

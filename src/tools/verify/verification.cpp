@@ -9,6 +9,8 @@
 namespace camber {
 namespace {
 
+constexpr size_t kMostRoundedRuns = 8;
+
 Criterion criterion_for(DType dtype, const Interface& interface, Precision precision, const VerifyOptions& options) {
   const bool is_openpilots = interface.pipeline != Pipeline::None || !interface.output_slices.empty();
   const double promised = !is_float(dtype) ? 0 : is_openpilots ? 1e-4 : 1e-3;
@@ -47,6 +49,7 @@ Verification::Verification(Path artifact, const VerifyOptions& options)
     : artifact_(std::move(artifact)),
       load_(options.load),
       session_(tolerant_session(artifact_, load_)),
+      has_own_tolerance_(options.atol || options.rtol),
       float_criterion_(criterion_for(DType::F32, session_.interface(), session_.variant().precision, options)),
       comparisons_(comparisons_for(session_.interface(), session_.variant().precision, options)) {
   for (const double tolerance : {options.atol.value_or(0), options.rtol.value_or(0)}) {
@@ -63,10 +66,21 @@ void Verification::restart() {
 }
 
 std::vector<Tensor> Verification::step(const std::vector<Tensor>& inputs, const std::vector<Tensor>& expected,
-                                       const std::string& occasion) {
+                                       const std::string& occasion, const Rounder& rounder) {
   std::vector<Tensor> outputs = step_once(session_, inputs).outputs;
+  const size_t most_runs = rounder.outputs_of && !has_own_tolerance_ ? kMostRoundedRuns : 0;
+  std::vector<std::vector<Tensor>> runs;
   for (size_t index = 0; index < outputs.size(); ++index) {
-    comparisons_[index].add(outputs[index], expected[index], occasion);
+    const Comparison before = comparisons_[index];
+    Comparison& comparison = comparisons_[index];
+    Roundings roundings = {.is_quantised = rounder.is_quantised};
+    comparison.add(outputs[index], expected[index], occasion);
+    for (size_t run = 0; run < most_runs && comparison.differs() && !before.differs(); ++run) {
+      if (run == runs.size()) runs.push_back(rounder.outputs_of(run));
+      roundings.runs.push_back(runs[run][index]);
+      comparison = before;
+      comparison.add(outputs[index], expected[index], occasion, roundings);
+    }
   }
   sequence_.push_back({inputs, outputs});
   return outputs;

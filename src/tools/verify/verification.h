@@ -8,6 +8,12 @@ namespace camber {
 
 bool same_bits(const std::vector<Tensor>& a, const std::vector<Tensor>& b);
 
+// Gives a step's outputs from runs of the reference that round as float32 may; see Roundings.
+struct Rounder {
+  std::function<std::vector<Tensor>(size_t run)> outputs_of;
+  bool is_quantised = false;
+};
+
 // Steps an artifact and compares its outputs with what the caller expects.
 class Verification {
  public:
@@ -23,9 +29,10 @@ class Verification {
   // Starts a new sequence of steps, from zeroed states.
   void restart();
 
-  // Returns the artifact's outputs.
+  // Returns the artifact's outputs. `rounder` is asked only while an output would fail, and never under the user's own
+  // tolerance.
   std::vector<Tensor> step(const std::vector<Tensor>& inputs, const std::vector<Tensor>& expected,
-                           const std::string& occasion);
+                           const std::string& occasion, const Rounder& rounder = {});
 
   // Also runs the last sequence again, after a reset and after a reload, to see that it gives the same bits.
   VerifyReport finish();
@@ -41,6 +48,7 @@ class Verification {
   Path artifact_;
   LoadOptions load_;
   Session session_;
+  bool has_own_tolerance_;
   Criterion float_criterion_;
   std::vector<Comparison> comparisons_;
   std::vector<Step> sequence_;

@@ -15,7 +15,8 @@ struct VerifyOptions {
   // Either one replaces its part of what the variant's precision promises.
   std::optional<double> atol;
   std::optional<double> rtol;
-  Properties shapes;  // the one size to check; by default, several across the bounds
+  Properties shapes;           // the one size to check; by default, several across the bounds
+  std::optional<Path> inputs;  // an .npz file, in place of random inputs
   int seeds = 3;
   std::optional<int> steps;  // for each seed; by default one, or several if the model has states
   std::function<void(const std::string& note)> note = [](const std::string&) {};
@@ -27,15 +28,21 @@ struct Check {
   std::string summary;
 };
 
+struct LayerLoss {
+  std::string node;
+  double relative_l2 = 0;  // of its result against float32's, from the same operands
+};
+
 struct VerifyReport {
   std::string device;
   std::string target;
   std::vector<Check> checks;
+  std::optional<std::vector<LayerLoss>> losses;  // for a fast variant on given inputs, the worst first
 
   bool passed() const;
 };
 
-// Steps the artifact and the interpreter side by side on seeded random inputs.
+// Steps the artifact and the interpreter side by side, on the given inputs or on seeded random ones.
 VerifyReport verify_against_onnx(const Path& artifact, const std::vector<Path>& onnx, const VerifyOptions& options);
 
 // Takes one step from zeroed states.

@@ -9,6 +9,7 @@
 #include "compiler/ir/interpreter.h"
 #include "compiler/onnx/import.h"
 #include "tools/tensors.h"
+#include "tools/verify/onnx/input_draws.h"
 
 namespace camber {
 namespace {
@@ -26,8 +27,9 @@ std::optional<std::string> first_changed_node(const Model& model, const Plan& pl
 
 class Prober {
  public:
-  Prober(Model model, const Variant& variant, const Criterion& criterion, const VerifyOptions& options)
-      : model_(std::move(model)), criterion_(criterion), options_(options) {
+  Prober(Model model, const Variant& variant, const Criterion& criterion, const std::vector<NamedTensor>& given,
+         const VerifyOptions& options)
+      : model_(std::move(model)), draws_(model_), criterion_(criterion), given_(given), options_(options) {
     compilation_.targets = {variant.target};
     compilation_.precision = variant.precision;
     for (const SourceNode& node : model_.source_nodes) {
@@ -61,6 +63,18 @@ class Prober {
     ir::Port value;
   };
 
+  // The file alone also takes its states, and under --openpilot other tensors than the artifact does.
+  std::vector<Tensor> inputs_for(const Interface& interface, int seed) const {
+    std::vector<Tensor> inputs = draws_.for_step(seed, 0);
+    for (size_t i = 0; i < inputs.size(); ++i) {
+      const auto found = std::ranges::find(given_, interface.inputs[i].name, &NamedTensor::name);
+      if (found == given_.end()) continue;
+      const Tensor& given = found->tensor;
+      if (given.dtype() == inputs[i].dtype() && given.shape() == inputs[i].shape()) inputs[i] = given;
+    }
+    return inputs;
+  }
+
   std::optional<std::string> first_difference(const std::vector<Probe>& probes) {
     model_.graph.outputs.clear();
     model_.index_checks.clear();
@@ -72,11 +86,12 @@ class Prober {
     for (const TensorSpec& output : session.interface().outputs) {
       comparisons.emplace_back(output, std::vector<OutputSlice>(), is_float(output.dtype) ? criterion_ : Criterion());
     }
-    for (int seed = 0; seed < options_.seeds; ++seed) {
-      const std::vector<Tensor> inputs = inputs_for_step(session.interface(), seed, 0);
+    for (int seed = 0; seed < (given_.empty() ? options_.seeds : 1); ++seed) {
+      const std::vector<Tensor> inputs = inputs_for(session.interface(), seed);
       const std::vector<Tensor> actual = step_once(session, inputs).outputs;
       const std::vector<Tensor> expected = ir::interpret(model_.graph, inputs);
-      for (size_t i = 0; i < probes.size(); ++i) comparisons[i].add(actual[i], expected[i], formatted("seed {}", seed));
+      const std::string occasion = given_.empty() ? formatted("seed {}", seed) : "";
+      for (size_t i = 0; i < probes.size(); ++i) comparisons[i].add(actual[i], expected[i], occasion);
     }
     const auto differing = std::ranges::find_if(comparisons, &Comparison::differs);
     if (differing == comparisons.end()) return std::nullopt;
@@ -84,7 +99,9 @@ class Prober {
   }
 
   Model model_;
+  InputDraws draws_;
   Criterion criterion_;
+  const std::vector<NamedTensor>& given_;
   const VerifyOptions& options_;
   CompileOptions compilation_;
   std::vector<Probe> probes_;
@@ -94,13 +111,15 @@ class Prober {
 }  // namespace
 
 std::string first_differing_node(const std::vector<Path>& onnx, const Plan& plan, const Variant& variant,
-                                 const Criterion& criterion, const VerifyOptions& options) try {
+                                 const Criterion& criterion, const std::vector<NamedTensor>& given,
+                                 const VerifyOptions& options) try {
   std::vector<Model> models;
   for (const Path& file : onnx) models.push_back(import_onnx(file, plan.options, [](const std::string&) {}));
   std::optional<std::string> found;
   for (size_t i = 0; !found && i < models.size(); ++i) found = first_changed_node(models[i], plan);
   if (!found) options.note("compiling again with the value of each node as an output, to find the first that differs");
-  for (size_t i = 0; !found && i < models.size(); ++i) found = Prober(models[i], variant, criterion, options).search();
+  for (size_t i = 0; !found && i < models.size(); ++i)
+    found = Prober(models[i], variant, criterion, given, options).search();
   return found ? "the first to differ is " + *found : "no node differs on its own in a fresh compilation of one step";
 } catch (const Error& error) {
   return formatted("the first node to differ could not be looked for: {}", error.what());

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "io/arrays/convert.h"
 #include "tools/tensors.h"
+#include "tools/verify/onnx/input_draws.h"
 #include "tools/verify/onnx/interpreted_model.h"
 
 namespace camber {
@@ -16,13 +16,6 @@ std::vector<NamedTensor> named(const std::vector<TensorSpec>& specs, const std::
   return arrays;
 }
 
-Tensor with_integers_as_bits(const Tensor& input) {
-  if (!is_integer(input.dtype()) || byte_size(input.dtype(), {}) == 1) return input;
-  std::vector<int64_t> bits = input.to_integers();
-  for (int64_t& bit : bits) bit %= 2;
-  return convert_elements(Tensor::of(DType::I64, input.shape(), std::move(bits)), input.dtype());
-}
-
 bool is_all_nan(const NamedTensor& array) {
   const std::vector<double> values = array.tensor.to_doubles();
   return !values.empty() && std::ranges::all_of(values, [](double value) { return std::isnan(value); });
@@ -32,8 +25,9 @@ bool is_all_nan(const NamedTensor& array) {
 
 void write_goldens(const Model& model, const Path& inputs, const Path& golden, Integers integers) {
   const Interface interface = model.interface();
+  const InputDraws draws(model);
   for (const int seed : {0, 1}) {
-    std::vector<Tensor> drawn = inputs_for_step(interface, seed, 0);
+    std::vector<Tensor> drawn = draws.for_step(seed, 0);
     if (integers == Integers::ZeroOrOne) std::ranges::transform(drawn, drawn.begin(), with_integers_as_bits);
     const std::vector<NamedTensor> outputs = named(interface.outputs, InterpretedModel(model).step(drawn));
     if (std::ranges::any_of(outputs, is_all_nan)) continue;

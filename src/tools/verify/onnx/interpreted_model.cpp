@@ -1,6 +1,5 @@
 #include "tools/verify/onnx/interpreted_model.h"
 
-#include "compiler/ir/interpreter.h"
 #include "runtime/finite.h"
 #include "tools/tensors.h"
 
@@ -12,7 +11,8 @@ Tensor stored_as(const Tensor& value, DType dtype) {
   return Tensor::of(dtype, value.shape(), std::vector<float>(precise.begin(), precise.end()));
 }
 
-InterpretedModel::InterpretedModel(const Model& model) : model_(model), interface_(model.interface()) {
+InterpretedModel::InterpretedModel(const Model& model, ir::Evaluator evaluator)
+    : model_(model), evaluator_(std::move(evaluator)), interface_(model.interface()) {
   for (const TensorSpec& state : interface_.states) inputs_[state.name] = Tensor::zeros(state.dtype, state.shape);
 }
 
@@ -20,7 +20,7 @@ std::vector<Tensor> InterpretedModel::step(const std::vector<Tensor>& inputs) {
   for (size_t index = 0; index < inputs.size(); ++index) inputs_[interface_.inputs[index].name] = inputs[index];
   std::vector<Tensor> arguments;
   for (const ir::Port& port : model_.graph.inputs) arguments.push_back(inputs_.at(port.name));
-  const std::vector<Tensor> values = ir::interpret(model_.graph, arguments);
+  const std::vector<Tensor> values = ir::interpret(model_.graph, arguments, evaluator_);
 
   TensorsByName results;
   for (size_t index = 0; index < values.size(); ++index) results[model_.graph.outputs[index].name] = values[index];

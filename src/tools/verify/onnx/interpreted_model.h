@@ -3,6 +3,7 @@
 
 #include <map>
 
+#include "compiler/ir/interpreter.h"
 #include "compiler/model.h"
 
 namespace camber {
@@ -12,7 +13,7 @@ Tensor stored_as(const Tensor& value, DType dtype);
 
 class InterpretedModel {
  public:
-  explicit InterpretedModel(const Model& model);
+  explicit InterpretedModel(const Model& model, ir::Evaluator evaluator = {});
 
   std::vector<Tensor> step(const std::vector<Tensor>& inputs);
 
@@ -22,6 +23,7 @@ class InterpretedModel {
   void commit_states(const TensorsByName& results);
 
   const Model& model_;
+  ir::Evaluator evaluator_;
   Interface interface_;
   TensorsByName inputs_;  // the states among them
 };

@@ -1,9 +1,14 @@
 #include <algorithm>
+#include <cmath>
+#include <limits>
 
 #include "tools/compile/load_model.h"
 #include "tools/tensors.h"
 #include "tools/verify/onnx/blame.h"
+#include "tools/verify/onnx/fast_losses.h"
+#include "tools/verify/onnx/input_draws.h"
 #include "tools/verify/onnx/interpreted_model.h"
+#include "tools/verify/onnx/rounded_runs.h"
 #include "tools/verify/onnx/trial_shapes.h"
 #include "tools/verify/verification.h"
 
@@ -13,23 +18,36 @@ namespace {
 // Enough for the oldest frame of openpilot's image queues to reach the network.
 constexpr int kStepsWithStates = 6;
 
+// Double precision also shows changes that float32 cannot, as in a saturated sigmoid.
+bool look_alike_in_float32(const std::vector<Tensor>& a, const std::vector<Tensor>& b) {
+  const auto is_near = [](double x, double y) {
+    return !(std::abs(x - y) > 0x1p-20 * std::min(std::abs(x), std::abs(y)) + std::numeric_limits<float>::min());
+  };
+  return std::ranges::equal(a, b, [&](const Tensor& x, const Tensor& y) {
+    return is_float(x.dtype()) ? std::ranges::equal(x.to_doubles(), y.to_doubles(), is_near) : same_bits({x}, {y});
+  });
+}
+
 // Watches whether outputs ever differ from the first that it saw at the same size.
 class ChangeWatch {
  public:
+  explicit ChangeWatch(decltype(&same_bits) are_alike) : are_alike_(are_alike) {}
+
   void see(const std::vector<Tensor>& outputs) {
     if (!first_) first_ = outputs;
-    changed_ = changed_ || !same_bits(*first_, outputs);
+    changed_ = changed_ || !are_alike_(*first_, outputs);
   }
   void change_size() { first_.reset(); }
   bool changed() const { return changed_; }
 
  private:
+  decltype(&same_bits) are_alike_;
   std::optional<std::vector<Tensor>> first_;
   bool changed_ = false;
 };
 
 Check check_inputs_matter(const ChangeWatch& artifact, const ChangeWatch& reference) {
-  if (artifact.changed()) return {true, "other inputs change the outputs"};
+  if (artifact.changed()) return {true, "other inputs change the outputs, as they should"};
   if (reference.changed()) return {false, "other inputs change the interpreter's outputs, but not the artifact's"};
   return {true, "the inputs tried change neither the artifact's outputs nor the interpreter's"};
 }
@@ -88,61 +106,111 @@ std::vector<InputShapes> shapes_to_try(const Interface& interface, const Variant
   return trials.tried;
 }
 
-std::string occasion_of(const std::string& shapes, int seed, int step, int steps) {
-  return formatted("{}{}seed {}{}", shapes, shapes.empty() ? "" : ", ", seed,
-                   steps > 1 ? formatted(", step {}", step) : "");
-}
+// Steps an artifact beside the interpreter, at each size in turn.
+class SideBySide {
+ public:
+  SideBySide(const Path& artifact, const std::vector<Path>& onnx, const VerifyOptions& options)
+      : onnx_(onnx),
+        options_(options),
+        verification_(artifact, options),
+        plan_(verification_.plan()),
+        seeds_(options.inputs ? 1 : options.seeds),
+        steps_(options.steps.value_or(plan_.interface.states.empty() ? 1 : kStepsWithStates)) {
+    if (std::min(options.seeds, steps_) < 1 || std::max(options.seeds, steps_) > kMostSteps) {
+      reject("the numbers of seeds and of steps must be from 1 to {}", kMostSteps);
+    }
+    if (!options.inputs) {
+      trials_ = shapes_to_try(plan_.interface, verification_.variant(), options);
+      return;
+    }
+    given_ = load_inputs(*options.inputs, plan_.interface);
+    trials_ = {shapes_of(given_)};
+    // A verification lets an index be out of range, but in real inputs that is the user's to know.
+    Session strict(artifact, options.load);
+    step_once(strict, given_);
+  }
+
+  VerifyReport run() {
+    std::optional<InputShapes> first_to_differ;
+    for (const InputShapes& shapes : trials_) {
+      compare_at(shapes);
+      if (!first_to_differ && verification_.differs()) first_to_differ = shapes;
+    }
+    VerifyReport report = verification_.finish();
+    if (has_free_sizes(plan_.interface)) {
+      const auto text_of = [&](const InputShapes& shapes) { return describe(plan_.interface, shapes); };
+      report.checks.insert(report.checks.begin(), {true, "the model takes " + joined(trials_, "; ", text_of)});
+    }
+    if (!options_.inputs) report.checks.push_back(check_inputs_matter(artifact_outputs_, reference_outputs_));
+    if (first_to_differ) report.checks.push_back({false, blame(*first_to_differ)});
+    if (options_.inputs && verification_.variant().precision == Precision::Fast) {
+      options_.note("compiling again with each layer in both precisions, to see what each loses");
+      report.losses = losses_under_fast(load_reference(onnx_, plan_, trials_.front()), given_,
+                                        verification_.variant().target, options_.load);
+    }
+    return report;
+  }
+
+ private:
+  void compare_at(const InputShapes& shapes) {
+    const Model model = load_reference(onnx_, plan_, shapes);
+    if (done_ == 0) note_other_sources(model, plan_, options_);
+    require_same_interface(plan_.interface, shapes, model.interface());
+    artifact_outputs_.change_size();
+    reference_outputs_.change_size();
+    const int total = static_cast<int>(std::min<int64_t>(std::ssize(trials_) * seeds_ * steps_, INT32_MAX));
+    options_.progress(done_, total);
+    const InputDraws draws(model);
+    for (int seed = 0; seed < seeds_; ++seed) {
+      InterpretedModel reference(model);
+      RoundedRuns rounded(model);
+      const Rounder rounder = {std::bind_front(&RoundedRuns::outputs_of, &rounded), rounded.is_quantised()};
+      verification_.restart();
+      for (int step = 0; step < steps_; ++step) {
+        const std::vector<Tensor> inputs = options_.inputs ? given_ : draws.for_step(seed, step);
+        const std::vector<Tensor> expected = reference.step(inputs);
+        rounded.add_step(inputs);
+        artifact_outputs_.see(verification_.step(inputs, expected, occasion_of(shapes, seed, step), rounder));
+        reference_outputs_.see(expected);
+        options_.progress(++done_, total);
+      }
+    }
+  }
+
+  std::string occasion_of(const InputShapes& shapes, int seed, int step) const {
+    std::vector<std::string> parts = {describe(plan_.interface, shapes),
+                                      options_.inputs ? "" : formatted("seed {}", seed),
+                                      steps_ > 1 ? formatted("step {}", step) : ""};
+    std::erase(parts, "");
+    return joined(parts);
+  }
+
+  std::string blame(const InputShapes& shapes) const {
+    Plan fixed = plan_;
+    fixed.options = fixed_at(shapes, plan_.interface, plan_.options);
+    std::vector<NamedTensor> given;
+    for (const Tensor& input : given_) given.push_back({plan_.interface.inputs[given.size()].name, input});
+    return first_differing_node(onnx_, fixed, verification_.variant(), verification_.float_criterion(), given,
+                                options_);
+  }
+
+  const std::vector<Path>& onnx_;
+  const VerifyOptions& options_;
+  Verification verification_;
+  Plan plan_;
+  int seeds_;
+  int steps_;
+  std::vector<Tensor> given_;
+  std::vector<InputShapes> trials_;
+  ChangeWatch artifact_outputs_{same_bits};
+  ChangeWatch reference_outputs_{look_alike_in_float32};
+  int done_ = 0;
+};
 
 }  // namespace
 
 VerifyReport verify_against_onnx(const Path& artifact, const std::vector<Path>& onnx, const VerifyOptions& options) {
-  Verification verification(artifact, options);
-  Plan plan = verification.plan();
-  const Interface& interface = plan.interface;
-  const int steps = options.steps.value_or(interface.states.empty() ? 1 : kStepsWithStates);
-  if (std::min(options.seeds, steps) < 1 || std::max(options.seeds, steps) > kMostSteps) {
-    reject("the numbers of seeds and of steps must be from 1 to {}", kMostSteps);
-  }
-  const std::vector<InputShapes> trials = shapes_to_try(interface, verification.variant(), options);
-  const int total = static_cast<int>(std::min<int64_t>(std::ssize(trials) * options.seeds * steps, INT32_MAX));
-
-  ChangeWatch artifact_outputs;
-  ChangeWatch reference_outputs;
-  std::optional<InputShapes> first_to_differ;
-  int done = 0;
-  for (const InputShapes& shapes : trials) {
-    const Model model = load_reference(onnx, plan, shapes);
-    if (done == 0) note_other_sources(model, plan, options);
-    require_same_interface(interface, shapes, model.interface());
-    artifact_outputs.change_size();
-    reference_outputs.change_size();
-    options.progress(done, total);
-    for (int seed = 0; seed < options.seeds; ++seed) {
-      InterpretedModel reference(model);
-      verification.restart();
-      for (int step = 0; step < steps; ++step) {
-        const std::vector<Tensor> inputs = inputs_for_step(model.interface(), seed, step);
-        const std::vector<Tensor> expected = reference.step(inputs);
-        artifact_outputs.see(
-            verification.step(inputs, expected, occasion_of(describe(interface, shapes), seed, step, steps)));
-        reference_outputs.see(expected);
-        options.progress(++done, total);
-      }
-    }
-    if (!first_to_differ && verification.differs()) first_to_differ = shapes;
-  }
-  VerifyReport report = verification.finish();
-  if (has_free_sizes(interface)) {
-    const auto text_of = [&](const InputShapes& shapes) { return describe(interface, shapes); };
-    report.checks.insert(report.checks.begin(), {true, "the model takes " + joined(trials, "; ", text_of)});
-  }
-  report.checks.push_back(check_inputs_matter(artifact_outputs, reference_outputs));
-  if (first_to_differ) {
-    plan.options = fixed_at(*first_to_differ, interface, plan.options);
-    report.checks.push_back(
-        {false, first_differing_node(onnx, plan, verification.variant(), verification.float_criterion(), options)});
-  }
-  return report;
+  return SideBySide(artifact, onnx, options).run();
 }
 
 }  // namespace camber
