@@ -192,6 +192,13 @@ void print_json(const BenchReport& report) {
   if (!report.shapes.empty()) json["shapes"] = report.shapes;
   if (report.device_ms) json["device_ms"] = *report.device_ms;
   if (report.limits) json["limits"] = {{"gflop_per_s", report.limits->gflops}, {"gb_per_s", report.limits->gigabytes}};
+  if (const std::optional<RivalReport>& rival = report.onnx_runtime) {
+    json["onnxruntime"] = {{"version", rival->version},
+                           {"provider", rival->provider},
+                           {"min_ms", rival->min_ms},
+                           {"median_ms", rival->median_ms},
+                           {"p99_ms", rival->p99_ms}};
+  }
   if (!report.profile.empty()) json["profile"] = list_of(report.profile, describe_launch);
   print(json);
 }

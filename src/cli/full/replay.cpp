@@ -68,7 +68,9 @@ class Replay final : public Command {
          {"-o,--output", "OUT.npz|OUT.jsonl", &output_, "Where to write each step's result"},
          {"--overlay", "OUT.mp4|OUT.png", &overlay_,
           "Draw the path, lanes, edges and leads on VIDEO, or on its last frame"},
-         {"--image", "FORMAT", &image_, "What any other model takes, such as rgb,std=255 or bgr,letterbox=top-left"},
+         {"--image", "FORMAT", &image_,
+          "What any other model takes: rgb or bgr, then after commas any of letterbox[=center|top-left], fill=0..255, "
+          "mean=M[:M:M] and std=S[:S:S]"},
          {"--focal", "F", &focal_, "VIDEO's focal length in pixels (known for comma's cameras)"},
          {"--calib", "ROLL,PITCH,YAW", &calibration_,
           "How the camera is mounted, in radians, or auto to estimate it (default: the log's, or 0,0,0)"},
@@ -80,7 +82,10 @@ class Replay final : public Command {
          {"--fps", "F", &rate_, "The frames a second of a video whose file states none, or a wrong number"},
          {"--wide", "VIDEO", &wide_, "The wide road camera (default: both warps read VIDEO)"},
          {"--wide-focal", "F", &wide_focal_, "The wide camera's focal length"},
-         {"--desire", "DESIRE[@FRAME]", &desires_, "From this frame on, such as lane-change-left@40; may be repeated"},
+         {"--desire", "DESIRE[@FRAME]", &desires_,
+          "From this frame on: none, turn-left, turn-right, lane-change-left, lane-change-right, keep-left, keep-right "
+          "or "
+          "0 to 7; repeatable"},
          {"--right-hand-drive", "", &right_hand_drive_, "The driver sits on the right"},
          {"--speed", "M/S", &speed_, "The car's speed (default: the log's, or the model's own estimate)"}});
   }

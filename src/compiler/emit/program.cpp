@@ -1,5 +1,7 @@
 #include "compiler/emit/program.h"
 
+#include <algorithm>
+
 #include "base/cancellation.h"
 #include "compiler/ir/contractions.h"
 #include "compiler/schedule/micro_kernel.h"
@@ -15,9 +17,17 @@ bool Program::add(Launch launch, const Kernel& kernel) {
 }
 
 std::string label_of(const ir::Graph& graph, const FusionGroup& group) {
-  const ir::Node& last = graph[group.nodes.back().id];
+  std::vector<std::string> origins;
+  const auto add = [&](ir::NodeId id) {
+    const std::string& origin = graph[id].origin;
+    if (!origin.empty() && std::ranges::count(origins, origin) == 0) origins.push_back(origin);
+  };
+  for (const ScheduledNode& node : group.nodes) {
+    std::ranges::for_each(node.absorbed, add);
+    add(node.id);
+  }
   return formatted("{} {} {}", joined(group.nodes, "+", [](const ScheduledNode& node) { return node.kernel->name; }),
-                   to_string(last.shape), last.origin);
+                   to_string(graph[group.nodes.back().id].shape), joined(origins));
 }
 
 uint64_t flops_of(const ir::Graph& graph, const FusionGroup& group) {

@@ -7,6 +7,7 @@
 #include <fstream>
 #include <thread>
 
+#include "tools/bench/onnx_runtime.h"
 #include "tools/tensors.h"
 
 namespace camber {
@@ -37,10 +38,8 @@ double peak_rss_mib() {
 
 class Bench {
  public:
-  Bench(Session& session, const InputShapes& shapes, const BenchOptions& options)
-      : session_(session),
-        options_(options),
-        buffers_(session.interface(), random_inputs(session.interface(), shapes, 0)) {
+  Bench(Session& session, const std::vector<Tensor>& inputs, const BenchOptions& options)
+      : session_(session), options_(options), buffers_(session.interface(), inputs) {
     session.tolerate_bad_indices();
   }
 
@@ -160,6 +159,7 @@ BenchReport bench(const Path& artifact, const BenchOptions& options) {
     reject("the number of runs must be from 1 to {}, not {}", kMostRuns, options.runs);
   }
   if (options.hz && !(*options.hz >= 0.001)) reject("the rate must be at least 0.001 Hz, not {}", *options.hz);
+  if (options.hz && options.against_onnx_runtime) reject("--against times steps back to back, so it takes no --hz");
 
   const Clock::time_point start = Clock::now();
   Session session(artifact, options.load);
@@ -170,7 +170,20 @@ BenchReport bench(const Path& artifact, const BenchOptions& options) {
                         .load_ms = ms_since(start)};
   const InputShapes shapes = modest_shapes(session.interface(), options.shapes);
   report.shapes = fixed_at(shapes, session.interface(), {}).shapes;
-  Bench(session, shapes, options).measure(report);
+  std::vector<Tensor> inputs = random_inputs(session.interface(), shapes, 0);
+  std::optional<OnnxRuntime> rival;
+  if (options.against_onnx_runtime) {
+    rival.emplace(session.plan(), artifact, options.onnx);
+    // ONNX Runtime refuses an index that is out of range.
+    std::ranges::transform(inputs, inputs.begin(), with_integers_as_bits);
+  }
+  Bench bench(session, inputs, options);
+  if (!rival) inputs.clear();  // the bench has its own copy, and the peak of memory is reported
+  bench.measure(report);
+  if (rival) {
+    const auto [version, provider, times] = rival->time(inputs, report.device, report.threads, report.runs);
+    report.onnx_runtime = {version, provider, percentile(times, 0), percentile(times, 50), percentile(times, 99)};
+  }
   return report;
 }
 

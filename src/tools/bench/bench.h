@@ -17,6 +17,8 @@ struct BenchOptions {
   int runs = 100;
   std::optional<double> hz;  // paces the steps; otherwise they run back to back
   bool profile = false;
+  bool against_onnx_runtime = false;
+  std::optional<Path> onnx;  // for ONNX Runtime, if it does not lie beside the artifact
   std::function<void(int done, int total)> progress = [](int, int) {};
 };
 
@@ -30,6 +32,14 @@ struct LaunchProfile {
   std::optional<double> gigabytes;
   std::optional<double>
       share_of_limit;  // the time that its arithmetic or its weights need at best, over the time taken
+};
+
+struct RivalReport {
+  std::string version;
+  std::string provider;
+  double min_ms = 0;
+  double median_ms = 0;
+  double p99_ms = 0;
 };
 
 struct BenchReport {
@@ -51,6 +61,7 @@ struct BenchReport {
   double peak_rss_mib = 0;
   std::optional<MachineLimits> limits;  // measured only for a profile on the CPU
   std::vector<LaunchProfile> profile;
+  std::optional<RivalReport> onnx_runtime;
 };
 
 BenchReport bench(const Path& artifact, const BenchOptions& options);
