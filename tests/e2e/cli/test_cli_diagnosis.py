@@ -105,6 +105,16 @@ def test_verify_names_the_layer_that_fast_hurts_and_keep_exact_mends_it(tmp_path
     assert sorted(ranked_layers(camber("verify", artifact, *onnx, *real).stdout)) == ["first", "last"]
 
 
+def test_on_a_gpu_the_layers_are_ranked_by_what_float16_loses(tmp_path):
+    if "opencl:0" not in camber("devices", "--json").stdout:
+        pytest.skip("there is no OpenCL device")
+    x, z = np.random.default_rng(1).standard_normal((2, 64, 128)).astype(F32)
+    np.savez(tmp_path / "real.npz", x=x, z=z)
+    artifact = compile_model(three_layers(), tmp_path, "--target", "opencl=fast", "--keep-exact", "middle")
+    files = ("--onnx", tmp_path / "model.onnx", "--inputs", tmp_path / "real.npz")
+    assert sorted(ranked_layers(camber("verify", artifact, "--device", "opencl", *files).stdout)) == ["first", "last"]
+
+
 def lookup():
     nodes = [node("Gather", ["table", "ids"], ["y"], "look")]
     return make_model(nodes, {"ids": (np.int64, ["n"])}, ["y"], {"table": np.arange(2, dtype=F32)})

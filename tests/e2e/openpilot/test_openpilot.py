@@ -3,6 +3,7 @@
 import json
 
 import numpy as np
+import onnx
 import openpilot_reference as reference
 import pytest
 from helpers import assert_matches, camber, save_model
@@ -296,3 +297,14 @@ def test_model_without_output_slices_is_refused(tmp_path):
 )
 def test_bad_setting_is_refused(setting, message, tmp_path):
     assert message in refusal(save_models(GENERATIONS["G4"], tmp_path), tmp_path, "--set", setting)
+
+
+def test_a_composed_model_keeps_a_layer_exact_and_still_drives(tmp_path):
+    models = save_models(GENERATIONS["G2"], tmp_path)
+    layer = next(node for node in onnx.load(models[0]).graph.node if node.op_type in ("Conv", "Gemm", "MatMul"))
+    flags = ("--precision", "fast", "--keep-exact", layer.name or layer.output[0], "--dump", tmp_path / "dump")
+    artifact = compile_openpilot(models, tmp_path, *flags)
+    assert "float64" in (tmp_path / "dump" / "00_imported.txt").read_text()
+    video = tmp_path / "noise.y4m"
+    write_y4m(video, noise_frames(2, 64, 32))
+    camber("replay", artifact, video, "--focal", 50, "-o", tmp_path / "drive.npz")

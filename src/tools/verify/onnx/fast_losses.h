@@ -8,7 +8,7 @@ namespace camber {
 
 // The layers that lose any, the worst first, in one step from zeroed states. The model has no free size. Layers inside
 // a loop that is not unrolled are not measured.
-std::vector<LayerLoss> losses_under_fast(Model model, const std::vector<Tensor>& inputs, const std::string& target,
-                                         const LoadOptions& load);
+std::vector<LayerLoss> losses_under_fast(Model model, const std::vector<Tensor>& inputs, const std::string& device,
+                                         const std::string& target);
 
 }  // namespace camber

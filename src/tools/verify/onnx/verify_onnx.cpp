@@ -144,9 +144,9 @@ class SideBySide {
     if (!options_.inputs) report.checks.push_back(check_inputs_matter(artifact_outputs_, reference_outputs_));
     if (first_to_differ) report.checks.push_back({false, blame(*first_to_differ)});
     if (options_.inputs && verification_.variant().precision == Precision::Fast) {
-      options_.note("compiling again with each layer in both precisions, to see what each loses");
-      report.losses = losses_under_fast(load_reference(onnx_, plan_, trials_.front()), given_,
-                                        verification_.variant().target, options_.load);
+      options_.note("running each layer in both precisions, to see what each loses");
+      report.losses =
+          losses_under_fast(load_reference(onnx_, plan_, trials_.front()), given_, report.device, report.target);
     }
     return report;
   }
