@@ -6,12 +6,13 @@ outputs = camber.load("model.camber").run({"img": image})
 
 from camber import _native, tank
 from camber._arguments import ArrayLike, Frame, PathLike
-from camber._compile import compile
+from camber._compile import CompileOptions, compile
 from camber._devices import ModelChoice, choose_model, usb_gpu_present
 from camber._errors import DeadlineError, DeviceError, Error, NonFiniteError, UnavailableError
 from camber._jobs import Progress
 from camber._layout import NV12Layout
-from camber._model import LoadOptions, Model, load
+from camber._load import load
+from camber._model import LoadOptions, Model
 from camber._pipelines import DriverMonitor, Driving
 from camber._tensors import TensorSpec
 from camber._warp import PictureOptions, placement, warp
@@ -20,6 +21,7 @@ __version__: str = _native.version
 
 __all__ = [
     "ArrayLike",
+    "CompileOptions",
     "DeadlineError",
     "DeviceError",
     "DriverMonitor",

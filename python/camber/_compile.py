@@ -1,15 +1,33 @@
 """`camber compile`, as a function."""
 
 from collections.abc import Callable, Iterable, Mapping
+from typing import TypedDict
 
 from camber._arguments import ArrayLike, PathLike, Settings, Shapes, listed, path_text
 from camber._errors import Error
 from camber._jobs import Flag, Progress, compiler, run_job
 from camber._keywords import bound_keywords, keywords
+from camber._onnx_source import ModelSource, as_files, content_of, listed_models
+
+
+class CompileOptions(TypedDict, total=False):
+    """The options of `compile` that `load` takes with an ONNX model."""
+
+    targets: str | Iterable[str]
+    precision: str
+    shapes: Shapes | None
+    bind: Mapping[str, ArrayLike | PathLike] | None
+    states: Mapping[str, str] | None
+    settings: Settings | None
+    openpilot: bool
+    tune: bool
+    jobs: int | None
+    progress: Callable[[Progress], object] | None
+    cancel: Flag | None
 
 
 def compile(
-    path_or_paths: PathLike | Iterable[PathLike],
+    path_or_paths: ModelSource | Iterable[ModelSource],
     out: PathLike,
     targets: str | Iterable[str] = ("host",),
     precision: str = "exact",
@@ -33,7 +51,7 @@ def compile(
     The options and the errors are the command's. Its notes go to the logger `camber`. Other threads run meanwhile.
 
     Args:
-        path_or_paths: One ONNX file, or with `openpilot` up to three.
+        path_or_paths: One ONNX file, or with `openpilot` up to three. Each is a path, its bytes or a ModelProto.
         targets: Such as "host", "x86-64-v3" or "aarch64".
         precision: "exact" or "fast".
         shapes: The sizes of inputs. Each step chooses one that is a pair (least, most), or "1..8" in a shape's text.
@@ -52,8 +70,10 @@ def compile(
     """
     if not (chosen := listed(targets)):
         raise Error("targets is empty")
+    models = listed_models(path_or_paths)
+    if depfile is not None and any(content_of(model) is not None for model in models):
+        raise Error("depfile lists files, so it needs the model's path instead of its content")
     options = keywords(
-        models=listed(path_or_paths),
         out=path_text(out, "out"),
         targets=chosen,
         precision=precision,
@@ -68,4 +88,5 @@ def compile(
         dump=dump,
         jobs=jobs,
     )
-    run_job(compiler.compile, options | bound_keywords(bind), progress, cancel)
+    with as_files(models) as files:
+        run_job(compiler.compile, options | keywords(models=files) | bound_keywords(bind), progress, cancel)

@@ -30,7 +30,7 @@ class LoadOptions(TypedDict, total=False):
     streaming: bool
 
 
-def open_session(path: PathLike, **given: Unpack[LoadOptions]) -> _native.Session:
+def native_options(given: LoadOptions) -> _native.LoadOptions:
     if unknown := given.keys() - LoadOptions.__optional_keys__:
         raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
     options = _native.LoadOptions()
@@ -46,6 +46,11 @@ def open_session(path: PathLike, **given: Unpack[LoadOptions]) -> _native.Sessio
     options.step_timeout = optional_number(given.get("step_timeout"), "step_timeout")
     options.opencl_form = text(given.get("opencl_form") or "", "opencl_form")
     options.use_opencl_queue(queue_handle(given.get("opencl_queue")))
+    return options
+
+
+def open_session(path: PathLike, **given: Unpack[LoadOptions]) -> _native.Session:
+    options = native_options(given)
     return _native.load(os.fsencode(path_text(path, "the artifact")), options)
 
 
@@ -178,48 +183,3 @@ def apart_from(outputs: list[Memory | None], inputs: list[Memory]) -> list[Memor
 def addresses_of(contiguous: Array) -> tuple[int, int]:
     start = contiguous.ctypes.data
     return start, start + contiguous.nbytes
-
-
-def load(
-    path: PathLike,
-    device: str = "auto",
-    threads: int = 1,
-    load_timeout: float | None = None,
-    step_timeout: float | None = None,
-    *,
-    target: str | None = None,
-    tinygrad_dev: str | None = None,
-    opencl_form: str | None = None,
-    opencl_queue: Any = None,
-    streaming: bool = False,
-) -> Model:
-    """Verify and load an artifact, whose file may then change or go.
-
-    It holds native code, so load only what you would also execute.
-
-    Args:
-        device: "auto", "cpu", "cuda[:N]" or "opencl[:N]".
-        threads: How many share each step on a CPU, the caller's included.
-        load_timeout: Seconds after which the load raises DeadlineError.
-        step_timeout: Seconds after which a step raises DeadlineError and is discarded.
-        target: Runs this variant of the artifact instead of the best one.
-        tinygrad_dev: In place of `device`, a value of tinygrad's DEV such as "CPU:LLVM".
-        opencl_form: "buffers" or "images", instead of the one that suits the OpenCL device.
-        opencl_queue: Your in-order OpenCL queue, as an object with `int_ptr` or that number. The model runs there, and
-            takes buffers of its context.
-        streaming: Leaves none of the file in the page cache.
-    """
-    return Model(
-        open_session(
-            path,
-            device=device,
-            threads=threads,
-            load_timeout=load_timeout,
-            step_timeout=step_timeout,
-            target=target,
-            tinygrad_dev=tinygrad_dev,
-            opencl_form=opencl_form,
-            opencl_queue=opencl_queue,
-            streaming=streaming,
-        )
-    )

@@ -1,8 +1,11 @@
+#include <fcntl.h>
+
 #include "compiler/onnx/describe.h"
 #include "io/arrays/npy.h"
 #include "job.h"
 #include "keywords.h"
 #include "tools/compile/compile_request.h"
+#include "tools/compile/model_cache.h"
 
 namespace camber::python {
 namespace {
@@ -19,6 +22,21 @@ void compile_model(const nb::dict& options, nb::handle watcher) {
       .read("dump", request.dump_folder)
       .read("jobs", request.jobs);
   run_job(watcher, [&](const Observer& observer) { compile(request, observer); });
+}
+
+// Gives a file descriptor, which the caller closes.
+int open_cached_artifact(const nb::dict& options, nb::handle watcher) {
+  const Keywords keywords(options);
+  CachedRequest request = {model_request_in(keywords)};
+  keywords.read("targets", request.targets)
+      .read("device", request.device)
+      .read("tune", request.tune)
+      .read("jobs", request.jobs);
+  Descriptor artifact;
+  run_job(watcher, [&](const Observer& observer) { artifact = open_cached(request, observer); });
+  const int duplicate = fcntl(artifact.number(), F_DUPFD_CLOEXEC, 0);
+  if (duplicate < 0) fail(ErrorKind::Environment, "cannot open the compiled model: {}", errno_text());
+  return duplicate;
 }
 
 // A size that the file leaves free is 0.
@@ -68,6 +86,7 @@ ModelRequest model_request_in(const Keywords& keywords) {
 
 void bind_compile(nb::module_& module) {
   module.def("compile", compile_model);
+  module.def("open_cached", open_cached_artifact);
   module.def("describe_onnx", describe);
 }
 

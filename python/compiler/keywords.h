@@ -52,6 +52,7 @@ class Keywords {
 ModelRequest model_request_in(const Keywords& keywords);
 
 void bind_compile(nb::module_& module);
+void bind_declarations(nb::module_& module);
 void bind_tank(nb::module_& module);
 
 }  // namespace camber::python

@@ -21,5 +21,6 @@ NB_MODULE(_compiler, module) {
   backends_of_native = reinterpret_cast<decltype(backends_of_native)>(backends.data());
   translate_errors();
   bind_compile(module);
+  bind_declarations(module);
   bind_tank(module);
 }

@@ -37,6 +37,8 @@ std::vector<std::string> device_names(const std::string& family) {
 
 void bind_descriptions(nb::module_& module) {
   module.def("is_artifact", [](const nb::bytes& path) { return is_meant_as_artifact(path.c_str()); });
+  module.def("has_artifact_magic",
+             [](nb::handle head) { return has_artifact_magic(std::as_bytes(BorrowedMemory(head).bytes())); });
   module.def("describe_artifact", describe_artifact);
   module.def("device_names", device_names);
   module.attr("backends") = nb::capsule(reinterpret_cast<void*>(&built_in_backends));  // for camber._compiler

@@ -19,6 +19,23 @@ Session load(const nb::bytes& path, const LoadOptions& options) {
   return Session(artifact, options);
 }
 
+struct ArtifactInMemory {
+  SharedBytes bytes;
+  std::string name;
+};
+
+ArtifactInMemory copy_artifact(nb::handle buffer, const std::string& name) {
+  const BorrowedMemory given(buffer);
+  const auto pages = std::make_shared<Pages>(given.bytes().size());
+  std::ranges::copy(std::as_bytes(given.bytes()), pages->data());
+  return {{pages, {pages->data(), given.bytes().size()}}, name};
+}
+
+Session load_from_memory(const ArtifactInMemory& artifact, const LoadOptions& options) {
+  const WithoutGil unlocked;
+  return {artifact.bytes, artifact.name, options};
+}
+
 nb::list to_list(const Interface& interface, const std::vector<TensorSpec>& specs) {
   nb::list list;
   for (const TensorSpec& spec : specs) {
@@ -216,7 +233,10 @@ void bind_session(nb::module_& module) {
       .def("reset", &Model::reset)
       .def_prop_ro("seconds", &Model::seconds);
 
+  const nb::class_<ArtifactInMemory> artifact_in_memory(module, "ArtifactInMemory");
+  module.def("copy_artifact", copy_artifact);
   module.def("load", load);
+  module.def("load", load_from_memory);
   module.def("writable_bytes", writable_bytes, nb::arg().noconvert());
 }
 

@@ -3,6 +3,7 @@
 
 #include "cli/commands.h"
 #include "cli/console.h"
+#include "cli/runnable.h"
 #include "tools/tensors.h"
 
 namespace camber::cli {
@@ -11,14 +12,16 @@ namespace {
 class Run final : public Command {
  public:
   std::vector<Option> options() override {
-    return with_load_options(load_, {{"ARTIFACT", "", &artifact_, "A compiled model", Use::Required},
+    return with_load_options(load_, {{"ARTIFACT", "", &artifact_,
+                                      "A compiled model, or an ONNX file to compile into the cache", Use::Required},
                                      {"--inputs", "IN.npz", &inputs_, "An array for each input", Use::Required},
                                      {"--outputs", "OUT.npz", &outputs_, "Where to write the outputs", Use::Required}});
   }
 
   ExitStatus run() override {
     check_output_path(outputs_, std::array{artifact_, inputs_});
-    Session session(artifact_, load_);
+    const Runnable model = runnable(artifact_, load_, {.inputs = inputs_});
+    Session session(model.artifact, load_);
     const StepResult result = step_once(session, load_inputs(inputs_, session.interface()));
     if (result.status == StepStatus::NonFinite) note("the step put NaN into a state, so a session would not keep it");
 

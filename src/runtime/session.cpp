@@ -2,6 +2,7 @@
 
 #include <cstring>
 
+#include "artifact/kernel_abi.h"
 #include "runtime/device_choice.h"
 #include "runtime/exclusive_use.h"
 #include "runtime/step_memory.h"
@@ -11,13 +12,34 @@ namespace {
 
 constexpr int kMostThreads = 1024;
 
+using ArtifactOpener = std::function<Artifact()>;
+
+class BytesInMemory final : public ByteSource {
+ public:
+  explicit BytesInMemory(SharedBytes bytes) : bytes_(std::move(bytes)) {
+    ensure(reinterpret_cast<uintptr_t>(bytes_.data()) % abi::kAlignment == 0, "an artifact in memory is aligned");
+  }
+
+  uint64_t size() const override { return bytes_.size(); }
+  SharedBytes read(uint64_t offset, uint64_t length) const override { return bytes_.slice(offset, length); }
+
+ private:
+  SharedBytes bytes_;
+};
+
+ArtifactOpener opener_of(const Path& path, const LoadOptions& options) {
+  return [path, reading = options.streaming ? Reading::Streamed : Reading::Copied] { return Artifact(path, reading); };
+}
+
+ArtifactOpener opener_of(const SharedBytes& bytes, const std::string& name) {
+  return [bytes, name] { return Artifact(std::make_unique<BytesInMemory>(bytes), name); };
+}
+
 }  // namespace
 
 struct Session::Parts {
-  Parts(const Path& path, const LoadOptions& options, std::span<const Backend> backends)
-      : artifact(path, options.streaming ? Reading::Streamed : Reading::Copied),
-        sizes(artifact.plan().interface),
-        memory(artifact.plan().interface) {
+  Parts(const ArtifactOpener& open, const LoadOptions& options, std::span<const Backend> backends)
+      : artifact(open()), sizes(artifact.plan().interface), memory(artifact.plan().interface) {
     const Interface& interface = artifact.plan().interface;
     for (const TensorSpec& output : interface.outputs) {
       if (bounded_axis(interface, output)) data_decided.push_back(output_shapes.size());
@@ -50,16 +72,17 @@ struct Session::Parts {
     executable = choice.device->load(artifact, *variant, options);
   }
 
-  static std::unique_ptr<Parts> load(const Path& path, const LoadOptions& options, std::span<const Backend> backends) {
+  static std::unique_ptr<Parts> load(const ArtifactOpener& open, const std::string& name, const LoadOptions& options,
+                                     std::span<const Backend> backends) {
     check_timeout(options.load_timeout, "load_timeout");
     check_timeout(options.step_timeout, "step_timeout");
-    if (!options.load_timeout) return std::make_unique<Parts>(path, options, backends);
+    if (!options.load_timeout) return std::make_unique<Parts>(open, options, backends);
     const auto loaded = std::make_shared<std::unique_ptr<Parts>>();
-    const auto work = [loaded, path, options, owned = std::vector(backends.begin(), backends.end())] {
-      *loaded = std::make_unique<Parts>(path, options, owned);
+    const auto work = [loaded, open, options, owned = std::vector(backends.begin(), backends.end())] {
+      *loaded = std::make_unique<Parts>(open, options, owned);
     };
     if (finishes_by(Deadline(options.load_timeout), work)) return std::move(*loaded);
-    fail(ErrorKind::Deadline, "loading {} took longer than its load_timeout, {} s", in_quotes(path.string()),
+    fail(ErrorKind::Deadline, "loading {} took longer than its load_timeout, {} s", in_quotes(name),
          *options.load_timeout);
   }
 
@@ -121,7 +144,10 @@ struct Session::Parts {
 Session::Session(const Path& artifact, const LoadOptions& options) : Session(artifact, options, built_in_backends()) {}
 
 Session::Session(const Path& artifact, const LoadOptions& options, std::span<const Backend> backends)
-    : parts_(Parts::load(artifact, options, backends)) {}
+    : parts_(Parts::load(opener_of(artifact, options), artifact.string(), options, backends)) {}
+
+Session::Session(const SharedBytes& artifact, const std::string& name, const LoadOptions& options)
+    : parts_(Parts::load(opener_of(artifact, name), name, options, built_in_backends())) {}
 
 Session::Session(Session&&) noexcept = default;
 Session& Session::operator=(Session&&) noexcept = default;

@@ -32,6 +32,9 @@ class Session {
   explicit Session(const Path& artifact, const LoadOptions& options = {});
   // Chooses among `backends`, best first, in place of the built-in ones.
   Session(const Path& artifact, const LoadOptions& options, std::span<const Backend> backends);
+  // Uses the bytes in place, so on the CPU all sessions of them share their weights. They start on a multiple of
+  // abi::kAlignment. `name` is for messages.
+  Session(const SharedBytes& artifact, const std::string& name, const LoadOptions& options);
   Session(Session&&) noexcept;
   Session& operator=(Session&&) noexcept;
   ~Session();

@@ -10,6 +10,7 @@
 #include "cli/full/recording.h"
 #include "cli/full/replay_flags.h"
 #include "cli/full/step_timer.h"
+#include "cli/runnable.h"
 #include "openpilot/overlay/overlay.h"
 #include "openpilot/route/calibration.h"
 #include "openpilot/route/player.h"
@@ -62,7 +63,8 @@ class Replay final : public Command {
   std::vector<Option> options() override {
     return with_load_options(
         load_,
-        {{"ARTIFACT", "", &artifact_, "A model compiled with --openpilot, or any other with --image", Use::Required},
+        {{"ARTIFACT", "", &artifact_, "A model compiled with --openpilot, or any other with --image; or its ONNX file",
+          Use::Required},
          {"VIDEO", "", &video_, "The road or cabin camera: an openpilot route, Y4M, or anything that ffmpeg reads",
           Use::Required},
          {"-o,--output", "OUT.npz|OUT.jsonl", &output_, "Where to write each step's result"},
@@ -95,9 +97,10 @@ class Replay final : public Command {
     }
     segments_ = replay::segments_of(video_);
     if (is_route() && wide_) reject("--wide is not for a route, whose wide camera is each segment's ecamera.hevc");
+    const Runnable model = runnable(artifact_, load_, {.openpilot = !image_});
     const InterruptCleanup cleanup;
 
-    Session session(artifact_, load_);
+    Session session(model.artifact, load_);
     const Pipeline pipeline = session.interface().pipeline;
     check_flags_for(pipeline);
     const std::vector<Clip> clips = clips_for(pipeline);

@@ -3,6 +3,7 @@
 #include "cli/drive_flags.h"
 #include "cli/inspect.h"
 #include "cli/published_recording.h"
+#include "cli/runnable.h"
 #include "tools/verify/verify.h"
 
 namespace camber {
@@ -18,6 +19,11 @@ namespace cli {
 void inspect_onnx(const Path& file, bool /*as_json*/) {
   fail(ErrorKind::Environment, "{} is not an artifact, and this build of camber has no compiler to read ONNX files",
        in_quotes(file.string()));
+}
+
+Descriptor open_compiled(const Path& onnx, const LoadOptions& /*load*/, const OnnxUse& /*use*/) {
+  fail(ErrorKind::Environment, "{} is not an artifact, and this build of camber has no compiler for ONNX files",
+       in_quotes(onnx.string()));
 }
 
 std::unique_ptr<PublishedRecording> record_published(const Path& route, const Path& /*replayed*/) {
