@@ -6,9 +6,10 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
-from helpers import PACKAGE_ON_PATH, make_model, run_tool, save_model
+from helpers import PACKAGE_ON_PATH, assert_matches, compile_model, make_model, run_tool, save_model
 from helpers import camber as command
 from onnx.helper import make_node
+from openpilot_models import noise_frames, recording, write_y4m
 
 import camber
 
@@ -152,3 +153,16 @@ def test_the_run_command_takes_its_sizes_from_the_inputs(tmp_path, entries):
         assert np.load(tmp_path / "out.npz")["y"].tolist() == [[2, 2]] * size
     np.savez(tmp_path / "in.npz", x=np.ones((1, 3), F32))
     assert "must have the shape" in command("run", path, *flags, status=2).stderr
+
+
+def test_replay_gives_what_the_compiled_model_does(tmp_path, small_pipeline):
+    video = write_y4m(tmp_path / "v.y4m", noise_frames(2, 64, 48))
+    negation = make_model([make_node("Neg", ["x"], ["y"])], {"x": (F32, [1, 3, 8, 8])}, ["y"])
+    [cabin], monitor = small_pipeline("cabin")
+    for path, artifact, flags in [
+        (save_model(negation, tmp_path / "neg.onnx"), compile_model(negation, tmp_path), ("--image", "rgb,std=255")),
+        (cabin, monitor, ("--focal", "50")),
+    ]:
+        direct, compiled = (recording(each, video, tmp_path / "out.npz", *flags) for each in (path, artifact))
+        assert any(array.dtype == F32 and array.any() for array in direct.values())
+        assert_matches(direct, compiled, tolerance=0)

@@ -262,3 +262,22 @@ else:
 def test_install_refuses_to_replace_the_real_one():
     with pytest.raises(camber.Error, match="imported already"):
         ort.install()
+
+
+def test_cudas_provider_is_cambers_cuda(tmp_path, gpu):
+    script = """
+import sys, numpy, camber, camber.onnxruntime as ort
+assert ort.get_device() == "GPU"
+providers = [("CUDAExecutionProvider", {"device_id": 0}), "CPUExecutionProvider"]
+session = ort.InferenceSession(sys.argv[1], providers=providers)
+assert session.get_providers() == ort.get_available_providers() == ["CUDAExecutionProvider", "CPUExecutionProvider"]
+feeds = [{"x": numpy.zeros((n, 1, 2), "f"), "k": numpy.array(1)} for n in (2, 3)]
+print(*(session.run(["y"], feed)[0].sum() for feed in feeds))
+model = camber.load(sys.argv[1], device="cuda")
+print(model.run(feeds[1])["y"].sum(), model.device)
+"""
+    path = save_model(small_model(), tmp_path / "m.onnx")
+    done = run_tool(sys.executable, "-c", script, path, env=gpu | {"CAMBER_CACHE_DIR": str(tmp_path)})
+    assert done.stdout.split() == ["6.0", "9.0", "9.0", "cuda:0"]
+    targets = [camber._native.describe_artifact(bytes(each))["targets"] for each in tmp_path.glob("models/*.camber")]
+    assert {target.partition(":")[0] for each in targets for target in each} == {"cuda"}
