@@ -165,6 +165,7 @@ GENERATIONS: dict[str, dict[str, File]] = {
     "DM": {"dmonitoring_model": File(CABIN_INPUTS, SEATS | {"wheel_on_right": 1, "features": 512})},
     "DM-0.9": {"dmonitoring_model": File(CABIN_INPUTS | {"input_img": floats(1, 1440 * 960)}, 84)},
     "DM-0.9-features": {"dmonitoring_model": File(CABIN_INPUTS, 596)},
+    "DM-0.10": {"dmonitoring_model": File(CABIN_INPUTS, 595)},
 }
 
 

@@ -136,9 +136,12 @@ def old_driver_slices(length):
     seat |= {"left_blink_prob": (31, 1), "right_blink_prob": (32, 1), "sunglasses_prob": (33, 1)}
     seat |= {"occluded_prob": (34, 1), "ready_prob": (35, 4), "not_ready_prob": (39, 2)}
     slices = {"poor_vision_prob": slice(82, 83), "wheel_on_right": slice(83, 84)}
+    if length == 595:
+        del seat["occluded_prob"], seat["ready_prob"]
+        slices = {"wheel_on_right": slice(82, 83)}
     for side, first in (("lhd", 0), ("rhd", 41)):
         slices |= {f"{name}_{side}": slice(first + at, first + at + size) for name, (at, size) in seat.items()}
-    return slices | ({"features": slice(84, None)} if length > 84 else {})
+    return slices | ({"features": slice(-512, None)} if length > 84 else {})
 
 
 class Network:

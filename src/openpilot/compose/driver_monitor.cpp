@@ -6,31 +6,42 @@
 namespace camber::openpilot {
 namespace {
 
-// The files of openpilot 0.9 name no heads, since its host code knew their places.
+// The files of openpilot 0.9, and some of 0.10, name no heads, since the host code knew their places.
 std::vector<OutputSlice> fixed_heads(const Part& part) {
   constexpr int64_t kSeat = 41;
+  constexpr int64_t kFeatures = 512;
   constexpr int64_t kWithoutFeatures = 2 * kSeat + 2;
-  constexpr int64_t kWithFeatures = kWithoutFeatures + 512;
+  constexpr int64_t kWithFeatures = kWithoutFeatures + kFeatures;
+  constexpr int64_t kWithoutPoorVision = kWithFeatures - 1;
   const ir::Graph& graph = part.model.graph;
   const int64_t length = graph.outputs.empty() ? 0 : element_count(graph[graph.outputs.front().node].shape);
-  if (length != kWithoutFeatures && length != kWithFeatures) {
+  if (length != kWithoutFeatures && length != kWithFeatures && length != kWithoutPoorVision) {
     reject(
-        "expected {} to name its heads in the metadata property output_slices, or to give the {} or {} values of "
-        "openpilot 0.9, but found no such property and {} values",
-        part.name(), kWithoutFeatures, kWithFeatures, length);
+        "expected {} to name its heads in the metadata property output_slices, or to give the {}, {} or {} values of "
+        "openpilot's older models, but found no such property and {} values",
+        part.name(), kWithoutFeatures, kWithoutPoorVision, kWithFeatures, length);
   }
   const std::vector<OutputSlice> seat = {{"face_descs", 0, 12},       {"face_prob", 12, 13},
                                          {"left_eye_prob", 21, 22},   {"right_eye_prob", 30, 31},
                                          {"left_blink_prob", 31, 32}, {"right_blink_prob", 32, 33},
                                          {"sunglasses_prob", 33, 34}, {"occluded_prob", 34, 35},
                                          {"ready_prob", 35, 39},      {"not_ready_prob", 39, kSeat}};
+  const bool is_newest = length == kWithoutPoorVision;
   std::vector<OutputSlice> heads;
   for (const auto& [suffix, first] : {std::pair("_lhd", int64_t{0}), std::pair("_rhd", kSeat)}) {
-    for (const OutputSlice& head : seat) heads.push_back({head.name + suffix, first + head.start, first + head.stop});
+    for (const OutputSlice& head : seat) {
+      // openpilot no longer reads these two, so what they hold is unknown.
+      if (is_newest && (head.name == "occluded_prob" || head.name == "ready_prob")) continue;
+      heads.push_back({head.name + suffix, first + head.start, first + head.stop});
+    }
   }
-  heads.push_back({"poor_vision_prob", 2 * kSeat, 2 * kSeat + 1});
-  heads.push_back({"wheel_on_right", 2 * kSeat + 1, kWithoutFeatures});
-  if (length == kWithFeatures) heads.push_back({"features", kWithoutFeatures, kWithFeatures});
+  const auto append = [&](const char* name, int64_t size) {
+    const int64_t start = heads.back().stop;
+    heads.push_back({name, start, start + size});
+  };
+  if (!is_newest) append("poor_vision_prob", 1);
+  append("wheel_on_right", 1);
+  if (length != kWithoutFeatures) append("features", kFeatures);
   return heads;
 }
 

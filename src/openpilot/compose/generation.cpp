@@ -63,7 +63,7 @@ void add_driving_settings(const Ports& ports, Properties& settings) {
 Properties with_settings_of_generation(std::span<const Path> files, Properties given) {
   const Ports ports(files);
   if (const DeclaredTensor* cabin = ports.input(kCabinInput)) {
-    // Only the files of 0.9 name no heads.
+    // Of the files that name no heads, only those of 0.9 take floats.
     if (cabin->dtype != "uint8" && ports.heads.empty()) given.emplace("luma", "0-1");
   } else {
     add_driving_settings(ports, given);

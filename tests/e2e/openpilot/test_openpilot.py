@@ -255,7 +255,7 @@ MISFITS = {
     "like policies": ([*GENERATIONS["G2"], GENERATIONS["G2"][1]], "cannot tell which"),
     "unlike queues": ([*GENERATIONS["G3"][:2], (SHORT_POLICY_INPUTS, {"lane_lines": 528})], "as in the file before it"),
     "four files": ([*GENERATIONS["G3"], GENERATIONS["G2"][1]], "but found 4"),
-    "cabin length": ([(CABIN_INPUTS, 85)], "84 or 596 values"),
+    "cabin length": ([(CABIN_INPUTS, 85)], "84, 595 or 596 values"),
     "no camera": ([({"x": floats(1, 4)}, HEADS)], "but 'part0.onnx' takes 'x' [1,4]"),
     "image shape": ([(G4_INPUTS | {"img": floats(1, 3, 128, 256)}, HEADS)], "but found [1,3,128,256]"),
     "desire shape": ([(G4_INPUTS | {"desire_pulse": floats(1, 25, 7)}, HEADS)], "[1,rows,8], but found [1,25,7]"),
