@@ -11,6 +11,7 @@ from camber._errors import DeviceError, Error
 
 USB_GPU_IDS = ((0xADD1, 0x0001), (0x3801, 0x0001))  # vendor and product
 USB_GPU_DEV = "USB+AMD"
+BIG_PREFIX = "big_"
 
 
 def usb_ids(device: Path) -> tuple[int, ...] | None:
@@ -33,6 +34,18 @@ def lack_of(artifact: Path) -> str:
     except Error as error:
         return str(error) if is_chunked(artifact) else f"there is no {artifact.name}"
     return ""
+
+
+def big_neighbour(small: Path) -> Path:
+    return small.parent / f"{BIG_PREFIX}{small.name}"
+
+
+def profile_devices(tinygrad_devices: PathLike | None, process: str, *, is_big: bool) -> tuple[str, str | None]:
+    """The model's device and the warp's. Raises DeviceError if camber cannot use the ones that are meant."""
+    if tinygrad_devices is None:
+        return _native.tinygrad_device(USB_GPU_DEV) if is_big else "auto", None
+    file = os.fsencode(path_text(tinygrad_devices, "tinygrad_devices"))
+    return _native.tinygrad_profile(file, text(process, "process"), is_big)
 
 
 @dataclass(frozen=True)
@@ -64,22 +77,15 @@ def choose_model(
         usb_gpu: Whether the USB GPU is there. By default, what `usb_gpu_present` says.
     """
     small = Path(path_text(path, "the artifact"))
-    big = small.parent / f"big_{small.name}"
-
-    def profile(*, is_big: bool) -> tuple[str, str | None]:
-        if tinygrad_devices is None:
-            return _native.tinygrad_device(USB_GPU_DEV) if is_big else "auto", None
-        file = os.fsencode(path_text(tinygrad_devices, "tinygrad_devices"))
-        return _native.tinygrad_profile(file, text(process, "process"), is_big)
-
+    big = big_neighbour(small)
     if not (usb_gpu_present() if usb_gpu is None else usb_gpu):
         reason = "there is no USB GPU"
     else:
         try:
-            devices = profile(is_big=True)
+            devices = profile_devices(tinygrad_devices, process, is_big=True)
         except DeviceError as refusal:
             reason = str(refusal)
         else:
             if not (reason := lack_of(big)):
                 return ModelChoice(big, *devices, is_big=True, reason="the USB GPU and the big artifact are both there")
-    return ModelChoice(small, *profile(is_big=False), is_big=False, reason=reason)
+    return ModelChoice(small, *profile_devices(tinygrad_devices, process, is_big=False), is_big=False, reason=reason)

@@ -15,9 +15,9 @@ from typing import Any, Self
 from camber._arguments import Array, PathLike
 from camber._errors import Error
 from camber._pipelines import Driving
+from camber.compat._driving_step import run_driving
 from camber.compat._journal import LOG, finish_recording
 from camber.compat._metadata import add_raw_pred
-from camber.compat._model_state import run_driving
 from camber.compat._recorder import Recorder
 
 REPEAT_EVERY = 1200  # failures: a minute's frames

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "camera/warp.h"
+#include "openpilot/model/heads.h"
 #include "openpilot/model/ports.h"
 #include "openpilot/step/plan.h"
 
@@ -17,7 +18,9 @@ Settings settings_of(const Plan& plan, Properties overrides) {
   overrides.insert(plan.options.settings.begin(), plan.options.settings.end());
   if (!was_bilinear) overrides.emplace("border", "edge");  // as compiling with warp=bilinear would
   const Settings settings = parse(overrides);
-  if (settings.feed_previous_curvature != parse(plan.options.settings).feed_previous_curvature) {
+  const bool was_fed = parse(plan.options.settings).feed_previous_curvature;
+  const bool had_nothing_to_feed = was_fed && find_head(plan.interface.output_slices, "desired_curvature") == nullptr;
+  if (settings.feed_previous_curvature != was_fed && !had_nothing_to_feed) {
     reject("the setting prev_curvature is part of the compiled model; change it with `camber compile --set`");
   }
   return settings;

@@ -1,25 +1,19 @@
-"""camber.compat, and the ModelState classes in examples/openpilot."""
+"""camber.compat's metadata and runners."""
 
 import base64
 import pickle
-import runpy
 from types import SimpleNamespace
 
 import numpy as np
 import openpilot_reference as reference
 import pytest
-from cameras import batched, vision_buf
-from helpers import ROOT, assert_matches, compile_model, make_model, run_module, save_model
+from cameras import batched
+from helpers import assert_matches, compile_model, make_model, run_module, save_model
 from make_generations import floats
 from onnx import helper
-from openpilot_models import noise_frames
 
 import camber
 import camber.compat
-
-EXAMPLES = ROOT / "examples" / "openpilot"
-WIDTH, HEIGHT = 1344, 760
-PADDINGS = {"packed": (), "comma": (1408, 768, 2428928), "other": (1536, 800)}
 
 
 def model_with_slices(slices):
@@ -83,76 +77,49 @@ def test_runners_parse_and_keep_no_history(small_pipeline, tmp_path):
         camber.compat.Runner(composed)
 
 
-class DelayedNetwork(reference.Network):
-    """The reference's own delays never change."""
-
-    def run(self, available):
-        return super().run(available | self.delays)
-
-
-@pytest.mark.parametrize(("generation", "padding"), [("G4", "comma"), ("G4", "packed"), ("G2a", "other")])
-def test_modelds_model_state(small_pipeline, monkeypatch, generation, padding):
-    paths, artifact = small_pipeline(generation)
-    monkeypatch.setenv("SEND_RAW_PRED", "1")
-    state = runpy.run_path(EXAMPLES / "modeld_state.py")["ModelState"](WIDTH, HEIGHT, False, path=artifact)
-    monkeypatch.setattr(reference, "Network", DelayedNetwork)
-    expected, frames = reference.Driving(paths, 1141.5, 425.25), noise_frames(3, WIDTH, HEIGHT)
-    cameras = [(1141.5, reference.NARROW_VIEW), (425.25, reference.WIDE_VIEW)]
-    for step in range(7):
-        pair, calib, desire = (frames[step % 3], frames[(step + 1) % 3]), (0.002 * step, 0.03, -0.01 * step), step // 3
-        delays = {"action_t": np.float32([0.2 + step / 10, 0.6 - step / 20])}
-        if generation == "G2a":
-            delays = {"lateral_control_params": np.float32([4 * step, 0.1 + step / 10])}
-        monkeypatch.setattr(DelayedNetwork, "delays", delays, raising=False)
-        inputs = {"desire_pulse" if generation == "G4" else "desire": np.eye(8, dtype=np.float32)[desire]}
-        inputs |= {"traffic_convention": np.eye(2)[step % 2]} | delays
-        bufs = [vision_buf(frame, *PADDINGS[padding]) for frame in pair]
-        transforms = [reference.warp_matrix(pair[0][0], *camera, calib) for camera in cameras]
-        named = (dict(zip(state.vision_input_names, each, strict=True)) for each in (bufs, transforms))
-
-        follows_a_gap = step == 4
-        result = state.run(*named, inputs, follows_a_gap)
-        wanted = expected.step(*pair, calib, desire, step % 2)
-        assert (result is None) == follows_a_gap
-        if result is not None:
-            heads = batched({key: wanted[key] for key in ("plan", "plan_stds", "lead", "meta", "hidden_state")})
-            heads["raw_pred"] = wanted["raw"]
-            assert_matches({key: result[key] for key in heads}, heads)
+@pytest.fixture(scope="module")
+def split(small_pipeline, tmp_path_factory):
+    """The ONNX files of a vision and a policy model, and an artifact of each."""
+    paths, folder = small_pipeline("G2")[0], tmp_path_factory.mktemp("split")
+    return paths, [compile_model(path, folder) for path in paths]
 
 
-def test_modeld_runs_before_calibration_and_publishes_no_nan(small_pipeline):
-    state = runpy.run_path(EXAMPLES / "modeld_state.py")["ModelState"](WIDTH, HEIGHT, path=small_pipeline("G4")[1])
-    bufs = dict.fromkeys(state.vision_input_names, vision_buf(noise_frames(1, WIDTH, HEIGHT)[0]))
-    zeros = dict.fromkeys(bufs, np.zeros((3, 3), np.float32))
-    inputs = {"desire_pulse": np.zeros(8), "traffic_convention": np.eye(2)[0]}
-    assert state.run(bufs, zeros, inputs | {"action_t": np.full(2, np.nan)}) is None
-    result = state.run(bufs, zeros, inputs)
-    assert np.isfinite(result["plan"]).all()
-    assert "should_stop" not in result
-    assert state.input_shapes["big_img"] == (1, 12, 128, 256)
+def test_runners_have_what_sunnypilots_modeld_looks_up(split, small_pipeline, tmp_path):
+    both, whole = (
+        camber.compat.SplitRunner(*split[1]),
+        camber.compat.Runner(compile_model(small_pipeline("G1")[0][0], tmp_path)),
+    )
+    assert (both.is_20hz, both.is_20hz_3d, whole.is_20hz, whole.is_20hz_3d) == (True, True, False, False)
+    for runner in (both, whole):
+        assert (runner.constants.MODEL_FREQ, runner.constants.DESIRE_LEN) == (20, 8)
+        np.testing.assert_allclose(runner.constants.T_IDXS, reference.PLAN_TIMES)
+        given = {name: np.ones(shape) for name, shape in runner.input_shapes.items()}
+        images = {name: given.pop(name) for name in runner.vision_input_names}
+        runner.prepare_vision_inputs(images, {})
+        assert runner.inputs.keys() == images.keys()
+        runner.prepare_policy_inputs(given)
+        apart = runner.run_model()
+        assert runner.prepare_inputs(images, given, {}).keys() == runner.input_shapes.keys()
+        assert_matches(runner.run_model(), apart, tolerance=0)
 
 
-def test_modeld_passes_on_the_inputs_that_camber_does_not_know(small_pipeline):
-    artifact = small_pipeline("G1-nav")[1]
-    bufs = dict.fromkeys(("img", "big_img"), vision_buf(noise_frames(1, WIDTH, HEIGHT)[0]))
-    plans = []
-    for value in (0, 1):
-        state = runpy.run_path(EXAMPLES / "modeld_state.py")["ModelState"](WIDTH, HEIGHT, path=artifact)
-        inputs = {"desire": np.zeros(8), "traffic_convention": np.eye(2)[0], "nav_features": np.full(256, value)}
-        plans.append(state.run(bufs, dict.fromkeys(bufs, np.eye(3)), inputs)["plan"])
-    assert np.abs(plans[0] - plans[1]).max() > 1e-3
+def test_a_split_runner_that_keeps_features_shows_its_policy_this_frames(split):
+    runner, (vision, policy) = (
+        camber.compat.SplitRunner(*split[1], keep_features=True),
+        map(reference.Network, split[0]),
+    )
+    rng, history = np.random.default_rng(0), np.zeros((97, 512), np.float32)
+    pictures = [rng.integers(0, 256, (1, 12, 128, 256), np.uint8) for _ in range(7)]
+    others = {name: rng.random(shape) for name, shape in runner.policy_runner.input_shapes.items()}
+    for step in range(110):
+        if step == 105:
+            runner.reset()
+            history[:] = 0
+        images = {"img": pictures[step % 7], "big_img": pictures[step % 5]}
+        history = reference.pushed(history, vision.run(images)[1]["hidden_state"])
+        expected = reference.parse(policy.run(others | {"features_buffer": history[::4]})[1])
+        runner.prepare_inputs(images, others)
+        assert_matches({"plan": runner.run_model()["plan"]}, batched({"plan": expected["plan"]}))
 
-
-@pytest.mark.parametrize("padding", PADDINGS)
-def test_dmonitoringmodelds_model_state(small_pipeline, padding):
-    paths, artifact = small_pipeline("cabin")
-    state = runpy.run_path(EXAMPLES / "dmonitoringmodeld_state.py")["ModelState"](WIDTH, HEIGHT, path=artifact)
-    expected, calib = reference.DriverMonitor(paths[0], 425.25), np.zeros(state.numpy_inputs["calib"].size, np.float32)
-    for frame in noise_frames(2, WIDTH, HEIGHT):
-        transform = reference.warp_matrix(frame[0], 425.25, reference.CABIN_VIEW)
-        output, seconds = state.run(vision_buf(frame, *PADDINGS[padding]), calib, transform)
-        wanted = expected.step(frame, calib)
-        heads = {"raw": output, "features": output[state.output_slices["features"]]}
-        assert_matches(heads, {key: wanted[key] for key in heads})
-        assert seconds > 0
-        calib += 0.1
+    with pytest.raises(camber.Error, match="keep_features needs a policy with a 'features_buffer'"):
+        camber.compat.SplitRunner(split[1][0], split[1][0], keep_features=True)

@@ -1,13 +1,11 @@
 """tinygrad's names for devices, openpilot's file of them, and the choice between its big and small model."""
 
 import json
-import runpy
-import shutil
 
 import numpy as np
 import pytest
-from helpers import ROOT, compile_model, make_model
 from helpers import camber as program
+from helpers import compile_model, make_model
 from onnx import helper
 
 import camber
@@ -183,11 +181,3 @@ def test_the_big_model_may_be_in_chunks_but_must_have_them_all(tmp_path, saved):
     assert "big_driving.camber.chunk02of02" in choice.reason
     (tmp_path / "big_driving.camber.chunk02of02").touch()
     assert camber.choose_model(tmp_path / "driving.camber", file, usb_gpu=True).path == tmp_path / "big_driving.camber"
-
-
-def test_modeld_keeps_driving_on_the_small_model_beside_a_usb_gpu(small_pipeline, tmp_path, caplog):
-    small = shutil.copy(small_pipeline("G4")[1], tmp_path / "driving.camber")
-    (tmp_path / "big_driving.camber").touch()
-    model_state = runpy.run_path(ROOT / "examples" / "openpilot" / "modeld_state.py")["ModelState"]
-    assert model_state(1344, 760, True, path=small).driving.device == "cpu"
-    assert "loading driving.camber because camber cannot use tinygrad's device 'USB+AMD'" in caplog.text

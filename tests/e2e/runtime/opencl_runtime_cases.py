@@ -6,13 +6,14 @@ import itertools
 import json
 import re
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from ctypes import byref, c_int64, c_size_t, c_void_p
 from types import SimpleNamespace
 
 import numpy as np
 import openpilot_reference as reference
 import pytest
-from cameras import batched, cabin_model
+from cameras import batched, cabin_model, vision_buf
 from device_arrays import OpenClTensor
 from device_cases import (
     FRAMES,
@@ -44,9 +45,10 @@ from helpers import (
 from helpers import camber as program
 from onnx import TensorProto, helper
 from opencl_calls import OUT_OF_ORDER, READ_ONLY, WRITE_ONLY, Queue
-from openpilot_models import GENERATIONS, compile_openpilot, save_models
+from openpilot_models import GENERATIONS, compile_openpilot, noise_frames, save_models
 
 import camber
+import camber.compat
 
 f32 = np.float32
 TARGETS = ["--target", "opencl", *(["--target", "host"] if HAS_CLANG else [])]
@@ -460,6 +462,36 @@ def test_a_report_does_not_take_the_cpus_warps_for_the_devices(summing, pretend)
     report = run_module("camber.report", summing, "--runs=1").stdout
     assert "No warp was checked: the warp runs on the cpu" in report
     assert "warps equal" not in report
+
+
+def test_a_runner_reads_openpilots_images_where_they_lie(queue, tmp_path):
+    path = save_models(GENERATIONS["G2"][:1], tmp_path)[0]
+    runner = camber.compat.Runner(compile_model(path, tmp_path, *TARGETS), device="opencl")
+    for seed in range(2):
+        pictures = np.random.default_rng(seed).integers(0, 256, (2, 1, 12, 128, 256), np.uint8)
+        images = dict(zip(runner.vision_input_names, pictures, strict=True))
+        buffers = {name: queue(image) for name, image in images.items()}
+        addresses = {name: SimpleNamespace(mem_address=ctypes.addressof(each.handle)) for name, each in buffers.items()}
+        frames = dict.fromkeys(images, SimpleNamespace(buffer_from_cl=lambda _: pytest.fail("it was copied")))
+        for given in ((addresses, frames), (buffers, None)):
+            runner.prepare_vision_inputs(*given)
+            assert_matches({"raw": runner.run_model()["raw"][0]}, {"raw": reference.Network(path).run(images)[0]})
+
+
+def test_a_model_state_outlives_the_thread_that_built_it(driving):
+    def build():
+        state = camber.compat.ModelState(64, 32, path=driving[1], device="opencl")
+        state.warmup()
+        return state
+
+    with ThreadPoolExecutor(1) as loader:
+        state = loader.submit(build).result()
+    frame = noise_frames(1, 64, 32)[0]
+    views = {"img": reference.NARROW_VIEW, "big_img": reference.WIDE_VIEW}
+    transforms = {name: reference.warp_matrix(frame[0], 90, view) for name, view in views.items()}
+    inputs = {"desire_pulse": np.zeros(8), "traffic_convention": np.eye(2)[0]}
+    result = state.run(dict.fromkeys(views, vision_buf(frame)), transforms, inputs)
+    assert_matches({"raw": result["raw"][0]}, {"raw": reference.Driving(driving[0], 90).step(frame)["raw"]})
 
 
 UNDER_OCLGRIND = """
