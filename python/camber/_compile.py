@@ -20,6 +20,8 @@ class CompileOptions(TypedDict, total=False):
     states: Mapping[str, str] | None
     settings: Settings | None
     openpilot: bool
+    extract: str | Iterable[str] | None
+    keep_exact: str | Iterable[str] | None
     tune: bool
     jobs: int | None
     progress: Callable[[Progress], object] | None
@@ -37,6 +39,8 @@ def compile(
     settings: Settings | None = None,
     openpilot: bool = False,
     *,
+    extract: str | Iterable[str] | None = None,
+    keep_exact: str | Iterable[str] | None = None,
     retargetable: bool = False,
     tune: bool = False,
     chunks: int | None = None,
@@ -59,6 +63,8 @@ def compile(
         states: From an input to the output that feeds it at each step.
         settings: What an openpilot model's files do not say, such as {"action": "lateral-accel"}.
         openpilot: Composes a model for `Driving` or `DriverMonitor`.
+        extract: Tensors that become the outputs, in place of the model's own.
+        keep_exact: Nodes that "fast" leaves in float32.
         retargetable: Embeds the ONNX files, for `camber retarget`.
         tune: Measures candidate kernels and keeps the quickest.
         chunks: Writes exactly this many of openpilot's chunks, empty ones last, and their manifest.
@@ -81,6 +87,8 @@ def compile(
         states=states,
         settings=settings,
         openpilot=openpilot,
+        extract=extract,
+        keep_exact=keep_exact,
         retargetable=retargetable,
         tune=tune,
         chunks=chunks,

@@ -93,7 +93,7 @@ CONVERSIONS: dict[str, Conversion] = {
     "trust": trusted_keys,
     **dict.fromkeys(("bundle", "device", "frontend", "layout", "name", "precision", "selector_version"), label),
     **dict.fromkeys(("sha256", "target", "tuned", "variant", "version"), label),
-    **dict.fromkeys(("allow_host", "targets"), several(label)),
+    **dict.fromkeys(("allow_host", "extract", "keep_exact", "targets"), several(label)),
     **dict.fromkeys(("meta", "settings", "states"), named(label)),
     **dict.fromkeys(("all", "dynamic", "force", "offline", "openpilot", "replace", "retargetable"), switch),
     **dict.fromkeys(("late_fallback", "tune", "undo", "update"), switch),

@@ -71,6 +71,8 @@ ModelRequest model_request_in(const Keywords& keywords) {
       .read("shapes", request.shapes)
       .read("states", request.states)
       .read("settings", request.settings)
+      .read("extract", request.extract)
+      .read("keep_exact", request.keep_exact)
       .read("bound_files", files)
       .read("bound_arrays", arrays);
   for (const auto& [name, file] : files) request.bound[name] = Path(file);

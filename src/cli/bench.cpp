@@ -6,6 +6,7 @@
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "cli/json.h"
+#include "cli/runnable.h"
 
 namespace camber::cli {
 namespace {
@@ -89,7 +90,9 @@ class Bench final : public Command {
     options_.profile |= trace_.has_value();
     ProgressBar bar(std::chrono::seconds(2));
     options_.progress = [&](int done, int total) { bar.update("timing", done, total); };
-    const BenchReport report = bench(artifact_, options_);
+    if (against_ && !options_.onnx && Path(artifact_).extension() == ".onnx") options_.onnx = artifact_;
+    const Runnable model = runnable(artifact_, options_.load, {.shapes = options_.shapes});
+    const BenchReport report = bench(model.artifact, options_);
     if (report.non_finite_steps > 0) note(formatted("{} steps put NaN into a state", report.non_finite_steps));
     if (trace_) write_file(*trace_, bytes_of(trace_of(report.profile)));
     if (json_) {

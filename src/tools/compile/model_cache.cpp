@@ -45,7 +45,7 @@ class Key {
 
   void add(const ModelRequest& request) {
     // A field that the request gains does not compile until it is here.
-    const auto& [files, openpilot, precision, shapes, bound, states, settings] = request;
+    const auto& [files, openpilot, precision, shapes, bound, states, settings, extract, keep_exact] = request;
     add(std::ssize(files));
     for (const Path& file : files) {
       add_content(file);
@@ -59,6 +59,8 @@ class Key {
     add(shapes);
     add(states);
     add(settings);
+    add(extract);
+    add(keep_exact);
     for (const auto& [name, value] : bound) {
       add(name);
       if (const Tensor* tensor = std::get_if<Tensor>(&value)) {
