@@ -178,7 +178,13 @@ TEST_F(DrivingTest, ZeroesAnInputThatIsLeftOutAndRefusesWrongOnes) {
 
 TEST_F(DrivingTest, RefusesTheWrongPipelineAndCompiledSettings) {
   EXPECT_THAT([] { return DriverMonitor(load(), kLayout); }, ThrowsMessage<Error>(HasSubstr("this is a driving")));
-  EXPECT_THROW(Driving(load(), kLayout, {.settings = {{"prev_curvature", "zero"}}}), Error);
+  const TemporaryFolder folder;
+  const Path unfed = folder.path() / "unfed.camber";
+  Model model = compose_openpilot({echo_model()}, {{"prev_curvature", "zero"}});
+  model.options.settings = {{"prev_curvature", "zero"}};
+  compile(model, unfed, {});
+  EXPECT_THROW(Driving(Session(unfed), kLayout, {.settings = {{"prev_curvature", "feed"}}}), Error);
+  EXPECT_NO_THROW(Driving(load(), kLayout, {.settings = {{"prev_curvature", "zero"}}}));  // it has nothing to feed
 }
 
 }  // namespace
