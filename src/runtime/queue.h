@@ -76,6 +76,9 @@ class Queue {
   virtual void copy(void* destination, const void* source, size_t size) = 0;  // within the device; only queued
   virtual void zero(void* memory, size_t offset, size_t size) = 0;            // likewise
 
+  // A larger input is uploaded in pieces of this size, each while the host copies the next.
+  virtual size_t piece_bytes() const { return SIZE_MAX; }
+
   virtual std::unique_ptr<Mirror> make_mirror(size_t size) = 0;  // of zeros
 
   // For a large bound. Its host half costs only the pages that are used, so a download may block, whatever the

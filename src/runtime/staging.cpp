@@ -110,7 +110,11 @@ const void* Staging::place_input(const InputBuffer& input, const Slot& slot, con
   if (lies_in(Location::Host, input)) {
     if (const void* borrowed = request.deadline.time() ? nullptr : queue_.borrow(input.data, input.size))
       return borrowed;
-    std::memcpy(slot.on_host(input.size).data(), input.data, input.size);
+    for (size_t start = 0, size = 0; start < input.size; start += size) {
+      size = std::min(input.size - start, queue_.piece_bytes());
+      std::memcpy(slot.on_host(input.size).data() + start, static_cast<const std::byte*>(input.data) + start, size);
+      if (input.size > queue_.piece_bytes()) slot.mirror->upload(slot.offset + start, size);
+    }
   } else if (lies_in(Location::Device, input)) {
     if (queue_.can_use_in_place(input.data, false)) return input.data;
     queue_.copy(slot.on_device(), input.data, input.size);
@@ -136,7 +140,8 @@ Places Staging::send_inputs(const StepRequest& request) {
   }
   copy(inputs_, &Mirror::upload, [&](size_t index) {
     const InputBuffer& input = request.inputs[index];
-    return input.location == Location::Host && places_[index] == slots_[index] ? input.size : 0;
+    const bool is_staged = input.location == Location::Host && places_[index] == slots_[index];
+    return is_staged && input.size <= queue_.piece_bytes() ? input.size : 0;
   });
   return places_;
 }

@@ -25,6 +25,7 @@ class Stream final : public Queue {
   const std::string& device() const override { return name_; }
   void* handle() const override { return get(); }
   void check_memory(const void* data, size_t size, std::string_view role, std::string_view name) const override;
+  size_t piece_bytes() const override { return 256 << 10; }
   bool has_addresses() const override { return true; }
   bool can_use_in_place(const void* data, bool is_written) const override;
   void copy(void* destination, const void* source, size_t size) override;
