@@ -41,6 +41,7 @@ struct Options {
     if (!option.starts_with("--gpu-architecture=") && !option.starts_with("-arch=")) return option.starts_with('-');
     wants_cubin = option.find("=sm_") != std::string_view::npos;
     const std::string_view number = option.substr(option.rfind('_') + 1);
+    // The a of sm_90a is ignored, so kernels take their portable form.
     const bool is_number = std::from_chars(number.begin(), number.end(), architecture).ec == std::errc();
     return is_number && std::ranges::count(kArchitectures, architecture) == 1;
   }
@@ -53,11 +54,11 @@ std::string without_unrolling(std::string text) {
 }
 
 std::string exports_of(const std::string& source, int architecture) {
-  constexpr std::string_view kMark = "KERNEL ";
+  constexpr std::string_view kMark = "KERNEL(";
   std::string kernels;
   for (size_t at = source.find(kMark); at != std::string::npos; at = source.find(kMark, at + 1)) {
     if (at != 0 && source[at - 1] != '\n') continue;
-    const size_t name = at + kMark.size();
+    const size_t name = source.find(") ", at) + 2;
     kernels += formatted("describe_kernel<::{0}>(\"{0}\"), ", source.substr(name, source.find('(', name) - name));
   }
   return formatted(R"(

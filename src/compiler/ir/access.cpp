@@ -31,6 +31,16 @@ Interval range_within(const Atom& atom, std::span<const Interval> box) {
 
 }  // namespace
 
+bool has_adjacent_runs(const Index& index, const Sizes& domain, int64_t length) {
+  if (domain.back().coefficient() % length != 0) return false;
+  const auto at = [&](int64_t element) {
+    Indices position = axes_of(domain);
+    position.back() = Index::axis(static_cast<int>(domain.size()) - 1, domain.back() / length) * length + element;
+    return substitute(index, position);
+  };
+  return at(length - 1) == at(0) + (length - 1);
+}
+
 Interval range_within(const Index& index, std::span<const Interval> box) {
   Interval range{index.constant(), index.constant()};
   for (const Term& term : index.terms()) {

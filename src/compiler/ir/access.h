@@ -11,6 +11,9 @@ Index dense_offset(const Sizes& shape, int first = 0);
 // Roughly how far `index` moves with each step along `axis`, looking through divisions and clamps.
 double pace(const Index& index, int axis);
 
+// Whether the last axis of `domain` comes in runs of `length`, within which `index` counts up by one.
+bool has_adjacent_runs(const Index& index, const Sizes& domain, int64_t length);
+
 // The values that `index` can take while each of the leading axes stays within its side of `box`.
 Interval range_within(const Index& index, std::span<const Interval> box);
 

@@ -16,23 +16,22 @@ Expr folded(Op op, std::span<const Partial> partials, const std::function<Expr(c
   return apply(op, {folded(op, partials.first(half), value), folded(op, partials.subspan(half), value)});
 }
 
-Partial merged_moments(std::span<const Partial> partials) {
+Partial merged_moments(const Expr& first, const Fold& fold) {
   // Deviations from one of the means round less than the means themselves.
-  const Expr& first = partials.front()[0];
   const Expr base = select(apply(Op::Abs, {first}) < kInfinity, first, literal(DType::F32, 0));
-  const Expr count = folded(Op::Add, partials, [](const Partial& each) { return each[2]; });
-  const Expr shift = folded(Op::Add, partials, [&](const Partial& each) { return each[2] * (each[0] - base); });
+  const Expr count = fold(Op::Add, [](const Partial& each) { return each[2]; });
+  const Expr shift = fold(Op::Add, [&](const Partial& each) { return each[2] * (each[0] - base); });
   const Expr mean = base + shift / apply(Op::Max, {count, literal(DType::F32, 1)});
   const auto squares = [&](const Partial& each) { return each[1] + each[2] * (each[0] - mean) * (each[0] - mean); };
-  return {mean, folded(Op::Add, partials, squares), count};
+  return {mean, fold(Op::Add, squares), count};
 }
 
-Partial merged_softmax(std::span<const Partial> partials) {
-  const Expr top = folded(Op::Max, partials, [](const Partial& each) { return each[0]; });
+Partial merged_softmax(const Fold& fold) {
+  const Expr top = fold(Op::Max, [](const Partial& each) { return each[0]; });
   // Terms that are all minus infinity must add nothing, and not NaN.
   const Expr centre = apply(Op::Max, {top, literal(DType::F32, std::numeric_limits<float>::lowest())});
   const auto powers = [&](const Partial& each) { return each[1] * spread_of(Kind::Softmax, each[0], centre); };
-  return {top, folded(Op::Add, partials, powers)};
+  return {top, fold(Op::Add, powers)};
 }
 
 }  // namespace
@@ -74,9 +73,13 @@ Partial partial_of(Kind kind, const Expr& term, const Expr& exists) {
 
 Partial merged(Kind kind, std::span<const Partial> partials) {
   if (partials.size() == 1) return partials.front();
-  if (kind == Kind::Moments) return merged_moments(partials);
-  if (kind == Kind::Softmax) return merged_softmax(partials);
-  return {folded(combiner_of(kind), partials, [](const Partial& each) { return each[0]; })};
+  return merged(kind, partials.front()[0], [&](Op op, const auto& value) { return folded(op, partials, value); });
+}
+
+Partial merged(Kind kind, const Expr& first, const Fold& fold) {
+  if (kind == Kind::Moments) return merged_moments(first, fold);
+  if (kind == Kind::Softmax) return merged_softmax(fold);
+  return {fold(combiner_of(kind), [](const Partial& each) { return each[0]; })};
 }
 
 }  // namespace camber::ir

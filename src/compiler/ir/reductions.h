@@ -26,4 +26,8 @@ using Partial = std::vector<Expr>;
 Partial partial_of(Reduce::Kind kind, const Expr& term, const Expr& exists);
 Partial merged(Reduce::Kind kind, std::span<const Partial> partials);
 
+// The same for partials that lie elsewhere. `fold` combines a value of each, and `first` is the first value of one.
+using Fold = std::function<Expr(Op op, const std::function<Expr(const Partial&)>& value)>;
+Partial merged(Reduce::Kind kind, const Expr& first, const Fold& fold);
+
 }  // namespace camber::ir

@@ -33,8 +33,22 @@ int cost_of(const Expr& value) {
 
 bool is_strided(const Operand& operand) {
   const int last = static_cast<int>(operand.domain.size()) - 1;
-  return operand.domain.back().typical() >= 8 &&
-         std::ranges::any_of(loads_of(operand.value), [&](const Expr& read) { return pace(read->index, last) > 1; });
+  return operand.domain.back().typical() >= 8 && std::ranges::any_of(loads_of(operand.value), [&](const Expr& read) {
+           return pace(read->index, last) > 1 && !has_adjacent_runs(read->index, operand.domain, 8);
+         });
+}
+
+Expr transposed(const Expr& value, const Sizes& domain) {
+  Indices axes = axes_of(domain);
+  std::swap(axes[axes.size() - 2], axes.back());
+  return substitute(value, axes);
+}
+
+// Attention reads each query once, and a key's depth together.
+void materialise_keys(Graph& graph, Operand& keys, const std::string& origin) {
+  Sizes by_key = keys.domain;
+  std::swap(by_key[by_key.size() - 2], by_key.back());
+  keys.value = transposed(materialised(graph, by_key, transposed(keys.value, by_key), origin), keys.domain);
 }
 
 // Rebuilds an expression from its leaves up, and stores each argument that would bring too many sources together.
@@ -79,9 +93,18 @@ class SourceLimiter {
 
 void materialise_operands(Graph& graph) {
   constexpr int kCheap = 2;
+  std::set<NodeId> scores;
+  for (const Node& node : graph.nodes) {
+    if (const std::optional<Attention> attention = large_attention_ending_at(graph, node))
+      scores.insert(attention->scores);
+  }
   for (NodeId id = 0, count = graph.size(); id < count; ++id) {
     Node& node = graph[id];
     if (!is_contraction(node) || has_few_rows(node)) continue;
+    if (scores.contains(id)) {
+      if (cost_of(node.operands[1].value) > kCheap) materialise_keys(graph, node.operands[1], node.origin);
+      continue;
+    }
     for (Operand& operand : std::span(node.operands).subspan(large_attention_ending_at(graph, node) ? 1 : 0)) {
       const bool is_left = &operand == &node.operands.front();
       if (cost_of(operand.value) > kCheap || (is_left && is_strided(operand))) {
@@ -94,8 +117,7 @@ void materialise_operands(Graph& graph) {
 void split_in_place_epilogues(Graph& graph) {
   for (NodeId id = 0, count = graph.size(); id < count; ++id) {
     Node& node = graph[id];
-    if (!(node.is<Scatter>() || node.is<Suppress>() || node.is<Filter>()) || node.result->op == Op::Accumulator)
-      continue;
+    if (!(node.is<Suppress>() || node.is<Filter>()) || node.result->op == Op::Accumulator) continue;
     Node plain = node;
     plain.dtype = node.is<Filter>() ? DType::I64 : node.operands[0].value->dtype;
     plain.result = accumulator(plain.dtype);

@@ -13,7 +13,7 @@ inline constexpr size_t kMaxKernelTensors = 120;
 // weights of a large attention are left for its micro-kernel, which computes each once.
 void materialise_operands(ir::Graph& graph);
 
-// Gives scatters and suppressions, which work in place, a map for their epilogue.
+// Gives suppressions and filters, which work in place, a map for their epilogue.
 void split_in_place_epilogues(ir::Graph& graph);
 
 // Stores parts of any expression first, until no node has more sources than a kernel can take.

@@ -113,7 +113,10 @@ class Fuser {
 
   bool join(Growing& group, NodeId id) const {
     const NodeId last = group.nodes.back();
-    if (target_.shared_bytes == 0 || group.nodes.size() == kMaxNodes || !contains(users_[last], id)) return false;
+    // Normalisations of one value stay together, or else the branches behind them would be a launch apart.
+    const bool follows =
+        contains(users_[last], id) || (group.nodes.size() > 1 && graph_[last].is<Map>() && !is_contraction(graph_[id]));
+    if (target_.shared_bytes == 0 || group.nodes.size() == kMaxNodes || !follows) return false;
     if (!fuses(last) || !fuses(id)) return false;
     // Sibling heads are better side by side than one behind the other.
     if (is_contraction(graph_[id]) && users_[last].size() > 1) return false;
@@ -149,7 +152,7 @@ class Fuser {
       const bool is_private =
           std::ranges::all_of(users_[id], [&](NodeId user) { return contains(growing.nodes, user); });
       if (!is_private || group.bands == 0) continue;
-      const auto bytes = static_cast<int64_t>(byte_size(graph_[id].dtype, graph_[id].shape)) / group.bands;
+      const auto bytes = static_cast<int64_t>(byte_size(graph_[id].result->dtype, graph_[id].shape)) / group.bands;
       if (offset + bytes > target_.fused_bytes) continue;
       node.local = {offset, bytes};
       offset += round_up(bytes, kLocalAlignment);

@@ -1,5 +1,7 @@
 #include "compiler/schedule/loop_form.h"
 
+#include <algorithm>
+
 #include "compiler/ir/access.h"
 #include "compiler/ir/contractions.h"
 #include "compiler/ir/reductions.h"
@@ -54,6 +56,25 @@ Indices squeeze(Sizes& shape, int first) {
   return position;
 }
 
+// With as many leading axes made one as `bands` needs, unless that would cost a division.
+std::optional<LoopForm> with_rows_joined(const LoopForm& form, int64_t bands) {
+  size_t joined = 0;
+  int64_t rows = 1;
+  while (rows % bands != 0 && joined < form.shape.size()) rows *= form.shape[joined++].bound();
+  if (rows % bands != 0 || joined < 2) return std::nullopt;
+  LoopForm flat = form;
+  flat.shape = Sizes{rows}.then({form.shape.begin() + static_cast<int64_t>(joined), form.shape.end()});
+  Indices position =
+      unflatten(Index::axis(0, rows), {form.shape.begin(), form.shape.begin() + static_cast<int64_t>(joined)});
+  for (size_t axis = 1; axis < flat.shape.size(); ++axis)
+    position.push_back(Index::axis(static_cast<int>(axis), flat.shape[axis]));
+  const Indices axes = form.at(position, axes_of(flat.depth, static_cast<int>(flat.shape.size())));
+  flat = substituted(std::move(flat), axes);
+  const auto is_affine = [](const Expr& expr) { return index_depth(expr) == 0; };
+  const bool is_plain = std::ranges::all_of(flat.factors, is_affine) && std::ranges::all_of(flat.results, is_affine);
+  return is_plain ? std::optional(flat) : std::nullopt;
+}
+
 }  // namespace
 
 Indices LoopForm::at(const Indices& position, const Indices& depth_position) const {
@@ -102,7 +123,10 @@ std::optional<LoopForm> band_of(const LoopForm& form, int64_t bands) {
   for (Size& size : band.shape) {
     const int64_t extent = size;
     cuts.push_back(std::min(extent, bands));
-    if (std::max(extent, bands) % cuts.back() != 0) return std::nullopt;
+    if (std::max(extent, bands) % cuts.back() != 0) {
+      const std::optional<LoopForm> flat = with_rows_joined(form, band.bands);
+      return flat ? band_of(*flat, band.bands) : std::nullopt;
+    }
     size = extent / cuts.back();
     bands /= cuts.back();
   }

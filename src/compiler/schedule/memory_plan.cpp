@@ -118,7 +118,8 @@ void plan_memory(Schedule& schedule, const std::vector<StateLink>& states) {
   place_ports(graph.outputs, states, &StateLink::output, Space::Output, Space::NextState, places);
   // In the graph's order and not the launches', so that targets which fuse differently still have one pool.
   for (NodeId id = 0; id < graph.size(); ++id) {
-    places[id].size = bytes_at_most(graph[id]);
+    const uint64_t shadow = shadow_offset(schedule, id);
+    places[id].size = shadow > 0 ? 3 * shadow : bytes_at_most(graph[id]);
     for (const NodeId source : sources_of(graph, graph[id])) {
       if (!graph[source].is<Constant>() || places[source].space != Space::Arena) continue;
       places[source].space = Space::Constant;

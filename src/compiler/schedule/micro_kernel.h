@@ -75,6 +75,9 @@ struct MicroKernel {
 
   // The tilings that it takes, best first. The tuner tries those after the first.
   std::vector<Tiling> (*tilings)(const Site&) = [](const Site&) { return std::vector<Tiling>(1); };
+
+  // Into how many parts to split a contraction's depth first, as depth_split.h does, if that beats every candidate.
+  int64_t (*depth_parts)(const Site&) = nullptr;
 };
 
 // A back end's rows also say how each is printed.

@@ -5,6 +5,9 @@
 #include "compiler/ir/print.h"
 #include "compiler/schedule/micro_kernel.h"
 
+#include "artifact/kernel_abi.h"
+#include "compiler/ir/access.h"
+
 namespace camber::codegen {
 namespace {
 
@@ -15,6 +18,7 @@ std::string describe_tiling(const Tiling& tiling) {
     if (!extents.empty()) text += formatted(", {} {}", name, joined(extents, "x"));
   }
   const auto add = [&](bool is_set, const std::string& words) { text += is_set ? ", " + words : ""; };
+  add(tiling.stages > 1, formatted("{} stages", tiling.stages));
   add(tiling.splits > 1, formatted("{} {}splits", tiling.splits, tiling.splits_are_adjacent ? "adjacent " : ""));
   add(tiling.unroll > 1, formatted("unroll {}", tiling.unroll));
   add(tiling.strip > 0, formatted("strip {}", tiling.strip));
@@ -53,6 +57,13 @@ std::string describe_node(const Schedule& schedule, const ScheduledNode& schedul
 }  // namespace
 
 bool FusionGroup::holds(ir::NodeId id) const { return std::ranges::count(nodes, id, &ScheduledNode::id) > 0; }
+
+uint64_t shadow_offset(const Schedule& schedule, ir::NodeId id) {
+  const ir::Node& node = (*schedule.graph)[id];
+  const bool is_narrowed = node.dtype == DType::F16 && node.result && !node.is<ir::Update>() && !node.is<ir::Carried>();
+  if (schedule.target.kind != Target::Kind::Gpu || !is_narrowed || schedule.images.contains(id)) return 0;
+  return schedule.places[id].space == Space::Arena ? round_up<uint64_t>(ir::bytes_at_most(node), abi::kAlignment) : 0;
+}
 
 std::vector<ir::NodeId> sources_of(const ir::Graph& graph, const FusionGroup& group) {
   std::vector<ir::NodeId> sources;

@@ -28,6 +28,7 @@ struct Tiling {
 
   int64_t splits = 1;  // threads or warps that share a tile, and take its chunks in turn
   int64_t unroll = 1;  // chunks whose loads are in flight at once
+  int64_t stages = 1;  // slices in shared memory, in use or on their way
   int64_t strip = 0;   // neighbouring threads take so many tiles of a row and then the next row's; 0 is the whole row
   int64_t prefetch_bytes = 0;  // of the next weights, asked for at each term
 
@@ -99,6 +100,10 @@ struct Schedule {
   ConstantPool constants;
   uint64_t arena_bytes = 0;
 };
+
+// A GPU's float16 node is followed in the arena by room for it in float32, where only the elements that are too large
+// are ever written. This is how far on that shadow starts, or 0 if the node has none.
+uint64_t shadow_offset(const Schedule& schedule, ir::NodeId id);
 
 // The distinct nodes outside the group that it reads.
 std::vector<ir::NodeId> sources_of(const ir::Graph& graph, const FusionGroup& group);

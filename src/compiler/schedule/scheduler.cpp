@@ -5,6 +5,7 @@
 #include "base/cancellation.h"
 #include "compiler/passes/tidy.h"
 #include "compiler/schedule/cpu_fusion.h"
+#include "compiler/schedule/depth_split.h"
 #include "compiler/schedule/gpu_fusion.h"
 #include "compiler/schedule/images.h"
 #include "compiler/schedule/memory_plan.h"
@@ -16,6 +17,19 @@ namespace camber::codegen {
 
 using namespace ir;
 
+namespace {
+
+std::vector<MicroKernels> renumbered(const std::vector<MicroKernels>& candidates, const std::vector<NodeId>& new_ids,
+                                     NodeId count) {
+  std::vector<MicroKernels> moved(count);
+  for (size_t id = 0; id < candidates.size(); ++id) {
+    if (new_ids[id] >= 0) moved[new_ids[id]] = candidates[id];
+  }
+  return moved;
+}
+
+}  // namespace
+
 Scheduler::Scheduler(Graph graph, std::vector<StateLink> states, MicroKernels table, std::string preferred)
     : graph_(std::make_shared<Graph>(std::move(graph))),
       states_(std::move(states)),
@@ -24,9 +38,6 @@ Scheduler::Scheduler(Graph graph, std::vector<StateLink> states, MicroKernels ta
 
 Schedule Scheduler::schedule(const Target& target, Precision precision) {
   Schedule schedule{.target = target, .graph = graph_};
-  const auto eligible = [&](const Node& node) {
-    return eligible_kernels(table_, *schedule.graph, node, target, precision);
-  };
   const auto format_of = [](const MicroKernel* row) {
     return Format(row->pack, row->arithmetic, row->precision, row->absorbs);
   };
@@ -36,24 +47,40 @@ Schedule Scheduler::schedule(const Target& target, Precision precision) {
   std::vector<MicroKernels> candidates(graph_->size());
   for (NodeId id = 0; id < graph_->size(); ++id) {
     if (!(*graph_)[id].result) continue;
-    candidates[id] = eligible((*graph_)[id]);
+    candidates[id] = eligible_kernels(table_, *graph_, (*graph_)[id], target, precision);
     formats[id] = format_of(alone(schedule, id, candidates[id]).kernel);
     std::erase_if(candidates[id], [&](const MicroKernel* row) { return format_of(row) != formats[id]; });
   }
   const Packed& packed = packed_for(formats);
-  const Graph& graph = *(schedule.graph = packed.graph);
-  if (target.has(kImages)) schedule.images = choose_images(graph);
+  schedule.graph = packed.graph;
+  candidates = renumbered(candidates, packed.new_ids, packed.graph->size());
+  arrange(schedule, candidates, precision);
 
+  // Only now is it known which nodes share the chip.
+  if (const std::map<NodeId, int64_t> parts = depth_parts_in(schedule); !parts.empty()) {
+    Graph graph = *packed.graph;
+    const std::vector<NodeId> new_ids = split_depths(graph, parts);
+    schedule.graph = std::make_shared<Graph>(std::move(graph));
+    arrange(schedule, renumbered(candidates, new_ids, schedule.graph->size()), precision);
+  }
+  plan_memory(schedule, states_);
+  return schedule;
+}
+
+// A node that has no candidates yet may take any row that suits it.
+void Scheduler::arrange(Schedule& schedule, const std::vector<MicroKernels>& candidates, Precision precision) const {
+  const Graph& graph = *schedule.graph;
+  const Target& target = schedule.target;
+  if (target.has(kImages)) schedule.images = choose_images(graph);
   std::vector<ScheduledNode> nodes(graph.size());
-  for (NodeId old_id = 0; old_id < std::ssize(packed.new_ids); ++old_id) {
-    const NodeId id = packed.new_ids[old_id];
-    if (id < 0 || !graph[id].result) continue;
-    nodes[id] = alone(schedule, id, old_id < graph_->size() ? candidates[old_id] : eligible(graph[id]));
+  for (NodeId id = 0; id < graph.size(); ++id) {
+    if (!graph[id].result) continue;
+    const MicroKernels& rows = candidates[id];
+    nodes[id] =
+        alone(schedule, id, rows.empty() ? eligible_kernels(table_, graph, graph[id], target, precision) : rows);
   }
   schedule.launches = (target.kind == Target::Kind::Cpu ? fuse_for_cpu : fuse_for_gpu)(graph, target, nodes);
   for (ScheduledLaunch& launch : schedule.launches) choose_tilings(schedule, launch, preferred_);
-  plan_memory(schedule, states_);
-  return schedule;
 }
 
 ScheduledNode Scheduler::alone(const Schedule& schedule, NodeId id, MicroKernels candidates) const {

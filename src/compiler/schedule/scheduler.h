@@ -25,6 +25,7 @@ class Scheduler {
   };
 
   ScheduledNode alone(const Schedule& schedule, ir::NodeId id, MicroKernels candidates) const;
+  void arrange(Schedule& schedule, const std::vector<MicroKernels>& candidates, Precision precision) const;
   const Packed& packed_for(const std::vector<Format>& formats);
 
   std::shared_ptr<const ir::Graph> graph_;

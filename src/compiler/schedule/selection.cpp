@@ -53,4 +53,18 @@ void choose_tilings(const Schedule& schedule, ScheduledLaunch& launch, std::stri
   }
 }
 
+std::map<NodeId, int64_t> depth_parts_in(const Schedule& schedule) {
+  std::map<NodeId, int64_t> found;
+  for (const ScheduledLaunch& launch : schedule.launches) {
+    for (const FusionGroup& group : launch.groups) {
+      const ScheduledNode& node = group.nodes.front();
+      for (const MicroKernel* row : node.candidates) {
+        if (row->depth_parts == nullptr || group.bands > 0) continue;
+        if (const int64_t parts = row->depth_parts({schedule, launch, group, node}); parts > 1) found[node.id] = parts;
+      }
+    }
+  }
+  return found;
+}
+
 }  // namespace camber::codegen

@@ -18,4 +18,7 @@ double cost_at(const Site& site, const MicroKernel& kernel);
 // Gives each node of the launch its cheapest micro-kernel, and that kernel's best tiling.
 void choose_tilings(const Schedule& schedule, ScheduledLaunch& launch, std::string_view preferred = {});
 
+// The contractions that are better with their depth split, and into how many parts.
+std::map<ir::NodeId, int64_t> depth_parts_in(const Schedule& schedule);
+
 }  // namespace camber::codegen

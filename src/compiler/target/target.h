@@ -16,6 +16,9 @@ inline constexpr Features kPairedLoads = 1 << 3;      // loads two neighbouring 
 inline constexpr Features kImages = 1 << 4;           // reads images through a faster cache than buffers
 inline constexpr Features kUniformBarriers = 1 << 5;  // may have no barrier in a branch, which PoCL would miscompile
 inline constexpr Features kShuffles = 1 << 6;         // passes registers between the lanes of a warp
+inline constexpr Features kAsyncCopies = 1 << 7;      // copies into shared memory without passing through registers
+inline constexpr Features kTf32Mma = 1 << 8;          // has matrix instructions on the upper 19 bits of float32
+inline constexpr Features kWarpgroupMma = 1 << 9;     // four warps multiply operands where they lie in shared memory
 
 // The sizes are those of a typical chip. They steer the schedule, and any chip of the kind runs the result.
 struct Target {
@@ -31,6 +34,7 @@ struct Target {
 
   int64_t cache_bytes = 0;   // one core's second-level cache, or what a GPU may fetch ahead into its last
   int64_t shared_bytes = 0;  // the shared memory of a block
+  int64_t staged_bytes = 0;  // the same, for a kernel that asks the driver for more
   int64_t fused_bytes = 0;   // what the values within a fusion group may fill of a core's cache, or of that
 
   int64_t launch_cost = 0;  // the multiply-adds that one core does in the time that starting a task or a launch takes

@@ -13,6 +13,12 @@ struct Gpu {
   int architecture = 0;  // 90 for sm_90
 };
 
+inline int attribute_of(int device, int attribute) {
+  int value = 0;
+  driver().device_attribute(&value, attribute, device);
+  return value;
+}
+
 class Context {
  public:
   explicit Context(const Gpu& gpu) : gpu_(gpu) { driver().retain_context(&handle_, gpu.handle); }

@@ -8,12 +8,6 @@ namespace {
 
 constexpr std::array kArchitectures = {121, 120, 110, 103, 101, 100, 90, 89, 88, 87, 86, 80, 75};
 
-int attribute_of(int device, int attribute) {
-  int value = 0;
-  driver().device_attribute(&value, attribute, device);
-  return value;
-}
-
 Gpu gpu_at(int ordinal) {
   int handle = 0;
   driver().device_at(&handle, ordinal);

@@ -10,8 +10,6 @@
 namespace camber::cuda {
 namespace {
 
-constexpr int kFirstProgrammaticArchitecture = 90;
-
 // Comes after every launch that has any effect. Beside them it would be a branch, and a graph that is one chain
 // launches quickest.
 Launch reader_of_results(std::span<const Launch> launches) {
@@ -47,7 +45,7 @@ class LoadedVariant {
         condition_(stream_->allocate_pinned(1)),
         parts_(blocks_.size()) {
     set_tensors(staging_.slots());
-    const Edges edges = architecture_of(variant) >= kFirstProgrammaticArchitecture ? Edges::Programmatic : Edges::Plain;
+    const Edges edges = starts_early(variant) ? Edges::Programmatic : Edges::Plain;
     for (size_t block = 0; block < blocks_.size(); ++block) {
       Part& part = parts_[block];
       const Dependencies dependencies = prepare_calls(variant, blocks_[block], part);
@@ -155,7 +153,7 @@ class LoadedVariant {
     for (size_t index = block.first; index < block.end; ++index) {
       const Launch& launch = variant.launches[index];
       if (!has_work(launch)) continue;
-      const auto shared_bytes = static_cast<unsigned>(variant.kernels[launch.kernel].scratch_bytes);
+      const unsigned shared_bytes = program_.shared_bytes_for(variant, launch);
       Call& call =
           part.calls.emplace_back(Call{{program_.function(launch.kernel), launch.grid, launch.block, shared_bytes}});
       for (const Range& range : launch.ranges) call.arguments.push_back(argument_for(range));

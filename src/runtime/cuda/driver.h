@@ -32,6 +32,11 @@ using StreamHandle = struct OpaqueStream*;
 inline constexpr int kAttributeMultiprocessors = 16;
 inline constexpr int kAttributeCapabilityMajor = 75;
 inline constexpr int kAttributeCapabilityMinor = 76;
+inline constexpr int kAttributeSharedBytesOfCore = 81;
+
+// A kernel that has more shared memory than this must ask for it.
+inline constexpr unsigned kPlainSharedBytes = 48 << 10;
+inline constexpr int kFunctionSharedBytes = 8;
 
 inline constexpr int kPointerMemoryType = 2;     // gives an unsigned
 inline constexpr int kPointerDeviceOrdinal = 9;  // an int
@@ -114,6 +119,7 @@ struct Driver {
   Entry<ModuleHandle*, const void*> load_module{library, "cuModuleLoadData"};
   Entry<ModuleHandle> unload_module{library, "cuModuleUnload"};
   Entry<FunctionHandle*, ModuleHandle, const char*> find_function{library, "cuModuleGetFunction"};
+  Entry<FunctionHandle, int, unsigned> set_function_attribute{library, "cuFuncSetAttribute"};
   Entry<FunctionHandle, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, StreamHandle, void**,
         void**>
       launch_kernel{library, "cuLaunchKernel"};

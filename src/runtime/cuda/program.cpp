@@ -6,6 +6,7 @@
 namespace camber::cuda {
 namespace {
 
+constexpr int kFirstProgrammaticArchitecture = 90;
 constexpr std::string_view kTargetPrefix = "cuda:sm_";
 
 // Takes the next number off the front of `text`, with whatever comes before it. It is 0 if there is none.
@@ -38,6 +39,8 @@ int architecture_of(const Variant& variant) {
   return take_number(target);
 }
 
+bool starts_early(const Variant& variant) { return architecture_of(variant) >= kFirstProgrammaticArchitecture; }
+
 // Any driver of a toolkit's major release loads its cubins. Its PTX needs the minor release too.
 std::optional<std::string> driver_objection(const Gpu& gpu, const Variant& variant) {
   std::string_view toolchain = variant.toolchain;
@@ -54,6 +57,9 @@ std::optional<std::string> driver_objection(const Gpu& gpu, const Variant& varia
 
 Program::Program(Stream& stream, const Artifact& artifact, const Variant& variant) {
   const Current current(stream.context());
+  cores_ = attribute_of(stream.context().gpu().handle, kAttributeMultiprocessors);
+  if (starts_early(variant))
+    shared_bytes_of_core_ = attribute_of(stream.context().gpu().handle, kAttributeSharedBytesOfCore);
   upload_constants(stream, artifact, variant);
   load_modules(stream.context(), artifact, variant);
   for (const Kernel& kernel : variant.kernels) {
@@ -61,7 +67,18 @@ Program::Program(Stream& stream, const Artifact& artifact, const Variant& varian
       reject("{} is damaged: its code lacks the kernel {}", in_quotes(artifact.name()), in_quotes(kernel.symbol));
     }
     functions_.push_back(function_in(stream.context(), modules_[kernel.module], kernel.symbol.c_str()));
+    const auto most = static_cast<unsigned>(std::max<uint64_t>(kernel.scratch_bytes, shared_bytes_of_core_ / 2));
+    if (most > kPlainSharedBytes) driver().set_function_attribute(functions_.back(), kFunctionSharedBytes, most);
   }
+}
+
+// Blocks that start early go wherever there is room, and so would crowd together on the first multiprocessors to have
+// any. Asking for more shared memory than they use keeps them apart, which makes a matmul up to twice as quick.
+unsigned Program::shared_bytes_for(const Variant& variant, const Launch& launch) const {
+  constexpr uint64_t kMostSpreadBlocks = 2;
+  const uint64_t together = divide_up(uint64_t{launch.grid[0]} * launch.grid[1] * launch.grid[2], cores_);
+  const uint64_t least = together <= kMostSpreadBlocks ? shared_bytes_of_core_ / (together + 1) : 0;
+  return static_cast<unsigned>(std::max(variant.kernels[launch.kernel].scratch_bytes, least));
 }
 
 Address Program::address_of(const Range& constant) const {

@@ -12,6 +12,7 @@ namespace camber::cuda {
 
 std::string target_for(int architecture);  // "cuda:sm_90"
 int architecture_of(const Variant& variant);
+bool starts_early(const Variant& variant);  // whether its kernels may start while those before them run
 
 // Why the installed driver is too old for the form of `variant` that `gpu` would run, if it is.
 std::optional<std::string> driver_objection(const Gpu& gpu, const Variant& variant);
@@ -21,6 +22,7 @@ class Program {
   Program(Stream& stream, const Artifact& artifact, const Variant& variant);
 
   FunctionHandle function(uint32_t kernel) const { return functions_[kernel]; }
+  unsigned shared_bytes_for(const Variant& variant, const Launch& launch) const;
   Address address_of(const Range& constant) const;
 
  private:
@@ -36,6 +38,8 @@ class Program {
   std::map<uint32_t, Constants> constants_;  // by section
   std::vector<Module> modules_;
   std::vector<FunctionHandle> functions_;
+  uint64_t cores_ = 1;
+  uint64_t shared_bytes_of_core_ = 0;  // none, unless blocks start early
 };
 
 }  // namespace camber::cuda

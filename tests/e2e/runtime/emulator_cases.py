@@ -31,9 +31,9 @@ BODIES = {
 }
 SOURCE = f"""#include "{HARDWARE_HEADER}"
 struct alignas(8) Pair {{ float values[2]; }};
-KERNEL hasty(const float* in, float* out) {{}}
+KERNEL(256) hasty(const float* in, float* out) {{}}
 """ + "".join(
-    f"""KERNEL {name}(const float* in, float* out) {{
+    f"""KERNEL(256) {name}(const float* in, float* out) {{
       const int t = thread_number();
       float* shared = (float*)shared_memory();
       await_earlier_kernels();

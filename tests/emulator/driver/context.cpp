@@ -26,11 +26,12 @@ int architecture_of(int device) {
 }
 
 int attribute_of(int device, int attribute) {
-  constexpr int kMultiprocessors = 16, kCapabilityMajor = 75, kCapabilityMinor = 76;
+  constexpr int kMultiprocessors = 16, kCapabilityMajor = 75, kCapabilityMinor = 76, kSharedBytesOfCore = 81;
   switch (attribute) {
     case kMultiprocessors: return 4;
     case kCapabilityMajor: return architecture_of(device) / 10;
     case kCapabilityMinor: return architecture_of(device) % 10;
+    case kSharedBytesOfCore: return shared_bytes_of_core();
     default: refuse(Status::InvalidValue, formatted("the device attribute {} is not emulated", attribute));
   }
 }

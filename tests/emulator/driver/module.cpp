@@ -13,7 +13,8 @@
 namespace camber::emulator {
 namespace {
 
-constexpr unsigned kMostSharedBytes = 48 << 10;
+constexpr unsigned kMostSharedBytes = 99 << 10;  // that every chip from sm_80 on grants
+constexpr int kSharedBytesAttribute = 8;
 constexpr size_t kMostArgumentBytes = 4096;
 
 std::shared_ptr<Module> load_object(std::string_view shared_object) {
@@ -61,13 +62,14 @@ std::shared_ptr<Module> load_ptx(std::string_view text) {
   return module;
 }
 
-void check_geometry(const Geometry& geometry) {
+void check_geometry(const Geometry& geometry, const Function& function) {
   const auto& [grid, block, shared_bytes] = geometry;
   require(count(grid) > 0 && grid.x < 1U << 31 && grid.y < 1U << 16 && grid.z < 1U << 16, Status::InvalidValue,
           "the grid is empty or too large");
   require(count(block) > 0 && count(block) <= kMostThreads && block.z <= 64, Status::InvalidValue,
           "the block is empty or too large");
-  require(shared_bytes <= kMostSharedBytes, Status::InvalidValue, "more than 48 KiB of shared memory");
+  require(shared_bytes <= function.most_shared_bytes, Status::InvalidValue,
+          "more than 48 KiB of shared memory, or than was asked for");
 }
 
 bool is_within_reach(const void* address, int device) {
@@ -78,7 +80,7 @@ bool is_within_reach(const void* address, int device) {
 }  // namespace
 
 Launch::Launch(const LaunchRequest& request) : function_(shared(request.function)), geometry_(request.geometry) {
-  check_geometry(geometry_);
+  check_geometry(geometry_, *function_);
   require(request.extra == nullptr, Status::NotSupported, "packed arguments are not emulated");
   size_t total = 0;
   for (const Parameter* parameter = function_->kernel->parameters; parameter->size != 0; ++parameter) {
@@ -125,6 +127,14 @@ Status cuModuleGetFunction(Function** handle, Module* module, const char* name) 
     while (kernel->name != nullptr && std::strcmp(kernel->name, name) != 0) ++kernel;
     if (kernel->name == nullptr) throw Status::NotFound;
     *handle = module->functions.emplace_back(with_handle(function));
+  });
+}
+
+Status cuFuncSetAttribute(Function* function, int attribute, unsigned value) {
+  return answer(__func__, Needs::Context, [&] {
+    require(attribute == kSharedBytesAttribute, Status::NotSupported, "this attribute is not emulated");
+    require(value <= kMostSharedBytes, Status::InvalidValue, "more shared memory than some chips have");
+    shared(function)->most_shared_bytes = value;
   });
 }
 

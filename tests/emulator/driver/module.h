@@ -19,6 +19,7 @@ struct Module : Resource {
 struct Function : Resource {
   std::shared_ptr<Module> module;
   const Kernel* kernel = nullptr;
+  unsigned most_shared_bytes = 48 << 10;
 };
 
 // CUDA_KERNEL_NODE_PARAMS_v1

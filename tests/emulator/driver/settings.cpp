@@ -50,6 +50,10 @@ std::vector<int> gpu_architectures() {
 }
 
 int driver_version() { return std::stoi(setting("DRIVER", std::to_string(kToolkitVersion))); }
+
+// None by default, so that no launch asks for more than it uses, which would hide an overrun.
+int shared_bytes_of_core() { return std::stoi(setting("SHARED", "0")); }
+
 unsigned seed() { return std::stoul(setting("SEED", "0")); }
 
 void Mishap::happen() const {

@@ -10,6 +10,7 @@ namespace camber::emulator {
 
 std::vector<int> gpu_architectures();
 int driver_version();
+int shared_bytes_of_core();
 unsigned seed();
 
 struct Mishap {

@@ -1,7 +1,7 @@
-// Stands in for compiler/backends/cuda/kernels/ptx.h, function for function.
+// Stands in for compiler/backends/cuda/kernels/ptx.h, function for function. Only a GPU runs wgmma.h.
 #pragma once
 
-#define KERNEL extern "C" void
+#define KERNEL(...) extern "C" void
 #define FUNCTION inline
 
 inline int thread_number() { return static_cast<int>(emulated_machine->thread); }
@@ -15,6 +15,8 @@ inline void prefetch_line(const void*) {}
 
 inline float widen(unsigned short bits) { return static_cast<float>(__builtin_bit_cast(_Float16, bits)); }
 inline unsigned short narrow(float value) { return __builtin_bit_cast(unsigned short, static_cast<_Float16>(value)); }
+inline unsigned narrow_pair(float low, float high) { return narrow(low) | static_cast<unsigned>(narrow(high)) << 16; }
+inline float quick_exp(float value) { return exp(value); }
 
 namespace camber::emulator {
 
@@ -47,6 +49,71 @@ __attribute__((no_sanitize("alignment"))) inline void multiply_fragments(void* c
   }
 }
 
+struct Tf32Fragments {
+  float* sums;
+  float a[4];
+  float b[2];
+};
+
+inline float to_tf32(float value) {
+  return __builtin_bit_cast(float, __builtin_bit_cast(unsigned, value) & 0xffffe000);
+}
+
+// For mma.m16n8k8, lane 4g + t holds term t of rows g and g + 8 of A and of column g of B, and then term t + 4.
+__attribute__((no_sanitize("alignment"))) inline void multiply_tf32_fragments(void* const (&lanes)[kWarpSize]) {
+  using Row = float __attribute__((vector_size(8 * sizeof(float))));
+  float a[16][8];
+  Row b[8];
+  for (int lane = 0; lane < kWarpSize; ++lane) {
+    const Tf32Fragments& held = *static_cast<Tf32Fragments*>(lanes[lane]);
+    for (int r = 0; r < 4; ++r) a[lane / 4 + r % 2 * 8][lane % 4 + r / 2 * 4] = to_tf32(held.a[r]);
+    for (int r = 0; r < 2; ++r) b[lane % 4 + r * 4][lane / 4] = to_tf32(held.b[r]);
+  }
+  for (int row = 0; row < 16; ++row) {
+    Row products = {};
+    for (int depth = 0; depth < 8; ++depth) products += a[row][depth] * b[depth];
+    for (int column = 0; column < 8; ++column) {
+      static_cast<Tf32Fragments*>(lanes[row % 8 * 4 + column / 2])->sums[row / 8 * 2 + column % 2] += products[column];
+    }
+  }
+}
+
+// A thread's asynchronous copies. Each spoils its destination at once, and lands only when it is awaited.
+struct Copies {
+  static constexpr unsigned kBytes = 16;
+  static constexpr unsigned kMost = 128;
+
+  struct {
+    void* to;
+    const void* from;
+    unsigned group;
+  } ring[kMost];
+  unsigned started, landed, groups;
+};
+
+inline Copies& own_copies() {
+  static Copies copies[1024];
+  return copies[emulated_machine->thread];
+}
+
+struct MatrixRow {
+  unsigned* pairs;
+  const unsigned short* elements;
+};
+
+template <bool transposed>
+void gather_matrices(void* const (&lanes)[kWarpSize]) {
+  for (int lane = 0; lane < kWarpSize; ++lane) {
+    for (int matrix = 0; matrix < 4; ++matrix) {
+      const auto element = [&](int along) -> unsigned {
+        const int row = transposed ? along : lane / 4;
+        return static_cast<MatrixRow*>(lanes[8 * matrix + row])->elements[transposed ? lane / 4 : along];
+      };
+      static_cast<MatrixRow*>(lanes[lane])->pairs[matrix] = element(lane % 4 * 2) | element(lane % 4 * 2 + 1) << 16;
+    }
+  }
+}
+
 struct Exchanged {
   float given;
   int distance;
@@ -72,4 +139,38 @@ inline void multiply_tiles(float (&sums)[4], unsigned a0, unsigned a1, unsigned 
                            unsigned b1, int line = __builtin_LINE()) {
   camber::emulator::Fragments mine = {sums, {a0, a1, a2, a3}, {b0, b1}};
   emulated_machine->meet_warp(line, camber::emulator::multiply_fragments, &mine);
+}
+
+inline float upper_part(float value) { return camber::emulator::to_tf32(value); }
+
+inline void multiply_tf32_tiles(float (&sums)[4], float a0, float a1, float a2, float a3, float b0, float b1,
+                                int line = __builtin_LINE()) {
+  camber::emulator::Tf32Fragments mine = {sums, {a0, a1, a2, a3}, {b0, b1}};
+  emulated_machine->meet_warp(line, camber::emulator::multiply_tf32_fragments, &mine);
+}
+
+inline void start_copy(void* to, const void* from, bool wanted) {
+  auto& copies = camber::emulator::own_copies();
+  const bool is_misaligned = ((unsigned long)to | (unsigned long)from) % copies.kBytes != 0;
+  if (is_misaligned || copies.started - copies.landed == copies.kMost) __builtin_trap();
+  __builtin_memset(to, 0xff, copies.kBytes);
+  copies.ring[copies.started++ % copies.kMost] = {to, wanted ? from : nullptr, copies.groups};
+}
+
+inline void end_copy_group() { ++camber::emulator::own_copies().groups; }
+
+template <int pending>
+void await_copies() {
+  for (auto& copies = camber::emulator::own_copies(); copies.landed != copies.started; ++copies.landed) {
+    const auto& [to, from, group] = copies.ring[copies.landed % copies.kMost];
+    if (copies.groups - group <= pending) return;
+    from != nullptr ? __builtin_memcpy(to, from, copies.kBytes) : __builtin_memset(to, 0, copies.kBytes);
+  }
+}
+
+template <bool transposed>
+void load_matrices(unsigned (&pairs)[4], const void* row, int line = __builtin_LINE()) {
+  if ((unsigned long)row % 16 != 0) __builtin_trap();
+  camber::emulator::MatrixRow mine = {pairs, static_cast<const unsigned short*>(row)};
+  emulated_machine->meet_warp(line, camber::emulator::gather_matrices<transposed>, &mine);
 }

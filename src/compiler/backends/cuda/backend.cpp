@@ -5,6 +5,7 @@
 
 #include "compiler/backends/cuda/dialect.h"
 #include "compiler/backends/cuda/nvrtc.h"
+#include "compiler/backends/cuda/pipelined.h"
 #include "compiler/backends/gpu/attention.h"
 #include "compiler/backends/gpu/block_tilings.h"
 #include "compiler/backends/gpu/float16.h"
@@ -31,17 +32,25 @@ constexpr auto kChips = std::to_array<Chip>({
     {110, 16},   // Jetson Thor
 });
 
+Features features_of(int architecture) {
+  Features features = kFloat16Mma | kShuffles;
+  if (architecture >= 80) features |= kAsyncCopies | kTf32Mma;
+  if (architecture == CudaTarget::kHopper) features |= kWarpgroupMma;
+  return features;
+}
+
 Target target_of(const CudaTarget& cuda) {
   const auto* const row = std::ranges::find(kChips, cuda.architecture, &Chip::architecture);
   return {.name = cuda.name(),
           .kind = Target::Kind::Gpu,
-          .features = kFloat16Mma | kShuffles,
+          .features = features_of(cuda.architecture),
           .cores = (row == kChips.end() ? Chip() : *row).multiprocessors,
           .threads = 256,
           .lanes = 32,
           .registers = 64,
           .cache_bytes = 16 << 20,
-          .shared_bytes = 48 << 10,  // what a block may use on every chip without asking
+          .shared_bytes = 48 << 10,                                // what a block may use on every chip without asking
+          .staged_bytes = cuda.architecture >= 80 ? 99 << 10 : 0,  // and on every later one by asking
           .fused_bytes = 12 << 10,
           .launch_cost = 36 << 10};
 }
@@ -56,9 +65,29 @@ class CudaBackend final : public Backend {
                       .needs = kFloat16Mma,
                       .accepts = gpu::suits_mma,
                       .pack = pack_depth_inside,
-                      .cost = [](const Site&) { return 0.125; },
+                      .cost = [](const Site&) { return gpu::kMmaCost; },
                       .tilings = gpu::mma_tilings},
                      gpu::write_mma});
+    rows_.push_back({{.name = "pipelined_matmul",
+                      .operations = kMatMul | kDenseConvolution,
+                      .arithmetic = ir::kFloat16Arithmetic,
+                      .precision = Precision::Fast,
+                      .needs = kFloat16Mma | kAsyncCopies,
+                      .accepts = gpu::suits_mma,
+                      .pack = pack_depth_inside,
+                      .cost = gpu::float16_pipeline_cost,
+                      .tilings = gpu::float16_pipelines,
+                      .depth_parts = gpu::float16_depth_parts},
+                     gpu::write_pipelined});
+    rows_.push_back({{.name = "tf32_matmul",
+                      .operations = kMatMul | kDenseConvolution,
+                      .needs = kTf32Mma | kAsyncCopies,
+                      .accepts = gpu::suits_tf32,
+                      .pack = pack_depth_inside,
+                      .cost = gpu::tf32_cost,
+                      .tilings = gpu::tf32_pipelines,
+                      .depth_parts = gpu::tf32_depth_parts},
+                     gpu::write_pipelined});
     rows_.push_back({{.name = "mma_attention",
                       .operations = kMatMul,
                       .arithmetic = ir::kFloat16Arithmetic,
@@ -69,6 +98,16 @@ class CudaBackend final : public Backend {
                       .cost = [](const Site&) { return 0.05; },
                       .tilings = gpu::attention_tilings},
                      gpu::write_mma_attention});
+    rows_.push_back({{.name = "pipelined_attention",
+                      .operations = kMatMul,
+                      .arithmetic = ir::kFloat16Arithmetic,
+                      .precision = Precision::Fast,
+                      .needs = kFloat16Mma | kShuffles | kAsyncCopies,
+                      .accepts = gpu::suits_mma_attention,
+                      .absorbs = gpu::absorbed_by_attention,
+                      .cost = gpu::pipelined_attention_cost,
+                      .tilings = gpu::attention_pipelines},
+                     gpu::write_pipelined_attention});
   }
 
   std::vector<std::string> names() const override { return {"cuda", "cuda:sm_XX"}; }

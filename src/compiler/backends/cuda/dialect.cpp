@@ -23,9 +23,7 @@ class CudaDialect final : public Dialect {
 
   std::string store(const Storage& storage, const std::string& address,
                     const std::vector<std::string>& values) const override {
-    return formatted("store({}, {})", address, joined(values, ", ", [&](const std::string& value) {
-                       return storage.type == DType::F16 ? formatted("narrow({})", value) : value;
-                     }));
+    return formatted("{}({}, {})", storage.type == DType::F16 ? "store_narrowed" : "store", address, joined(values));
   }
 
   std::string lane(const std::string& vector, int64_t /*width*/, int64_t lane) const override {
@@ -38,15 +36,15 @@ class CudaDialect final : public Dialect {
 
   std::string kernel(const std::string& symbol, const KernelText& text) const override {
     return formatted(
-        "KERNEL {}({}) {{\n  const int block = block_number();\n  const int thread = thread_number();\n{}{}}}\n",
-        symbol, text.parameters, text.shared_bytes > 0 ? "  u8* const shared = (u8*)shared_memory();\n" : "",
-        text.body);
+        "KERNEL({}) {}({}) {{\n  const int block = block_number();\n  const int thread = thread_number();\n{}{}}}\n",
+        text.runs_in_pairs ? "256, 2" : "256", symbol, text.parameters,
+        text.shared_bytes > 0 ? "  u8* const shared = (u8*)shared_memory();\n" : "", text.body);
   }
 
   // In the namespace, the prelude's functions hide CUDA's of the same names.
   std::string module(const std::string& functions, const std::string& kernels) const override {
     return formatted(
-        "#include \"compiler/backends/cuda/kernels/cuda_prelude.h\"\n\n"
+        "#include \"compiler/backends/cuda/kernels/wgmma.h\"\n\n"
         "namespace camber::kernels {{\n{}\n}}  // namespace camber::kernels\n\nusing namespace camber::kernels;\n{}",
         functions, kernels);
   }

@@ -100,6 +100,16 @@ std::vector<CodePiece> Nvrtc::build(std::vector<SourceFile> modules, int jobs, K
   Fingerprint setting = Fingerprint::of(bytes_of(version_ + joined(options, " ")));
   for (const SourceFile& header : gpu_headers()) setting = setting.with(Fingerprint::of(bytes_of(header.text)));
 
+  // Only sm_90a has wgmma, and no later chip takes its PTX. So their PTX is compiled apart, with mma in its place.
+  const auto compile_both = [&](const SourceFile& module) {
+    if (module.text.find("WarpgroupProduct::") == std::string::npos) return compile(module, options);
+    std::vector<std::string> specific = options;
+    std::vector<std::string> portable = options;
+    specific[0] += 'a';
+    portable[0] = formatted("--gpu-architecture=compute_{}", target_.architecture);
+    return CudaModule{compile(module, specific).cubin, compile(module, portable).ptx};
+  };
+
   std::vector<CudaModule> built(modules.size());
   std::mutex reporting;
   int done = 0;
@@ -107,7 +117,7 @@ std::vector<CodePiece> Nvrtc::build(std::vector<SourceFile> modules, int jobs, K
     const Fingerprint key = setting.with(Fingerprint::of(bytes_of(modules[number].text)));
     const std::optional<SharedBytes> cubin = cache.find(key.with(0));
     const std::optional<SharedBytes> ptx = cache.find(key.with(1));
-    built[number] = cubin && ptx ? CudaModule{*cubin, *ptx} : compile(modules[number], options);
+    built[number] = cubin && ptx ? CudaModule{*cubin, *ptx} : compile_both(modules[number]);
     const std::scoped_lock lock(reporting);
     if (!cubin || !ptx) {
       cache.keep(key.with(0), built[number].cubin);

@@ -10,6 +10,7 @@ namespace camber::codegen {
 struct CudaTarget {
   static constexpr int kOldest = 75;
   static constexpr int kJetsonOrin = 87;
+  static constexpr int kHopper = 90;
 
   int architecture = kOldest;  // ten times the compute capability
 

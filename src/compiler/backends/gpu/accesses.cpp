@@ -43,6 +43,8 @@ class Predicator {
 
 }  // namespace
 
+bool is_register(NodeId source) { return source == kAccumulatorLanes || source == kSpare; }
+
 Fingerprint Access::neighbourhood() const {
   Fingerprint key = base().fingerprint().with(source);
   for (const Expr& guard : guards) key = key.with(guard->fingerprint);
@@ -56,7 +58,7 @@ std::optional<Access> as_access(const Expr& expr) {
     if (std::ranges::find(guards, inside->arguments[0]) == guards.end()) guards.push_back(inside->arguments[0]);
     inside = Expr(inside->arguments[1]);
   }
-  if (inside->op != Op::Load || inside->source == kAccumulatorLanes) return std::nullopt;
+  if (inside->op != Op::Load || is_register(inside->source)) return std::nullopt;
   return Access{inside->source, inside->index, std::move(guards)};
 }
 

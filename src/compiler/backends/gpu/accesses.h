@@ -9,6 +9,12 @@
 
 namespace camber::codegen {
 
+// Loads from this source read `spare`, an array of registers that a side computation declares for itself.
+inline constexpr ir::NodeId kSpare = -4;
+inline ir::Expr spare(int64_t number) { return ir::load(kSpare, DType::F32, number); }
+
+bool is_register(ir::NodeId source);
+
 // An element of memory. A load gives zero, and touches nothing, unless all the guards hold.
 struct Access {
   ir::NodeId source = -1;

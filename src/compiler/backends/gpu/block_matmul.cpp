@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "compiler/backends/gpu/overflow.h"
 #include "compiler/ir/rewrite.h"
 
 namespace camber::codegen::gpu {
@@ -29,7 +30,15 @@ Indices BlockMatMul::position_of(const Index& row, const InRun& column) const {
   return position;
 }
 
-Expr BlockMatMul::element(const Expr& factor, const Indices& position, const InRun& depth) const {
+Expr BlockMatMul::has_row(const Index& row) const { return in_range(block_[1] * tile_.rows + row, sizes_.rows); }
+
+Expr BlockMatMul::has_column(const InRun& column) const {
+  const int64_t adjacent = power_dividing(sizes_.columns, column.length);
+  const Index piece = (block_[2] * tile_.columns + column.run * column.length + column.element) / adjacent;
+  return in_range(piece, sizes_.columns / adjacent);
+}
+
+Expr BlockMatMul::element(const Expr& factor, const Indices& position, const InRun& depth, const Expr& exists) const {
   const int64_t adjacent = power_dividing(form_.depth.back(), depth.length);
   Sizes pieces = form_.depth;
   pieces.back() = pieces.back() / adjacent;
@@ -37,43 +46,77 @@ Expr BlockMatMul::element(const Expr& factor, const Indices& position, const InR
   Indices at = unflatten(clamp(piece, pieces.count()), pieces);
   at.back() = at.back() * adjacent + depth.element % adjacent;
   const Expr value = substitute(factor, form_.at(position, at));
-  return printer_.prepared(select(in_range(piece, pieces.count()), value, literal(DType::F32, 0)));
+  const Expr zero = literal(DType::F32, 0);
+  return printer_.prepared(select(exists, select(in_range(piece, pieces.count()), value, zero), zero));
 }
 
-Expr BlockMatMul::left(const Index& row, const InRun& depth) const {
-  return element(form_.factors[0], position_of(row, {}), depth);
+Expr BlockMatMul::left(const Index& row, const InRun& depth, Beyond beyond) const {
+  return element(form_.factors[0], position_of(row, {}), depth,
+                 beyond == Beyond::Zero ? has_row(row) : literal(DType::Bool, 1));
 }
 
-Expr BlockMatMul::right(const InRun& depth, const InRun& column) const {
-  return element(form_.factors[1], position_of(0, column), depth);
+Expr BlockMatMul::right(const InRun& depth, const InRun& column, Beyond beyond) const {
+  return element(form_.factors[1], position_of(0, column), depth,
+                 beyond == Beyond::Zero ? has_column(column) : literal(DType::Bool, 1));
 }
 
 Index BlockMatMul::partial_offset(const Index& split, const Index& row, const Index& column) const {
   return (split * tile_.rows + row) * tile_.pitch() + column;
 }
 
+int64_t BlockMatMul::dealt_width() const {
+  return power_dividing(sizes_.columns, std::clamp<int64_t>(tile_.rows * tile_.columns / site_.launch.threads, 1, 4));
+}
+
+Expr BlockMatMul::total_at(const Index& row, const Index& column) const {
+  Expr sum = load(kScratch, DType::F32, partial_offset(0, row, column));
+  for (int64_t split = 1; split < tile_.splits; ++split)
+    sum = sum + load(kScratch, DType::F32, partial_offset(split, row, column));
+  return sum;
+}
+
 Results BlockMatMul::results() const {
-  Results results(form_, site_.scheduled.id, printer_);
-  const int64_t threads = site_.launch.threads;
-  const int64_t size = tile_.rows * tile_.columns;
-  const int64_t width = power_dividing(sizes_.columns, std::clamp<int64_t>(size / threads, 1, 4));
-  const int64_t count = size / width;
-  const int64_t across = tile_.columns / width;
-  for (int64_t first = 0; first < count; first += threads) {
+  Results results = no_results();
+  const int64_t width = dealt_width();
+  const int64_t count = tile_.rows * tile_.columns / width;
+  for (int64_t first = 0; first < count; first += site_.launch.threads) {
     const Index number = thread_of(site_) + first;
-    const Indices at = unflatten(clamp(number, count), {tile_.rows, across});
-    Expr live = apply(Op::And, {in_range(number, count), in_range(block_[2] * across + at[1], sizes_.columns / width)});
-    live = apply(Op::And, {live, in_range(block_[1] * tile_.rows + at[0], sizes_.rows)});
-    for (int64_t lane = 0; lane < width; ++lane) {
-      Expr sum;
-      for (int64_t split = 0; split < tile_.splits; ++split) {
-        const Expr part = load(kScratch, DType::F32, partial_offset(split, at[0], at[1] * width + lane));
-        sum = sum ? sum + part : part;
-      }
-      results.add(position_of(at[0], {at[1], width, lane}), live, {sum});
-    }
+    const Indices at = unflatten(clamp(number, count), {tile_.rows, tile_.columns / width});
+    const Expr live =
+        apply(Op::And, {apply(Op::And, {in_range(number, count), has_column({at[1], width})}), has_row(at[0])});
+    for (int64_t lane = 0; lane < width; ++lane)
+      results.add(position_of(at[0], {at[1], width, lane}), live, {total_at(at[0], at[1] * width + lane)});
   }
   return results;
+}
+
+void BlockMatMul::add(Results& results, const Index& row, const InRun& column, const Expr& sum) const {
+  results.add(position_of(row, column), apply(Op::And, {has_row(row), has_column(column)}), {sum});
+}
+
+void BlockMatMul::store(const Results& results) const {
+  const int64_t width = dealt_width();
+  std::vector<Expr> witnesses;
+  for (const Expr& total : results.totals()) witnesses.push_back(printer_.prepared(total));
+  store({&results, 1}, witnesses, std::ssize(witnesses), [&](const Index& own) {
+    const Index number = (own / width * site_.launch.threads + thread_of(site_)) * width + own % width;
+    return std::pair(number / tile_.columns, number % tile_.columns);
+  });
+}
+
+void BlockMatMul::store(std::span<const Results> results, std::span<const Expr> witnesses, int64_t count,
+                        const Place& row_and_column) const {
+  store_or_recompute(printer_, results, witnesses, count, [&](const Index& number) {
+    const std::pair<Index, Index> at = row_and_column(number);
+    printer_.when(in_range(at.first, tile_.rows), [&] {
+      const InRun term{Index::axis(kInnerAxis, sizes_.depth)};
+      printer_.out().line("f32 spare[] = {{0}};");
+      add_products(printer_, sizes_.depth, left(at.first, term), right(term, {at.second}));
+      Results result = no_results();
+      add(result, at.first, {at.second}, spare(0));
+      result.store();
+    });
+  });
 }
 
 }  // namespace camber::codegen::gpu

@@ -1,6 +1,7 @@
 #include "compiler/backends/gpu/block_tilings.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "compiler/backends/gpu/grid.h"
 #include "compiler/ir/access.h"
@@ -10,22 +11,9 @@ namespace {
 
 using namespace ir;
 
-constexpr size_t kTilesOffered = 8;
-
-template <class Cost>
-std::vector<Tiling> cheapest(const std::vector<Tiling>& tilings, const Cost& cost) {
-  std::vector<std::pair<double, size_t>> order;
-  for (const Tiling& tiling : tilings) order.emplace_back(cost(tiling), order.size());
-  std::ranges::sort(order);
-  std::vector<Tiling> best;
-  for (size_t place = 0; place < std::min(order.size(), kTilesOffered); ++place)
-    best.push_back(tilings[order[place].second]);
-  return best;
-}
-
 class MmaCost {
  public:
-  explicit MmaCost(const Site& site) : site_(site), sizes_(typical_sizes_of(site.node)) {
+  explicit MmaCost(const Site& site) : site_(site), sizes_(typical_sizes_of(site.node)), cores_(own_cores(site)) {
     const Expr read = principal_load(site.graph, site.node.operands[0].value);
     left_bytes_ = read && storage_type(site.graph[read->source]) == DType::F16 ? 2 : 4;
   }
@@ -42,7 +30,7 @@ class MmaCost {
     constexpr int64_t kLatency = 500;
     const BlockTile tile(tiling);
     const int64_t threads = site_.launch.threads;
-    const int64_t batches = divide_up(tile.blocks(sizes_), site_.launch.cores);
+    const int64_t batches = divide_up(tile.blocks(sizes_), cores_);
     const int64_t trips = divide_up(turns_of(tiling), tiling.unroll);
     const int64_t turns = trips * tiling.unroll * threads / site_.target.lanes;
     // Weights that fit in registers are partly there before the kernel ahead has ended.
@@ -70,10 +58,33 @@ class MmaCost {
 
   const Site& site_;
   MatMulOf<int64_t> sizes_;
+  int64_t cores_;
   int64_t left_bytes_ = 0;  // in which an element of the left operand is stored
 };
 
 }  // namespace
+
+std::vector<Tiling> cheapest(const std::vector<Tiling>& tilings, const std::function<double(const Tiling&)>& cost) {
+  constexpr size_t kTilesOffered = 8;
+  std::vector<std::pair<double, size_t>> order;
+  for (const Tiling& tiling : tilings) order.emplace_back(cost(tiling), order.size());
+  std::ranges::sort(order);
+  std::vector<Tiling> best;
+  for (size_t place = 0; place < std::min(order.size(), kTilesOffered); ++place)
+    best.push_back(tilings[order[place].second]);
+  return best;
+}
+
+int64_t own_cores(const Site& site) {
+  const auto terms_of = [](const Node& node) {
+    if (!is_contraction(node)) return 0.0;
+    return static_cast<double>(node.shape.count().typical()) * static_cast<double>(typical_sizes_of(node).depth);
+  };
+  double all = 0;
+  for (const FusionGroup& group : site.launch.groups) all += terms_of(site.graph[group.nodes.front().id]);
+  const double share = std::min(terms_of(site.node) / std::max(all, 1.0), 1.0);
+  return std::max<int64_t>(std::llround(share * static_cast<double>(site.launch.cores)), 1);
+}
 
 double shared_tile_cost(const Site& site) {
   const MatMulOf<int64_t> sizes = typical_sizes_of(site.node);
@@ -123,5 +134,8 @@ std::vector<Tiling> mma_tilings(const Site& site) {
   }
   return cheapest(tilings, cost);
 }
+
+// Fitted to launches on an H100.
+double mma_cycles(const Site& site) { return 700 + 1.5 * MmaCost(site)(mma_tilings(site).front()); }
 
 }  // namespace camber::codegen::gpu

@@ -36,6 +36,15 @@ inline constexpr int64_t kFragmentRows = 16;
 inline constexpr int64_t kFragmentColumns = 8;
 inline constexpr int64_t kFragmentDepth = 32;
 
+inline constexpr double kMmaCost = 0.125;
+
 std::vector<Tiling> mma_tilings(const Site& site);
+double mma_cycles(const Site& site);  // of the best of them
+
+// The contractions of a launch share the chip by their work.
+int64_t own_cores(const Site& site);
+
+// The first few, in order of their cost.
+std::vector<Tiling> cheapest(const std::vector<Tiling>& tilings, const std::function<double(const Tiling&)>& cost);
 
 }  // namespace camber::codegen::gpu

@@ -22,6 +22,7 @@ struct KernelText {
   std::string body;  // which uses `block` and `thread`, and `shared` if it has such memory
   int64_t threads = 0;
   int64_t shared_bytes = 0;
+  bool runs_in_pairs = false;  // it counts on two blocks sharing a multiprocessor
 };
 
 class Dialect {

@@ -11,10 +11,11 @@ inline constexpr int64_t kVectorBytes = 16;
 // A float32 sum of many alike terms rounds the same way each time: by 1e-4 at this length, and by 2% over a frame.
 inline constexpr int64_t kMaxPlainSum = 8192;
 
-// A thread's indices are over kBlockAxis and these alone. The last two are loop counters.
+// A thread's indices are over kBlockAxis and these alone. The last three are loop counters.
 inline constexpr int kThreadAxis = kBlockAxis + 1;
 inline constexpr int kOuterAxis = kBlockAxis + 2;
 inline constexpr int kInnerAxis = kBlockAxis + 3;
+inline constexpr int kResultAxis = kBlockAxis + 4;
 
 inline ir::Index thread_of(const Site& site) { return ir::Index::axis(kThreadAxis, site.launch.threads); }
 

@@ -20,17 +20,21 @@ class GroupWriter {
         group_(group),
         by_phase_(runs_by_phase(schedule, launch)),
         dialect_(dialect),
-        printer_(graph_, out_, dialect, schedule.images) {
+        printer_(schedule, out_, dialect) {
     for (int kept = 0; const ScheduledNode& node : group_.nodes) {
       const std::string name = node.local ? formatted("kept{}", kept++) : formatted("out{}", code_.parameters.size());
       if (!node.local) code_.parameters.push_back(node.id);
-      printer_.place(node.id,
-                     {name, graph_[node.id].dtype, graph_[node.id].shape.count() / (node.local ? group_.bands : 1),
-                      node.local.has_value()});
+      const Node& value = graph_[node.id];
+      printer_.place(node.id, node.local ? Storage{name, value.result->dtype, value.shape.count() / group_.bands, true}
+                                         : Storage{name, value.dtype, value.shape.count()});
     }
   }
 
   GroupCode write() {
+    for (const ScheduledNode& node : std::span(group_.nodes).subspan(1)) {
+      NodeOutput output{printer_};
+      load_constants_of_map({schedule_, launch_, group_, node}, output);
+    }
     for (const ScheduledNode& node : group_.nodes)
       out_.block("", [&] {
         if (has_run_time_sizes(graph_[node.id])) return write_in_turns(node);
@@ -85,7 +89,7 @@ class GroupWriter {
     for (const NodeId id : sources_of(graph_, group_)) {
       const Node& source = graph_[id];
       const auto bytes = static_cast<int64_t>(bytes_at_most(source));
-      const bool is_loaded = std::ranges::count(printer_.sources(), id) > 0;
+      const bool is_loaded = std::ranges::count(printer_.sources(), id) > 0 && !printer_.has_copied(id);
       if (!source.is<Constant>() || is_loaded || bytes > schedule_.target.cache_bytes) continue;
       out_.line("prefetch({}, {}, block, {});", printer_.pointer_to(id), bytes, blocks);
     }
@@ -117,7 +121,8 @@ class GroupWriter {
           formatted("{} {}", dialect_.type_of(printer_.storage_of(id), false), printer_.pointer_to(id)));
       code_.parameters.push_back(id);
     }
-    ensure(code_.shared_bytes <= schedule_.target.shared_bytes, "a block's shared memory suffices");
+    ensure(code_.shared_bytes <= std::max(schedule_.target.shared_bytes, schedule_.target.staged_bytes),
+           "a block's shared memory suffices");
     const std::string rest = formatted("({}) {{\n{}{}}}\n", joined(parameters), head.text(), out_.text());
     code_.name =
         formatted("{}_{}", group_.nodes.front().kernel->name, Fingerprint::of(bytes_of(rest)).hex().substr(0, 16));

@@ -6,6 +6,7 @@
 #include "compiler/backends/gpu/block_tilings.h"
 #include "compiler/backends/gpu/register_tilings.h"
 #include "compiler/passes/materialise.h"
+#include "compiler/passes/sorting.h"
 #include "compiler/schedule/packing.h"
 
 namespace camber::codegen::gpu {
@@ -22,6 +23,8 @@ void pack_for_threads(Packer& packer, ir::Node& node) {
 
 std::span<const passes::Pass> passes() {
   static constexpr auto kPasses = std::to_array<passes::Pass>({
+      {"sort_scatters", passes::sort_scatters},
+      {"merge_long_sorts", passes::merge_long_sorts},
       {"materialise_operands", passes::materialise_operands},
       {"limit_sources", passes::limit_sources},
       {"split_in_place_epilogues", passes::split_in_place_epilogues},

@@ -79,6 +79,9 @@ KernelCode write_kernel(const Schedule& schedule, const ScheduledLaunch& launch,
     }
   }
   kernel.text.body = out.text();
+  kernel.text.runs_in_pairs = blocks > launch.cores && std::ranges::any_of(launch.groups, [](const FusionGroup& group) {
+                                return group.nodes.front().tiling.stages > 1;
+                              });
   kernel.launch.grid[0] = static_cast<uint32_t>(blocks);
   kernel.launch.block[0] = static_cast<uint32_t>(launch.threads);
   describe(*schedule.graph, launch, kernel);

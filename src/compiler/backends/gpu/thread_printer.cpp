@@ -14,13 +14,14 @@ namespace {
 using namespace ir;
 
 constexpr int64_t kMaxInt = std::numeric_limits<int32_t>::max();
+constexpr std::string_view kLargestFloat16 = "65504.0F";
 
 // Keeps what is remembered about one expression apart.
 enum Memo : uint8_t { Address = 1, Vector, Float16, IndexAtom };
 
 std::string_view variable_of(int axis) {
-  ensure(axis >= kBlockAxis && axis <= kInnerAxis, "a thread's indices use only its own variables");
-  return std::array<std::string_view, 4>{"block", "thread", "outer", "inner"}[axis - kBlockAxis];
+  ensure(axis >= kBlockAxis && axis <= kResultAxis, "a thread's indices use only its own variables");
+  return std::array<std::string_view, 5>{"block", "thread", "outer", "inner", "result"}[axis - kBlockAxis];
 }
 
 // Whatever the order in which its terms are added.
@@ -81,7 +82,7 @@ Expr ThreadPrinter::prepared(const Expr& expr) {
     return load(read->source, read->dtype, with_rows_apart(read->index, images_.at(read->source)));
   };
   Expr result = predicated(images_.empty() ? expr : replace_reads(expr, in_image), [&](const Expr& read) {
-    if (read->source == kAccumulatorLanes || images_.contains(read->source)) return false;
+    if (is_register(read->source) || images_.contains(read->source)) return false;
     return !read->index.is_within(storage_of(read->source).size);
   });
   for (const Expr& access : accesses_in({&result, 1})) vectors_.add(*as_access(access));
@@ -112,6 +113,15 @@ std::string ThreadPrinter::address_of(const Access& access, int64_t lane) {
   return distance == 0 ? pointer : formatted("{} + {}", pointer, distance);
 }
 
+// Empty if the node has none.
+std::string ThreadPrinter::shadow_of(NodeId id) {
+  const Storage storage = named_storage_of(id);
+  const uint64_t offset = storage.type == DType::F16 ? shadow_offset(schedule_, id) : 0;
+  if (offset == 0) return "";
+  return formatted("(({})({} + {}))", dialect_.type_of({}, placed_.contains(id)), storage.name,
+                   offset / size_of(DType::F16));
+}
+
 std::string ThreadPrinter::print_guards(const std::vector<Expr>& guards) {
   return joined(guards, " & ", [&](const Expr& guard) { return print(guard); });
 }
@@ -127,6 +137,21 @@ std::string ThreadPrinter::print_stored(const Access& access) {
                         dialect_.load(storage, place.width, address, print_guards(access.guards)));
   });
   return dialect_.lane(vector, place.width, place.lane);
+}
+
+std::optional<std::string> ThreadPrinter::print_copy_source(std::span<const Expr> elements, DType type) {
+  const std::optional<Access> first = as_access(elements.front());
+  if (!first || storage_of(first->source).type != type) return std::nullopt;
+  for (int64_t lane = 0; const Expr& element : elements) {
+    const std::optional<Access> access = as_access(element);
+    if (!access || access->neighbourhood() != first->neighbourhood() || access->offset != first->offset + lane++)
+      return std::nullopt;
+  }
+  const auto [width, lane] = vectors_.place_of(*first, type);
+  if (width != std::ssize(elements) || lane != 0) return std::nullopt;
+  copied_.insert(first->source);
+  const std::string address = address_of(*first, 0);
+  return formatted("{}, {}", address, first->guards.empty() ? "true" : print_guards(first->guards));
 }
 
 std::string ThreadPrinter::print_texel_lane(const Access& access) {
@@ -155,8 +180,13 @@ std::string ThreadPrinter::print(const Expr& expr) {
 std::string ThreadPrinter::print_value(const Expr& expr) {
   if (const std::optional<Access> access = as_access(expr)) {
     const std::string stored = print_stored(*access);
-    return storage_of(access->source).type == DType::F16 ? dialect_.widened_lane(stored) : stored;
+    if (storage_of(access->source).type != DType::F16) return stored;
+    const std::string shadow = shadow_of(access->source);
+    if (shadow.empty()) return dialect_.widened_lane(stored);
+    return formatted("fabs({0}) > {1} ? {2}[{3}] : {0}", out().define("f32", dialect_.widened_lane(stored)),
+                     kLargestFloat16, shadow, print(access->offset));
   }
+  if (expr->op == Op::Load && expr->source == kSpare) return formatted("spare[{}]", print(expr->index));
   if (expr->op == Op::InRange) {
     const bool is_narrow = fits_int(expr->index) && expr->extent.bound() <= kMaxInt;
     const std::string_view type = is_narrow ? "u32" : "u64";
@@ -232,13 +262,26 @@ void ThreadPrinter::store(NodeId target, std::span<const Assignment> assignments
     const std::string x = print(texel.x);
     out().line("{};", dialect_.store(storage, formatted("(int)({}), (int)({})", x, print(texel.y)), lanes));
   }
+  store_in_shadow(target, assignments);
+}
+
+void ThreadPrinter::store_in_shadow(NodeId target, std::span<const Assignment> assignments) {
+  const std::string shadow = shadow_of(target);
+  if (shadow.empty()) return;
+  std::string largest = "0.0F";
+  for (const Assignment& assignment : assignments)
+    largest = out().define("f32", formatted("fmax({}, fabs((f32){}))", largest, assignment.value));
+  out().block(formatted("if ({} > {})", largest, kLargestFloat16), [&] {
+    for (const auto& [offset, value] : assignments) out().line("{}[{}] = {};", shadow, print(offset), value);
+  });
 }
 
 // Its body is already as long as the registers allow.
-void ThreadPrinter::rolled_loop(int axis, const Size& extent, const std::function<void()>& body) {
+void ThreadPrinter::rolled_loop(int axis, const Size& extent, const std::function<void()>& body,
+                                std::string_view also_while) {
   print_size(extent);
   if (extent != 1) out().line("#pragma unroll 1");
-  loop(axis, extent, body);
+  loop(axis, extent, body, also_while);
 }
 
 void ThreadPrinter::loop(int axis, const Size& extent, const std::function<void()>& body, std::string_view also_while) {

@@ -6,6 +6,7 @@
 #include "compiler/backends/gpu/dialect.h"
 #include "compiler/backends/gpu/texels.h"
 #include "compiler/emit/scalar_printer.h"
+#include "compiler/schedule/schedule.h"
 
 namespace camber::codegen {
 
@@ -21,8 +22,8 @@ class ThreadPrinter : public ScalarPrinter {
  public:
   using ScalarPrinter::print;
 
-  ThreadPrinter(const ir::Graph& graph, SourceWriter& out, const Dialect& dialect, const Images& images)
-      : ScalarPrinter(graph, out), dialect_(dialect), images_(images) {}
+  ThreadPrinter(const Schedule& schedule, SourceWriter& out, const Dialect& dialect)
+      : ScalarPrinter(*schedule.graph, out), schedule_(schedule), dialect_(dialect), images_(schedule.images) {}
 
   // For what the kernel itself writes. Any other source is a parameter that it only reads.
   void place(ir::NodeId id, Storage storage) { placed_[id] = std::move(storage); }
@@ -44,11 +45,16 @@ class ThreadPrinter : public ScalarPrinter {
   std::string print_float16(const ir::Expr& expr);  // its bits, for tensor cores
   bool has_printed_float64() const { return has_printed_float64_; }
 
+  // The address and the condition of an asynchronous copy, if the elements are one whole vector of this type in memory.
+  std::optional<std::string> print_copy_source(std::span<const ir::Expr> elements, DType type);
+  bool has_copied(ir::NodeId source) const { return copied_.contains(source); }
+
   void store(ir::NodeId target, std::span<const Assignment> assignments);
 
   // Write `body` once for each position of `axis`, or only where `condition` holds.
   void loop(int axis, const ir::Size& extent, const std::function<void()>& body, std::string_view also_while = "");
-  void rolled_loop(int axis, const ir::Size& extent, const std::function<void()>& body);
+  void rolled_loop(int axis, const ir::Size& extent, const std::function<void()>& body,
+                   std::string_view also_while = "");
   void when(const ir::Expr& condition, const std::function<void()>& body);
 
  protected:
@@ -62,12 +68,16 @@ class ThreadPrinter : public ScalarPrinter {
   std::string print_texel_lane(const Access& access);
   std::string address_of(const Access& access, int64_t lane);
   std::string print_stored(const Access& access);
+  std::string shadow_of(ir::NodeId id);
+  void store_in_shadow(ir::NodeId target, std::span<const Assignment> assignments);
   void load_early(std::span<const ir::Expr> exprs, bool only_constants);
 
+  const Schedule& schedule_;
   const Dialect& dialect_;
   const Images& images_;
   std::map<ir::NodeId, Storage> placed_;
   VectorFinder vectors_;
+  std::set<ir::NodeId> copied_;
   bool has_printed_float64_ = false;
 };
 

@@ -47,7 +47,7 @@ class MmaWriter {
     });
     printer_.load_all(results.values());
     share_sums();
-    results.store();
+    matmul_.store(results);
     return needs;
   }
 

@@ -32,16 +32,24 @@ class TileWriter {
         batches_(divide_up(tiles_.count(), slots_)),
         trips_(divide_up(chunks_.count(), tiling_.splits * tiling_.unroll)),
         slot_(tiling_.splits_are_adjacent ? thread_of(site_) / tiling_.splits : thread_of(site_) % slots_),
-        split_(tiling_.splits_are_adjacent ? thread_of(site_) % tiling_.splits : thread_of(site_) / slots_) {}
+        split_(tiling_.splits_are_adjacent ? thread_of(site_) % tiling_.splits : thread_of(site_) / slots_),
+        lanes_(tiling_.splits_are_adjacent && site.target.has(kShuffles) && sum_type() == DType::F32
+                   ? std::min(tiling_.splits, site.target.lanes)
+                   : 1),
+        parts_(tiling_.splits / lanes_) {}
+
+  void load_constants() {
+    if (form_.factors.empty() && batches_ == 1) printer_.load_constants(own_results().values());
+  }
 
   NodeNeeds write() {
     NodeNeeds needs{.blocks = is_band() ? Size(form_.bands) : batches_};
-    if (tiling_.splits > 1) {
+    if (parts_ > 1) {
       needs.scratch_bytes = printer_.declare_scratch(sum_type(), sum_count() * partials_pitch());
     }
     const Size rounds = is_band() ? batches_ : Size(1);
-    ensure(rounds == 1 || tiling_.splits == 1, "partial sums are used once");
-    const Results results = tiling_.splits > 1 ? shared_results() : own_results();
+    ensure(rounds == 1 || parts_ == 1, "partial sums are used once");
+    const Results results = parts_ > 1 ? shared_results() : own_results();
     const std::vector<Expr> factors = own_factors();
     output_.phase([&] {
       if (rounds == 1 && trips_ == 1) printer_.load_constants(factors);
@@ -49,12 +57,13 @@ class TileWriter {
       output_.await_sources(needs.blocks);
       printer_.loop(kOuterAxis, rounds, [&] {
         if (!factors.empty()) write_sums(factors, results);
-        if (tiling_.splits == 1) return results.store();
-        write_partials([](int64_t sum) { return formatted("acc[{}]", sum); });
+        for (int64_t within = 0; lanes_ > 1 && within < tile_size_; ++within) merge_lanes(within);
+        if (parts_ == 1) return results.store();
+        printer_.when(is_first_lane(), [&] { write_partials([](int64_t sum) { return formatted("acc[{}]", sum); }); });
       });
     });
-    if (sums_left() < tiling_.splits) output_.phase([&] { fold_partials(); });
-    if (tiling_.splits > 1) output_.phase([&] { results.store(); });
+    if (sums_left() < parts_) output_.phase([&] { fold_partials(); });
+    if (parts_ > 1) output_.phase([&] { results.store(); });
     return needs;
   }
 
@@ -194,23 +203,46 @@ class TileWriter {
     }
   }
 
+  Expr is_first_lane() const { return in_range(split_ % lanes_, 1); }
+
+  // Each value that the lanes have folded gets a register of its own.
+  void merge_lanes(int64_t within) {
+    out_.block("", [&] {
+      const Partial own = partial_at(within);
+      out_.line("f32 spare[4];");
+      if (form_.kind == Reduce::Kind::Moments)
+        out_.line("spare[0] = exchange({}, thread % {});", printer_.print(own[0]), lanes_);
+      int64_t count = 0;
+      const auto fold = [&](Op op, const std::function<Expr(const Partial&)>& value) {
+        std::string all = printer_.print(value(own));
+        for (int64_t distance = 1; distance < lanes_; distance *= 2) {
+          const std::string other = out_.define("f32", formatted("exchange({}, {})", all, distance));
+          all = out_.define("f32", spell_for_gpu(op, DType::F32, {all, other}));
+        }
+        out_.line("spare[{}] = {};", ++count, all);
+        return spare(count);
+      };
+      assign(within, merged(form_.kind, spare(0), fold));
+    });
+  }
+
   Results own_results() const {
     Results results(form_, site_.scheduled.id, printer_);
     for (int64_t within = 0; within < tile_size_; ++within) {
       const Element own = element(slot_, within);
-      results.add(own.position, own.live, partial_at(within));
+      results.add(own.position, both(own.live, is_first_lane()), partial_at(within));
     }
     return results;
   }
 
   // The padding keeps the threads that write or read together in different banks.
-  int64_t partials_pitch() const { return site_.launch.threads + (tiling_.splits_are_adjacent ? slots_ : 8); }
+  int64_t partials_pitch() const { return parts_ * slots_ + (tiling_.splits_are_adjacent ? slots_ : 8); }
   Index partial_offset(const Index& slot, const Index& within, const Index& split) const {
-    const Index place = tiling_.splits_are_adjacent ? slot * (tiling_.splits + 1) + split : split * slots_ + slot;
+    const Index place = tiling_.splits_are_adjacent ? slot * (parts_ + 1) + split : split * slots_ + slot;
     return within * partials_pitch() + place;
   }
 
-  int64_t sums_left() const { return tiling_.splits > kMaxSumsAtOnce ? kMaxSumsAtOnce / 2 : tiling_.splits; }
+  int64_t sums_left() const { return parts_ > kMaxSumsAtOnce ? kMaxSumsAtOnce / 2 : parts_; }
 
   Partial total(const Index& slot, const Index& within, const Index& first, int64_t count, int64_t stride) const {
     std::vector<Partial> partials(count);
@@ -224,7 +256,8 @@ class TileWriter {
 
   void write_partials(const std::function<std::string(int64_t sum)>& value) {
     std::vector<Assignment> sums;
-    for (int64_t sum = 0; sum < sum_count(); ++sum) sums.push_back({partial_offset(slot_, sum, split_), value(sum)});
+    for (int64_t sum = 0; sum < sum_count(); ++sum)
+      sums.push_back({partial_offset(slot_, sum, split_ / lanes_), value(sum)});
     printer_.store(kScratch, sums);
   }
 
@@ -232,7 +265,7 @@ class TileWriter {
     printer_.when(in_range(split_, sums_left()), [&] {
       write_partials([&](int64_t sum) {
         return printer_.print(
-            total(slot_, sum % tile_size_, split_, tiling_.splits / sums_left(), sums_left())[sum / tile_size_]);
+            total(slot_, sum % tile_size_, split_, parts_ / sums_left(), sums_left())[sum / tile_size_]);
       });
     });
   }
@@ -268,10 +301,14 @@ class TileWriter {
   Size trips_;     // of the loop over the depth
   Index slot_;
   Index split_;
+  int64_t lanes_;  // the splits of a tile that merge their sums within a warp
+  int64_t parts_;  // the sums of a tile that then pass through shared memory
 };
 
 }  // namespace
 
 NodeNeeds write_register_tiles(const Site& site, NodeOutput& output) { return TileWriter(site, output).write(); }
+
+void load_constants_of_map(const Site& site, NodeOutput& output) { TileWriter(site, output).load_constants(); }
 
 }  // namespace camber::codegen::gpu

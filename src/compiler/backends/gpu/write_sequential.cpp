@@ -1,4 +1,4 @@
-// The primitives whose results depend on an order. They are rare and small in camera models, so these are plain.
+// The primitives whose results depend on an order.
 #include <algorithm>
 
 #include "compiler/backends/gpu/spelling.h"
@@ -37,7 +37,8 @@ class SequentialWriter {
     });
   }
 
-  // A thread for each element counts those that come before it, until there are too many for it to be wanted.
+  // A thread for each element counts those that come before it, until there are too many for it to be wanted. Long
+  // rows are left to passes::merge_long_sorts.
   NodeNeeds sort() {
     const Size length = first_.domain.back();
     const Size wanted = node_.shape.back();
@@ -59,26 +60,27 @@ class SequentialWriter {
     });
   }
 
-  // Each thread owns some elements and goes through all the updates in order, so none needs an atomic operation.
+  // A thread for each element finds its own updates, which passes::sort_scatters has put in order.
   NodeNeeds scatter() {
-    const Size size = node_.shape.count();
-    const int64_t blocks = std::min(divide_up(size.bound(), threads_), site_.launch.cores);
-    const int64_t threads = blocks * threads_;
-    const Index own = Index::axis(kBlockAxis, blocks) * threads_ + thread_;
-    output_.await_sources(blocks);
-    share_out(size, own, threads, [&](const Index& offset) {
-      const Indices position = unflatten(offset, node_.shape);
-      store(position, print(first_.value, position));
+    const Size count = node_.operands[1].domain[0];
+    const Indices update = {Index::axis(kInnerAxis, count)};
+    const std::optional<Reduce::Kind> kind = node_.as<Scatter>().kind;
+    return for_each_of(node_.shape, [&](const Indices& position) {
+      const std::string own = out_.define("long", printer_.print(flatten(position, node_.shape)));
+      const std::string end = printer_.print_size(count);
+      out_.line("{} acc = {};", value_type(type_), print(first_.value, position));
+      out_.line("long first = 0;");
+      out_.block(formatted("for (long last = {}; first < last;)", end), [&] {
+        out_.line("const long inner = (first + last) / 2;");
+        out_.line("if ({} < {}) first = inner + 1; else last = inner;", print(node_.operands[1].value, update), own);
+      });
+      out_.block(formatted("for (long inner = first; inner < {}; ++inner)", end), [&] {
+        out_.line("if ({} != {}) break;", print(node_.operands[1].value, update), own);
+        const std::string value = print(node_.operands[2].value, update);
+        out_.line("acc = {};", kind ? spell_for_gpu(combiner_of(*kind), type_, {"acc", value}) : value);
+      });
+      store(position, print(node_.result, position));
     });
-    const Sizes& updates = node_.operands[1].domain;
-    printer_.loop(kInnerAxis, updates.count(), [&] {
-      const Indices position = unflatten(Index::axis(kInnerAxis, updates.count()), updates);
-      const std::string offset = print(node_.operands[1].value, position);
-      const std::string is_own = formatted("(u64){0} < {1} && (u64){0} % {2} == {3}", offset, printer_.print_size(size),
-                                           threads, printer_.print(own));
-      out_.block(formatted("if ({})", is_own), [&] { write_update(offset, print(node_.operands[2].value, position)); });
-    });
-    return {.blocks = blocks};
   }
 
   // A block for each row, or without shared memory its first thread. Each candidate that is kept strikes out the later
@@ -94,10 +96,11 @@ class SequentialWriter {
       share_out(length, is_alone ? Index() : thread_, is_alone ? 1 : threads_, body);
     };
     const auto strike_out = [&](const Index& later) {
-      const std::string conflicts = print(node_.operands[1].value, {row, kept, later});
-      out_.block(formatted("if ({} > {} && (count == {} || {}))", printer_.print(later), printer_.print(kept), limit,
-                           conflicts),
-                 [&] { store({row, later}, "0"); });
+      const std::string is_later = formatted("{} > {}", printer_.print(later), printer_.print(kept));
+      out_.block(formatted("if ({} && out0[{}])", is_later, printer_.print(row * length + later)), [&] {
+        out_.block(formatted("if (count == {} || {})", limit, print(node_.operands[1].value, {row, kept, later})),
+                   [&] { store({row, later}, "0"); });
+      });
     };
     const auto consider = [&] {
       if (!is_alone) out_.line("sync_block();");
@@ -170,13 +173,6 @@ class SequentialWriter {
 
   void store(const Indices& position, const std::string& value) {
     printer_.store(site_.scheduled.id, std::array{Assignment{flatten(position, node_.shape), value}});
-  }
-
-  void write_update(const std::string& offset, std::string update) {
-    if (const std::optional<Reduce::Kind> kind = node_.as<Scatter>().kind) {
-      update = spell_for_gpu(combiner_of(*kind), type_, {formatted("({})out0[{}]", value_type(type_), offset), update});
-    }
-    out_.line("out0[{}] = {};", offset, update);
   }
 
   // Gives each position of `shape` to a thread.

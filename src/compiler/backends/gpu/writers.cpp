@@ -11,6 +11,7 @@ void Results::add(const Indices& position, const Expr& live, const Partial& tota
   for (int64_t number = 0; number < std::ssize(form_.results); ++number) {
     const auto with_total = [&](const Expr& read) { return read->op == Op::Accumulator ? totals[number] : read; };
     values_.push_back(printer_.prepared(replace_reads(substitute(form_.results[number], axes), with_total)));
+    totals_.push_back(totals[number]);
     live_.push_back(live);
     offsets_.push_back(substitute(form_.offset, axes) + number);
   }

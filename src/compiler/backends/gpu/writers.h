@@ -28,7 +28,10 @@ using Row = MicroKernelRow<Writer>;
 // Any loop form, in the arithmetic of its own type. Sums are taken in an order fixed by the sizes.
 Writer write_register_tiles;
 
-// The rest cannot fuse, and are written within one phase. A scatter, a suppression or a filter has no epilogue.
+// If the node is a map that takes one round, loads its constants ahead of the nodes before it in its group.
+void load_constants_of_map(const Site& site, NodeOutput& output);
+
+// The rest cannot fuse, and are written within one phase. A suppression or a filter has no epilogue.
 Writer write_shared_tiles, write_mma, write_attention, write_mma_attention;
 Writer write_scan, write_sort, write_scatter, write_suppress, write_filter;
 
@@ -42,6 +45,7 @@ class Results {
   void add(const ir::Indices& position, const ir::Expr& live, const ir::Partial& totals);
 
   const std::vector<ir::Expr>& values() const { return values_; }
+  const std::vector<ir::Expr>& totals() const { return totals_; }
   void store() const;
 
  private:
@@ -49,6 +53,7 @@ class Results {
   ir::NodeId target_;
   ThreadPrinter& printer_;
   std::vector<ir::Expr> values_;
+  std::vector<ir::Expr> totals_;
   std::vector<ir::Expr> live_;
   ir::Indices offsets_;
 };

@@ -31,12 +31,15 @@ class GpuKernels : public ::testing::TestWithParam<int> {
 
   void expect_fast_agreement() {
     problem.expect_agreement(1e-2, Precision::Fast);
-    const auto uses_tensor_cores = [](const Launch& launch) { return launch.label.starts_with("mma_matmul"); };
+    const auto uses_tensor_cores = [](const Launch& launch) {
+      return launch.label.starts_with("mma_matmul") || launch.label.starts_with("pipelined_matmul");
+    };
     EXPECT_EQ(std::ranges::any_of(problem.launches(), uses_tensor_cores), gpu_target() != "opencl");
   }
 };
 
 TEST_P(GpuKernels, FastProducts) {
+  problem.preferred_kernel = problem.one_in(3) ? "mma_matmul" : "pipelined_matmul";
   for (int i = 0; i < 6; ++i) {
     const int64_t depth = problem.one_of<int64_t>({16, 27, 100, 256, 1030});
     const int64_t columns = problem.one_of<int64_t>({8, 30, 55, 96, 264});
@@ -55,6 +58,7 @@ TEST_P(GpuKernels, FastProducts) {
 }
 
 TEST_P(GpuKernels, FastConvolutions) {
+  problem.preferred_kernel = problem.one_in(3) ? "mma_matmul" : "pipelined_matmul";
   for (int i = 0; i < 4; ++i) {
     const Shape input = {problem.between(1, 2), problem.between(30, 40), problem.between(30, 40),
                          problem.one_of<int64_t>({3, 12, 24, 34})};
@@ -91,6 +95,7 @@ TEST_P(GpuKernels, FastLayersOfOneGroupAgree) {
 }
 
 TEST_P(GpuKernels, LargeProductsGoThroughSharedMemory) {
+  problem.preferred_kernel = "shared_matmul";
   for (int i = 0; i < 3; ++i) {
     const int64_t columns = problem.one_of<int64_t>({16, 30, 96, 264});
     const Shape shape = {300'000 / columns + problem.between(0, 40), problem.one_of<int64_t>({16, 27, 100})};
@@ -161,6 +166,30 @@ TEST_P(GpuKernels, HundredsOfSourcesAreJoined) {
   for (int i = 0; i < 300; ++i) pieces.push_back(problem.input({2, problem.between(1, 3)}));
   problem.output(concat(pieces, 1));
   problem.expect_agreement(0);
+}
+
+TEST_P(GpuKernels, LongRowsAreSortedByMerging) {
+  for (const bool descending : {false, true}) {
+    const int64_t length = problem.between(600, 5000);
+    // Rounding makes many keys equal, and some are NaN or infinite.
+    const Value keys = elementwise({problem.input({3, length})}, [](const auto& v) {
+      const Expr rounded = apply(Op::Round, {v[0] * 30});
+      return select(rounded < -55, rounded * 0 / 0.0, select(apply(Op::Abs, {rounded}) < 3, rounded / 0.0, rounded));
+    });
+    problem.output(sort(keys, 1, length, descending));
+    problem.output(sort(keys, 1, problem.between(1, 400), descending));
+    problem.output(sort(problem.input({length, 2}, DType::I8), 0, length - 1, descending));
+  }
+  problem.expect_agreement(0);
+}
+
+TEST_P(GpuKernels, ScattersKeepTheOrderOfUpdatesToOnePlace) {
+  const Value updates = problem.input({problem.between(20, 40), 50});
+  const Value places = problem.input(updates.shape());
+  const auto offset = [&](const Indices& at) { return cast(places.at(at) * 200 + 300, DType::I64); };
+  problem.output(scatter(problem.input({20, 30}), updates, offset));
+  problem.output(scatter(problem.input({20, 30}), updates, offset, Reduce::Kind::Sum));
+  problem.expect_agreement(1e-6);
 }
 
 INSTANTIATE_TEST_SUITE_P(Seeded, GpuKernels, seeds());

@@ -66,6 +66,20 @@ FUNCTION void store(T* address, Values... values) {
   *reinterpret_cast<Vector<T, sizeof...(Values)>*>(address) = vector;
 }
 
+template <class... Values>
+FUNCTION void store_narrowed(f16* address, Values... values) {
+  constexpr int count = sizeof...(Values);
+  const f32 wide[] = {static_cast<f32>(values)...};
+  if constexpr (count == 1) {
+    *address = narrow(wide[0]);
+  } else {
+    Vector<u32, count / 2> pairs;
+#pragma unroll
+    for (int at = 0; at < count / 2; ++at) pairs.set(at, narrow_pair(wide[2 * at], wide[2 * at + 1]));
+    *reinterpret_cast<Vector<u32, count / 2>*>(address) = pairs;
+  }
+}
+
 template <class T>
 FUNCTION T clamp(T value, T least, T most) {
   return value < least ? least : value < most ? value : most;

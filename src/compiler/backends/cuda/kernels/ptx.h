@@ -1,7 +1,8 @@
 // All that generated CUDA asks of the hardware. NVRTC finds no headers, so this is inline PTX.
 #pragma once
 
-#define KERNEL extern "C" __global__ __launch_bounds__(256) void
+// Its most threads, and perhaps how many blocks the registers of a multiprocessor must suffice for.
+#define KERNEL(...) extern "C" __global__ __launch_bounds__(__VA_ARGS__) void
 #define FUNCTION __device__ __forceinline__
 
 FUNCTION int thread_number() { return threadIdx.x; }
@@ -9,7 +10,7 @@ FUNCTION int block_number() { return blockIdx.x; }
 FUNCTION void sync_block() { __syncthreads(); }
 
 FUNCTION char* shared_memory() {
-  extern __shared__ __align__(16) char bytes[];
+  extern __shared__ __align__(1024) char bytes[];
   return bytes;
 }
 
@@ -42,6 +43,22 @@ FUNCTION unsigned short narrow(float value) {
   return bits;
 }
 
+FUNCTION unsigned narrow_pair(float low, float high) {
+#if __CUDA_ARCH__ >= 800
+  unsigned bits;
+  asm("cvt.rn.f16x2.f32 %0, %1, %2;" : "=r"(bits) : "f"(high), "f"(low));
+  return bits;
+#else
+  return narrow(low) | static_cast<unsigned>(narrow(high)) << 16;
+#endif
+}
+
+// To about 1e-6, for a result that is then rounded to float16.
+FUNCTION float quick_exp(float value) {
+  asm("ex2.approx.ftz.f32 %0, %1;" : "=f"(value) : "f"(value * 1.442695041F));
+  return value;
+}
+
 // What the lane whose number differs in the bits of `distance` gives. The whole warp must call it.
 FUNCTION float exchange(float value, int distance) {
   asm volatile("shfl.sync.bfly.b32 %0, %0, %1, 31, 0xffffffff;" : "+f"(value) : "r"(distance));
@@ -63,3 +80,47 @@ FUNCTION void multiply_tiles(float (&sums)[4], unsigned a0, unsigned a1, unsigne
       : "r"(a0), "r"(a1), "r"(a2), "r"(a3), "r"(b0), "r"(b1));
 #endif
 }
+
+#if __CUDA_ARCH__ >= 800
+// The same for a 16x8 and an 8x8 tile of float32, as for mma.m16n8k8. It ignores each operand's lower 13 bits.
+FUNCTION void multiply_tf32_tiles(float (&sums)[4], float a0, float a1, float a2, float a3, float b0, float b1) {
+  asm("mma.sync.aligned.m16n8k8.row.col.f32.tf32.tf32.f32 {%0,%1,%2,%3}, {%4,%5,%6,%7}, {%8,%9}, {%0,%1,%2,%3};"
+      : "+f"(sums[0]), "+f"(sums[1]), "+f"(sums[2]), "+f"(sums[3])
+      : "r"(__float_as_uint(a0)), "r"(__float_as_uint(a1)), "r"(__float_as_uint(a2)), "r"(__float_as_uint(a3)),
+        "r"(__float_as_uint(b0)), "r"(__float_as_uint(b1)));
+}
+
+FUNCTION float upper_part(float value) { return __uint_as_float(__float_as_uint(value) & 0xffffe000); }
+
+FUNCTION unsigned shared_address(const void* pointer) { return __cvta_generic_to_shared(pointer); }
+
+// Each eight lanes name the rows of an 8x8 matrix of float16 in shared memory. Lane 4g + t gets elements 2t and 2t + 1
+// of each matrix's row g, or of its column g.
+template <bool transposed>
+FUNCTION void load_matrices(unsigned (&pairs)[4], const void* row) {
+  if constexpr (transposed) {
+    asm volatile("ldmatrix.sync.aligned.m8n8.x4.trans.shared.b16 {%0,%1,%2,%3}, [%4];"
+                 : "=r"(pairs[0]), "=r"(pairs[1]), "=r"(pairs[2]), "=r"(pairs[3])
+                 : "r"(shared_address(row)));
+  } else {
+    asm volatile("ldmatrix.sync.aligned.m8n8.x4.shared.b16 {%0,%1,%2,%3}, [%4];"
+                 : "=r"(pairs[0]), "=r"(pairs[1]), "=r"(pairs[2]), "=r"(pairs[3])
+                 : "r"(shared_address(row)));
+  }
+}
+
+// Starts to copy 16 bytes into shared memory, or zeros unless `wanted`.
+FUNCTION void start_copy(void* to, const void* from, bool wanted) {
+  asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(shared_address(to)), "l"(from),
+               "r"(wanted ? 16 : 0)
+               : "memory");
+}
+
+FUNCTION void end_copy_group() { asm volatile("cp.async.commit_group;" ::: "memory"); }
+
+// Waits for this thread's copies, but for its latest few groups.
+template <int pending>
+FUNCTION void await_copies() {
+  asm volatile("cp.async.wait_group %0;" ::"n"(pending) : "memory");
+}
+#endif
