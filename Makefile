@@ -82,7 +82,7 @@ test-aarch64: build aarch64
 	$(BUILD) release --target backends_test
 	$(BUILD) aarch64 --target camber camera_test runtime_test
 	$(CTEST) build-aarch64 -R 'Warp\.|^Sessions\.'
-	CAMBER_TEST_AARCH64=$(EMULATED) $(CTEST) build/tests/unit/compiler/backends -R 'Operations|Dense|\.Depthwise|\.Products|Chains'
+	CAMBER_TEST_AARCH64=$(EMULATED) $(CTEST) build/tests/unit/compiler/backends -R 'Operations|Dense|\.Depthwise|\.Products|Chains|Int8'
 
 # qemu does not tell posix_spawn's caller that a program is missing, and its own memory grows with each page that is
 # mapped, touched or not. `fast` has no kernels of its own on Arm.

@@ -3,6 +3,7 @@
 
 #include <benchmark/benchmark.h>
 
+#include <algorithm>
 #include <array>
 #include <cmath>
 
@@ -43,14 +44,18 @@ codegen::Operations operation_of(const Layer& layer) {
 Model model_of(const Layer& layer, const codegen::MicroKernel& row) {
   const Shape shape = {layer.outputs, layer.inputs / layer.groups, layer.size, layer.size};
   std::vector<Half> weights;
-  for (int64_t i = 0; i < element_count(shape); ++i) weights.emplace_back(std::sin(i) / 16);
+  const bool is_quantised = row.precision == Precision::Exact && row.arithmetic != ir::kFloat32Arithmetic;
+  for (int64_t i = 0; i < element_count(shape); ++i)
+    weights.emplace_back(is_quantised ? std::round(std::sin(i) * 10) : std::sin(i) / 16);
   Model model;
-  const ir::Value x = ir::input(model.graph, "x", DType::F32, {1, layer.height, layer.width, layer.inputs});
+  const ir::Value x = cast(
+      ir::input(model.graph, "x", is_quantised ? DType::U8 : DType::F32, {1, layer.height, layer.width, layer.inputs}),
+      DType::F32);
   const ir::Convolution convolution{
       .strides = {layer.stride, layer.stride}, .padding = {layer.size / 2, layer.size / 2}, .groups = layer.groups};
   const ir::Value y = ir::convolve(x, ir::constant(model.graph, Tensor::of(DType::F16, shape, weights)), convolution,
                                    {layer.height / layer.stride, layer.width / layer.stride});
-  if (row.precision == Precision::Exact) model.graph[y.id].arithmetic = row.arithmetic;
+  if (is_quantised) model.graph[y.id].arithmetic = ir::kInt16Arithmetic;
   model.graph.outputs = {{"y", y.id}};
   return model;
 }
@@ -70,10 +75,11 @@ void time(benchmark::State& state, const Layer& layer, const codegen::MicroKerne
 
 // NOLINTBEGIN(clang-analyzer-cplusplus.NewDeleteLeaks): the library's registry owns each benchmark
 void register_table() {
-  const ResolvedTarget host = resolve_targets({}).front();
+  const std::vector<ResolvedTarget> variants = resolve_targets({});
   for (const Layer& layer : kLayers) {
-    for (const codegen::MicroKernel* row : host.owner->backend.micro_kernels()) {
-      if ((row->operations & operation_of(layer)) == 0 || !host.target.has(row->needs)) continue;
+    for (const codegen::MicroKernel* row : variants.front().owner->backend.micro_kernels()) {
+      const auto can_run = [&](const ResolvedTarget& each) { return each.target.has(row->needs); };
+      if ((row->operations & operation_of(layer)) == 0 || std::ranges::none_of(variants, can_run)) continue;
       benchmark::RegisterBenchmark(formatted("{}/{}", layer.name, row->name).c_str(), time, layer, row);
     }
   }

@@ -2,6 +2,9 @@
 
 #ifdef __x86_64__
 #include <cpuid.h>
+#elif defined(__aarch64__)
+#include <asm/hwcap.h>
+#include <sys/auxv.h>
 #endif
 
 #include <cstdint>
@@ -55,6 +58,16 @@ Features detect_features() {
   return found;
 }
 
+// The operating system may still refuse a process its registers.
+bool has_amx() {
+  constexpr uint32_t kTilesAndInt8 = 3U << 24;
+  constexpr uint32_t kTileState = 3U << 17;
+  uint32_t unused = 0;
+  uint32_t features = 0;
+  __get_cpuid_count(7, 0, &unused, &unused, &unused, &features);
+  return (features & kTilesAndInt8) == kTilesAndInt8 && (detect_features().saved_state & kTileState) == kTileState;
+}
+
 }  // namespace
 
 std::vector<std::string> supported_cpu_targets() {
@@ -76,6 +89,24 @@ std::vector<std::string> supported_cpu_targets() { return {"aarch64"}; }
 std::vector<std::string> supported_cpu_targets() { return {}; }
 
 #endif
+
+std::vector<std::string> supported_cpu_variants() {
+  std::vector<std::string> variants;
+  for (const std::string& target : supported_cpu_targets()) {
+#ifdef __x86_64__
+    const Vnni vnni = supported_vnni();
+    const bool is_wide = target == "x86-64-v4" && vnni.avx512;
+    if (is_wide && has_amx()) variants.push_back(target + "+amx");
+    if (is_wide || (target == "x86-64-v3" && vnni.avx)) variants.push_back(target + "+vnni");
+#elif defined(__aarch64__)
+    const bool has_dot_product = (getauxval(AT_HWCAP) & HWCAP_ASIMDDP) != 0;
+    if (has_dot_product && (getauxval(AT_HWCAP2) & HWCAP2_I8MM) != 0) variants.push_back(target + "+i8mm");
+    if (has_dot_product) variants.push_back(target + "+dotprod");
+#endif
+    variants.push_back(target);
+  }
+  return variants;
+}
 
 Vnni supported_vnni() {
 #ifdef __x86_64__

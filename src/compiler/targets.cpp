@@ -77,7 +77,8 @@ std::vector<ResolvedTarget> resolve_targets(const CompileOptions& options) {
   }
   for (ResolvedTarget& resolved : targets) {
     if (resolved.precision == Precision::Exact || has_fast_kernels(resolved)) continue;
-    options.note(formatted("{} has no fast kernels, so it is compiled as exact", resolved.target.name));
+    if (resolved.target.extension == 0)
+      options.note(formatted("{} has no fast kernels, so it is compiled as exact", resolved.target.name));
     resolved.precision = Precision::Exact;
   }
   std::ranges::sort(targets, {}, [](const ResolvedTarget& resolved) {

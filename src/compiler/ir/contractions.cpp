@@ -1,6 +1,13 @@
 #include "compiler/ir/contractions.h"
 
+#include <algorithm>
+
 namespace camber::ir {
+
+bool has_wide_sums(const Node& node) {
+  return is_contraction(node) && node.arithmetic.sums == DType::I32 &&
+         std::ranges::count(parts_of(node.result), accumulator(DType::I32)) > 0;
+}
 
 MatMulSizes sizes_of(const Node& contraction) {
   const Sizes& shape = contraction.shape;

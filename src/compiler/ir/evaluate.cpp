@@ -6,6 +6,7 @@
 #include <numeric>
 
 #include "compiler/ir/column.h"
+#include "compiler/ir/contractions.h"
 #include "compiler/ir/reductions.h"
 
 namespace camber::ir {
@@ -326,7 +327,8 @@ Column run(const Node& node, const ValueOf& value_of) {
   ensure(!node.is<Input>(), "an input is given, not evaluated");
   const Operand result = {node.shape, node.result};
   if (computes_as_map(node)) return materialise(result, value_of);
-  const Column accumulators = run_primitive(node, value_of);
+  Column accumulators = run_primitive(node, value_of);
+  if (has_wide_sums(node)) accumulators = converted(accumulators, DType::I32);
   return materialise(result, value_of, &accumulators);
 }
 

@@ -143,6 +143,9 @@ Expr accumulator(DType dtype) { return make({.op = Op::Accumulator, .dtype = dty
 
 Expr cast(const Expr& value, DType dtype) {
   if (value->dtype == widened(dtype)) return value;
+  // Float32 holds every integer of 8 or 16 bits.
+  const bool is_round_trip = value->op == Op::Cast && value->dtype == DType::F32 && value->arguments[0]->dtype == dtype;
+  if (is_round_trip && is_integer(dtype) && size_of(dtype) <= 2) return value->arguments[0];
   return make({.op = Op::Cast, .dtype = dtype, .arguments = {value}});
 }
 

@@ -45,7 +45,8 @@ struct Reduce {
 };
 
 // The types in which a contraction, which is a convolution or a matmul, works. The float32 values of each operand are
-// converted to its type, and the sums back to float32. Sums of integers stay within 2^24, where float32 holds them too.
+// converted to its type, and the sums back to float32. Integer sums that may pass 2^24, where float32 would round them,
+// are wide: the epilogue's accumulator is then int32.
 struct Arithmetic {
   DType left = DType::F32;
   DType right = DType::F32;

@@ -13,6 +13,15 @@
 
 namespace camber::onnx {
 
+// A float32 tensor as whole numbers, in float32 too, times a scale that broadcasts against them.
+struct Scaled {
+  enum class Kind : uint8_t { Bytes, Sums, Other };  // 8-bit numbers less their zero point, or their products' sums
+
+  ir::Value whole;
+  ir::Value scale;
+  Kind kind = Kind::Other;
+};
+
 class Translation {
  public:
   Translation(const File& file, ir::Graph& graph)
@@ -54,6 +63,8 @@ class Translation {
   std::unordered_map<ir::NodeId, std::optional<std::vector<ir::Value>>> containers;
   // Float32 nodes that hold the same whole numbers as integer ones, so that quantised layers need not convert.
   std::unordered_map<ir::NodeId, ir::Value> float_twins;
+  // What DequantizeLinear gave, and the products of such tensors; see ops/dequantised.h.
+  std::unordered_map<ir::NodeId, Scaled> scaled;
   // The positions that each mask selects, so that all its uses have one length.
   std::unordered_map<ir::NodeId, ir::Value> selections;
 

@@ -109,7 +109,7 @@ class EpilogueMerger {
 };
 
 bool is_narrow_layer(const Graph& graph, const Node& node, int64_t width) {
-  if (!is_contraction(node) || has_run_time_sizes(node)) return false;
+  if (!is_contraction(node) || has_run_time_sizes(node) || has_wide_sums(node)) return false;
   if (node.shape.back() >= width || element_count(node.shape) < kFewestRows * node.shape.back()) return false;
   const bool finishes_by_column = (node.result->axes & ~(AxisSet{1} << column_axis(node))) == 0;
   return node.dtype == DType::F32 && finishes_by_column && loads_only_constants(graph, node.result) &&

@@ -54,8 +54,8 @@ struct MicroKernel {
   std::string_view name;
   Operations operations = 0;
 
-  // Float32 serves every node. Other types serve the nodes that name them, or, if the row is `fast`, round float32
-  // ones.
+  // Float32 serves every node whose sums are not wide. Other types serve the nodes that name them, or, if the row is
+  // `fast`, round float32 ones. Bytes serve the int16 nodes that the row accepts.
   ir::Arithmetic arithmetic;
   Precision precision = Precision::Exact;
   Features needs = 0;

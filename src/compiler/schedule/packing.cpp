@@ -129,16 +129,17 @@ Tensor gathered(const Tensor& source, const Index& offset, const Shape& shape) {
   return Tensor::of(source.dtype(), shape, std::move(elements));
 }
 
-}  // namespace
-
-Tensor Packer::contents_of(const Node& map) const {
-  const auto data_of = [&](NodeId id) -> const Tensor& { return graph_[id].as<Constant>().data; };
+// What a map over constants gives.
+Tensor contents_of(const Graph& graph, const Node& map) {
+  const auto data_of = [&](NodeId id) -> const Tensor& { return graph[id].as<Constant>().data; };
   if (map.result->op != Op::Load || parts_of(map.result).size() > 1) return evaluate(map, data_of);
   const Tensor& source = data_of(map.result->source);
-  if (reads_in_order(graph_, map.result, map.shape)) return {source.dtype(), map.shape, source.bytes()};
+  if (reads_in_order(graph, map.result, map.shape)) return {source.dtype(), map.shape, source.bytes()};
   return source.dtype() == DType::F16 ? gathered<Half>(source, map.result->index, map.shape)
                                       : gathered<float>(source, map.result->index, map.shape);
 }
+
+}  // namespace
 
 NodeId Packer::add(Node map) {
   Fingerprint key = map.result->fingerprint;
@@ -146,18 +147,20 @@ NodeId Packer::add(Node map) {
   const auto [entry, is_new] = packed_.emplace(key, graph_.size());
   if (!is_new) return entry->second;
   if (!map.shape.is_constant() || !loads_only_constants(graph_, map.result)) return graph_.add(std::move(map));
-  return graph_.add({.primitive = Constant{contents_of(map)}, .shape = map.shape, .origin = map.origin});
+  return graph_.add({.primitive = Constant{contents_of(graph_, map)}, .shape = map.shape, .origin = map.origin});
+}
+
+NodeId Packer::add(const Tensor& constant) {
+  return graph_.add({.primitive = Constant{constant}, .dtype = constant.dtype(), .shape = constant.shape()});
 }
 
 void Packer::replace_weights(Node& node, const Tensor& weights) {
-  const NodeId stored =
-      graph_.add({.primitive = Constant{weights}, .dtype = weights.dtype(), .shape = weights.shape()});
-  node.operands[1].value = load(stored, weights.dtype(), 0);
+  node.operands[1].value = load(add(weights), weights.dtype(), 0);
 }
 
 void pack_in_panels(Packer& packer, Node& node) { use(packer, node, panel_layout(node)); }
 
-Tensor panels_of(const Packer& packer, const Node& node) { return packer.contents_of(panel_layout(node).map); }
+Tensor panels_of(const Graph& graph, const Node& node) { return contents_of(graph, panel_layout(node).map); }
 
 void pack_depth_inside(Packer& packer, Node& node) {
   Layout layout = plain_layout(node);

@@ -15,11 +15,9 @@ class Packer {
 
   const ir::Graph& graph() const { return graph_; }
 
-  // What a map over constants gives.
-  Tensor contents_of(const ir::Node& map) const;
-
   // A node that holds what `map` gives: a constant if it can be, and otherwise the map. Equal maps share one.
   ir::NodeId add(ir::Node map);
+  ir::NodeId add(const Tensor& constant);
 
   // For weights in a form that only the micro-kernel understands. The operand then just points at their start.
   void replace_weights(ir::Node& node, const Tensor& weights);
@@ -38,7 +36,7 @@ inline constexpr int64_t kPanelWidth = 16;
 //   convolution  [group, panel, KH, KW, C / groups, 16]
 //   depthwise    [1, panel, KH, KW, 1, 16]
 void pack_in_panels(Packer& packer, ir::Node& node);
-Tensor panels_of(const Packer& packer, const ir::Node& node);
+Tensor panels_of(const ir::Graph& graph, const ir::Node& node);
 
 // These leave weights that are not constant as they are.
 void pack_depth_inside(Packer& packer, ir::Node& node);    // [batch..., N, K] or [O, KH, KW, C]

@@ -2,15 +2,20 @@
 
 #include <algorithm>
 
+#include "compiler/ir/contractions.h"
+
 namespace camber::codegen {
 
 using namespace ir;
 
 MicroKernels eligible_kernels(const MicroKernels& table, const Graph& graph, const Node& node, const Target& target,
                               Precision precision) {
+  const bool is_wide = has_wide_sums(node);
   const auto has_types = [&](const MicroKernel& row) {
     if (row.precision == Precision::Fast) return precision == Precision::Fast && node.arithmetic == kFloat32Arithmetic;
-    return row.arithmetic == node.arithmetic || row.arithmetic == kFloat32Arithmetic;
+    if (row.arithmetic == kFloat32Arithmetic) return !is_wide;
+    return row.arithmetic == node.arithmetic ||
+           (row.arithmetic.sums == DType::I32 && node.arithmetic == kInt16Arithmetic);
   };
   // Neighbouring rows often share a test, which may go through all the weights.
   decltype(MicroKernel::accepts) last_test = nullptr;

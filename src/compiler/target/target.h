@@ -17,6 +17,13 @@ inline constexpr Features kImages = 1 << 4;           // reads images through a 
 inline constexpr Features kUniformBarriers = 1 << 5;  // may have no barrier in a branch, which PoCL would miscompile
 inline constexpr Features kShuffles = 1 << 6;         // passes registers between the lanes of a warp
 
+// Instructions that multiply bytes, and add them to int32 sums.
+inline constexpr Features kAvx2Bytes = 1 << 24;   // by way of int16 pairs, which saturate
+inline constexpr Features kVnni = 1 << 25;        // x86, four terms to a lane
+inline constexpr Features kAmx = 1 << 26;         // x86, a matrix at a time
+inline constexpr Features kDotProduct = 1 << 27;  // Arm, four terms to a lane
+inline constexpr Features kI8mm = 1 << 28;        // Arm, two rows by two columns by eight terms
+
 // The sizes are those of a typical chip. They steer the schedule, and any chip of the kind runs the result.
 struct Target {
   enum class Kind : uint8_t { Cpu, Gpu };
@@ -40,6 +47,9 @@ struct Target {
   std::string_view triple;
   std::string_view architecture;
   std::string_view tuning;
+
+  // What it adds to a plainer target. It gets a variant beside that one's only if the model can use this.
+  Features extension = 0;
 
   bool has(Features wanted) const { return (features & wanted) == wanted; }
 };

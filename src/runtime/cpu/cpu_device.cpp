@@ -17,8 +17,14 @@ class CpuDevice final : public Device {
     return formatted("{}, {} usable core{}", cpu::processor_name(), cores, cores == 1 ? "" : "s");
   }
 
-  std::vector<std::string> targets() const override { return supported_cpu_targets(); }
+  std::vector<std::string> targets() const override { return supported_cpu_variants(); }
   bool accepts(CodeFormat format) const override { return format == CodeFormat::Elf; }
+
+  // Permission is for the whole process, and makes its signal frames larger, so it is asked for only when of use.
+  std::optional<std::string> objection_to(const Variant& variant) const override {
+    if (!variant.target.ends_with("+amx") || cpu::request_amx()) return std::nullopt;
+    return "the operating system does not let this process use AMX";
+  }
 
   std::unique_ptr<Executable> load(const Artifact& artifact, const Variant& variant,
                                    const LoadOptions& options) const override {

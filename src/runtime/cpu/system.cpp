@@ -59,6 +59,16 @@ std::string processor_name() {
   return "unnamed processor";
 }
 
+bool request_amx() {
+#ifdef __x86_64__
+  constexpr int kRequestPermission = 0x1023;  // ARCH_REQ_XCOMP_PERM
+  constexpr int kTileData = 18;
+  return syscall(SYS_arch_prctl, kRequestPermission, kTileData) == 0;
+#else
+  return false;
+#endif
+}
+
 std::thread start_worker(std::function<void()> body) {
   const SignalsBlocked blocked;
   try {

@@ -11,6 +11,9 @@ namespace camber::cpu {
 
 std::string processor_name();
 
+// Whether this process may use the registers of AMX from now on.
+bool request_amx();
+
 // The thread inherits the caller's CPU mask and scheduling policy, and takes none of the application's signals.
 std::thread start_worker(std::function<void()> body);
 

@@ -33,11 +33,11 @@ int multiply_add([[maybe_unused]] std::string_view target, int64_t rounds) {
                :                                                                                                \
                : "cc", "xmm0", "xmm1", "xmm2", "xmm3", "xmm4", "xmm5", "xmm6", "xmm7", "xmm8", "xmm9", "xmm10", \
                  "xmm11", "xmm12", "xmm13")
-  if (target == "x86-64-v4") {
+  if (target.starts_with("x86-64-v4")) {
     CAMBER_LOOP("vfmadd231ps %%zmm12, %%zmm12, %%zmm\\r", "vzeroupper");
     return 16;
   }
-  if (target == "x86-64-v3") {
+  if (target.starts_with("x86-64-v3")) {
     CAMBER_LOOP("vfmadd231ps %%ymm12, %%ymm12, %%ymm\\r", "vzeroupper");
     return 8;
   }

@@ -7,6 +7,7 @@
 #include "compiler/backends/cpu/micro_kernels.h"
 #include "compiler/backends/cpu/program.h"
 #include "compiler/backends/cpu/toolchain.h"
+#include "compiler/passes/bytes.h"
 #include "compiler/passes/powers.h"
 #include "compiler/passes/siblings.h"
 #include "compiler/schedule/packing.h"
@@ -31,11 +32,36 @@ constexpr Features kX86Features = kInt16Pairs | kCheapTransforms;
 
 constexpr auto kProcessors = std::to_array<Processor>({
     {"x86-64-v2", kX86, "x86-64-v2", 4, 15, kX86Features},  // without FMA, each product needs a register
-    {"x86-64-v3", kX86, "x86-64-v3", 8, 16, kX86Features},
+    {"x86-64-v3", kX86, "x86-64-v3", 8, 16, kX86Features | kAvx2Bytes},
     {"x86-64-v4", kX86, "x86-64-v4", 16, 32, kX86Features},
     // clang spills a tile that fills the last two registers, and any at all if it schedules for an in-order core.
     {"aarch64", "aarch64-linux-gnu", "armv8-a", 4, 30, kPairedLoads, 1 << 20, 1, "neoverse-n1"},
 });
+
+// Instructions that only some models gain by. Each makes one more target of a processor, and later ones are better.
+struct Extension {
+  std::string_view processor;
+  std::string_view name;
+  Features added = 0;
+  Features implied = 0;
+  std::string_view architecture;
+};
+
+constexpr auto kExtensions = std::to_array<Extension>({
+    {"x86-64-v3", "vnni", kVnni, 0, "x86-64-v3+avxvnni"},
+    {"x86-64-v4", "vnni", kVnni, 0, "x86-64-v4+avx512vnni"},
+    {"x86-64-v4", "amx", kAmx, kVnni, "x86-64-v4+avx512vnni+amx-tile+amx-int8"},
+    {"aarch64", "dotprod", kDotProduct, 0, "armv8-a+dotprod"},
+    {"aarch64", "i8mm", kI8mm, kDotProduct, "armv8-a+dotprod+i8mm"},
+});
+
+Target extended(Target target, const Extension& extension) {
+  target.name += formatted("+{}", extension.name);
+  target.extension = extension.added;
+  target.features |= extension.added | extension.implied;
+  target.architecture = extension.architecture;
+  return target;
+}
 
 Target target_of(const Processor& processor) {
   return {.name = std::string(processor.name),
@@ -66,8 +92,14 @@ class CpuBackend final : public Backend {
     if (!wanted) fail(ErrorKind::Environment, "camber has no target for this processor; name one with --target");
     std::vector<Target> targets;
     for (const Processor& processor : kProcessors) {
-      if (processor.name == *wanted || (name == "x86-64" && processor.triple == kX86))
-        targets.push_back(target_of(processor));
+      if (processor.name != *wanted && (name != "x86-64" || processor.triple != kX86)) continue;
+      targets.push_back(target_of(processor));
+      for (const Extension& extension : kExtensions) {
+        if (extension.processor != processor.name) continue;
+        Target target = extended(target_of(processor), extension);
+        if (name != "host" || std::ranges::count(supported_cpu_variants(), target.name) > 0)
+          targets.push_back(std::move(target));
+      }
     }
     return targets;
   }
@@ -81,6 +113,7 @@ class CpuBackend final : public Backend {
     static constexpr auto kPasses = std::to_array<passes::Pass>({
         {"store_powers", passes::store_powers},
         {"merge_siblings", [](ir::Graph& graph) { passes::merge_siblings(graph, kPanelWidth); }},
+        {"store_in_bytes", passes::store_in_bytes},
     });
     return kPasses;
   }

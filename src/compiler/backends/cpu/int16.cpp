@@ -5,6 +5,7 @@
 #include <cstring>
 
 #include "compiler/ir/access.h"
+#include "compiler/ir/contractions.h"
 #include "compiler/ir/rewrite.h"
 #include "compiler/schedule/packing.h"
 
@@ -49,6 +50,32 @@ double step_of(const std::vector<double>& panel, int64_t lane) {
   return std::max({std::sqrt(squares) / (65535 - allowance), largest / 32767, 0x1p-126});
 }
 
+// A row's rounding error is in proportion to its largest channels, even if their weights are so small that they count
+// for no more than the others. So where the channels' weights differ much in length, each channel is scaled by the
+// power of two that evens them out.
+void balance_channels(Packer& packer, Node& matmul) {
+  constexpr double kHarmlessSpread = 32;
+  constexpr int kLongestShift = 30;
+  const Tensor panels = panels_of(packer.graph(), matmul);
+  const int64_t depth = panels.shape()[1];
+  std::vector<double> squares(depth);
+  for (int64_t offset = 0, size = panels.size(); offset < size; ++offset) {
+    const double weight = panels.dtype() == DType::F16 ? static_cast<double>(panels.stored_at<Half>(offset))
+                                                       : panels.stored_at<float>(offset);
+    squares[offset / kPanelWidth % depth] += weight * weight;
+  }
+  const auto [least, most] = std::ranges::minmax(squares);
+  if (most <= least * kHarmlessSpread * kHarmlessSpread) return;
+  std::vector<float> scales;
+  for (const double own : squares)
+    scales.push_back(std::ldexp(1.0F, std::max(std::ilogb(std::sqrt(own / most)), -kLongestShift)));
+  const NodeId stored = packer.add(Tensor::of(DType::F32, {depth}, std::move(scales)));
+  Expr& left = matmul.operands[0].value;
+  Expr& right = matmul.operands[1].value;
+  left = left * load(stored, DType::F32, Index::axis(1, depth));
+  right = right / load(stored, DType::F32, Index::axis(0, depth));
+}
+
 }  // namespace
 
 bool suits_int16(const Graph& graph, const Node& matmul) {
@@ -59,27 +86,37 @@ bool suits_int16(const Graph& graph, const Node& matmul) {
   // With few rows the time goes into fetching the weights, and float16 ones are as small already.
   if (matmul.shape[0].bound() < 4 && weights->op == Op::Load && storage_type(graph[weights->source]) == DType::F16)
     return false;
-  if (matmul.arithmetic == kInt16Arithmetic) return true;
   const auto is_tame = [&](const Expr& read) { return can_be_scaled(graph[read->source].as<Constant>().data); };
   return sizes_of(matmul).depth <= kGreatestDepth && std::ranges::all_of(loads_of(weights), is_tame);
 }
 
+// The times are those of AVX2 without VNNI, which gains least.
+double int16_cost(const Site& site) {
+  constexpr double kProduct = 0.8;
+  constexpr double kToScaleElement = 5;
+  constexpr double kToMeasureRow = 500;
+  constexpr double kToScaleResult = 2;
+  const auto columns = static_cast<double>(typical_sizes_of(site.node).columns);
+  const auto depth = static_cast<double>(typical_sizes_of(site.node).depth);
+  return kProduct + kToScaleElement / columns + kToMeasureRow / (depth * columns) + kToScaleResult / depth;
+}
+
 void pack_in_pairs(Packer& packer, Node& matmul) {
-  const bool is_whole = matmul.arithmetic == kInt16Arithmetic;
-  const Tensor panels = panels_of(packer, matmul);  // [panel, K, 16]
+  balance_channels(packer, matmul);
+  const Tensor panels = panels_of(packer.graph(), matmul);  // [panel, K, 16]
   const int64_t depth = panels.shape()[1];
   const Shape shape = {panels.shape()[0], divide_up(depth, 2), kPanelWidth};
   const size_t panel_bytes = panels.bytes().size() / shape[0];
-  const Shape words = {element_count(shape) + (is_whole ? 0 : shape[0] * kPanelWidth)};
+  const Shape words = {element_count(shape) + shape[0] * kPanelWidth};
   std::vector<int16_t> pairs(2 * words[0]);
   for (int64_t panel = 0; panel < shape[0]; ++panel) {
     const std::vector<double> weights =
         Tensor(panels.dtype(), {depth, kPanelWidth}, panels.bytes().slice(panel * panel_bytes, panel_bytes))
             .to_doubles();
     for (int64_t lane = 0; lane < kPanelWidth; ++lane) {
-      const double step = is_whole ? 1 : step_of(weights, lane);
+      const double step = step_of(weights, lane);
       const auto unit = static_cast<float>(step / kRowLength);
-      if (!is_whole) std::memcpy(&pairs[2 * (element_count(shape) + panel * kPanelWidth + lane)], &unit, sizeof unit);
+      std::memcpy(&pairs[2 * (element_count(shape) + panel * kPanelWidth + lane)], &unit, sizeof unit);
       for (int64_t k = 0; k < depth; ++k) {
         const int64_t pair = (panel * shape[1] + k / 2) * kPanelWidth + lane;
         pairs[2 * pair + k % 2] = static_cast<int16_t>(std::lrint(weights[k * kPanelWidth + lane] / step));

@@ -72,7 +72,7 @@ class KernelWriter {
     SourceWriter body(1);
     ScalarPrinter printer(graph_, body);
     int64_t scratch_floats = 0;
-    const auto write = [&] { scratch_floats = Row::writer_of(site)(site, printer); };
+    const auto write = [&] { scratch_floats = Row::of(site).write(site, printer); };
     const bool is_ragged = has_run_time_sizes(site.node);
     is_ragged ? share_grid(site, printer, write) : write();
     code_.scratch_bytes = std::max(code_.scratch_bytes, checked_multiply(scratch_floats, sizeof(float)));

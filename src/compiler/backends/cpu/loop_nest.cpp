@@ -128,7 +128,9 @@ std::vector<Piece> border_pieces(const LoopNest& nest, int axis) {
 
 int choose_vector_axis(const Graph& graph, const LoopNest& nest) {
   const int result_axis = last_moving_axis(nest, nest.first_loop, nest.first_reduced);
-  if ((nest.term ? nest.term : nest.results[0])->dtype != DType::F32) return -1;
+  const Expr& value = nest.term ? nest.term : nest.results[0];
+  const bool quantises = !nest.term && has_lanes(value->dtype) && computes_in_floats(value);
+  if (value->dtype != DType::F32 && !quantises) return -1;
   const int reduced_axis = last_moving_axis(nest, nest.first_reduced, static_cast<int>(nest.extents.size()));
   if (reduced_axis < 0 || result_axis < 0) return std::max(result_axis, reduced_axis);
   const Expr source = principal_load(graph, nest.term);

@@ -1,13 +1,15 @@
-// The CPU's rows of the table. A matmul's or a convolution's name is that of its template in kernels/.
+// The CPU's rows of the table. On floats, a matmul's or a convolution's name is that of its template in kernels/.
 #include "compiler/backends/cpu/micro_kernels.h"
 
 #include <array>
 
 #include "compiler/backends/cpu/int16.h"
+#include "compiler/backends/cpu/integer_weights.h"
 #include "compiler/backends/cpu/tilings.h"
 #include "compiler/backends/cpu/winograd_weights.h"
 #include "compiler/backends/cpu/writers.h"
 #include "compiler/ir/access.h"
+#include "compiler/ir/contractions.h"
 #include "compiler/schedule/packing.h"
 
 namespace camber::codegen::cpu {
@@ -22,12 +24,70 @@ bool suits_dot(const ir::Graph& graph, const ir::Node& node) {
          (left->op != ir::Op::Load || left->index.stride(2) == 1);
 }
 
-}  // namespace
+// One way to multiply integers, which gives the table a row for matmuls and two for convolutions.
+struct Integers {
+  std::string_view matmul;
+  std::string_view convolution;
+  Features needs = 0;
+  double cost = 1;  // of a term, the padding included
+  Products products;
+};
 
-MicroKernels micro_kernels() {
-  using ir::kInt16Arithmetic;
+using Form = Products::Form;
+
+// clang-format off
+constexpr auto kIntegers = std::to_array<Integers>({
+    {"integer_matmul", "integer_convolution", 0, 0.6, {"PairProducts", DType::I16, 2, Form::Lanes, 1}},
+    {"int8_matmul", "int8_convolution", kAvx2Bytes, 0.45, {"Avx2Products", DType::U8, 4, Form::Saturating, 2}},
+    {"vnni_matmul", "vnni_convolution", kVnni, 0.2, {"VnniProducts", DType::U8, 4}},
+    {"amx_matmul", "amx_convolution", kAmx, 0.08, {"AmxProducts", DType::U8, 64, Form::Matrices}},
+    {"sdot_matmul", "sdot_convolution", kDotProduct, 0.25, {"DotProducts", DType::I8, 4}},
+    {"i8mm_matmul", "i8mm_convolution", kI8mm, 0.16, {"I8mmProducts", DType::I8, 8, Form::Blocks}},
+});
+// clang-format on
+
+double integer_cost(const Integers& integers, const Site& site) {
+  const ir::Node& node = site.node;
+  // Arm has no instruction for pairs, which it multiplies only where float32 would round their sums.
+  if (integers.needs == 0 && !site.target.has(kInt16Pairs)) return 1.5;
+  const int64_t channels = node.is<ir::MatMul>() ? sizes_of(node).depth : node.operands[1].domain[1];
+  // A matrix unit is no quicker than vectors at a few rows, where the time goes into fetching the weights.
+  if (integers.products.form == Form::Matrices && node.shape.end()[-2] < 6) return 1;
+  return integers.cost * static_cast<double>(round_up(channels, integers.products.terms)) /
+         static_cast<double>(channels);
+}
+
+template <size_t Number>
+void add_integer_rows(std::vector<Row>& rows) {
+  static constexpr const Integers& kOwn = kIntegers[Number];
+  constexpr DType kLeft = kOwn.products.activations;
+  Row row = {{.name = kOwn.matmul,
+              .operations = kMatMul,
+              .arithmetic = {kLeft, kLeft == DType::I16 ? kLeft : DType::I8, DType::I32},
+              .needs = kOwn.needs,
+              .fuses = true,
+              .accepts = [](const ir::Graph& graph,
+                            const ir::Node& node) { return suits_integers(kOwn.products, graph, node); },
+              .pack = [](Packer& packer, ir::Node& node) { pack_integers(kOwn.products, packer, node); },
+              .cost = [](const Site& site) { return integer_cost(kOwn, site); },
+              .tilings = matmul_tilings},
+             write_matmul,
+             kOwn.products};
+  rows.push_back(row);
+  row.name = kOwn.convolution;
+  row.tilings = convolution_tilings;
+  row.write = write_convolution;
+  for (const Operations operation : {kDenseConvolution, kGroupedConvolution}) {
+    row.operations = operation;
+    row.fuses = operation == kDenseConvolution;
+    rows.push_back(row);
+  }
+  if constexpr (Number + 1 < kIntegers.size()) add_integer_rows<Number + 1>(rows);
+}
+
+std::vector<Row> all_rows() {
   // clang-format off
-  static const auto kRows = std::to_array<Row>({
+  std::vector<Row> rows = {
       {{.name = "map", .operations = kMap, .fuses = true, .tilings = loop_tilings}, write_loop_nest},
       {{.name = "reduce", .operations = kReduce, .fuses = true, .tilings = loop_tilings}, write_loop_nest},
 
@@ -35,12 +95,9 @@ MicroKernels micro_kernels() {
        write_matmul},
       {{.name = "dot", .operations = kMatMul, .fuses = true, .accepts = suits_dot, .pack = pack_depth_inside,
         .cost = [](const Site&) { return 0.5; }, .tilings = matmul_tilings}, write_matmul},
-      {{.name = "integer_matmul", .operations = kMatMul, .arithmetic = kInt16Arithmetic, .needs = kInt16Pairs,
-        .fuses = true, .accepts = suits_int16, .pack = pack_in_pairs, .cost = int16_cost<32, 16>,
-        .tilings = matmul_tilings}, write_matmul},
-      {{.name = "int16_matmul", .operations = kMatMul, .arithmetic = kInt16Arithmetic, .precision = Precision::Fast,
-        .needs = kInt16Pairs, .fuses = true, .accepts = suits_int16, .pack = pack_in_pairs, .cost = int16_cost<48, 32>,
-        .tilings = matmul_tilings}, write_matmul},
+      {{.name = "int16_matmul", .operations = kMatMul, .arithmetic = ir::kInt16Arithmetic, .precision = Precision::Fast,
+        .needs = kInt16Pairs, .fuses = true, .accepts = suits_int16, .pack = pack_in_pairs, .cost = int16_cost,
+        .tilings = matmul_tilings}, write_matmul, {.activations = DType::I16, .terms = 2, .temporaries = 1}},
 
       {{.name = "convolution", .operations = kDenseConvolution, .fuses = true, .pack = pack_in_panels,
         .tilings = convolution_tilings}, write_convolution},
@@ -57,8 +114,18 @@ MicroKernels micro_kernels() {
       {{.name = "scatter", .operations = kScatter}, write_scatter},
       {{.name = "suppress", .operations = kSuppress, .tilings = row_tilings}, write_suppress},
       {{.name = "filter", .operations = kFilter, .tilings = row_tilings}, write_filter},
-  });
+  };
   // clang-format on
+  add_integer_rows<0>(rows);
+  return rows;
+}
+
+}  // namespace
+
+const Products& products_of(const Site& site) { return Row::of(site).products; }
+
+MicroKernels micro_kernels() {
+  static const std::vector<Row> kRows = all_rows();
   return pointers_to(kRows);
 }
 

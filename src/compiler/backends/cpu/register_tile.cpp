@@ -7,6 +7,7 @@ namespace camber::codegen::cpu {
 namespace {
 
 using ir::Size;
+using Form = Products::Form;
 
 // A band may have few tiles, so these are to fetch the next weights between them.
 constexpr int64_t kRaggedPrefetchingTiles = 4;
@@ -29,10 +30,23 @@ int64_t most_block_bytes(const Target& target) { return target.cache_bytes / 4; 
 
 // On a core with two multiply-add units of latency four, and two load ports. Loads also count a little on their own,
 // which favours the squarer of two tiles that both keep the units busy.
-double cycles_for_one(const Tile& tile, int64_t vectors, int64_t depth) {
+double cycles_for_step(Form form, int64_t rows, int64_t vectors) {
+  if (form == Form::Matrices) {
+    // An instruction takes sixteen steps, and loading one of its operands about as long again.
+    const int64_t halves = divide_up(rows, kMaxTileRows);
+    return static_cast<double>(std::max(halves * vectors, halves + 2 * vectors));
+  }
+  const auto products = static_cast<double>((form == Form::Blocks ? round_up(rows, 2) : rows) * vectors);
+  const auto loads = static_cast<double>(rows + vectors);
+  // Of the saturating form's three instructions two multiply, and only an addition waits for the last step.
+  if (form == Form::Saturating) return std::max(products, loads / 2) + loads / 10 + 0.25;
+  return std::max({products / 2, loads / 2, 4.5}) + loads / 10;
+}
+
+double cycles_for_one(const Tile& tile, int64_t vectors, const TileLoops& loops) {
+  const int64_t depth = loops.depth_count().typical();
   const auto products = static_cast<double>(tile.rows * vectors);
-  const auto loads = static_cast<double>(tile.rows + vectors);
-  const double step = std::max({products / 2, loads / 2, 4.5}) + loads / 10;
+  const double step = cycles_for_step(loops.products.form, tile.rows, vectors);
   const double addressing = tile.crosses_rows ? 3 * static_cast<double>(tile.rows) : 0;
   return static_cast<double>(depth) * step + 4 * products + addressing + 15;
 }
@@ -43,35 +57,41 @@ double cycles_for_band(const Tile& tile, const TileLoops& loops, int64_t rows, c
   const int64_t all_vectors = divide_up(loops.columns.bound(), target.lanes);
   const int64_t whole_blocks = all_vectors / tile.vectors;
   const int64_t depth = loops.depth_count().typical();
-  double cycles = static_cast<double>(whole_blocks) * cycles_for_one(tile, tile.vectors, depth);
-  if (all_vectors % tile.vectors > 0) cycles += cycles_for_one(tile, all_vectors % tile.vectors, depth);
+  double cycles = static_cast<double>(whole_blocks) * cycles_for_one(tile, tile.vectors, loops);
+  if (all_vectors % tile.vectors > 0) cycles += cycles_for_one(tile, all_vectors % tile.vectors, loops);
 
   const auto block_bytes = static_cast<int64_t>(byte_size(loops.weight_type, {depth, tile.vectors, target.lanes}));
   if (tiles > 1 && block_bytes > most_block_bytes(target)) cycles *= 1 + 1 / static_cast<double>(tile.rows);
   // Rows a multiple of the page size apart share a set of the first-level cache, which may have only eight ways.
   if (loops.run.stride.coefficient() % 1024 == 0 && tile.rows > 8) cycles *= 1.5;
   // Each of two tiles widens for itself. Of more, the first also stores the weights, which costs as much again.
-  const int64_t widenings = loops.weight_type == DType::F16 ? std::min<int64_t>(tiles, 2) * all_vectors : 0;
+  const int64_t widenings = loops.widens_weights() ? std::min<int64_t>(tiles, 2) * all_vectors : 0;
   return cycles * static_cast<double>(tiles) + target.widening_cycles * static_cast<double>(widenings * depth);
+}
+
+int64_t vectors_that_fit(const Products& products, int64_t rows, const Target& target) {
+  if (products.form == Form::Matrices) return 2;
+  // Blocks keep all their activations, a pair of rows to a register, and take the weights in turn.
+  if (products.form == Form::Blocks) return (target.registers - divide_up(rows, 2) - 2) / round_up(rows, 2);
+  return (target.registers - 1 - products.temporaries) / (rows + 1);
 }
 
 }  // namespace
 
 std::vector<Tiling> register_tiles(const TileLoops& loops, const BandSizes& rows, const Target& target) {
   const int64_t all_vectors = divide_up(loops.columns.bound(), target.lanes);
-  // Beside the sums and weights: an activation, and for int16 without VNNI a product.
-  const int64_t free_registers = target.registers - (loops.weight_type == DType::I32 ? 2 : 1);
+  const bool has_matrices = loops.products.form == Form::Matrices;
   // A single row waits on memory, and a narrow block lets the prefetches of the next one start sooner.
   const int64_t widest = rows.most == 1 ? std::min(64 / target.lanes, kMaxTileVectors) : kMaxTileVectors;
   std::vector<Tile> tiles;
-  for (int64_t height = 1; height <= std::min(rows.fewest, kMaxTileRows); ++height) {
-    const int64_t most_vectors = std::min({all_vectors, widest, free_registers / (height + 1)});
+  for (int64_t height = 1; height <= std::min(rows.fewest, (has_matrices ? 2 : 1) * kMaxTileRows); ++height) {
+    const int64_t most_vectors = std::min({all_vectors, widest, vectors_that_fit(loops.products, height, target)});
     for (int64_t vectors = 1; vectors <= most_vectors; ++vectors) {
       // With paired loads, a tile should not straddle panels.
       if (target.has(kPairedLoads) && vectors < all_vectors && !std::has_single_bit(static_cast<uint64_t>(vectors)))
         continue;
       if (!loops.is_ragged && height <= loops.run.count) tiles.push_back({.rows = height, .vectors = vectors});
-      if ((loops.is_ragged || loops.run.count < rows.most) && height <= kMaxCrossingRows)
+      if ((loops.is_ragged || loops.run.count < rows.most) && height <= kMaxCrossingRows && !has_matrices)
         tiles.push_back({.rows = height, .vectors = vectors, .crosses_rows = true});
     }
   }
@@ -87,7 +107,7 @@ void share_columns(Tiling& tiling, const TileLoops& loops, const Size& tasks, in
   tiling.grid.push_back(larger(smaller(tasks, loops.blocks(tiling)), 1));
   const int64_t tiles = divide_up(rows, tiling.tile[0]);
   const auto widened_bytes = static_cast<int64_t>(byte_size(DType::F32, {loops.depth_count().bound(), tiling.tile[1]}));
-  tiling.widens_once = loops.weight_type == DType::F16 && tiles > 2 && widened_bytes <= most_block_bytes(target);
+  tiling.widens_once = loops.widens_weights() && tiles > 2 && widened_bytes <= most_block_bytes(target);
   // Weights are cold, the rest of the model having evicted them, so the next block is fetched during this one, in
   // address order. That makes even a matrix-vector product a quarter faster than the hardware's prefetching alone.
   tiling.prefetch_bytes = divide_up(static_cast<int64_t>(byte_size(loops.weight_type, {tiling.tile[1]})),

@@ -1,5 +1,6 @@
 #include "compiler/backends/cpu/tile_loops.h"
 
+#include "compiler/backends/cpu/integer_operands.h"
 #include "compiler/ir/access.h"
 #include "compiler/ir/contractions.h"
 #include "compiler/ir/rewrite.h"
@@ -21,17 +22,19 @@ Expr over_matrices(const Operand& operand) {
   return substitute(operand.value, position);
 }
 
+Expr left_of(const Site& site) {
+  const Expr left = over_matrices(site.node.operands[0]);
+  return scales_rows(site) ? left : activations_as(products_of(site).activations, left).value;
+}
+
 TileLoops matmul_loops(const Site& site, bool packs_left) {
   const MatMulSizes sizes = sizes_of(site.node);
-  const Size depth = multiplies_pairs(site) ? divide_up(sizes.depth, 2) : sizes.depth;
-  TileLoops loops{sizes.columns,
-                  {{{}, {}, {depth, 1}}},
-                  {sizes.rows, round_up(depth, kPanelWidth)},
-                  weight_type_of(site),
-                  has_run_time_sizes(site.node)};
-  if (!packs_left && !multiplies_pairs(site)) {
-    const Index left = over_matrices(site.node.operands[0])->index;
-    loops.run.stride = left.step(1).value();
+  const Size depth = products_of(site).words(sizes.depth);
+  TileLoops loops{sizes.columns,        {{{}, {}, {depth, 1}}},        {sizes.rows, round_up(depth, kPanelWidth)},
+                  weight_type_of(site), has_run_time_sizes(site.node), products_of(site)};
+  if (!packs_left && !scales_rows(site)) {
+    const Index left = left_of(site)->index;
+    loops.run.stride = left.step(1).value() / elements_in_word(site);
     loops.depth[2].stride = left.step(2).value();
   }
   return loops;
@@ -48,21 +51,22 @@ Size PaddedRow::padded(int axis) const {
   return (round_up(node_.shape[1 + axis], patch_) - 1) * convolution_.strides[axis] + window(axis);
 }
 
-Size PaddedRow::pitch() const { return round_up(padded(1) * channels(), kPanelWidth); }
+Size PaddedRow::pitch() const { return round_up(padded(1) * words(), kPanelWidth); }
 
 TileLoops PaddedRow::direct_loops() const {
   const Shape weights = node_.operands[1].domain;
   const TileLoops::Loop rows = {weights[2], convolution_.dilations[0] * pitch()};
   const TileLoops::Loop columns = {weights[3], convolution_.dilations[1] * pixel_stride()};
   TileLoops loops{node_.shape[3] / convolution_.groups,
-                  {{rows, columns, {channels(), channel_stride()}}},
+                  {{rows, columns, {words(), channel_stride()}}},
                   {node_.shape[2], convolution_.strides[1] * pixel_stride()},
                   weight_type_of(site_),
-                  has_run_time_sizes(node_)};
-  if (channels() == 1) {
+                  has_run_time_sizes(node_),
+                  products_of(site_)};
+  if (words() == 1) {
     loops.depth = {{{}, rows, columns}};
-  } else if (columns.stride == channels() * channel_stride()) {
-    loops.depth = {{{}, rows, {weights[3] * channels(), channel_stride()}}};
+  } else if (columns.stride == words() * channel_stride()) {
+    loops.depth = {{{}, rows, {weights[3] * words(), channel_stride()}}};
   }
   return loops;
 }

@@ -3,7 +3,7 @@
 
 #include <array>
 
-#include "compiler/schedule/micro_kernel.h"
+#include "compiler/backends/cpu/products.h"
 
 namespace camber::codegen::cpu {
 
@@ -17,9 +17,12 @@ struct TileLoops {
   ir::Size columns;
   std::array<Loop, 3> depth;
   Loop run;
-  DType weight_type = DType::F32;  // int32 for pairs of int16
+  DType weight_type = DType::F32;  // int32 for words of integers, and int16 for pairs of bytes
 
   bool is_ragged = false;  // a step's sizes decide the rows, or more
+  Products products;
+
+  bool widens_weights() const { return size_of(weight_type) < sizeof(float); }
 
   ir::Size depth_count() const { return depth[0].count * depth[1].count * depth[2].count; }
   ir::Size blocks(const Tiling& tiling) const { return divide_up(columns, tiling.tile[1]); }
@@ -28,7 +31,14 @@ struct TileLoops {
 // A matmul's operand over [matrix, row, column].
 ir::Expr over_matrices(const ir::Operand& operand);
 
-inline bool multiplies_pairs(const Site& site) { return site.scheduled.kernel->arithmetic.left == DType::I16; }
+// The micro-kernel takes rows of floats, and itself makes integers of them.
+inline bool scales_rows(const Site& site) { return site.scheduled.kernel->precision == Precision::Fast; }
+
+// A matmul's left operand over [matrix, row, depth], in the type that the micro-kernel takes.
+ir::Expr left_of(const Site& site);
+
+// Of those elements.
+inline int64_t elements_in_word(const Site& site) { return scales_rows(site) ? 1 : products_of(site).terms_in_word(); }
 
 TileLoops matmul_loops(const Site& site, bool packs_left);
 
@@ -39,9 +49,10 @@ class PaddedRow {
   PaddedRow(const Site& site, bool is_planar, int64_t patch = 1);
 
   int64_t channels() const { return node_.operands[1].domain[1]; }
-  int64_t window(int axis) const;  // the input positions that one output spans
+  int64_t words() const { return products_of(site_).words(channels()); }  // of a pixel; strides count these
+  int64_t window(int axis) const;                                         // the input positions that one output spans
   ir::Size padded(int axis) const;
-  int64_t pixel_stride() const { return is_planar_ ? 1 : channels(); }
+  int64_t pixel_stride() const { return is_planar_ ? 1 : words(); }
   ir::Size channel_stride() const { return is_planar_ ? padded(1) : ir::Size(1); }
   ir::Size pitch() const;
 

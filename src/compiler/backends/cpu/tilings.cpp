@@ -50,9 +50,15 @@ bool finishes_in_registers(const Expr& epilogue, const TileLoops& loops) {
 }
 
 bool can_read_left_in_place(const Site& site) {
-  const Expr left = over_matrices(site.node.operands[0]);
-  if (left->op != Op::Load || storage_type(site.graph[left->source]) != DType::F32) return false;
-  return left->index.step(1) && (multiplies_pairs(site) ? left->index.stride(2) == 1 : left->index.step(2).has_value());
+  const Expr left = left_of(site);
+  if (left->op != Op::Load || storage_type(site.graph[left->source]) != left->dtype) return false;
+  const std::optional<Size> row_step = left->index.step(1);
+  if (!row_step) return false;
+  if (products_of(site).terms == 1) return left->index.step(2).has_value();
+  // No word may reach past the end of a row.
+  const bool fills_words =
+      sizes_of(site.node).depth % products_of(site).terms == 0 && row_step->coefficient() % elements_in_word(site) == 0;
+  return left->index.stride(2) == 1 && (scales_rows(site) || fills_words);
 }
 
 void share_matmul(Tiling& tiling, const TileLoops& loops, const Site& site) {
@@ -61,7 +67,8 @@ void share_matmul(Tiling& tiling, const TileLoops& loops, const Site& site) {
   constexpr int64_t kLastLevelShare = 16;  // of the last cache, in sizes of a core's own
   const auto [matrices, rows, columns, depth] = sizes_of(site.node);
   // Fetching a cold weight takes as long as multiplying it with several rows.
-  tiling.tasks = tasks_for(site, matrices * larger(rows, 8) * depth * columns);
+  tiling.tasks =
+      tasks_for(site, matrices * larger(rows, 8) * (scales_rows(site) ? depth : loops.depth_count()) * columns);
   tiling.band_floats = cached_floats(site, 3);
   // Each band fetches all the weights, which is worse than its own rows leaving the cache if they come from memory.
   const Size weights = loops.depth_count() * columns;
@@ -70,7 +77,7 @@ void share_matmul(Tiling& tiling, const TileLoops& loops, const Site& site) {
   const Size tasks = divide_up(tiling.tasks, matrices);
   const Size tiles = loops.is_ragged ? divide_up(rows, tiling.tile[0]) : rows / tiling.tile[0];
   const Size most_column_tasks =
-      multiplies_pairs(site) && rows.bound() > 4 ? larger(columns / kAmpleColumns, 1) : loops.blocks(tiling);
+      scales_rows(site) && rows.bound() > 4 ? larger(columns / kAmpleColumns, 1) : loops.blocks(tiling);
   const Size for_the_cache = larger(divide_up(rows * loops.depth_count(), tiling.band_floats), 1);
   const Size for_threads =
       larger(smaller(tasks, tiles / kAmpleTiles), smaller(divide_up(tasks, most_column_tasks), tiles / 4));
@@ -139,8 +146,8 @@ std::vector<Tiling> convolution_tilings(const Site& site) {
   const int64_t groups = site.node.as<Convolution>().groups;
   // A tile only broadcasts its activations, so planar input can stay planar and need never be transposed.
   const Expr source = principal_load(site.graph, site.node.operands[0].value);
-  const bool is_planar =
-      source && (site.node.operands[1].domain[1] == 1 || pace(source->index, 2) < pace(source->index, 3));
+  const bool is_planar = source && products_of(site).words(1) == 1 &&
+                         (site.node.operands[1].domain[1] == 1 || pace(source->index, 2) < pace(source->index, 3));
   const PaddedRow row(site, is_planar);
   const TileLoops loops = row.direct_loops();
   const Size all_tasks = tasks_for(site, shape.count() * loops.depth_count());

@@ -31,9 +31,21 @@ std::optional<std::string> usable_version(const Path& program) {
   return major >= kOldestClang ? std::optional(line) : std::nullopt;
 }
 
+// An architecture is followed by its extensions, each after a plus. On x86, clang takes those as flags of their own.
+std::vector<std::string> architecture_flags(const Target& target) {
+  std::vector<std::string> flags = {"-march="};
+  for (const char letter : target.architecture) {
+    if (letter == '+' && target.triple.starts_with("x86")) {
+      flags.emplace_back("-m");
+    } else {
+      flags.back() += letter;
+    }
+  }
+  return flags;
+}
+
 std::vector<std::string> compile_flags(const Target& target) {
   std::vector<std::string> flags = {formatted("--target={}", target.triple),
-                                    formatted("-march={}", target.architecture),
                                     "-std=c++20",
                                     "-O2",
                                     "-w",
@@ -49,6 +61,7 @@ std::vector<std::string> compile_flags(const Target& target) {
                                     "-ffp-contract=off",
                                     "-fwrapv",
                                     "-fno-strict-aliasing"};
+  for (std::string& flag : architecture_flags(target)) flags.push_back(std::move(flag));
   if (target.lanes == 16) flags.emplace_back("-mprefer-vector-width=512");
   if (!target.tuning.empty()) flags.push_back(formatted("-mtune={}", target.tuning));
   if (kSanitizeKernels)

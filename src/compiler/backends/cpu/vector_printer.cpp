@@ -1,6 +1,7 @@
 #include "compiler/backends/cpu/vector_printer.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "compiler/ir/rewrite.h"
 
@@ -11,7 +12,20 @@ using namespace ir;
 
 constexpr AxisSet kLaneOnly = AxisSet{1} << kLaneAxis;
 
-std::string_view vector_type(const Expr& expr) { return expr->dtype == DType::Bool ? "Mask" : "Vec"; }
+std::string_view vector_type(const Expr& expr) {
+  return expr->dtype == DType::Bool || expr->dtype == DType::I32 ? "Mask" : "Vec";
+}
+
+bool is_small_integer(DType type) { return has_lanes(type) && size_of(type) <= 2; }
+
+// Whether a float has no fraction.
+bool is_whole(const Expr& value) {
+  if (value->op == Op::Literal) return std::trunc(std::get<double>(value->literal)) == std::get<double>(value->literal);
+  if (value->op == Op::Cast) return is_integer(value->arguments[0]->dtype);
+  if (value->op == Op::Add || value->op == Op::Sub || value->op == Op::Min || value->op == Op::Max)
+    return std::ranges::all_of(value->arguments, is_whole);
+  return value->op == Op::Round || value->op == Op::Floor || value->op == Op::Ceil;
+}
 
 // An offset as a part that all lanes share, plus a number for each lane that is known now.
 struct LaneOffsets {
@@ -48,8 +62,14 @@ Expr with_vector_accumulator(const Expr& expr, const Index& lane) {
   });
 }
 
+bool computes_in_floats(const Expr& expr) {
+  return std::ranges::any_of(parts_of(expr),
+                             [](const Expr& part) { return part->dtype == DType::F32 && part->axes != 0; });
+}
+
 std::string VectorPrinter::print(const Expr& expr) {
   if (!expr->uses(kLaneAxis)) {
+    if (expr->dtype == DType::I32) return formatted("Mask({})", scalars_.print(expr));
     return formatted(fmt::runtime(expr->dtype == DType::Bool ? "Mask(-(i32){})" : "splat({})"), scalars_.print(expr));
   }
   if (expr->source == kAccumulatorLanes) return "acc";
@@ -71,24 +91,39 @@ std::string VectorPrinter::print_varying(const Expr& expr) {
   return name;
 }
 
-std::optional<std::string> VectorPrinter::print_load(const Expr& read) {
+std::optional<std::string> VectorPrinter::print_load(const Expr& read, DType wanted) {
   const std::optional<LaneOffsets> offsets = separate_lanes(read->index, lane_count_);
   if (!offsets) return std::nullopt;
   const std::string how = offsets->contiguous() ? "load" : formatted("gather<{}>", joined(offsets->own));
   const std::string shared = scalars_.print(offsets->shared);
-  return formatted("{}({} + ({}), {})", how, scalars_.pointer_to(read->source), shared, lanes_);
+  return formatted(fmt::runtime(wanted == DType::I32 ? "words_of({}((const f32*){} + ({}), {}))" : "{}({} + ({}), {})"),
+                   how, scalars_.pointer_to(read->source), shared, lanes_);
+}
+
+std::optional<std::string> VectorPrinter::print_cast(const Expr& cast) {
+  const Expr& value = cast->arguments[0];
+  const DType from = value->dtype;
+  const DType to = cast->dtype;
+  if (to == DType::F32 && value->op == Op::Load && value->source != kAccumulatorLanes)
+    return from == DType::Bool ? std::nullopt : print_load(value, to);
+  if (to == DType::F32 && has_lanes(from))
+    return from == DType::I32 ? formatted("to_floats<i32>({})", print(value)) : print(value);
+  if (to == DType::I32 && is_small_integer(from)) return formatted("__builtin_convertvector({}, Mask)", print(value));
+  if (from != DType::F32 || !is_small_integer(to)) return std::nullopt;
+  // Only the unsigned types' bound turns -0 into 0.
+  const std::string bounded = formatted("saturate_lanes<{}>({})", element_type(to), print(value));
+  return is_whole(value) && is_unsigned(to) ? bounded : formatted("truncate({})", bounded);
 }
 
 std::optional<std::string> VectorPrinter::print_operation(const Expr& expr) {
-  if (expr->op == Op::Load) return expr->dtype == DType::F32 ? print_load(expr) : std::nullopt;
+  if (expr->op == Op::Load) return has_lanes(expr->dtype) ? print_load(expr, expr->dtype) : std::nullopt;
   if (expr->arguments.empty()) return std::nullopt;
+  if (expr->op == Op::Cast) return print_cast(expr);
   const Expr& last = expr->arguments.back();
-  if (expr->op == Op::Cast) {
-    const bool converts_load = expr->dtype == DType::F32 && last->op == Op::Load && last->dtype != DType::Bool;
-    return converts_load ? print_load(last) : std::nullopt;
-  }
+  const bool is_bitwise = expr->op == Op::Not || expr->op == Op::And || expr->op == Op::Or;
+  const bool wraps = expr->op == Op::Add || expr->op == Op::Sub || expr->op == Op::Mul;
   const bool on_masks =
-      last->dtype == DType::Bool && (expr->op == Op::Not || expr->op == Op::And || expr->op == Op::Or);
+      (last->dtype == DType::Bool && is_bitwise) || (last->dtype == DType::I32 && (is_bitwise || wraps));
   const bool on_floats = last->dtype == DType::F32 && !is_host_function(expr->op, DType::F32);
   if (!on_masks && !on_floats) return std::nullopt;
   std::vector<std::string> arguments;
@@ -99,9 +134,11 @@ std::optional<std::string> VectorPrinter::print_operation(const Expr& expr) {
 
 void VectorPrinter::store(const std::string& pointer, const Index& offset, const Expr& value) {
   const std::optional<LaneOffsets> offsets = separate_lanes(offset, lane_count_);
-  if (value->dtype == DType::F32 && offsets && offsets->contiguous()) {
+  if (has_lanes(value->dtype) && offsets && offsets->contiguous()) {
     const std::string vector = print(value);
-    out_.line("store({} + ({}), {}, {});", pointer, scalars_.print(offsets->shared), vector, lanes_);
+    out_.line(fmt::runtime(value->dtype == DType::I32 ? "store((f32*){} + ({}), bits_of({}), {});"
+                                                      : "store({} + ({}), {}, {});"),
+              pointer, scalars_.print(offsets->shared), vector, lanes_);
     return;
   }
   for_each_lane([&] {

@@ -72,7 +72,7 @@ double winograd_cost(const Site& site) {
 }
 
 void pack_for_winograd(Packer& packer, Node& convolution) {
-  packer.replace_weights(convolution, transformed(panels_of(packer, convolution)));
+  packer.replace_weights(convolution, transformed(panels_of(packer.graph(), convolution)));
 }
 
 }  // namespace camber::codegen::cpu

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "compiler/backends/cpu/integer_operands.h"
 #include "compiler/backends/cpu/loop_nest.h"
 #include "compiler/backends/cpu/winograd_weights.h"
 #include "compiler/backends/cpu/writers.h"
@@ -12,27 +13,49 @@ namespace {
 
 using namespace ir;
 
-// Defines `pack_row(to, image, group, y)`.
+// The word that holds the elements for which `element` is asked, from the lowest bits up.
+Expr word_of(int64_t terms, const std::function<Expr(int64_t term)>& element) {
+  const int64_t bits = 32 / terms;
+  Expr word;
+  for (int64_t term = 0; term < terms; ++term) {
+    const Expr field = apply(Op::And, {cast(element(term), DType::I32), integer_literal(DType::I32, (1 << bits) - 1)});
+    const Expr placed = field * integer_literal(DType::I32, int64_t{1} << (bits * term));
+    word = word ? word + placed : placed;
+  }
+  return word;
+}
+
+// Defines `pack_row(to, image, group, y)`. What fills up a pixel's last word meets weights of zero, so may be anything.
 void write_pack_row(const Site& site, const PaddedRow& row, ScalarPrinter& printer) {
   const auto& convolution = site.node.as<Convolution>();
   const Operand& input = site.node.operands[0];
+  const Activations activations = activations_as(products_of(site).activations, input.value);
+  const int64_t terms = products_of(site).terms_in_word();
   const bool is_planar = site.tiling.is_planar;
-  Sizes extents = {input.domain[0], convolution.groups, row.padded(0), row.padded(1), row.channels()};
+  // Planar input has its vectors along the row, so whole words are put together in each lane.
+  const bool writes_words = is_planar && terms > 1;
+  Sizes extents = {input.domain[0], convolution.groups, row.padded(0), row.padded(1),
+                   writes_words ? row.words() : row.channels()};
   if (is_planar) std::swap(extents[3], extents[4]);
   const Indices axes = axes_of(extents);
   const Index& column = axes[is_planar ? 4 : 3];
   const Index& channel = axes[is_planar ? 3 : 4];
   const Index y = axes[2] - convolution.padding[0];
   const Index x = column - convolution.padding[1];
-  const Expr value = substitute(
-      input.value, {axes[0], clamp(y, input.domain[1]), clamp(x, input.domain[2]), axes[1] * row.channels() + channel});
-  const Expr zero = literal(DType::F32, 0);
+  const auto at = [&](const Index& own) {
+    return substitute(activations.value,
+                      {axes[0], clamp(y, input.domain[1]), clamp(x, input.domain[2]), axes[1] * row.channels() + own});
+  };
+  const Expr value =
+      writes_words ? word_of(terms, [&](int64_t term) { return at(clamp(channel * terms + term, row.channels())); })
+                   : at(channel);
+  const Expr zero = writes_words ? word_of(terms, [&](int64_t) { return activations.zero; }) : activations.zero;
   const auto write_row = [&](const Expr& element) {
     write_loops({.extents = extents,
                  .first_loop = 3,
                  .first_reduced = 5,
-                 .pointer = "to",
-                 .offset = column * row.pixel_stride() + channel * row.channel_stride(),
+                 .pointer = spell_packed(element->dtype),
+                 .offset = column * (row.pixel_stride() * (is_planar ? 1 : terms)) + channel * row.channel_stride(),
                  .results = {element}},
                 site.target.lanes, printer);
   };
@@ -75,9 +98,9 @@ int64_t write_convolution(const Site& site, ScalarPrinter& printer) {
   out.line("constexpr Convolution kShape = {{{},", spell_tiling(site.tiling, loops, site.target, scratch));
   out.line("    {}, {}, {}, {}, {}}};", shape[1].bound(), shape[2].bound(), row_step, row.window(0),
            row.pitch().bound());
-  out.line("{}<kShape>(image, group, first, end, {}, scratch, {}, pack_row, epilogue{});", site.scheduled.kernel->name,
-           spell_column_task(site.tiling, loops, printer), printer.pointer_to(site.node.operands[1].value->source),
-           sizes);
+  out.line("{}(image, group, first, end, {}, scratch, {}, pack_row, epilogue{});",
+           spell_template(site, "convolution", "kShape"), spell_column_task(site.tiling, loops, printer),
+           printer.pointer_to(site.node.operands[1].value->source), sizes);
   return scratch;
 }
 

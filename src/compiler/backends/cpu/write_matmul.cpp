@@ -17,16 +17,17 @@ std::string address_of(const Expr& read, ScalarPrinter& printer) {
 
 void write_left(const Site& site, ScalarPrinter& printer) {
   const MatMulSizes sizes = sizes_of(site.node);
-  const Expr left = over_matrices(site.node.operands[0]);
+  const Expr left = left_of(site);
   const LoopNest row{.extents = {sizes.batch, sizes.rows, sizes.depth},
                      .first_loop = 2,
                      .first_reduced = 3,
-                     .pointer = "to",
+                     .pointer = spell_packed(left->dtype),
                      .offset = Index::axis(2, sizes.depth),
                      .results = {left}};
   const auto body = [&] {
     if (site.tiling.packs_left) write_loops(row, site.target.lanes, printer);
-    printer.out().line("return {};", site.tiling.packs_left ? "to" : address_of(substitute_axis(left, 2, 0), printer));
+    printer.out().line("return (const f32*)({});",
+                       site.tiling.packs_left ? "to" : address_of(substitute_axis(left, 2, 0), printer));
   };
   printer.out().block("const auto left = [=](f32* to, long i1) __attribute__((always_inline))", body, ";");
 }
@@ -34,7 +35,7 @@ void write_left(const Site& site, ScalarPrinter& printer) {
 // The scratch that the rows of the tallest band take.
 int64_t packed_floats(const Site& site, const TileLoops& loops) {
   const Tiling& tiling = site.tiling;
-  if (!tiling.packs_left && !multiplies_pairs(site)) return 0;
+  if (!tiling.packs_left && !scales_rows(site)) return 0;
   const Size rows = sizes_of(site.node).rows;
   const int64_t height = tiling.tile[0];
   const int64_t stride = loops.run.stride.bound();
@@ -42,7 +43,7 @@ int64_t packed_floats(const Site& site, const TileLoops& loops) {
   const Size tallest = loops.is_ragged ? smaller(tiling.band_floats / loops.depth_count() + 2 * height, rows.bound())
                        : site.group.bands > 0 ? Size(band_sizes(site, rows, tiling.grid[1]).most)
                                               : divide_up(rows / height, tiling.grid[1]) * height + rows % height;
-  return multiplies_pairs(site) ? (tallest + 2) * stride + tallest : tallest * stride;
+  return scales_rows(site) ? (tallest + 2) * stride + tallest : tallest * stride;
 }
 
 }  // namespace
@@ -61,8 +62,9 @@ int64_t write_matmul(const Site& site, ScalarPrinter& printer) {
   const Expr right = over_matrices(site.node.operands[1]);
   const std::string weights = address_of(substitute_axis(substitute_axis(right, 1, 0), 2, 0), printer);
   out.line("constexpr auto kTiling = {};", spell_tiling(tiling, loops, site.target, scratch));
-  out.line("{}<kTiling, {}>(first, end, {}, scratch, host, left, {}, epilogue);", site.scheduled.kernel->name,
-           sizes.depth.bound(), spell_column_task(tiling, loops, printer), weights);
+  out.line("{}(first, end, {}, scratch, host, left, {}, epilogue);",
+           spell_template(site, "matmul", formatted("kTiling, {}", sizes.depth.bound())),
+           spell_column_task(tiling, loops, printer), weights);
   return scratch;
 }
 

@@ -5,6 +5,7 @@
 #include "compiler/backends/cpu/loop_nest.h"
 #include "compiler/backends/cpu/vector_printer.h"
 #include "compiler/ir/rewrite.h"
+#include "compiler/schedule/packing.h"
 #include "compiler/schedule/rows.h"
 
 namespace camber::codegen::cpu {
@@ -46,10 +47,21 @@ void write_epilogue(const Site& site, ScalarPrinter& printer) {
   for (const Index& axis : unflatten(Index::axis(1, rows.count()), rows)) position.push_back(axis);
   position.push_back(Index::axis(2, columns) + lane);
   const Expr result = with_vector_accumulator(substitute(node.result, position), lane);
+  const auto body = [&] {
+    printer.out().line("const auto acc = {};", products_of(site).name.empty() ? "sums" : "words_of(sums)");
+    VectorPrinter(printer, lane_count, "lanes").store("out", flatten(position, node.shape), result);
+  };
   printer.out().block(
-      "const auto epilogue = [=](Vec acc, long i1, long i2, auto lanes) __attribute__((always_inline))",
-      [&] { VectorPrinter(printer, lane_count, "lanes").store("out", flatten(position, node.shape), result); }, ";");
+      "const auto epilogue = [=](Vec sums, long i1, long i2, auto lanes) __attribute__((always_inline))", body, ";");
 }
+
+std::string spell_template(const Site& site, std::string_view family, const std::string& arguments) {
+  const std::string_view products = products_of(site).name;
+  return products.empty() ? formatted("{}<{}>", site.scheduled.kernel->name, arguments)
+                          : formatted("{}<{}, {}>", family, arguments, products);
+}
+
+std::string spell_packed(DType type) { return type == DType::F32 ? "to" : formatted("(({}*)to)", element_type(type)); }
 
 std::string spell_tiling(const Tiling& tiling, const TileLoops& loops, const Target& target, int64_t& taken) {
   const auto spell = [](const TileLoops::Loop& loop) {
@@ -60,11 +72,12 @@ std::string spell_tiling(const Tiling& tiling, const TileLoops& loops, const Tar
   return formatted(
       "Tiling{{.columns = {}, .depth = {{{}}}, .run = {}, .tile_rows = {}, .tile_vectors = {}, .column_tasks = {}, "
       ".widen_once = {}, .widened_at = {}, .prefetch_bytes = {}, .finish_in_registers = {}, .is_ragged = {}, "
-      ".columns_vary = {}}}",
+      ".columns_vary = {}, .trailer_size = {}}}",
       loops.columns.bound(), joined(loops.depth, ", ", spell),
       spell({tiling.crosses_rows ? Size() : loops.run.count, loops.run.stride}), tiling.tile[0],
       tiling.tile[1] / target.lanes, tiling.grid.back().bound(), tiling.widens_once, widened_at, tiling.prefetch_bytes,
-      tiling.finishes_in_registers, loops.is_ragged, !loops.columns.is_constant());
+      tiling.finishes_in_registers, loops.is_ragged, !loops.columns.is_constant(),
+      loops.products.form == Products::Form::Saturating ? kPanelWidth : 0);
 }
 
 std::string spell_column_task(const Tiling& tiling, const TileLoops& loops, ScalarPrinter& printer) {

@@ -9,7 +9,13 @@ namespace camber::codegen::cpu {
 
 // Gives the floats of scratch that the body uses.
 using Writer = int64_t(const Site& site, ScalarPrinter& printer);
-using Row = MicroKernelRow<Writer>;
+
+struct Row : MicroKernel {
+  Writer* write = nullptr;
+  Products products;
+
+  static const Row& of(const Site& site) { return static_cast<const Row&>(*site.scheduled.kernel); }
+};
 
 Writer write_loop_nest, write_matmul, write_convolution, write_winograd, write_depthwise;
 Writer write_scan, write_sort, write_scatter, write_suppress, write_filter;
@@ -28,6 +34,13 @@ void write_position(std::string_view offset, const ir::Sizes& shape, ScalarPrint
 // Defines `epilogue(acc, row, column, lanes)`, which finishes and stores a vector of the node's last axis. A row
 // is a pixel of a convolution, or a row of a matmul's matrix number `i0`.
 void write_epilogue(const Site& site, ScalarPrinter& printer);
+
+// The template that computes the node, with its arguments. Integers take that of their `family`, and name their
+// products.
+std::string spell_template(const Site& site, std::string_view family, const std::string& arguments);
+
+// Scratch that `to` points at, as elements of that type.
+std::string spell_packed(DType type);
 
 // A kernels::Tiling, whose widened weights lie in scratch after the floats that are `taken`, and are added to those.
 std::string spell_tiling(const Tiling& tiling, const TileLoops& loops, const Target& target, int64_t& taken);

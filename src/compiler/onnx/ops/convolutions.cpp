@@ -1,4 +1,5 @@
 // Convolutions of any rank, forward and transposed, all on the two-dimensional channels-last primitive.
+#include "compiler/onnx/ops/dequantised.h"
 #include "compiler/onnx/ops/window.h"
 
 namespace camber::onnx {
@@ -56,12 +57,19 @@ Value convolve(const Value& x, const Value& weights, const Window& window, int64
 // `y` is channels-last, and the result channels-first.
 Value with_bias(Call& call, const Value& y) {
   const std::optional<Value> bias = call.optional_input(2);
-  return channels_first(bias ? each(Op::Add, y, reshape(*bias, {y.shape().back()})) : y);
+  const Value sum =
+      bias ? layer_sum(call, y, *bias, [&](const Value& b) { return reshape(b, {y.shape().back()}); }) : y;
+  const Scaled* const scaled = as_scaled(call, sum, Scaled::Kind::Sums);
+  if (scaled == nullptr) return channels_first(sum);
+  Sizes scale_shape(y.rank() - 1, 1);
+  scale_shape[0] = scaled->scale.size();
+  return real_of(call, {channels_first(scaled->whole), reshape(scaled->scale, scale_shape), scaled->kind});
 }
 
 Results conv(Call& call) {
   const Value x = call.input(0);
-  return with_bias(call, convolution(call, x, call.input(1)));
+  const auto product = [&](const Value& image, const Value& weights) { return convolution(call, image, weights); };
+  return with_bias(call, layer_product(call, x, call.input(1), 0, product));
 }
 
 Results fused_conv(Call& call) {

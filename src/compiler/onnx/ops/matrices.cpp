@@ -1,23 +1,28 @@
 // Matrix products.
 #include <cmath>
 
-#include "compiler/onnx/ops/common.h"
+#include "compiler/onnx/ops/dequantised.h"
 
 namespace camber::onnx {
 namespace {
 
 Results matmul(Call& call) {
   const Value a = call.input(0);
-  return multiply(a, call.input(1));
+  const Value b = call.input(1);
+  return b.rank() == 2 ? layer_product(call, a, b, 1, multiply) : multiply(a, b);
 }
 
 // Since opset 29, A may have any rank.
-Value gemm_operand(Call& call, size_t i, std::string_view transposed) {
+Value gemm_operand(Call& call, size_t i) {
   const Value x = call.input(i);
   if (x.rank() != 2 && (i != 0 || call.opset() < 29))
     reject("expected a matrix, found the shape {}", to_string(x.shape()));
+  return x;
+}
+
+Value transposed_if(bool transposes, const Value& x) {
   std::vector<int> order = axes_between(0, x.rank());
-  if (call.integer(transposed, 0) != 0 && x.rank() >= 2) std::swap(order.end()[-2], order.back());
+  if (transposes && x.rank() >= 2) std::swap(order.end()[-2], order.back());
   return transpose(x, order);
 }
 
@@ -28,12 +33,19 @@ Value scaled(const Value& x, double factor) {
 }
 
 Results gemm(Call& call) {
-  const Value a = gemm_operand(call, 0, "transA");
-  const Value product = scaled(multiply(a, gemm_operand(call, 1, "transB")), call.real("alpha", 1));
+  const Value a = gemm_operand(call, 0);
+  const bool transposes_a = call.integer("transA", 0) != 0;
+  const bool transposes_b = call.integer("transB", 0) != 0;
+  const auto times = [&](const Value& left, const Value& right) {
+    const Value rows = transposed_if(transposes_a, left);
+    return multiply(rows, transposed_if(transposes_b, right));
+  };
+  const Value product =
+      scaled(layer_product(call, a, gemm_operand(call, 1), transposes_b ? 0 : 1, times), call.real("alpha", 1));
   const std::optional<Value> c = call.optional_input(2);
   const double beta = call.real("beta", 1);
   if (!c || beta == 0) return product;
-  const Value sum = each(Op::Add, product, scaled(*c, beta));
+  const Value sum = layer_sum(call, product, scaled(*c, beta));
   if (!demand_equal(call.graph(), sum.shape(), product.shape()))
     reject("{} does not broadcast to {}", to_string(c->shape()), to_string(product.shape()));
   return sum;

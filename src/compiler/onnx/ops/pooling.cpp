@@ -1,6 +1,7 @@
 // Pools, as reductions over a window. They are channels-last, like the convolutions around them.
 #include <algorithm>
 
+#include "compiler/ir/contractions.h"
 #include "compiler/onnx/ops/window.h"
 
 namespace camber::onnx {
@@ -91,7 +92,9 @@ Results max_pool(Call& call) {
   const bool by_columns = call.flag("storage_order");
   const Value x = call.input(0);
   const Window window = pool_window(call, x);
-  const Value maxima = channels_first(pool(x, window, Combine::Max));
+  // Kernels have their vectors in float32, which holds every byte.
+  const Value maxima =
+      channels_first(cast(pool(ir::is_byte(x.dtype()) ? cast(x, DType::F32) : x, window, Combine::Max), x.dtype()));
   if (call.output_count() < 2 || x.size() == 0) return maxima;
   return std::vector{maxima, offsets_of_maxima(x, maxima, window, by_columns)};
 }

@@ -8,8 +8,9 @@
 namespace camber::onnx {
 namespace {
 
-constexpr double kLargestExactSum = 1 << 24;
-constexpr double kLargestCentred = 255;
+using ir::kLargestExactSum;
+using ir::kLargestFactor;
+
 constexpr int kMaxViewDepth = 8;
 
 // A twin that the quantiser left behind is found through any views that have been taken of it since.
@@ -32,11 +33,17 @@ Value narrowed(Call& call, const Value& weights) {
   return ir::constant(call.graph(), Tensor::of(DType::F16, weights.shape(), std::move(halves)));
 }
 
+Value moved(Call& call, Op op, const Value& whole, const Value& distance) {
+  const std::optional<Tensor> known = call.known(distance);
+  if (known && std::ranges::count(known->to_doubles(), 0.0) == distance.size()) return whole;
+  return each(op, whole, broadcast_to(distance, whole.shape()));
+}
+
 // The most that a sum can reach when no other factor exceeds 1.
 double largest_gain(Call& call, const Value& weights, const std::vector<int>& summed_axes) {
-  double gain = kLargestCentred;
+  double gain = kLargestFactor;
   for (const int axis : summed_axes) gain *= static_cast<double>(weights.shape()[axis].bound());
-  if (gain * kLargestCentred <= kLargestExactSum) return gain;
+  if (gain * kLargestFactor <= kLargestExactSum) return gain;
   const Value sums =
       reduce(each(weights, [](const Expr& w) { return unary(Op::Abs, w); }), Combine::Sum, summed_axes, false);
   const std::optional<Tensor> known = call.known(sums);
@@ -80,12 +87,7 @@ Value in_float32(Call& call, const Value& x) {
   return twin ? *twin : cast(x, DType::F32);
 }
 
-Value centred(Call& call, const Value& x, const Value& zero) {
-  const Value whole = in_float32(call, x);
-  const std::optional<Tensor> known = call.known(zero);
-  if (known && std::ranges::count(known->to_doubles(), 0.0) == zero.size()) return whole;
-  return each(Op::Sub, whole, broadcast_to(zero, x.shape()));
-}
+Value centred(Call& call, const Value& x, const Value& zero) { return moved(call, Op::Sub, in_float32(call, x), zero); }
 
 Value dequantise(Call& call, const Value& x, const Quantisation& quantisation) {
   return each(Op::Mul, centred(call, x, quantisation.zero), broadcast_to(quantisation.scale, x.shape()));
@@ -105,12 +107,27 @@ Value round_steps(Call& call, const Value& steps, const Quantisation& quantisati
   if (!is_integer(type) || size_of(type) > 2) reject("quantising to {} is not supported", name_of(type));
   const double levels = std::exp2(quantisation.narrow != nullptr ? quantisation.narrow->bits : 8 * size_of(type));
   const double least = is_unsigned(type) ? 0 : -levels / 2;
-  const Value whole = each(steps, broadcast_to(quantisation.zero, steps.shape()), [&](const Expr& x, const Expr& zero) {
-    return clipped(unary(Op::Round, x) + zero, least, least + levels - 1);
+  // Levels are counted from the least, so that kernels meet unsigned numbers alone. The cast saturates.
+  const Value origin = each(quantisation.zero, [&](const Expr& zero) { return zero - least; });
+  const Value unbounded = moved(call, Op::Add, each(steps, std::bind_front(unary, Op::Round)), origin);
+  const Value level = each(unbounded, [&](const Expr& x) {
+    return cast(quantisation.narrow != nullptr ? binary(Op::Min, x, levels - 1) : x,
+                size_of(type) == 1 ? DType::U8 : DType::U16);
   });
-  const Value stored = cast(whole, type);
-  call.translation().float_twins[stored.id] = whole;
+  Value stored = level;
+  if (!is_unsigned(type)) {
+    const Value whole = each(cast(level, DType::F32), [&](const Expr& x) { return x - -least; });
+    stored = cast(whole, type);
+    call.translation().float_twins[stored.id] = whole;
+  }
   return quantisation.narrow != nullptr ? call.translation().with_type(stored, quantisation.narrow) : stored;
+}
+
+// The ratio is worked out once, in float32, so that the interpreter rounds as kernels do.
+Value requantise(Call& call, const Value& sums, const Value& scale, const Quantisation& result) {
+  Value ratio = each(Op::Div, scale, result.scale);
+  if (std::optional<Tensor> known = call.known(ratio)) ratio = ir::constant(call.graph(), *std::move(known));
+  return round_steps(call, each(Op::Mul, cast(sums, DType::F32), ratio), result);
 }
 
 Quantisation dynamic_quantisation(const Value& x) {
@@ -122,9 +139,10 @@ Quantisation dynamic_quantisation(const Value& x) {
   const Value scale = each(least, extreme(Combine::Max), [](const Expr& low, const Expr& high) {
     return select(low < high, (high - low) / 255, ir::literal(low->dtype, 1));
   });
-  return {scale, each(least, scale, [](const Expr& low, const Expr& step) {
-            return unary(Op::Round, clipped((0 - low) / step, 0, 255));
-          })};
+  const Value zero = each(least, scale, [](const Expr& low, const Expr& step) {
+    return cast(unary(Op::Round, (0 - low) / step), DType::U8);
+  });
+  return {scale, cast(zero, DType::F32)};
 }
 
 std::function<Value(const Value&)> dynamic_product(Call& call, const Value& weights, const Quantisation& quantisation) {
@@ -137,34 +155,35 @@ std::function<Value(const Value&)> dynamic_product(Call& call, const Value& weig
   };
 }
 
-// Where the sums could round, `x` is cut into digits that are small enough, and their products are joined in int32.
-Value exact_product(Call& call, const Value& x, const Value& weights, const std::vector<int>& summed_axes,
-                    const std::function<Value(const Value&, const Value&)>& product) {
+std::optional<Value> try_exact_product(Call& call, const Value& x, const Value& weights,
+                                       const std::vector<int>& summed_axes, const Product& product) {
   const double gain = largest_gain(call, weights, summed_axes);
+  if (2 * gain > kLargestExactSum) return std::nullopt;
+  const bool is_wide = gain * kLargestFactor > kLargestExactSum;
   const Value narrow = narrowed(call, weights);
-  const auto exactly = [&](const Value& factor) {
-    const ir::NodeId first = call.graph().size();
-    const Value sums = product(factor, narrow);
-    for (ir::NodeId id = first; id < call.graph().size(); ++id) {
-      if (is_contraction(call.graph()[id])) call.graph()[id].arithmetic = ir::kInt16Arithmetic;
-    }
-    return sums;
-  };
-  if (gain * kLargestCentred <= kLargestExactSum) return exactly(x);
-  double base = 16;
-  while (base >= 2 && gain * base > kLargestExactSum) base /= 2;
-  if (base < 2) reject("its sums have too many terms to be exact");
-
-  std::optional<Value> total;
-  for (double place = 1; place <= kLargestCentred; place *= base) {
-    const Value digit = each(x, [&](const Expr& value) {
-      const auto above = [&](double unit) { return unary(Op::Floor, value * (1 / unit)); };
-      return place * base > kLargestCentred ? above(place) : above(place) - above(place * base) * base;
-    });
-    const Value term = each(exactly(digit), [&](const Expr& sum) { return cast(sum, DType::I32) * place; });
-    total = total ? each(Op::Add, *total, term) : term;
+  ir::Graph& graph = call.graph();
+  const ir::NodeId first = graph.size();
+  const Value sums = product(x, narrow);
+  // All that follows the contraction is a view of it, and takes its type.
+  bool follows = false;
+  for (ir::NodeId id = first; id < graph.size(); ++id) {
+    ir::Node& node = graph[id];
+    if (is_contraction(node)) node.arithmetic = ir::kInt16Arithmetic;
+    follows |= is_contraction(node);
+    if (!follows || !is_wide) continue;
+    ensure(is_contraction(node) || node.result->op == Op::Load, "a product ends in views");
+    node.dtype = DType::I32;
+    node.result =
+        is_contraction(node) ? ir::accumulator(DType::I32) : load(node.result->source, DType::I32, node.result->index);
   }
-  return total.value();
+  return sums;
+}
+
+Value exact_product(Call& call, const Value& x, const Value& weights, const std::vector<int>& summed_axes,
+                    const Product& product) {
+  const std::optional<Value> sums = try_exact_product(call, x, weights, summed_axes, product);
+  if (!sums) reject("its sums have too many terms to be exact");
+  return *sums;
 }
 
 }  // namespace camber::onnx

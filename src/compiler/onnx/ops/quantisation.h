@@ -1,6 +1,4 @@
-// Linear quantisation, and integer products on the float32 primitives.
-//
-// Eight-bit values travel between layers as whole numbers in float32, where they are exact and need no conversion.
+// Linear quantisation, and integer products. Their arithmetic is on whole numbers in float32, where it is exact.
 #pragma once
 
 #include "compiler/onnx/ops/common.h"
@@ -32,15 +30,23 @@ Value quantise(Call& call, const Value& real, const Quantisation& quantisation,
 // The same for a number of steps that is already divided by the scale, and is not NaN.
 Value round_steps(Call& call, const Value& steps, const Quantisation& quantisation);
 
+// The same for sums of integer products, whose own scale is `scale`.
+Value requantise(Call& call, const Value& sums, const Value& scale, const Quantisation& result);
+
 // To uint8, with the range that `x` spans.
 Quantisation dynamic_quantisation(const Value& x);
 
 // The product of any matrix, quantised with its own range, and 8-bit `weights`.
 std::function<Value(const Value&)> dynamic_product(Call& call, const Value& weights, const Quantisation& quantisation);
 
+using Product = std::function<Value(const Value& x, const Value& weights)>;
+
 // A convolution or matrix product of centred 8-bit values, in float32 if no sum can round there and otherwise in int32.
-// Each sum takes the weights along `summed_axes`.
+// Each sum takes the weights along `summed_axes`. The first gives nothing if int32 could overflow, and the second
+// refuses.
+std::optional<Value> try_exact_product(Call& call, const Value& x, const Value& weights,
+                                       const std::vector<int>& summed_axes, const Product& product);
 Value exact_product(Call& call, const Value& x, const Value& weights, const std::vector<int>& summed_axes,
-                    const std::function<Value(const Value& x, const Value& weights)>& product);
+                    const Product& product);
 
 }  // namespace camber::onnx

@@ -1,5 +1,5 @@
 // The quantised operators, ONNX's and com.microsoft's.
-#include "compiler/onnx/ops/quantisation.h"
+#include "compiler/onnx/ops/dequantised.h"
 #include "compiler/onnx/ops/window.h"
 
 namespace camber::onnx {
@@ -47,8 +47,13 @@ Results quantise_linear(Call& call) {
   const Value x = call.input(0);
   Quantisation quantisation = along_an_axis(call, x, output_type(call, DType::U8));
   if (!call.has_input(2)) quantisation.narrow = narrow_type(call.integer("output_dtype", 0));
-  const Division divide = division_in(call.integer("precision", 0));
+  const int64_t precision = call.integer("precision", 0);
+  const Division divide = division_in(precision);
   const NarrowType* const type = quantisation.narrow;
+  const Scaled* const sums = as_scaled(call, x, Scaled::Kind::Sums);
+  if (sums != nullptr && type == nullptr && precision == 0 &&
+      is_tame(call, each(Op::Div, sums->scale, quantisation.scale)))
+    return requantise(call, sums->whole, sums->scale, quantisation);
   if (type == nullptr || is_integer(type->held_in)) return quantise(call, x, quantisation, divide);
   const std::vector<Value> arguments = {cast(x, DType::F32), broadcast_to(quantisation.scale, x.shape()),
                                         broadcast_to(quantisation.zero, x.shape())};
@@ -60,7 +65,11 @@ Results quantise_linear(Call& call) {
 
 Results dequantise_linear(Call& call) {
   const Value x = call.input(0);
-  return cast(dequantise(call, x, along_an_axis(call, x, x.dtype())), output_type(call, DType::F32));
+  const Quantisation quantisation = along_an_axis(call, x, x.dtype());
+  const bool is_bytes = size_of(x.dtype()) == 1 && call.translation().is_plain(x);
+  const Value real = real_of(call, {centred(call, x, quantisation.zero), quantisation.scale,
+                                    is_bytes ? Scaled::Kind::Bytes : Scaled::Kind::Other});
+  return cast(real, output_type(call, DType::F32));
 }
 
 Results dynamic_quantise_linear(Call& call) {
@@ -96,13 +105,6 @@ Value with_integer_bias(const Value& sums, const Value& bias) {
 Value scale_of(Call& call, size_t i, const Value& sums, int axis) {
   const Value scale = cast(require_float(call.input(i)), DType::F32);
   return scale.rank() > 1 ? scale : spread(scale, sums, axis);
-}
-
-// `scale` is that of the sums. The ratio is worked out once, in float32, so that the interpreter rounds as kernels do.
-Value requantise(Call& call, const Value& sums, const Value& scale, const Quantisation& result) {
-  Value ratio = each(Op::Div, scale, result.scale);
-  if (std::optional<Tensor> known = call.known(ratio)) ratio = ir::constant(call.graph(), *std::move(known));
-  return round_steps(call, each(Op::Mul, cast(sums, DType::F32), ratio), result);
 }
 
 Results conv_integer(Call& call) {

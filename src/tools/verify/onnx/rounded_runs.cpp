@@ -42,7 +42,8 @@ class RoundingEvaluator {
 
   Tensor operator()(NodeId id, const Node& node, const ValueOf& value_of, DType stored_as) {
     ++evaluations_;
-    const int64_t terms = varies_[id] && element_count(node.shape) > 0 ? terms_of(node) : 0;
+    const bool can_round = varies_[id] && element_count(node.shape) > 0 && !has_wide_sums(node);
+    const int64_t terms = can_round ? terms_of(node) : 0;
     Tensor result =
         terms > 1 ? with_rounded_sums(node, terms, value_of, stored_as) : evaluate(node, value_of, stored_as);
     if (node.dtype != DType::F32) return result;

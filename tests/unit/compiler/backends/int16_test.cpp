@@ -43,6 +43,7 @@ class Int16 : public ::testing::TestWithParam<int> {
   }
 
   void SetUp() override {
+    problem.preferred_kernel = "int16_matmul";
 #ifndef __x86_64__
     GTEST_SKIP() << "only x86 has int16 products";
 #endif
@@ -67,6 +68,18 @@ TEST_P(Int16, HeavyTailsKeepTheirAccuracy) {
   problem.output(matmul(a, problem.weights({768, 64})));
   problem.output(matmul(a, constant(problem.graph(), filled({768, 64}, cauchy))));
   expect_close(2);
+}
+
+TEST_P(Int16, AHugeChannelWithSmallWeightsKeepsTheOthersAccurate) {
+  const auto noise = [&] { return static_cast<double>(problem.between(-1000, 1000)) / 1000; };
+  for (const double size : {1e3, 1e6, 1e-4}) {
+    const Value a = problem.input(filled({24, 96}, [&](int64_t, int64_t k) { return noise() * (k == 7 ? size : 1); }));
+    for (const double weight : {1 / size, 0.0}) {
+      const Tensor b = filled({96, 64}, [&](int64_t k, int64_t) { return noise() * (k == 7 ? weight : 1); });
+      problem.output(matmul(a, constant(problem.graph(), b)));
+    }
+  }
+  expect_close(6);
 }
 
 // A row parallel to a column gives the largest sum that there is, and some depths round every element up.

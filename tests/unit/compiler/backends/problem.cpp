@@ -24,14 +24,15 @@ namespace {
 // If this names a camber program that runs AArch64 artifacts, that is the one target.
 const char* aarch64_program() { return std::getenv("CAMBER_TEST_AARCH64"); }
 
-std::vector<Tensor> run_on_aarch64(const Path& artifact, int threads, const std::vector<Tensor>& inputs) {
+std::vector<Tensor> run_on_aarch64(const Path& artifact, const LoadOptions& options,
+                                   const std::vector<Tensor>& inputs) {
   const Path given = artifact.parent_path() / "inputs.npz";
   const Path taken = artifact.parent_path() / "outputs.npz";
   std::vector<NamedTensor> arrays;
   for (const Tensor& input : inputs) arrays.push_back({formatted("arr_{}", arrays.size()), input});
   write_npz(given, arrays);
   const ProcessResult result = run_process({aarch64_program(), "run", artifact, "--inputs", given, "--outputs", taken,
-                                            "--threads", std::to_string(threads)});
+                                            "--threads", std::to_string(options.threads), "--target", options.target});
   if (!result.succeeded) throw std::runtime_error(result.output);
   std::vector<Tensor> outputs;
   for (const NamedTensor& array : read_npz(taken)) outputs.push_back(array.tensor);
@@ -39,7 +40,7 @@ std::vector<Tensor> run_on_aarch64(const Path& artifact, int threads, const std:
 }
 
 std::vector<Tensor> run(const Path& artifact, const LoadOptions& options, const std::vector<Tensor>& inputs) {
-  if (aarch64_program() != nullptr) return run_on_aarch64(artifact, options.threads, inputs);
+  if (aarch64_program() != nullptr) return run_on_aarch64(artifact, options, inputs);
   Session session(artifact, options);
   std::vector<InputBuffer> input_buffers;
   for (const Tensor& input : inputs) input_buffers.push_back({input.bytes().data(), input.bytes().size()});
@@ -82,6 +83,15 @@ std::optional<std::string> gpu_target() {
 std::vector<std::string> targets_under_test() {
   if (aarch64_program() != nullptr) return {"aarch64"};
   return gpu_target() ? std::vector{*gpu_target()} : supported_cpu_targets();
+}
+
+std::vector<ResolvedTarget> variants_under_test() {
+  std::vector<ResolvedTarget> variants = resolve_targets({.targets = targets_under_test()});
+  std::erase_if(variants, [](const ResolvedTarget& each) {
+    return each.target.extension != 0 && aarch64_program() == nullptr &&
+           std::ranges::count(supported_cpu_variants(), each.target.name) == 0;
+  });
+  return variants;
 }
 
 std::vector<int> Problem::permutation(int rank) {
@@ -139,6 +149,12 @@ std::map<std::string, std::vector<Tensor>> Problem::run_everywhere(Precision pre
   compiled_ = is_native ? Session(artifact).variant() : Artifact(artifact).plan().variants.front();
   const std::string device = gpu_target() == "opencl" ? "opencl" : "auto";
   if (device == "opencl") targets.emplace_back("opencl:images");
+  const Artifact written(artifact);
+  for (const ResolvedTarget& each : variants_under_test()) {
+    if (each.target.extension != 0 &&
+        std::ranges::count(written.plan().variants, each.target.name, &Variant::target) > 0)
+      targets.push_back(each.target.name);
+  }
   std::map<std::string, std::vector<Tensor>> results;
   for (const std::string& target : targets) {
     const std::vector<Tensor>& alone = results[target] = run(artifact, {.device = device, .target = target}, inputs_);
@@ -152,9 +168,11 @@ std::map<std::string, std::vector<Tensor>> Problem::run_everywhere(Precision pre
 
 codegen::Schedule Problem::schedule_for(const std::string& target, Precision precision) const {
   std::vector<codegen::Schedule> schedules;
-  for_each_schedule(model_, {.targets = {target}, .precision = precision, .preferred_kernel = preferred_kernel},
+  const std::string plain = target.substr(0, target.find('+'));
+  for_each_schedule(model_, {.targets = {plain}, .precision = precision, .preferred_kernel = preferred_kernel},
                     [&](const ResolvedTarget&, const codegen::Schedule& schedule) { schedules.push_back(schedule); });
-  return schedules.front();
+  const auto found = std::ranges::find(schedules, target, [](const auto& schedule) { return schedule.target.name; });
+  return found != schedules.end() ? *found : schedules.front();
 }
 
 std::vector<Tensor> Problem::expected() const { return interpret(model_.graph, inputs_); }
@@ -184,6 +202,24 @@ Value with_random_epilogue(Problem& problem, const Value& x) {
     case 3: return elementwise({x}, [](const auto& v) { return v[0] * (1 + apply(Op::Erf, {v[0]})); });
     default: return elementwise({x, random_operand(problem, x.shape())}, [](const auto& v) { return v[0] + v[1]; });
   }
+}
+
+Value centred_bytes(Problem& problem, const Value& bytes) {
+  const auto level = static_cast<double>(problem.one_of<int64_t>({0, 128, 255, problem.between(1, 254)}));
+  const double zero = level - (bytes.dtype() == DType::I8 ? 128 : 0);
+  if (!problem.one_in(4)) return elementwise({bytes}, [&](const auto& v) { return cast(v[0], DType::F32) - zero; });
+  return elementwise({bytes, problem.input({}, bytes.dtype())},
+                     [](const auto& v) { return cast(v[0], DType::F32) - cast(v[1], DType::F32); });
+}
+
+Value whole_weights(Problem& problem, const Shape& shape, int64_t largest) {
+  std::vector<float> weights(element_count(shape));
+  // Most are small, as trained ones are.
+  for (float& weight : weights) {
+    const int64_t reach = problem.one_in(30) ? largest : largest / 4;
+    weight = static_cast<float>(problem.between(-reach, reach));
+  }
+  return constant(problem.graph(), Tensor::of(DType::F32, shape, std::move(weights)));
 }
 
 Value random_attention(Problem& problem, const Shape& queries, int64_t keys, int64_t columns) {

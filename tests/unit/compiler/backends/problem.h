@@ -18,6 +18,9 @@ std::optional<std::string> gpu_target();
 
 std::vector<std::string> targets_under_test();
 
+// The same, and their forms with an extension that can be run here.
+std::vector<ResolvedTarget> variants_under_test();
+
 class Problem {
  public:
   explicit Problem(int seed) : random_(seed) {}
@@ -42,7 +45,7 @@ class Problem {
   std::vector<Tensor> expected() const;
   void expect_agreement(double tolerance = 2e-5, Precision precision = Precision::Exact);
 
-  // It compiles nothing.
+  // It compiles nothing. A target with an extension that the graph cannot use gets the schedule of the plain one.
   codegen::Schedule schedule_for(const std::string& target, Precision precision = Precision::Exact) const;
 
   // Of the last compilation's kernels, how many have this family.
@@ -62,6 +65,10 @@ class Problem {
 
 // A random activation, per-channel scale or residual sum, or nothing.
 ir::Value with_random_epilogue(Problem& problem, const ir::Value& x);
+
+// A quantised layer's activations, and its weights, which lie within `largest` of zero.
+ir::Value centred_bytes(Problem& problem, const ir::Value& bytes);
+ir::Value whole_weights(Problem& problem, const Shape& shape, int64_t largest);
 
 // Queries are [images, heads, tokens, depth]. It may have a bias, or a mask that hides some queries from every key.
 ir::Value random_attention(Problem& problem, const Shape& queries, int64_t keys, int64_t columns);

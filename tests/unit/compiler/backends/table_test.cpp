@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "compiler/backends/problem.h"
+#include "compiler/ir/contractions.h"
 
 namespace camber::testing {
 namespace {
@@ -21,6 +22,10 @@ Value random_contraction(Problem& problem, Operations operation, const MicroKern
   const bool is_whole = row.precision == Precision::Exact && row.arithmetic != kFloat32Arithmetic;
   const auto size = [&] { return problem.one_of<int64_t>({1, 3, 16, 33, 70, 130}); };
   const auto operands = [&](const Shape& left, const Shape& right, int64_t depth) {
+    if (is_byte(row.arithmetic.left)) {
+      const Value x = centred_bytes(problem, problem.input(left, problem.one_of<DType>({DType::U8, DType::I8})));
+      return std::pair(x, whole_weights(problem, right, 127));
+    }
     const Value x = random_operand(problem, left);
     if (is_whole) return std::pair(whole_numbers(x), whole_numbers(problem.weights(right)));
     return std::pair(x, problem.weights(right, 1 / std::sqrt(depth)));
@@ -40,7 +45,7 @@ Value random_contraction(Problem& problem, Operations operation, const MicroKern
     const auto [x, w] = operands(image, {groups * outputs, channels, side, side}, channels * side * side);
     y = convolve(x, w, {.padding = {1, 1}, .groups = groups}, {image[1], image[2]});
   }
-  if (is_whole) problem.graph()[y.id].arithmetic = row.arithmetic;
+  if (is_whole) problem.graph()[y.id].arithmetic = kInt16Arithmetic;
   return is_whole ? y : with_random_epilogue(problem, y);
 }
 
@@ -98,10 +103,11 @@ class MicroKernelTable : public ::testing::TestWithParam<int> {
 };
 
 TEST_P(MicroKernelTable, EveryRowAgreesWithTheInterpreter) {
-  const ResolvedTarget resolved = resolve_targets({.targets = {targets_under_test().front()}}).front();
-  for (const MicroKernel* row : resolved.owner->backend.micro_kernels()) {
+  const std::vector<ResolvedTarget> variants = variants_under_test();
+  for (const MicroKernel* row : variants.front().owner->backend.micro_kernels()) {
+    const auto able = std::ranges::find_if(variants, [&](const auto& each) { return each.target.has(row->needs); });
     // A row is tried on the plainest operation that it is meant for, and the other tests bring it the rest.
-    if (resolved.target.has(row->needs)) check(resolved.target.name, row, row->operations & -row->operations);
+    if (able != variants.end()) check(able->target.name, row, row->operations & -row->operations);
   }
 }
 

@@ -25,7 +25,7 @@ struct RaggedImage {
 
 // Output rows [top, bottom) of one image and group, for one task's share of the group's channels.
 // pack_row(to, image, group, y) writes row y of the padded input. The epilogue's rows are pixels.
-template <Convolution C, class Stored, class PackRow, class Epilogue>
+template <Convolution C, class Products = FloatProducts, class Stored, class PackRow, class Epilogue>
 CAMBER_INLINE void convolution(long image, long group, long top, long bottom, long column_task, f32* packed,
                                const Stored* weights, PackRow pack_row, Epilogue epilogue) {
   constexpr Tiling kTiling = C.tiling;
@@ -36,14 +36,14 @@ CAMBER_INLINE void convolution(long image, long group, long top, long bottom, lo
   const auto corner = [&](u64 pixel) {
     return packed + pixel / C.width * C.row_step * C.row_pitch + pixel % C.width * kTiling.run.stride;
   };
-  multiply<kTiling>((bottom - top) * C.width, corner, weights + group * kTiling.matrix_size(), column_task, packed,
-                    [&](Vec sums, long pixel, long column, auto lanes) {
-                      epilogue(sums, (image * C.height + top) * C.width + pixel, group * kTiling.columns + column,
-                               lanes);
-                    });
+  multiply<kTiling, Products>((bottom - top) * C.width, corner, weights + group * kTiling.matrix_size(), column_task,
+                              packed, [&](Vec sums, long pixel, long column, auto lanes) {
+                                epilogue(sums, (image * C.height + top) * C.width + pixel,
+                                         group * kTiling.columns + column, lanes);
+                              });
 }
 
-template <Convolution C, class Stored, class PackRow, class Epilogue>
+template <Convolution C, class Products = FloatProducts, class Stored, class PackRow, class Epilogue>
 CAMBER_INLINE void convolution(long image, long group, long top, long bottom, const RaggedTask& task, f32* packed,
                                const Stored* weights, PackRow pack_row, Epilogue epilogue, const RaggedImage& sizes) {
   constexpr Tiling kTiling = C.tiling;
@@ -56,11 +56,11 @@ CAMBER_INLINE void convolution(long image, long group, long top, long bottom, co
       sizes.corners[y * sizes.width + x] = y * C.row_step * sizes.row_pitch + x * task.row_stride;
   }
   const long first_pixel = (image * sizes.height + top) * sizes.width;
-  multiply<kTiling>((bottom - top) * sizes.width, [&](long pixel) { return packed + sizes.corners[pixel]; },
-                    weights + group * kTiling.matrix_size(), task, packed,
-                    [&](Vec sums, long pixel, long column, auto lanes) __attribute__((always_inline)) {
-                      epilogue(sums, first_pixel + pixel, group * kTiling.columns + column, lanes);
-                    });
+  multiply<kTiling, Products>((bottom - top) * sizes.width, [&](long pixel) { return packed + sizes.corners[pixel]; },
+                              weights + group * kTiling.matrix_size(), task, packed,
+                              [&](Vec sums, long pixel, long column, auto lanes) __attribute__((always_inline)) {
+                                epilogue(sums, first_pixel + pixel, group * kTiling.columns + column, lanes);
+                              });
 }
 
 }  // namespace camber::kernels

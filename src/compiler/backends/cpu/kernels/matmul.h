@@ -5,18 +5,19 @@
 #pragma once
 
 #include "artifact/kernel_abi.h"
+#include "compiler/backends/cpu/kernels/pairs.h"
 #include "compiler/backends/cpu/kernels/ragged.h"
 
 namespace camber::kernels {
 
-template <Tiling T, long Depth, class Left, class Stored, class Epilogue>
+template <Tiling T, long Depth, class Products = FloatProducts, class Left, class Stored, class Epilogue>
 CAMBER_INLINE void matmul(long first, long end, auto column_task, f32* scratch, const abi::Host* /*host*/, Left left,
                           const Stored* panels, Epilogue epilogue) {
   const long stride = row_stride<T>(column_task);
   const f32* start = left(scratch, first);
   CAMBER_ROLLED
   for (long row = 1; row < end - first; ++row) left(scratch + row * stride, first + row);
-  multiply<T>(
+  multiply<T, Products>(
       end - first, [&](long row) { return start + row * stride; }, panels, column_task, scratch,
       [&](Vec sums, long row, long column, auto lanes) { epilogue(sums, first + row, column, lanes); });
 }
@@ -27,11 +28,10 @@ template <Tiling T, class Epilogue>
 CAMBER_INLINE void multiply_pairs(long row_count, f32* pairs, const i32* panels, auto column_task,
                                   const abi::Host* host, Epilogue epilogue) {
   const auto with = [&]<bool Vnni>() __attribute__((always_inline)) {
-    multiply<T, PairProducts<Vnni>>(
-        row_count, [&](long row) { return pairs + row * T.run.stride; }, reinterpret_cast<const f32*>(panels),
-        column_task, pairs,
+    multiply<T, X86PairProducts<Vnni>>(
+        row_count, [&](long row) { return pairs + row * T.run.stride; }, panels, column_task, pairs,
         [&](Vec sums, long row, long column, auto lanes) {
-          epilogue(to_floats<i32>(__builtin_bit_cast(Mask, sums)), row, column, lanes);
+          epilogue(to_floats<i32>(words_of(sums)), row, column, lanes);
         });
   };
   if (kLanes >= 8 && (kLanes == 16 ? host->has_avx512_vnni : host->has_avx_vnni))
@@ -54,18 +54,6 @@ CAMBER_INLINE void int16_matmul(long first, long end, auto column_task, f32* scr
   multiply_pairs<T>(end - first, pairs, panels, column_task, host, [&](Vec sums, long row, long column, auto lanes) {
     epilogue(sums * load(units + column) * lengths[row], first + row, column, lanes);
   });
-}
-
-// Of whole numbers that fit int16, whose sums fit float32. It gives the bits that matmul() would.
-template <Tiling T, long Depth, class Left, class Epilogue>
-CAMBER_INLINE void integer_matmul(long first, long end, auto column_task, f32* scratch, const abi::Host* host,
-                                  Left left, const i32* panels, Epilogue epilogue) {
-  f32* const pairs = scratch + 2 * T.run.stride;
-  CAMBER_ROLLED
-  for (long row = 0; row < end - first; ++row)
-    narrow_row<Depth>(reinterpret_cast<i16*>(pairs + row * T.run.stride), left(scratch, first + row));
-  multiply_pairs<T>(end - first, pairs, panels, column_task, host,
-                    [&](Vec sums, long row, long column, auto lanes) { epilogue(sums, first + row, column, lanes); });
 }
 #endif
 

@@ -72,10 +72,26 @@ CAMBER_INLINE T shift_right(T a, T bits) {
 
 template <class To, class Float>
 CAMBER_INLINE To saturate(Float x) {
-  constexpr To kMost = static_cast<To>(~u64() >> (64 - 8 * sizeof(To) + __is_signed(To)));
-  constexpr To kLeast = static_cast<To>(~kMost);
   if (x != x) return 0;
-  return x <= static_cast<Float>(kLeast) ? kLeast : x >= static_cast<Float>(kMost) ? kMost : static_cast<To>(x);
+  if (x <= static_cast<Float>(kLeast<To>)) return kLeast<To>;
+  return x >= static_cast<Float>(kMost<To>) ? kMost<To> : static_cast<To>(x);
 }
+
+// The same for an integer of 8 or 16 bits, which stays in float32. Fractions are left for the caller to drop.
+template <class To>
+CAMBER_INLINE Vec saturate_lanes(Vec x) {
+  if constexpr (__is_signed(To)) x = x == x ? x : 0;
+#ifdef __aarch64__
+  // Of zeros, this takes the positive one.
+  asm("fmaxnm %0.4s, %1.4s, %2.4s" : "=w"(x) : "w"(x), "w"(splat(kLeast<To>)));
+  return min(x, splat(kMost<To>));
+#else
+  x = x > kLeast<To> ? x : splat(kLeast<To>);
+  return x < kMost<To> ? x : splat(kMost<To>);
+#endif
+}
+
+// Adding zero turns -0 into the 0 that an integer would give.
+CAMBER_INLINE Vec truncate(Vec x) { return __builtin_elementwise_trunc(x) + 0; }
 
 }  // namespace camber::kernels

@@ -1,46 +1,15 @@
-// Products of int16 pairs with int32 sums, on x86. Pairs and sums travel as the bits of floats.
+// Rows of floats as pairs of int16, for `fast`.
 #pragma once
 
 #include "compiler/backends/cpu/kernels/operations.h"
 
 namespace camber::kernels {
 
-#ifdef __x86_64__
-// The instructions are spelled out so that one kernel can hold both forms, whatever the target. They give equal bits.
-template <bool Vnni>
-struct PairProducts {
-  CAMBER_INLINE static Vec add(Vec activations, Vec weights, Vec sums) {
-    if constexpr (Vnni && kLanes == 16) {
-      asm("vpdpwssd %2, %1, %0" : "+v"(sums) : "v"(activations), "v"(weights));
-    } else if constexpr (Vnni && kLanes == 8) {
-      asm("%{vex%} vpdpwssd %2, %1, %0" : "+x"(sums) : "x"(activations), "x"(weights));
-    } else if constexpr (kLanes >= 8) {
-      Vec products;
-      asm("vpmaddwd %3, %2, %1\n\tvpaddd %1, %0, %0" : "+v"(sums), "=v"(products) : "v"(activations), "v"(weights));
-    } else {
-      asm("pmaddwd %2, %1\n\tpaddd %1, %0" : "+&x"(sums), "+x"(activations) : "x"(weights));
-    }
-    return sums;
-  }
-};
-#endif
-
 // Stores the integer nearest to each value times `scale`. Adding 1.5 * 2^23 leaves it in the low bits.
 CAMBER_INLINE void store_steps(i16* to, Vec values, Vec scale) {
   const auto steps =
       __builtin_convertvector(__builtin_bit_cast(Mask, multiply_add(values, scale, 0x1.8p23F)), VectorOf<i16>);
   __builtin_memcpy(to, &steps, sizeof steps);
-}
-
-// Writes a row of small whole numbers as int16, padded with zeros to whole vectors.
-template <long Count>
-CAMBER_INLINE void narrow_row(i16* to, const f32* row) {
-  constexpr long kWhole = Count / kLanes * kLanes;
-  CAMBER_UNROLL_BY(4)
-  for (long i = 0; i < kWhole; i += kLanes) store_steps(to + i, load(row + i), 1.0F);
-  if constexpr (kWhole < Count)
-    store_steps(to + kWhole, fill_unused(load(row + kWhole, Lanes<Count - kWhole>()), Lanes<Count - kWhole>(), 0),
-                1.0F);
 }
 
 // With the rounding of up to 8,192 elements, a row of this length stays within the largest int16.

@@ -41,6 +41,7 @@ CAMBER_INLINE void multiply_rows(long first, long count, RowStart row_start, Wei
   for (long r = 0; r < T.tile_rows; ++r) rows[r] = opaque(row_start(first + min(r, count - 1)));
   Vec sums[T.tile_rows][Vectors];
   accumulate<T, Products>(sums, rows, weight, upcoming, task.depth);
+  if constexpr (T.trailer_size > 0) add_excess<T, Products>(sums, rows, weight, task.depth);
   if constexpr (T.finish_in_registers) {
     CAMBER_UNROLL
     for (long r = 0; r < T.tile_rows; ++r) {
@@ -58,7 +59,7 @@ CAMBER_INLINE void multiply_ragged_block(long row_count, RowStart row_start, con
   constexpr int kVectors = (Columns + kLanes - 1) / kLanes;
   constexpr Tiling kShort = shortened(T);
   const auto column_start = [&](u64 column) {
-    return panels + column / kPanelWidth * task.depth_count() * kPanelWidth + column % kPanelWidth;
+    return panels + column / kPanelWidth * (task.depth_count() * kPanelWidth + T.trailer_size) + column % kPanelWidth;
   };
   const Stored* starts[kVectors];
   CAMBER_UNROLL
@@ -66,7 +67,7 @@ CAMBER_INLINE void multiply_ragged_block(long row_count, RowStart row_start, con
     const long column = first_column + v * kLanes;
     starts[v] = column_start(T.columns_vary && column >= task.columns ? first_column : column);
   }
-  const auto stored = [&](long k, int v) { return load(starts[v] + k * kPanelWidth); };
+  const StoredWeights stored([&](int v) { return starts[v]; });
   const auto finish = [&](const Vec(&sums)[kVectors], long row) __attribute__((always_inline)) {
     CAMBER_UNROLL
     for (int v = 0; v < kVectors; ++v) {
@@ -90,7 +91,8 @@ CAMBER_INLINE void multiply_ragged_block(long row_count, RowStart row_start, con
       for (int v = 0; v < kVectors; ++v) widened[k * kVectors + v] = stored(k, v);
     }
   }
-  const auto tall_weight = [&](long k, int v) { return T.widen_once ? widened[k * kVectors + v] : stored(k, v); };
+  const auto tall_weight =
+      __builtin_choose_expr(T.widen_once, [&](long k, int v) { return widened[k * kVectors + v]; }, stored);
 
   // The tiles ask for the next block's weights in turn, and then go on asking for its end.
   const char* upcoming = reinterpret_cast<const char*>(column_start(first_column + kVectors * kLanes));

@@ -1,10 +1,10 @@
 // The register tile at the heart of matmuls and dense convolutions: a few rows times a few vectors of columns.
 //
 // Activations are broadcast from where they lie. Weights come from panels of 16 columns, each one stream along the
-// depth. A pair of int16 takes the place of a float, so the same loops serve both.
+// depth. A word of two int16 or four bytes takes the place of a float, so the same loops serve all; see products.h.
 #pragma once
 
-#include "compiler/backends/cpu/kernels/pairs.h"
+#include "compiler/backends/cpu/kernels/products.h"
 
 namespace camber::kernels {
 
@@ -28,11 +28,12 @@ struct Tiling {
   bool finish_in_registers;  // the epilogue is unrolled over the whole tile
   bool is_ragged;  // a step's sizes decide the rows, and perhaps the loops, of which these are then the bounds
   bool columns_vary;
+  long trailer_size;  // words that follow each panel; see add_excess()
 
   constexpr long depth_count() const { return depth[0].count * depth[1].count * depth[2].count; }
   // A few lines are asked for before a tile, which leaves the load ports of its loop to the activations.
   constexpr bool prefetches_at_once() const { return prefetch_bytes * depth_count() <= 8 * 64; }
-  constexpr long panel_size() const { return depth_count() * kPanelWidth; }
+  constexpr long panel_size() const { return depth_count() * kPanelWidth + trailer_size; }
   constexpr long matrix_size() const { return (columns + kPanelWidth - 1) / kPanelWidth * panel_size(); }
   constexpr long block_width() const { return tile_vectors * kLanes; }
   constexpr long first_block(long task) const {
@@ -57,12 +58,6 @@ constexpr int steps_at_once([[maybe_unused]] int tile_size) {
   return 2;
 }
 
-struct FloatProducts {
-  CAMBER_INLINE static Vec add(Vec activations, Vec weights, Vec sums) {
-    return multiply_add(activations, weights, sums);
-  }
-};
-
 // Hides where a pointer came from. clang would otherwise keep the activations that neighbouring windows share, and
 // spill sums to do so, and would index each load, which costs Intel's cores a second micro-operation.
 CAMBER_INLINE const f32* opaque(const f32* pointer) {
@@ -86,6 +81,15 @@ CAMBER_INLINE void prefetch(const char* start) {
   CAMBER_UNROLL
   for (long line = 0; line < Bytes; line += 64) __builtin_prefetch(start + line, 0, 2);
 }
+
+// The weights of a block, where they lie. `start(v)` is the address of vector v at the first depth.
+template <class Start>
+struct StoredWeights {
+  CAMBER_INLINE explicit StoredWeights(Start start_of_vector) : start(start_of_vector) {}
+  CAMBER_INLINE Vec operator()(long k, int v) const { return load_weights(start(v) + k * kPanelWidth); }
+
+  Start start;
+};
 
 // `weight(k, v)` gives vector v of the weights at depth k.
 template <Tiling T, class Products, int Vectors, class Weight>
@@ -138,6 +142,32 @@ CAMBER_INLINE void accumulate(Vec (&sums)[T.tile_rows][Vectors], const f32* cons
   }
 }
 
+// Adds the weights that were taken out of a panel because their products could saturate. For each vector of columns,
+// the panel's trailer has the distance to a list and its length. An entry is a vector of weights, and then its depth.
+template <Tiling T, class Products, int Vectors, class Start>
+CAMBER_INLINE void add_excess(Vec (&sums)[T.tile_rows][Vectors], const f32* const (&rows)[T.tile_rows],
+                              const StoredWeights<Start>& stored, const Loop (&ragged_depth)[3] = T.depth) {
+  const Loop(&depth)[3] = T.is_ragged ? ragged_depth : T.depth;
+  CAMBER_UNROLL
+  for (int v = 0; v < Vectors; ++v) {
+    const i32* const trailer = stored.start(v) + T.depth_count() * kPanelWidth;
+    const i32* entry = trailer + trailer[0];
+    CAMBER_ROLLED
+    for (i32 left = trailer[1]; left > 0; --left, entry += kLanes + 1) {
+      constexpr u32 kInner = T.depth[2].count;
+      constexpr u32 kMiddle = T.depth[1].count;
+      const u32 k = entry[kLanes];
+      long at = k * depth[2].stride;
+      if constexpr (kMiddle > 1 || T.depth[0].count > 1)
+        at += k / kInner * (depth[1].stride - kInner * depth[2].stride);
+      if constexpr (T.depth[0].count > 1) at += k / (kInner * kMiddle) * (depth[0].stride - kMiddle * depth[1].stride);
+      const Vec weights = load_weights(entry);
+      CAMBER_UNROLL
+      for (int r = 0; r < T.tile_rows; ++r) sums[r][v] = Products::add(rows[r][at], weights, sums[r][v]);
+    }
+  }
+}
+
 template <Tiling T, class Products, long Columns, class Stored, class RowStart, class Epilogue>
 CAMBER_INLINE void multiply_block(long row_count, RowStart row_start, const Stored* panels, long first_column,
                                   Vec* widened, Epilogue epilogue) {
@@ -146,7 +176,7 @@ CAMBER_INLINE void multiply_block(long row_count, RowStart row_start, const Stor
   const auto column_start = [&](u64 column) {
     return panels + column / kPanelWidth * T.panel_size() + column % kPanelWidth;
   };
-  const auto stored = [&](long k, int v) { return load(column_start(first_column + v * kLanes) + k * kPanelWidth); };
+  const StoredWeights stored([&](int v) { return column_start(first_column + v * kLanes); });
   // Past the last block lie the next layer's weights, which are as welcome.
   const char* upcoming = reinterpret_cast<const char*>(column_start(first_column + kVectors * kLanes));
 
@@ -171,6 +201,7 @@ CAMBER_INLINE void multiply_block(long row_count, RowStart row_start, const Stor
     } else {
       accumulate<T, Products>(sums, rows, [&](long k, int v) { return widened[k * kVectors + v]; }, upcoming);
     }
+    if constexpr (T.trailer_size > 0) add_excess<T, Products>(sums, rows, stored);
     upcoming += T.depth_count() * T.prefetch_bytes;
 
     // A few vectors at a time, to overlap the latencies of an activation.
@@ -190,6 +221,10 @@ CAMBER_INLINE void multiply_block(long row_count, RowStart row_start, const Stor
   }
 }
 
+// What a matrix unit must be told before it multiplies, for this object's lifetime.
+template <Tiling T, class Products>
+struct Configuration {};
+
 // Multiplies at least a tile's worth of rows by one task's share of the columns.
 // Calls epilogue(sums, row, column, lanes) for each vector of results, and for a few of them twice.
 template <Tiling T, class Products = FloatProducts, class Stored, class RowStart, class Epilogue>
@@ -199,6 +234,7 @@ CAMBER_INLINE void multiply(long row_count, RowStart row_start, const Stored* pa
   constexpr long kWidth = T.block_width();
   constexpr long kWholeBlocks = T.columns / kWidth;
   const long end = T.first_block(column_task + 1);
+  [[maybe_unused]] const Configuration<T, Products> configuration;
   if constexpr (kWholeBlocks > 0) {
     CAMBER_ROLLED
     for (long block = T.first_block(column_task); block < min(end, kWholeBlocks); ++block) {

@@ -21,6 +21,11 @@ using f32 = float;
 using f64 = double;
 enum class f16 : u16 {};
 
+template <class T>
+inline constexpr T kMost = static_cast<T>(~u64() >> (64 - 8 * sizeof(T) + __is_signed(T)));
+template <class T>
+inline constexpr T kLeast = static_cast<T>(~kMost<T>);
+
 #if defined(__AVX512F__)
 inline constexpr int kLanes = 16;
 #elif defined(__AVX2__)
@@ -165,17 +170,31 @@ CAMBER_INLINE Vec load(const T* from, Lanes<Used> lanes = {}) {
   return [&]<int... Lane>(Sequence<int, Lane...>) { return gather<Lane...>(from, lanes); }(Iota<Used>());
 }
 
-template <int First, int... Lane>
-CAMBER_INLINE void store_chunk(f32* to, Vec value, Sequence<int, Lane...> /*lanes*/) {
-  const auto chunk = __builtin_shufflevector(value, value, (First + Lane)...);
-  __builtin_memcpy(to + First, &chunk, sizeof...(Lane) * sizeof(f32));
+// Whole numbers that `T` holds. Clamping them again is free, since the instructions that narrow also saturate.
+template <class T>
+CAMBER_INLINE VectorOf<T> from_floats(Vec value) {
+  if constexpr (__is_same(T, f32)) {
+    return value;
+  } else {
+    const Mask whole = __builtin_convertvector(value, Mask);
+    return __builtin_convertvector(
+        __builtin_elementwise_min(__builtin_elementwise_max(whole, Mask(kLeast<T>)), Mask(kMost<T>)), VectorOf<T>);
+  }
 }
 
-template <int Used = kLanes>
-CAMBER_INLINE void store(f32* to, Vec value, Lanes<Used> /*lanes*/ = {}) {
+template <int First, class T, int... Lane>
+CAMBER_INLINE void store_chunk(T* to, VectorOf<T> value, Sequence<int, Lane...> /*lanes*/) {
+  const auto chunk = __builtin_shufflevector(value, value, (First + Lane)...);
+  __builtin_memcpy(to + First, &chunk, sizeof...(Lane) * sizeof(T));
+}
+
+// As float32, or as an integer of 8 or 16 bits that holds the value.
+template <int Used = kLanes, class T>
+CAMBER_INLINE void store(T* to, Vec value, Lanes<Used> /*lanes*/ = {}) {
   constexpr int kChunk = power_of_two_within(Used);
-  store_chunk<0>(to, value, Iota<kChunk>());
-  if constexpr (kChunk != Used) store_chunk<Used - kChunk>(to, value, Iota<kChunk>());
+  const VectorOf<T> elements = from_floats<T>(value);
+  store_chunk<0, T>(to, elements, Iota<kChunk>());
+  if constexpr (kChunk != Used) store_chunk<Used - kChunk, T>(to, elements, Iota<kChunk>());
 }
 
 // `value`, with `filler` in the lanes that are not in use.
@@ -208,14 +227,19 @@ CAMBER_INLINE Vec load(const T* from, SomeLanes lanes) {
 }
 
 // Not with AVX2's masked store, which takes AMD's cores longer.
-CAMBER_INLINE void store(f32* to, Vec value, SomeLanes lanes) {
+template <class T>
+CAMBER_INLINE void store(T* to, Vec value, SomeLanes lanes) {
 #ifdef __AVX512F__
-  __builtin_ia32_storeups512_mask(to, value, (1U << lanes.used) - 1);
-#else
-  CAMBER_UNROLL
-  for (int lane = 0; lane < kLanes && lane < lanes.used; ++lane) to[lane] = value[lane];
+  if constexpr (__is_same(T, f32)) return __builtin_ia32_storeups512_mask(to, value, (1U << lanes.used) - 1);
 #endif
+  const VectorOf<T> elements = from_floats<T>(value);
+  CAMBER_UNROLL
+  for (int lane = 0; lane < kLanes && lane < lanes.used; ++lane) to[lane] = elements[lane];
 }
+
+// Int32 lanes move as the bits of floats.
+CAMBER_INLINE Vec bits_of(Mask words) { return __builtin_bit_cast(Vec, words); }
+CAMBER_INLINE Mask words_of(Vec bits) { return __builtin_bit_cast(Mask, bits); }
 
 CAMBER_INLINE Vec fill_unused(Vec value, SomeLanes lanes, f32 filler) { return lanes.mask() ? value : splat(filler); }
 

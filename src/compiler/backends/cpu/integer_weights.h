@@ -1,0 +1,14 @@
+// The constant weights of a quantised layer, as words of two int16 or four bytes.
+#pragma once
+
+#include "compiler/backends/cpu/products.h"
+
+namespace camber::codegen::cpu {
+
+bool suits_integers(const Products& products, const ir::Graph& graph, const ir::Node& node);
+
+// Each panel becomes [taps, words, 16]. Pairs are stored as bytes if they all fit. The epilogue is rewritten to take
+// int32 sums, and to undo what the activations' zero point adds to them.
+void pack_integers(const Products& products, Packer& packer, ir::Node& node);
+
+}  // namespace camber::codegen::cpu

@@ -1,0 +1,81 @@
+// The register tile on AMX: up to 32 rows by two panels, over 64 bytes of depth at a time.
+//
+// Registers 0 to 3 hold the sums, 4 and 5 the upper and lower rows, and 6 and 7 the panels, whose words of four bytes
+// already lie as the instruction wants them. Activations are unsigned, and weights signed.
+#pragma once
+
+#include "compiler/backends/cpu/kernels/tile.h"
+
+namespace camber::kernels {
+
+#ifdef __AMX_INT8__
+struct AmxProducts {};
+
+inline constexpr int kAmxRows = 16;
+
+template <Tiling T>
+struct Configuration<T, AmxProducts> {
+  static constexpr u8 kUpper = T.tile_rows < kAmxRows ? T.tile_rows : kAmxRows;
+  static constexpr u8 kLower = T.tile_rows > kAmxRows ? T.tile_rows - kAmxRows : 1;
+
+  // As ldtilecfg reads it.
+  struct alignas(64) Palette {
+    u8 number = 1;
+    u8 reserved[15] = {};
+    u16 row_bytes[16] = {64, 64, 64, 64, 64, 64, 64, 64};
+    u8 rows[16] = {kUpper, kUpper, kLower, kLower, kUpper, kLower, kAmxRows, kAmxRows};
+  };
+
+  Configuration() {
+    static constexpr Palette kPalette;
+    asm volatile("ldtilecfg %0" : : "m"(kPalette));
+  }
+  ~Configuration() { asm volatile("tilerelease"); }
+};
+
+template <int Register>
+CAMBER_INLINE void load_tile(const void* from, long row_bytes) {
+  asm volatile("tileloadd (%0,%1), %%tmm%c2" : : "r"(from), "r"(row_bytes), "i"(Register) : "memory");
+}
+
+// Calls visit<sums, rows, panel>() with the registers of each part of the tile.
+template <int Rows, int Vectors, class Visit>
+CAMBER_INLINE void for_each_quarter(Visit visit) {
+  visit.template operator()<0, 4, 6>();
+  if constexpr (Vectors > 1) visit.template operator()<1, 4, 7>();
+  if constexpr (Rows > kAmxRows) visit.template operator()<2, 5, 6>();
+  if constexpr (Rows > kAmxRows && Vectors > 1) visit.template operator()<3, 5, 7>();
+}
+
+// The rows must lie a constant stride apart.
+template <Tiling T, class Products, int Vectors, class Weight>
+  requires(__is_same(Products, AmxProducts))
+CAMBER_INLINE void accumulate(Vec (&sums)[T.tile_rows][Vectors], const f32* const (&rows)[T.tile_rows], Weight weight,
+                              const char* upcoming, const Loop (&depth)[3] = T.depth) {
+  static_assert(T.run.count > 0 && !T.is_ragged && T.tile_rows <= 2 * kAmxRows && Vectors <= 2);
+  for_each_quarter<T.tile_rows, Vectors>([]<int Sums, int, int>() { asm volatile("tilezero %%tmm%c0" : : "i"(Sums)); });
+  long k = 0;
+  CAMBER_ROLLED
+  for (long line = 0; line < depth[0].count * depth[1].count; ++line) {
+    const long start =
+        quotient(line, depth[1].count) * depth[0].stride + remainder(line, depth[1].count) * depth[1].stride;
+    CAMBER_ROLLED
+    for (long at = start; at < start + depth[2].count; at += kAmxRows, k += kAmxRows) {
+      prefetch<kAmxRows * T.prefetch_bytes>(upcoming + k * T.prefetch_bytes);
+      for_each_quarter<T.tile_rows, Vectors>([&]<int Sums, int Rows, int Panel>() __attribute__((always_inline)) {
+        if constexpr (Panel == 6) load_tile<Rows>(rows[(Rows - 4) * kAmxRows] + at, T.run.stride * sizeof(f32));
+        if constexpr (Rows == 4) load_tile<Panel>(weight.start(Panel - 6) + k * kPanelWidth, sizeof(Vec));
+        asm volatile("tdpbusd %%tmm%c2, %%tmm%c1, %%tmm%c0" : : "i"(Sums), "i"(Rows), "i"(Panel));
+      });
+    }
+  }
+  for_each_quarter<T.tile_rows, Vectors>([&]<int Sums, int Rows, int Panel>() __attribute__((always_inline)) {
+    asm volatile("tilestored %%tmm%c2, (%0,%1)"
+                 :
+                 : "r"(&sums[(Rows - 4) * kAmxRows][Panel - 6]), "r"(sizeof sums[0]), "i"(Sums)
+                 : "memory");
+  });
+}
+#endif
+
+}  // namespace camber::kernels
