@@ -72,7 +72,8 @@ def assert_nearly_all_equal(actual, expected):
     """A rare value lies on the boundary of two levels. After an addition it may be two away."""
     for name, wanted in expected.items():
         errors = np.abs(actual[name] - wanted) / np.abs(wanted).max()
-        assert errors.max() <= 2 / 127 and np.mean(errors > 1e-5) <= 1e-3, name
+        assert errors.max() <= 2 / 127, name
+        assert np.mean(errors > 1e-5) <= 1e-3, name
 
 
 def variants_of(artifact):
@@ -87,7 +88,8 @@ def test_every_variant_gives_the_levels_of_onnx_runtime(form, tmp_path):
     for target in variants_of(artifact):
         assert_nearly_all_equal(run_artifact(artifact, INPUTS, "--target", target), expected)
         schedule = (tmp_path / "dump" / target / "schedule.txt").read_text()
-        assert "= convolution(" not in schedule and "= matmul(" not in schedule
+        assert "= convolution(" not in schedule
+        assert "= matmul(" not in schedule
 
 
 @pytest.mark.parametrize("form", ["qdq", "operators-per-channel", "dynamic"])

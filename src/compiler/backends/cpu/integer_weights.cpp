@@ -5,6 +5,7 @@
 #include <cstring>
 
 #include "compiler/backends/cpu/integer_operands.h"
+#include "compiler/backends/cpu/winograd_weights.h"
 #include "compiler/ir/access.h"
 #include "compiler/ir/contractions.h"
 #include "compiler/schedule/packing.h"
@@ -119,33 +120,68 @@ std::vector<int8_t> in_blocks(const Words& words) {
   return bytes;
 }
 
+template <class Part>
+Tensor as_tensor(DType type, std::vector<Part> parts) {
+  const Shape shape = {static_cast<int64_t>(parts.size() * sizeof(Part) / size_of(type))};
+  return {type, shape, SharedBytes::adopt(std::move(parts))};
+}
+
 Tensor stored_form(const Products& products, Words words) {
-  const auto as = []<class T>(DType type, std::vector<T> parts) {
-    const Shape shape = {static_cast<int64_t>(parts.size() * sizeof(T) / size_of(type))};
-    return Tensor(type, shape, SharedBytes::adopt(std::move(parts)));
-  };
-  if (products.form == Form::Saturating) return as(DType::I32, with_excess_apart(words));
-  if (products.form == Form::Blocks) return as(DType::I32, in_blocks(words));
-  if (!words.fit_bytes()) return as(DType::I32, std::move(words.weights));
-  return as(is_byte(products.activations) ? DType::I32 : DType::I16,
-            std::vector<int8_t>(words.weights.begin(), words.weights.end()));
+  if (products.form == Form::Saturating) return as_tensor(DType::I32, with_excess_apart(words));
+  if (products.form == Form::Blocks) return as_tensor(DType::I32, in_blocks(words));
+  if (!words.fit_bytes()) return as_tensor(DType::I32, std::move(words.weights));
+  return as_tensor(is_byte(products.activations) ? DType::I32 : DType::I16,
+                   std::vector<int8_t>(words.weights.begin(), words.weights.end()));
+}
+
+// Of term(weight) down each column of each panel.
+template <class Term>
+std::vector<int64_t> sums_by_lane(const Words& words, const Term& term) {
+  std::vector<int64_t> sums(words.panels * kPanelWidth);
+  auto weight = words.weights.begin();
+  for (int64_t row = 0; row < words.panels * words.steps; ++row) {
+    for (int64_t& sum : std::span(sums).subspan(row / words.steps * kPanelWidth, kPanelWidth)) {
+      for (int64_t place = 0; place < words.terms; ++place) sum += term(*weight++);
+    }
+  }
+  return sums;
 }
 
 // The sum of each column of the weights, times `factor`.
 Tensor column_sums(const Words& words, const Node& node, int64_t factor) {
   const int64_t columns = node.shape.back();
   const int64_t groups = node.is<Convolution>() ? node.as<Convolution>().groups : 1;
-  std::vector<int64_t> by_lane(words.panels * kPanelWidth);
-  auto weight = words.weights.begin();
-  for (int64_t row = 0; row < words.panels * words.steps; ++row) {
-    for (int64_t& sum : std::span(by_lane).subspan(row / words.steps * kPanelWidth, kPanelWidth)) {
-      for (int64_t term = 0; term < words.terms; ++term) sum += *weight++;
-    }
-  }
+  const std::vector<int64_t> by_lane = sums_by_lane(words, std::identity());
   std::vector<int32_t> sums(columns);
   for (int64_t column = 0, each = columns / groups; column < columns; ++column)
     sums[column] = static_cast<int32_t>(factor * by_lane[column / each * round_up(each, kPanelWidth) + column % each]);
   return Tensor::of(DType::I32, {columns}, std::move(sums));
+}
+
+// Row j is 24 times what evaluates a filter at point j: 0, 1, -1, 2, -2. That of infinity is left for the kernel to
+// scale, so that bytes stay within int16.
+constexpr std::array<std::array<int, 3>, 6> kFilterTransform = {
+    {{6, 0, 0}, {-4, -4, -4}, {-4, 4, -4}, {1, 2, 4}, {1, -2, 4}, {0, 0, 1}}};
+
+Words transformed(const Words& filters) {
+  Words words{36 * filters.panels, filters.steps / 9, filters.terms};
+  const int64_t size = words.panel_size();
+  words.weights.resize(words.panels * size);
+  for (int64_t panel = 0; panel < words.panels; ++panel) {
+    const int64_t position = panel / filters.panels;
+    int16_t* const to = &words.weights[panel * size];
+    for (int64_t tap = 0; tap < 9; ++tap) {
+      const int factor = kFilterTransform[position / 6][tap / 3] * kFilterTransform[position % 6][tap % 3];
+      const int16_t* const from = &filters.weights[(panel % filters.panels * 9 + tap) * size];
+      for (int64_t i = 0; i < size; ++i) to[i] = static_cast<int16_t>(to[i] + factor * from[i]);
+    }
+  }
+  return words;
+}
+
+void take_integer_sums(Node& node, const Expr& sums) {
+  node.result = replace_reads(node.result,
+                              [&](const Expr& read) { return read->op == Op::Load ? read : cast(sums, read->dtype); });
 }
 
 }  // namespace
@@ -171,9 +207,22 @@ void pack_integers(const Products& products, Packer& packer, Node& node) {
     const Expr column = load(stored, DType::I32, axes_of(node.shape).back());
     sums = sums - (is_known ? column : column * cast(zero, DType::I32));
   }
-  node.result = replace_reads(node.result,
-                              [&](const Expr& read) { return read->op == Op::Load ? read : cast(sums, read->dtype); });
+  take_integer_sums(node, sums);
   packer.replace_weights(node, stored_form(products, std::move(words)));
+}
+
+bool suits_integer_winograd(const Graph& graph, const Node& convolution) {
+  constexpr double kLargestResult = (1 << 25) - 1;
+  if (!suits_winograd(graph, convolution)) return false;
+  const Words words = words_of(kPairProducts, graph, convolution);
+  const int64_t gain = std::ranges::max(sums_by_lane(words, [](int16_t weight) { return std::abs(weight); }));
+  return words.fit_bytes() && static_cast<double>(gain) * kLargestFactor <= kLargestResult;
+}
+
+void pack_for_integer_winograd(Packer& packer, Node& convolution) {
+  Words words = transformed(words_of(kPairProducts, packer.graph(), convolution));
+  take_integer_sums(convolution, accumulator(DType::I32));
+  packer.replace_weights(convolution, as_tensor(DType::I32, std::move(words.weights)));
 }
 
 }  // namespace camber::codegen::cpu

@@ -11,4 +11,8 @@ bool suits_integers(const Products& products, const ir::Graph& graph, const ir::
 // int32 sums, and to undo what the activations' zero point adds to them.
 void pack_integers(const Products& products, Packer& packer, ir::Node& node);
 
+// The same for kernels/winograd.h, whose weights are [36, panel, words, 16] pairs.
+bool suits_integer_winograd(const ir::Graph& graph, const ir::Node& convolution);
+void pack_for_integer_winograd(Packer& packer, ir::Node& convolution);
+
 }  // namespace camber::codegen::cpu

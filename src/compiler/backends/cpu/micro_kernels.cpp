@@ -37,10 +37,10 @@ using Form = Products::Form;
 
 // clang-format off
 constexpr auto kIntegers = std::to_array<Integers>({
-    {"integer_matmul", "integer_convolution", 0, 0.6, {"PairProducts", DType::I16, 2, Form::Lanes, 1}},
-    {"int8_matmul", "int8_convolution", kAvx2Bytes, 0.45, {"Avx2Products", DType::U8, 4, Form::Saturating, 2}},
-    {"vnni_matmul", "vnni_convolution", kVnni, 0.2, {"VnniProducts", DType::U8, 4}},
-    {"amx_matmul", "amx_convolution", kAmx, 0.08, {"AmxProducts", DType::U8, 64, Form::Matrices}},
+    {"integer_matmul", "integer_convolution", 0, 0.8, kPairProducts},
+    {"int8_matmul", "int8_convolution", kAvx2Bytes, 0.55, {"Avx2Products", DType::U8, 4, Form::Saturating, 2}},
+    {"vnni_matmul", "vnni_convolution", kVnni, 0.25, {"VnniProducts", DType::U8, 4}},
+    {"amx_matmul", "amx_convolution", kAmx, 0.1, {"AmxProducts", DType::U8, 64, Form::Matrices}},
     {"sdot_matmul", "sdot_convolution", kDotProduct, 0.25, {"DotProducts", DType::I8, 4}},
     {"i8mm_matmul", "i8mm_convolution", kI8mm, 0.16, {"I8mmProducts", DType::I8, 8, Form::Blocks}},
 });
@@ -106,6 +106,9 @@ std::vector<Row> all_rows() {
       {{.name = "winograd", .operations = kDenseConvolution, .precision = Precision::Fast, .needs = kCheapTransforms,
         .accepts = suits_winograd, .pack = pack_for_winograd, .cost = winograd_cost, .tilings = winograd_tilings},
        write_winograd},
+      {{.name = "integer_winograd", .operations = kDenseConvolution, .arithmetic = ir::kInt16Arithmetic,
+        .needs = kCheapTransforms | kInt16Pairs, .accepts = suits_integer_winograd, .pack = pack_for_integer_winograd,
+        .cost = integer_winograd_cost, .tilings = winograd_tilings}, write_winograd, kPairProducts},
       {{.name = "depthwise", .operations = kDepthwiseConvolution, .fuses = true, .pack = pack_in_panels,
         .tilings = depthwise_tilings}, write_depthwise},
 

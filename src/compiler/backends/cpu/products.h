@@ -24,6 +24,8 @@ struct Products {
   ir::Size words(const ir::Size& channels) const { return divide_up(channels, terms) * (terms / terms_in_word()); }
 };
 
+inline constexpr Products kPairProducts = {"PairProducts", DType::I16, 2, Products::Form::Lanes, 1};
+
 // Of the micro-kernel that the node has been given.
 const Products& products_of(const Site& site);
 

@@ -73,8 +73,11 @@ TileLoops PaddedRow::direct_loops() const {
 
 TileLoops PaddedRow::winograd_loops(int64_t rows) const {
   return {node_.shape[3],
-          {{{}, {}, {channels(), 1}}},
-          {rows * divide_up(node_.shape[2], patch_), round_up(channels(), kPanelWidth)}};
+          {{{}, {}, {words(), 1}}},
+          {rows * divide_up(node_.shape[2], patch_), round_up(words(), kPanelWidth)},
+          weight_type_of(site_),
+          false,
+          products_of(site_)};
 }
 
 }  // namespace camber::codegen::cpu

@@ -177,8 +177,8 @@ std::vector<Tiling> winograd_tilings(const Site& site) {
   const int64_t down = divide_up(shape[1], 4);
   const int64_t across = divide_up(shape[2], 4);
   const int64_t tasks =
-      divide_up(tasks_for(site, checked_multiply(element_count(shape), 9 * row.channels()) / 4), shape[0]);
-  const int64_t patch_floats = 36 * (round_up(row.channels(), kPanelWidth) + shape[3]);
+      divide_up(tasks_for(site, checked_multiply(element_count(shape), 9 * row.words()) / 4), shape[0]);
+  const int64_t patch_floats = 36 * (round_up(row.words(), kPanelWidth) + shape[3]);
   const int64_t patches_that_fit = std::max(cached_floats(site, 6) / patch_floats, kAmplePatches);
   const int64_t wanted_bands =
       std::max(down * across / patches_that_fit, std::min(tasks, down * across / kAmplePatches));

@@ -27,6 +27,23 @@ bool is_whole(const Expr& value) {
   return value->op == Op::Round || value->op == Op::Floor || value->op == Op::Ceil;
 }
 
+// uint8(round(steps) + zero), which ends a quantised layer.
+struct Level {
+  Expr steps;
+  int zero = 0;
+};
+
+std::optional<Level> as_level(const Expr& value) {
+  if (value->op != Op::Cast || value->dtype != DType::U8 || value->arguments[0]->dtype != DType::F32)
+    return std::nullopt;
+  const Expr& sum = value->arguments[0];
+  const bool is_shifted = sum->op == Op::Add && sum->arguments[1]->op == Op::Literal;
+  const Expr& rounded = is_shifted ? sum->arguments[0] : sum;
+  const double zero = is_shifted ? std::get<double>(sum->arguments[1]->literal) : 0;
+  if (rounded->op != Op::Round || zero != std::clamp(std::trunc(zero), 0.0, 255.0)) return std::nullopt;
+  return Level{rounded->arguments[0], static_cast<int>(zero)};
+}
+
 // An offset as a part that all lanes share, plus a number for each lane that is known now.
 struct LaneOffsets {
   Index shared;
@@ -135,7 +152,9 @@ std::optional<std::string> VectorPrinter::print_operation(const Expr& expr) {
 void VectorPrinter::store(const std::string& pointer, const Index& offset, const Expr& value) {
   const std::optional<LaneOffsets> offsets = separate_lanes(offset, lane_count_);
   if (has_lanes(value->dtype) && offsets && offsets->contiguous()) {
-    const std::string vector = print(value);
+    const std::optional<Level> level = as_level(value);
+    const std::string vector =
+        level ? formatted("nearest_level({}, {})", print(level->steps), level->zero) : print(value);
     out_.line(fmt::runtime(value->dtype == DType::I32 ? "store((f32*){} + ({}), bits_of({}), {});"
                                                       : "store({} + ({}), {}, {});"),
               pointer, scalars_.print(offsets->shared), vector, lanes_);

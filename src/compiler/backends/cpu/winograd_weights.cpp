@@ -49,6 +49,17 @@ Tensor transformed(const Tensor& panels) {
   return Tensor::of(DType::F32, {36, panel_count, panels.shape()[4], kPanelWidth}, std::move(result));
 }
 
+double modelled_cost(const Site& site, double product_cost, double weight_bytes) {
+  const Shape shape = site.node.shape;
+  const Shape weights = site.node.operands[1].domain;
+  const auto padded = [](int64_t channels) { return static_cast<double>(round_up(channels, kPanelWidth)); };
+  const double pairs = static_cast<double>(weights[1]) * padded(weights[0]);
+  const auto patches = static_cast<double>(divide_up(shape[1], 4) * divide_up(shape[2], 4));
+  const double direct = 9 * pairs * static_cast<double>(shape[1] * shape[2]);
+  const double products = 36 * pairs * (patches * product_cost + weight_bytes * kColdByteCost);
+  return (products + patches * kTransformCost * (padded(weights[0]) + padded(weights[1]))) / direct;
+}
+
 }  // namespace
 
 bool suits_winograd(const Graph& graph, const Node& convolution) {
@@ -59,17 +70,9 @@ bool suits_winograd(const Graph& graph, const Node& convolution) {
          loads_only_constants(graph, weights) && !has_run_time_sizes(convolution);
 }
 
-double winograd_cost(const Site& site) {
-  constexpr double kMargin = 1.25;  // for what this leaves out
-  const Shape shape = site.node.shape;
-  const Shape weights = site.node.operands[1].domain;
-  const auto padded = [](int64_t channels) { return static_cast<double>(round_up(channels, kPanelWidth)); };
-  const double pairs = static_cast<double>(weights[1]) * padded(weights[0]);
-  const auto patches = static_cast<double>(divide_up(shape[1], 4) * divide_up(shape[2], 4));
-  const double direct = 9 * pairs * static_cast<double>(shape[1] * shape[2]);
-  const double products = 36 * pairs * (patches + sizeof(float) * kColdByteCost);
-  return kMargin * (products + patches * kTransformCost * (padded(weights[0]) + padded(weights[1]))) / direct;
-}
+// The margins are for what the model leaves out.
+double winograd_cost(const Site& site) { return 1.25 * modelled_cost(site, 1, sizeof(float)); }
+double integer_winograd_cost(const Site& site) { return 1.1 * modelled_cost(site, 0.8, sizeof(int16_t)); }
 
 void pack_for_winograd(Packer& packer, Node& convolution) {
   packer.replace_weights(convolution, transformed(panels_of(packer.graph(), convolution)));

@@ -1,7 +1,7 @@
 // Winograd's F(4x4, 3x3), for undilated 3x3 convolutions of stride 1 with constant weights.
 //
-// Not for `exact`: every output of a patch takes rounding error from all its inputs, so one huge or infinite input
-// spoils outputs whose own window never sees it.
+// On floats it is not for `exact`: every output of a patch takes rounding error from all its inputs, so one huge or
+// infinite input spoils outputs whose own window never sees it.
 #pragma once
 
 #include "compiler/schedule/micro_kernel.h"
@@ -17,6 +17,7 @@ bool suits_winograd(const ir::Graph& graph, const ir::Node& convolution);
 
 // It must save enough arithmetic to pay for the transforms, and for fetching four times the weights.
 double winograd_cost(const Site& site);
+double integer_winograd_cost(const Site& site);
 
 // As float32 [36, panel, C, 16].
 void pack_for_winograd(Packer& packer, ir::Node& convolution);

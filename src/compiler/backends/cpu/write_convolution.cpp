@@ -125,10 +125,11 @@ int64_t write_winograd(const Site& site, ScalarPrinter& printer) {
   write_pack_row(site, row, printer);
   write_epilogue(site, printer);
   out.line("constexpr Winograd kShape = {{{},", spell_tiling(tiling, loops, site.target, scratch));
-  out.line("    {}, {}, {}, {}, {}, {}, {}, {}}};", shape[1], shape[2], row.pitch(), plane(loops.run.stride),
-           output_pitch, plane(output_pitch), kWinogradA, kWinogradB);
-  out.line("{}<kShape>(image, first, end, column_task, scratch, {}, pack_row, epilogue);", site.scheduled.kernel->name,
-           printer.pointer_to(site.node.operands[1].value->source));
+  const bool is_exact = !loops.products.name.empty();
+  out.line("    {}, {}, {}, {}, {}, {}, {}, {}, {}}};", shape[1], shape[2], row.pitch(), plane(loops.run.stride),
+           output_pitch, plane(output_pitch), is_exact ? 1 : kWinogradA, is_exact ? 2 : kWinogradB, is_exact);
+  out.line("{}(image, first, end, column_task, scratch, {}, pack_row, epilogue);",
+           spell_template(site, "winograd", "kShape"), printer.pointer_to(site.node.operands[1].value->source));
   return scratch;
 }
 

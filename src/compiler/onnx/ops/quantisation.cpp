@@ -33,10 +33,21 @@ Value narrowed(Call& call, const Value& weights) {
   return ir::constant(call.graph(), Tensor::of(DType::F16, weights.shape(), std::move(halves)));
 }
 
+bool is_known_as(Call& call, const Value& x, double number) {
+  const std::optional<Tensor> known = call.known(x);
+  return known && std::ranges::count(known->to_doubles(), number) == x.size();
+}
+
 Value moved(Call& call, Op op, const Value& whole, const Value& distance) {
-  const std::optional<Tensor> known = call.known(distance);
-  if (known && std::ranges::count(known->to_doubles(), 0.0) == distance.size()) return whole;
-  return each(op, whole, broadcast_to(distance, whole.shape()));
+  return is_known_as(call, distance, 0) ? whole : each(op, whole, broadcast_to(distance, whole.shape()));
+}
+
+double level_count(const Quantisation& quantisation) {
+  return std::exp2(quantisation.narrow != nullptr ? quantisation.narrow->bits : 8 * size_of(quantisation.stored));
+}
+
+double least_level(const Quantisation& quantisation) {
+  return is_unsigned(quantisation.stored) ? 0 : -level_count(quantisation) / 2;
 }
 
 // The most that a sum can reach when no other factor exceeds 1.
@@ -94,9 +105,12 @@ Value dequantise(Call& call, const Value& x, const Quantisation& quantisation) {
 }
 
 Value quantise(Call& call, const Value& real, const Quantisation& quantisation, const Division& divide) {
+  // NaN becomes the zero point, and left to itself would become the least level.
+  const bool starts_at_zero = is_known_as(call, quantisation.zero, least_level(quantisation));
   const Value steps = each(cast(real, DType::F32), broadcast_to(quantisation.scale, real.shape()),
                            [&](const Expr& x, const Expr& scale) {
-                             const Expr quotient = divide(x, scale);
+                             Expr quotient = divide(x, scale);
+                             if (starts_at_zero) return quotient;
                              return select(binary(Op::Equal, quotient, quotient), quotient, ir::literal(DType::F32, 0));
                            });
   return round_steps(call, steps, quantisation);
@@ -105,13 +119,12 @@ Value quantise(Call& call, const Value& real, const Quantisation& quantisation, 
 Value round_steps(Call& call, const Value& steps, const Quantisation& quantisation) {
   const DType type = quantisation.stored;
   if (!is_integer(type) || size_of(type) > 2) reject("quantising to {} is not supported", name_of(type));
-  const double levels = std::exp2(quantisation.narrow != nullptr ? quantisation.narrow->bits : 8 * size_of(type));
-  const double least = is_unsigned(type) ? 0 : -levels / 2;
+  const double least = least_level(quantisation);
   // Levels are counted from the least, so that kernels meet unsigned numbers alone. The cast saturates.
   const Value origin = each(quantisation.zero, [&](const Expr& zero) { return zero - least; });
   const Value unbounded = moved(call, Op::Add, each(steps, std::bind_front(unary, Op::Round)), origin);
   const Value level = each(unbounded, [&](const Expr& x) {
-    return cast(quantisation.narrow != nullptr ? binary(Op::Min, x, levels - 1) : x,
+    return cast(quantisation.narrow != nullptr ? binary(Op::Min, x, level_count(quantisation) - 1) : x,
                 size_of(type) == 1 ? DType::U8 : DType::U16);
   });
   Value stored = level;

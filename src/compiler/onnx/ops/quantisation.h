@@ -27,7 +27,7 @@ Value dequantise(Call& call, const Value& x, const Quantisation& quantisation);
 using Division = std::function<Expr(const Expr& real, const Expr& scale)>;
 Value quantise(Call& call, const Value& real, const Quantisation& quantisation,
                const Division& divide = std::divides());
-// The same for a number of steps that is already divided by the scale, and is not NaN.
+// The same for a number of steps that is already divided by the scale. NaN gives the least level.
 Value round_steps(Call& call, const Value& steps, const Quantisation& quantisation);
 
 // The same for sums of integer products, whose own scale is `scale`.

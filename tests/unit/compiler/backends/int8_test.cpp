@@ -85,6 +85,42 @@ TEST_P(Int8, NoProductSaturates) {
   EXPECT_EQ(schedule.launches.at(1).groups[0].nodes[0].kernel->name, "int8_matmul");
 }
 
+// The first signs make the transformed inputs as large as they can be, and the second the results.
+TEST_P(Int8, WinogradIsExactAtTheLimitsOfItsTypes) {
+  constexpr int64_t kChannels = 115;
+  const auto image = [&](const std::array<int, 4>& signs) {
+    std::vector<float> values;
+    for (int64_t i = 0; i < kChannels * 9 * 10; ++i)
+      values.push_back(static_cast<float>(255 * signs[i / kChannels % 10 % 4] * signs[i / kChannels / 10 % 4]));
+    return problem.input(Tensor::of(DType::F32, {1, 9, 10, kChannels}, std::move(values)));
+  };
+  problem.preferred_kernel = "integer_winograd";
+  for (const float weight : {127.0F, -128.0F}) {
+    const Value weights = constant(
+        problem.graph(), Tensor::of(DType::F32, {5, kChannels, 3, 3}, std::vector<float>(kChannels * 45, weight)));
+    for (const Value& x : {image({1, 1, -1, -1}), image({1, 1, 1, 1})})
+      problem.output(exactly(convolve(x, weights, {}, {7, 8}), true));
+  }
+  problem.expect_agreement(0);
+  // Results of 2^25 are too large for it.
+  const std::vector<codegen::ScheduledLaunch> launches = problem.schedule_for("x86-64-v3").launches;
+  const auto kernel = [](const codegen::ScheduledLaunch& launch) { return launch.groups[0].nodes[0].kernel->name; };
+  EXPECT_EQ(std::ranges::count(launches, "integer_winograd", kernel), 2);
+}
+
+TEST_P(Int8, LevelsRoundToEvenAndSaturate) {
+  const std::vector<float> steps = {0.5,    1.5,   2.5,  -0.5,  -9.5,  -10.5,  245.5, 246.5,    254.5,    255.5,
+                                    -128.5, 118.5, 3e9F, -3e9F, 1e30F, -1e30F, NAN,   INFINITY, -INFINITY};
+  const Value x = problem.input(Tensor::of(DType::F32, {std::ssize(steps)}, steps));
+  for (const DType type : {DType::U8, DType::I8, DType::U16, DType::I16}) {
+    const auto level = [&](const Expr& step) { return cast(apply(Op::Round, {step}) + 9, type); };
+    problem.output(elementwise({x}, [&](const auto& v) { return level(v[0]); }));
+    problem.output(elementwise({x}, [&](const auto& v) { return cast(level(v[0]), DType::F32); }));
+    problem.output(elementwise({x}, [&](const auto& v) { return cast(cast(v[0], type), DType::F32); }));
+  }
+  problem.expect_agreement(0);
+}
+
 TEST_P(Int8, WideSumsOfTwoActivations) {
   const Value left = centred_bytes(problem, bytes({5, 2000}));
   problem.output(exactly(matmul(left, centred_bytes(problem, bytes({2000, 9}))), true));

@@ -91,6 +91,20 @@ CAMBER_INLINE Vec saturate_lanes(Vec x) {
 #endif
 }
 
+// What saturates to the same uint8 as round(steps) + zero, for a zero point that is one.
+CAMBER_INLINE Mask nearest_level(Vec steps, i32 zero) {
+  // On x86, NaN and whatever is far below zero convert to the least int32.
+#if defined(__AVX512F__)
+  return __builtin_ia32_cvtps2dq512_mask(min(steps, splat(255)), Mask(0), 0xffff, 4) + zero;
+#elif defined(__AVX2__)
+  return __builtin_ia32_cvtps2dq256(min(steps, splat(255))) + zero;
+#elif defined(__x86_64__)
+  return __builtin_ia32_cvtps2dq(min(steps, splat(255))) + zero;
+#else
+  return __builtin_convertvector(saturate_lanes<u8>(round(steps) + static_cast<f32>(zero)), Mask);
+#endif
+}
+
 // Adding zero turns -0 into the 0 that an integer would give.
 CAMBER_INLINE Vec truncate(Vec x) { return __builtin_elementwise_trunc(x) + 0; }
 

@@ -170,9 +170,9 @@ CAMBER_INLINE Vec load(const T* from, Lanes<Used> lanes = {}) {
   return [&]<int... Lane>(Sequence<int, Lane...>) { return gather<Lane...>(from, lanes); }(Iota<Used>());
 }
 
-// Whole numbers that `T` holds. Clamping them again is free, since the instructions that narrow also saturate.
+// Integers take whole numbers that int32 holds, and saturate them, as the instructions that narrow do anyway.
 template <class T>
-CAMBER_INLINE VectorOf<T> from_floats(Vec value) {
+CAMBER_INLINE VectorOf<T> narrow(auto value) {
   if constexpr (__is_same(T, f32)) {
     return value;
   } else {
@@ -188,11 +188,11 @@ CAMBER_INLINE void store_chunk(T* to, VectorOf<T> value, Sequence<int, Lane...> 
   __builtin_memcpy(to + First, &chunk, sizeof...(Lane) * sizeof(T));
 }
 
-// As float32, or as an integer of 8 or 16 bits that holds the value.
+// As float32, or as an integer of 8 or 16 bits.
 template <int Used = kLanes, class T>
-CAMBER_INLINE void store(T* to, Vec value, Lanes<Used> /*lanes*/ = {}) {
+CAMBER_INLINE void store(T* to, auto value, Lanes<Used> /*lanes*/ = {}) {
   constexpr int kChunk = power_of_two_within(Used);
-  const VectorOf<T> elements = from_floats<T>(value);
+  const VectorOf<T> elements = narrow<T>(value);
   store_chunk<0, T>(to, elements, Iota<kChunk>());
   if constexpr (kChunk != Used) store_chunk<Used - kChunk, T>(to, elements, Iota<kChunk>());
 }
@@ -228,11 +228,11 @@ CAMBER_INLINE Vec load(const T* from, SomeLanes lanes) {
 
 // Not with AVX2's masked store, which takes AMD's cores longer.
 template <class T>
-CAMBER_INLINE void store(T* to, Vec value, SomeLanes lanes) {
+CAMBER_INLINE void store(T* to, auto value, SomeLanes lanes) {
 #ifdef __AVX512F__
   if constexpr (__is_same(T, f32)) return __builtin_ia32_storeups512_mask(to, value, (1U << lanes.used) - 1);
 #endif
-  const VectorOf<T> elements = from_floats<T>(value);
+  const VectorOf<T> elements = narrow<T>(value);
   CAMBER_UNROLL
   for (int lane = 0; lane < kLanes && lane < lanes.used; ++lane) to[lane] = elements[lane];
 }

@@ -2,6 +2,10 @@
 //
 // The polynomials are evaluated at 0, +-a, +-b and infinity. Patches of the input are transformed, each of the 36
 // positions is one matrix product over the channels, and the sums are transformed back.
+//
+// A quantised layer takes the points 1 and 2, for which every transform is on whole numbers and so exact. Its inputs
+// are pairs of int16, which grow at most a hundredfold. Its sums are int32 and may wrap; the results must be under
+// 2^25.
 #pragma once
 
 #include "compiler/backends/cpu/kernels/tile.h"
@@ -18,77 +22,98 @@ struct Winograd {
   long output_plane;
   f32 a;
   f32 b;
+  bool is_exact;
 
   constexpr long patches_across() const { return (width + 3) / 4; }
 };
 
-template <Winograd W>
+template <class V>
+CAMBER_INLINE V scaled(V value, f32 factor) {
+  return value * static_cast<__remove_cvref(decltype(value[0]))>(factor);
+}
+
+template <class V>
+CAMBER_INLINE V scaled_sum(V value, f32 factor, V other) {
+  if constexpr (__is_same(V, Vec)) {
+    return multiply_add(value, factor, other);
+  } else {
+    return scaled(value, factor) + other;
+  }
+}
+
+// A result from 576 times itself, of which only the low 32 bits are known. Nine has an inverse modulo 2^32.
+CAMBER_INLINE Vec unscaled(Mask sums) { return bits_of(sums * 0x38e38e39 >> 6); }
+CAMBER_INLINE Vec unscaled(Vec sums) { return sums; }
+
+template <Winograd W, class V>
 CAMBER_INLINE void transform_inputs(auto in, auto out) {
   constexpr f32 kA2 = W.a * W.a;
   constexpr f32 kB2 = W.b * W.b;
-  const Vec d[6] = {in(0), in(1), in(2), in(3), in(4), in(5)};
-  const Vec even_a = multiply_add(d[2], -kB2, d[4]);
-  const Vec odd_a = multiply_add(d[1], -kB2, d[3]);
-  const Vec even_b = multiply_add(d[2], -kA2, d[4]);
-  const Vec odd_b = multiply_add(d[1], -kA2, d[3]);
-  out(0, multiply_add(d[0], kA2 * kB2, multiply_add(d[2], -kA2 - kB2, d[4])));
-  out(1, multiply_add(odd_a, W.a, even_a));
-  out(2, multiply_add(odd_a, -W.a, even_a));
-  out(3, multiply_add(odd_b, W.b, even_b));
-  out(4, multiply_add(odd_b, -W.b, even_b));
-  out(5, multiply_add(d[1], kA2 * kB2, multiply_add(d[3], -kA2 - kB2, d[5])));
+  const V d[6] = {in(0), in(1), in(2), in(3), in(4), in(5)};
+  const V even_a = scaled_sum(d[2], -kB2, d[4]);
+  const V odd_a = scaled_sum(d[1], -kB2, d[3]);
+  const V even_b = scaled_sum(d[2], -kA2, d[4]);
+  const V odd_b = scaled_sum(d[1], -kA2, d[3]);
+  out(0, scaled_sum(d[0], kA2 * kB2, scaled_sum(d[2], -kA2 - kB2, d[4])));
+  out(1, scaled_sum(odd_a, W.a, even_a));
+  out(2, scaled_sum(odd_a, -W.a, even_a));
+  out(3, scaled_sum(odd_b, W.b, even_b));
+  out(4, scaled_sum(odd_b, -W.b, even_b));
+  out(5, scaled_sum(d[1], kA2 * kB2, scaled_sum(d[3], -kA2 - kB2, d[5])));
 }
 
-template <Winograd W>
+template <Winograd W, class V>
 CAMBER_INLINE void transform_sums(auto in, auto out) {
-  const Vec m[6] = {in(0), in(1), in(2), in(3), in(4), in(5)};
-  const Vec even_a = m[1] + m[2];
-  const Vec odd_a = m[1] - m[2];
-  const Vec even_b = m[3] + m[4];
-  const Vec odd_b = m[3] - m[4];
+  const V m[6] = {in(0), in(1), in(2), in(3), in(4), in(5)};
+  const V even_a = m[1] + m[2];
+  const V odd_a = m[1] - m[2];
+  const V even_b = m[3] + m[4];
+  const V odd_b = m[3] - m[4];
   out(0, m[0] + even_a + even_b);
-  out(1, multiply_add(odd_a, W.a, odd_b * W.b));
-  out(2, multiply_add(even_a, W.a * W.a, even_b * (W.b * W.b)));
-  out(3, multiply_add(odd_a, W.a * W.a * W.a, multiply_add(odd_b, W.b * W.b * W.b, m[5])));
+  out(1, scaled_sum(odd_a, W.a, scaled(odd_b, W.b)));
+  out(2, scaled_sum(even_a, W.a * W.a, scaled(even_b, W.b * W.b)));
+  out(3, scaled_sum(odd_a, W.a * W.a * W.a, scaled_sum(odd_b, W.b * W.b * W.b, scaled(m[5], W.is_exact ? 24 : 1))));
 }
 
 template <Winograd W>
 CAMBER_INLINE void transform_patch(f32* to, const f32* corner) {
   constexpr long kChannels = W.tiling.depth_count();
-  Vec half_done[6][6];
+  using V = __typeof__(__builtin_choose_expr(W.is_exact, VectorOf<i16, 2 * kLanes>(), Vec()));
+  V half_done[6][6];
   CAMBER_UNROLL
   for (int x = 0; x < 6; ++x) {
-    transform_inputs<W>([&](int y) { return load(corner + y * W.row_pitch + x * kChannels); },
-                        [&](int y, Vec v) { half_done[y][x] = v; });
+    transform_inputs<W, V>([&](int y) { return __builtin_bit_cast(V, load(corner + y * W.row_pitch + x * kChannels)); },
+                           [&](int y, V v) { half_done[y][x] = v; });
   }
   CAMBER_UNROLL
   for (int y = 0; y < 6; ++y) {
-    transform_inputs<W>([&](int x) { return half_done[y][x]; },
-                        [&](int x, Vec v) { store(to + (6 * y + x) * W.input_plane, v); });
+    transform_inputs<W, V>([&](int x) { return half_done[y][x]; },
+                           [&](int x, V v) { store(to + (6 * y + x) * W.input_plane, __builtin_bit_cast(Vec, v)); });
   }
 }
 
 // Calls finish(y, x, sums) for the patch's outputs that lie inside the first `rows` rows and `columns` columns.
 template <Winograd W>
 CAMBER_INLINE void finish_patch(const f32* sums, long rows, long columns, auto finish) {
-  Vec half_done[4][6];
+  using V = __typeof__(__builtin_choose_expr(W.is_exact, Mask(), Vec()));
+  V half_done[4][6];
   CAMBER_UNROLL
   for (int x = 0; x < 6; ++x) {
-    transform_sums<W>([&](int y) { return load(sums + (6 * y + x) * W.output_plane); },
-                      [&](int y, Vec v) { half_done[y][x] = v; });
+    transform_sums<W, V>([&](int y) { return __builtin_bit_cast(V, load(sums + (6 * y + x) * W.output_plane)); },
+                         [&](int y, V v) { half_done[y][x] = v; });
   }
   CAMBER_ROLLED
   for (long y = 0; y < min(rows, 4L); ++y) {
-    transform_sums<W>([&](int x) { return half_done[y][x]; },
-                      [&](int x, Vec v) __attribute__((always_inline)) {
-                        if (W.width % 4 == 0 || x < columns) finish(y, x, v);
-                      });
+    transform_sums<W, V>([&](int x) { return half_done[y][x]; },
+                         [&](int x, V v) __attribute__((always_inline)) {
+                           if (W.width % 4 == 0 || x < columns) finish(y, x, unscaled(v));
+                         });
   }
 }
 
 // Rows of patches [top, bottom) of one image, for one task's share of the channels. `pack_row` is as for convolution().
-template <Winograd W, class PackRow, class Epilogue>
-CAMBER_INLINE void winograd(long image, long top, long bottom, long column_task, f32* scratch, const f32* weights,
+template <Winograd W, class Products = FloatProducts, class Stored, class PackRow, class Epilogue>
+CAMBER_INLINE void winograd(long image, long top, long bottom, long column_task, f32* scratch, const Stored* weights,
                             PackRow pack_row, Epilogue epilogue) {
   constexpr Tiling kTiling = W.tiling;
   constexpr long kAcross = W.patches_across();
@@ -112,7 +137,7 @@ CAMBER_INLINE void winograd(long image, long top, long bottom, long column_task,
   const long end_column = min(kTiling.first_block(column_task + 1) * kTiling.block_width(), kTiling.columns);
   CAMBER_ROLLED
   for (long position = 0; position < 36; ++position) {
-    multiply<kTiling>(
+    multiply<kTiling, Products>(
         patches, [&](long patch) { return inputs + position * W.input_plane + patch * kTiling.run.stride; },
         weights + position * kTiling.matrix_size(), column_task, scratch,
         [&](Vec v, long patch, long column, auto /*lanes*/) {
