@@ -34,7 +34,7 @@ class KernelWriter {
     if (group_.bands > 0) {
       write_walk(entry);
     } else {
-      entry.line("{}, task, (f32*)scratch, arguments->host);", calls_[0]);
+      entry.line("{}, task, arguments->follows, (f32*)scratch, arguments->host);", calls_[0]);
     }
     code_.symbol = formatted("{}_{}", group_.nodes.size() > 1 ? "fused" : group_.nodes[0].kernel->name,
                              Fingerprint::of(bytes_of(functions_ + entry.text())).hex());
@@ -90,8 +90,8 @@ class KernelWriter {
         formatted("[[gnu::noinline]] void node{}({}, {}, f32* __restrict scratch, const abi::Host* host) {{\n{}}}\n",
                   number, parameters,
                   group_.bands > 0 ? "long slab, long first, long end"
-                  : is_ragged      ? "long worker"
-                                   : "long task",
+                  : is_ragged      ? "long worker, bool"
+                                   : "long task, bool follows",
                   body.text());
   }
 

@@ -171,7 +171,8 @@ std::vector<Tiling> convolution_tilings(const Site& site) {
 
 std::vector<Tiling> winograd_tilings(const Site& site) {
   constexpr int64_t kAmplePatches = 36;   // in a band, past which fetching the weights again costs little
-  constexpr int64_t kAmpleColumns = 128;  // in a task, past which transforming the inputs again costs little
+  constexpr int64_t kFewestPatches = 24;  // where a thread would otherwise have no task
+  constexpr int64_t kFewestColumns = 32;  // in a task; each thread transforms a band's inputs once for all of its own
   const Shape shape = site.node.shape;
   const PaddedRow row(site, false, 4);
   const int64_t down = divide_up(shape[1], 4);
@@ -180,15 +181,16 @@ std::vector<Tiling> winograd_tilings(const Site& site) {
       divide_up(tasks_for(site, checked_multiply(element_count(shape), 9 * row.words()) / 4), shape[0]);
   const int64_t patch_floats = 36 * (round_up(row.words(), kPanelWidth) + shape[3]);
   const int64_t patches_that_fit = std::max(cached_floats(site, 6) / patch_floats, kAmplePatches);
-  const int64_t wanted_bands =
-      std::max(down * across / patches_that_fit, std::min(tasks, down * across / kAmplePatches));
+  const int64_t most_column_tasks = std::max<int64_t>(shape[3] / kFewestColumns, 1);
+  const int64_t wanted_bands = std::max(down * across / patches_that_fit,
+                                        std::min(divide_up(tasks, most_column_tasks), down * across / kFewestPatches));
   const int64_t bands = std::clamp<int64_t>(wanted_bands, 1, down);
   const BandSizes rows = BandSizes::dividing(down, bands);
   const TileLoops loops = row.winograd_loops(rows.most);
   std::vector<Tiling> tilings = register_tiles(loops, rows * across, site.target);
   for (Tiling& tiling : tilings) {
     tiling.grid = {shape[0], bands};
-    share_columns(tiling, loops, std::min(divide_up(tasks, bands), shape[3] / kAmpleColumns), rows.usual * across,
+    share_columns(tiling, loops, std::min(divide_up(tasks, bands), most_column_tasks), rows.usual * across,
                   site.target);
   }
   return tilings;

@@ -61,6 +61,7 @@ void write_pack_row(const Site& site, const PaddedRow& row, ScalarPrinter& print
   };
   SourceWriter& out = printer.out();
   const auto body = [&] {
+    out.line("if ({}) return;", spell_is_packed(site));
     const Expr is_inside = in_range(y, input.domain[1]);
     const Expr element = select(in_range(x, input.domain[2]), value, zero);
     out.block(formatted("if (!{})", printer.print(is_inside)), [&] { write_row(zero); });
@@ -128,8 +129,9 @@ int64_t write_winograd(const Site& site, ScalarPrinter& printer) {
   const bool is_exact = !loops.products.name.empty();
   out.line("    {}, {}, {}, {}, {}, {}, {}, {}, {}}};", shape[1], shape[2], row.pitch(), plane(loops.run.stride),
            output_pitch, plane(output_pitch), is_exact ? 1 : kWinogradA, is_exact ? 2 : kWinogradB, is_exact);
-  out.line("{}(image, first, end, column_task, scratch, {}, pack_row, epilogue);",
-           spell_template(site, "winograd", "kShape"), printer.pointer_to(site.node.operands[1].value->source));
+  out.line("{}(image, first, end, column_task, {}, scratch, {}, pack_row, epilogue);",
+           spell_template(site, "winograd", "kShape"), spell_is_packed(site),
+           printer.pointer_to(site.node.operands[1].value->source));
   return scratch;
 }
 

@@ -25,7 +25,10 @@ void write_left(const Site& site, ScalarPrinter& printer) {
                      .offset = Index::axis(2, sizes.depth),
                      .results = {left}};
   const auto body = [&] {
-    if (site.tiling.packs_left) write_loops(row, site.target.lanes, printer);
+    if (site.tiling.packs_left) {
+      printer.out().line("if ({}) return (const f32*)to;", spell_is_packed(site));
+      write_loops(row, site.target.lanes, printer);
+    }
     printer.out().line("return (const f32*)({});",
                        site.tiling.packs_left ? "to" : address_of(substitute_axis(left, 2, 0), printer));
   };

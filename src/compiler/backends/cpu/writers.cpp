@@ -24,6 +24,11 @@ void write_task(const Site& site, std::initializer_list<std::string_view> axes, 
   }
 }
 
+std::string_view spell_is_packed(const Site& site) {
+  const bool shares_bands = site.group.bands == 0 && !has_run_time_sizes(site.node) && site.tiling.grid.back() != 1;
+  return shares_bands && !(site.node.is<MatMul>() && scales_rows(site)) ? "follows && column_task > 0" : "false";
+}
+
 void write_band(const Site& site, const Size& rows, const Size& bands, ScalarPrinter& printer, int64_t multiple) {
   if (site.group.bands > 0) return;
   const std::string units =

@@ -1,5 +1,5 @@
 // The body of a node's function, for each family of micro-kernels. It may use `out`, the printer's pointers, `scratch`
-// and `host`; and `task`, or in a fusion group the rows `first` to `end` of the image or matrix `slab`.
+// and `host`; and `task` and `follows`, or in a fusion group the rows `first` to `end` of the image or matrix `slab`.
 #pragma once
 
 #include "compiler/backends/cpu/tile_loops.h"
@@ -22,6 +22,9 @@ Writer write_scan, write_sort, write_scatter, write_suppress, write_filter;
 
 // Defines a variable for each axis of the grid. In a fusion group the first is the slab.
 void write_task(const Site& site, std::initializer_list<std::string_view> axes, ScalarPrinter& printer);
+
+// A test of whether scratch still holds this band's activations, as the task before it packed them for other columns.
+std::string_view spell_is_packed(const Site& site);
 
 // Outside a fusion group, defines `first` and `end` from `band`. All bands but the last have a multiple of `multiple`
 // rows.

@@ -78,7 +78,7 @@ struct PairProducts {
     const auto pairs = __builtin_bit_cast(VectorOf<i16, 8>, weights);
     asm("smlal %0.4s, %1.4h, %2.h[0]\n\tsmlal2 %0.4s, %1.8h, %2.h[1]"
         : "+&w"(sums)
-        : "w"(__builtin_shufflevector(pairs, pairs, 0, 2, 4, 6, 1, 3, 5, 7)), "x"(activations[0]));
+        : "w"(__builtin_shufflevector(pairs, pairs, 0, 2, 4, 6, 1, 3, 5, 7)), "x"(activations));
     return sums;
   }
 };

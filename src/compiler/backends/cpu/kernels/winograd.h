@@ -111,10 +111,11 @@ CAMBER_INLINE void finish_patch(const f32* sums, long rows, long columns, auto f
   }
 }
 
-// Rows of patches [top, bottom) of one image, for one task's share of the channels. `pack_row` is as for convolution().
+// Rows of patches [top, bottom) of one image, for one task's share of the channels. `pack_row` is as for convolution(),
+// and `is_transformed` says that the last task in this scratch had the same rows.
 template <Winograd W, class Products = FloatProducts, class Stored, class PackRow, class Epilogue>
-CAMBER_INLINE void winograd(long image, long top, long bottom, long column_task, f32* scratch, const Stored* weights,
-                            PackRow pack_row, Epilogue epilogue) {
+CAMBER_INLINE void winograd(long image, long top, long bottom, long column_task, bool is_transformed, f32* scratch,
+                            const Stored* weights, PackRow pack_row, Epilogue epilogue) {
   constexpr Tiling kTiling = W.tiling;
   constexpr long kAcross = W.patches_across();
   f32* const inputs = scratch;
@@ -125,7 +126,7 @@ CAMBER_INLINE void winograd(long image, long top, long bottom, long column_task,
   CAMBER_ROLLED
   for (long y = 0; y < 4 * (bottom - top) + 2; ++y) pack_row(packed + y * W.row_pitch, image, 0, 4 * top + y);
   CAMBER_ROLLED
-  for (u64 patch = 0; patch < patches; ++patch) {
+  for (u64 patch = 0; patch < patches && !is_transformed; ++patch) {
     const f32* corner = packed + patch / kAcross * 4 * W.row_pitch + patch % kAcross * 4 * kTiling.depth_count();
     CAMBER_ROLLED
     for (long channel = 0; channel < kTiling.depth_count(); channel += kLanes) {
