@@ -38,6 +38,11 @@ CAMBER_INLINE void load_tile(const void* from, long row_bytes) {
   asm volatile("tileloadd (%0,%1), %%tmm%c2" : : "r"(from), "r"(row_bytes), "i"(Register) : "memory");
 }
 
+template <int Register>
+CAMBER_INLINE void store_tile(void* to, long row_bytes) {
+  asm volatile("tilestored %%tmm%c2, (%0,%1)" : : "r"(to), "r"(row_bytes), "i"(Register) : "memory");
+}
+
 // Calls visit<sums, rows, panel>() with the registers of each part of the tile.
 template <int Rows, int Vectors, class Visit>
 CAMBER_INLINE void for_each_quarter(Visit visit) {
@@ -70,10 +75,7 @@ CAMBER_INLINE void accumulate(Vec (&sums)[T.tile_rows][Vectors], const f32* cons
     }
   }
   for_each_quarter<T.tile_rows, Vectors>([&]<int Sums, int Rows, int Panel>() __attribute__((always_inline)) {
-    asm volatile("tilestored %%tmm%c2, (%0,%1)"
-                 :
-                 : "r"(&sums[(Rows - 4) * kAmxRows][Panel - 6]), "r"(sizeof sums[0]), "i"(Sums)
-                 : "memory");
+    store_tile<Sums>(&sums[(Rows - 4) * kAmxRows][Panel - 6], Vectors * sizeof(Vec));
   });
 }
 #endif

@@ -91,8 +91,9 @@ struct StoredWeights {
   Start start;
 };
 
-// `weight(k, v)` gives vector v of the weights at depth k.
+// `weight(k, v)` gives vector v of the weights at depth k. Matrix instructions have overloads of their own.
 template <Tiling T, class Products, int Vectors, class Weight>
+  requires requires { &Products::add; }
 CAMBER_INLINE void accumulate(Vec (&sums)[T.tile_rows][Vectors], const f32* const (&rows)[T.tile_rows], Weight weight,
                               const char* upcoming, const Loop (&ragged_depth)[3] = T.depth) {
   const Loop(&depth)[3] = T.is_ragged ? ragged_depth : T.depth;
