@@ -29,6 +29,9 @@ constexpr double kElementCost = 10;  // to load, finish and store it
 // Of the tasks, the share that is expected to start afresh: none on one thread, and nearly all on many.
 constexpr double kFreshShare = 0.25;
 
+// Of a group's work, the share that it may lose to have more tasks.
+constexpr double kShareForThreads = 0.08;
+
 double bytes_of(const Node& node) { return static_cast<double>(bytes_at_most(node)); }
 
 double work_of(const Node& node, const LoopForm& form) {
@@ -197,9 +200,12 @@ class Fuser {
     std::optional<FusionGroup> group = nodes.size() > 1 ? in_rounds(nodes, kFewestTasks) : std::nullopt;
     if (!group) return {.nodes = {nodes_[last]}};
     const double best_gain = gain(nodes, *group);
+    double work = 0;
+    for (const BandedNode* node : nodes) work += work_of(node_of(node), node->footprint.form());
+    const double allowance = std::max(best_gain / 11, kShareForThreads * work);
     for (int64_t tasks = target_.cores; tasks > kFewestTasks; tasks /= 2) {
       std::optional<FusionGroup> finer = in_rounds(nodes, tasks);
-      if (!finer || 1.1 * gain(nodes, *finer) <= best_gain) continue;
+      if (!finer || gain(nodes, *finer) + allowance <= best_gain) continue;
       group = std::move(finer);
       break;
     }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <numeric>
 
 #include "compiler/backends/cpu/register_tile.h"
 #include "compiler/ir/access.h"
@@ -22,6 +23,13 @@ Size tasks_for(const Site& site, const Size& work) {
   if (is_fused(site)) return 1;
   const Size tasks = larger(smaller(work / site.target.launch_cost, site.launch.cores), 1);
   return tasks.is_constant() ? Size(std::bit_floor(static_cast<uint64_t>(tasks.coefficient()))) : tasks;
+}
+
+// The tasks that share each band's columns. Together they come to a multiple of `tasks`, since with 18 tasks 16 threads
+// would take as long as with 32. More of them cost little: a thread packs a band once for all of its own.
+Size column_tasks_for(const Size& tasks, const Size& bands) {
+  if (!tasks.is_constant() || !bands.is_constant()) return divide_up(tasks, bands);
+  return tasks / std::gcd(tasks.coefficient(), bands.coefficient());
 }
 
 // The rows that a register tile is chosen for, where a step decides them. Most heights divide a long band.
@@ -83,7 +91,9 @@ void share_matmul(Tiling& tiling, const TileLoops& loops, const Site& site) {
       larger(smaller(tasks, tiles / kAmpleTiles), smaller(divide_up(tasks, most_column_tasks), tiles / 4));
   const Size bands = smaller(tiles, larger(for_the_cache, for_threads));
   tiling.grid = {matrices, bands};
-  share_columns(tiling, loops, smaller(divide_up(tasks, bands), most_column_tasks),
+  share_columns(tiling, loops,
+                smaller(loops.is_ragged || scales_rows(site) ? divide_up(tasks, bands) : column_tasks_for(tasks, bands),
+                        most_column_tasks),
                 loops.is_ragged ? ragged_band(rows).usual : int64_t{rows / bands}, site.target);
 }
 
@@ -94,12 +104,18 @@ int64_t overlap_of(const Site& site, const PaddedRow& row) {
 
 Size convolution_bands(const Site& site, const PaddedRow& row, const Size& tasks) {
   constexpr int64_t kAmplePixels = 128;  // in a band, past which fetching the weights again costs nothing
+  constexpr int64_t kFewestPixels = 48;  // where the columns are too few to share
+  constexpr int64_t kUsualVectors = 4;   // of a tile
   const Size height = site.node.shape[1];
   const int64_t row_step = site.node.as<Convolution>().strides[0];
   const int64_t overlap = overlap_of(site, row);
   const Size rows_that_fit = larger((cached_floats(site, 4) / row.pitch() - row.window(0)) / row_step + 1, overlap);
-  return larger(divide_up(height, rows_that_fit),
-                smaller(smaller(tasks, divide_up(height, 2 * overlap)), height * site.node.shape[2] / kAmplePixels));
+  const Size pixels = height * site.node.shape[2];
+  const int64_t blocks =
+      divide_up(int64_t{site.node.shape[3]} / site.node.as<Convolution>().groups, kUsualVectors * site.target.lanes);
+  const Size for_threads =
+      larger(smaller(tasks, pixels / kAmplePixels), smaller(divide_up(tasks, blocks), pixels / kFewestPixels));
+  return larger(divide_up(height, rows_that_fit), smaller(for_threads, divide_up(height, 2 * overlap)));
 }
 
 }  // namespace
@@ -164,7 +180,8 @@ std::vector<Tiling> convolution_tilings(const Site& site) {
     tiling.tasks = all_tasks;
     tiling.band_floats = std::max(cached_floats(site, 4), checked_multiply(fewest_rows, row.pitch().bound()));
     tiling.grid = {is_fused(site) ? Size(1) : shape[0], bands, groups};
-    share_columns(tiling, loops, divide_up(tasks, bands), pixels.usual, site.target);
+    share_columns(tiling, loops, loops.is_ragged ? divide_up(tasks, bands) : column_tasks_for(tasks, bands),
+                  pixels.usual, site.target);
   }
   return tilings;
 }
