@@ -59,7 +59,9 @@ void tune(const std::vector<Path>& files, CompileOptions& options) {
   for (const ResolvedTarget& resolved : resolve_targets(
            {.targets = options.targets, .precision = options.precision, .present_gpu = options.present_gpu})) {
     // The device itself chooses among the forms that one name gives.
-    if (resolved.owner->backend.targets_named(resolved.target.name, options.present_gpu).empty()) continue;
+    if (resolved.target.extension != 0 ||
+        resolved.owner->backend.targets_named(resolved.target.name, options.present_gpu).empty())
+      continue;
     const std::shared_ptr<const Device> device = device_for(resolved);
     if (device == nullptr) {
       options.note(formatted("no device here runs {}, which keeps its default schedule", resolved.target.name));

@@ -121,3 +121,4 @@ def test_only_a_quantised_model_gets_variants_for_extensions(tmp_path):
     assert set(variants_of(compile_model(model, tmp_path, *flags))) == {"x86-64-v4", "aarch64", *extended}
     model = make_model([make_node("Relu", ["rows"], ["y"])], {"rows": INPUTS["rows"]}, ["y"])
     assert variants_of(compile_model(model, tmp_path, *flags)) == ["x86-64-v4", "aarch64"]
+    assert variants_of(compile_model(model, tmp_path, "--target", "aarch64+i8mm")) == ["aarch64+i8mm"]

@@ -135,5 +135,5 @@ def test_a_targets_code_does_not_depend_on_the_others(tmp_path):
         dumped(model, tmp_path / name, "--target", "x86-64-v3", *others)
         files.append([(tmp_path / name / "x86-64-v3" / file).read_text() for file in ("schedule.txt", "kernels_0.cpp")])
     assert files[0] == files[1]
-    assert "integer_matmul" in files[0][0]
-    assert "integer_matmul" not in (tmp_path / "together" / "aarch64" / "schedule.txt").read_text()
+    assert "int8_matmul" in files[0][0]
+    assert "int8_matmul" not in (tmp_path / "together" / "aarch64" / "schedule.txt").read_text()

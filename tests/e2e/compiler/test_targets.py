@@ -75,6 +75,16 @@ def test_tuning_is_remembered_and_keeps_the_results(tmp_path):
     assert_matches(run_artifact(tmp_path / "a.camber", {"x": X}), default, tolerance=0)
 
 
+@pytest.mark.parametrize("precision", ["exact", "fast"])
+def test_a_small_image_with_many_channels_has_tasks_for_many_threads(precision, tmp_path):
+    nodes = [helper.make_node("Conv", ["x", "w"], ["y"], pads=[1] * 4)]
+    weights = {"w": RNG.standard_normal((256, 256, 3, 3), np.float32)}
+    model = make_model(nodes, {"x": np.zeros((1, 256, 14, 14), np.float32)}, ["y"], weights)
+    compile_model(model, tmp_path, "--target", "x86-64-v4", "--precision", precision, "--dump", tmp_path / "dump")
+    grid = re.search(r"tile \S+ grid ([\dx]+)", (tmp_path / "dump" / "x86-64-v4" / "schedule.txt").read_text())[1]
+    assert np.prod([int(count) for count in grid.split("x")]) >= (8 if precision == "exact" else 4)
+
+
 def test_aarch64_says_that_it_is_not_fast(tmp_path):
     onnx.save(two_layers(), tmp_path / "m.onnx")
     flags = ("--precision", "fast", "--target", "aarch64", "--target", "x86-64-v3", "--target", "x86-64-v2=exact")

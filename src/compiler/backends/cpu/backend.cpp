@@ -57,7 +57,6 @@ constexpr auto kExtensions = std::to_array<Extension>({
 
 Target extended(Target target, const Extension& extension) {
   target.name += formatted("+{}", extension.name);
-  target.extension = extension.added;
   target.features |= extension.added | extension.implied;
   target.architecture = extension.architecture;
   return target;
@@ -92,12 +91,14 @@ class CpuBackend final : public Backend {
     if (!wanted) fail(ErrorKind::Environment, "camber has no target for this processor; name one with --target");
     std::vector<Target> targets;
     for (const Processor& processor : kProcessors) {
-      if (processor.name != *wanted && (name != "x86-64" || processor.triple != kX86)) continue;
-      targets.push_back(target_of(processor));
+      const bool is_wanted = processor.name == *wanted || (name == "x86-64" && processor.triple == kX86);
+      if (is_wanted) targets.push_back(target_of(processor));
       for (const Extension& extension : kExtensions) {
         if (extension.processor != processor.name) continue;
         Target target = extended(target_of(processor), extension);
-        if (name != "host" || std::ranges::count(supported_cpu_variants(), target.name) > 0)
+        if (target.name == name) return {target};
+        target.extension = extension.added;
+        if (is_wanted && (name != "host" || std::ranges::count(supported_cpu_variants(), target.name) > 0))
           targets.push_back(std::move(target));
       }
     }

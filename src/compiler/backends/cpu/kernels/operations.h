@@ -81,14 +81,7 @@ CAMBER_INLINE To saturate(Float x) {
 template <class To>
 CAMBER_INLINE Vec saturate_lanes(Vec x) {
   if constexpr (__is_signed(To)) x = x == x ? x : 0;
-#ifdef __aarch64__
-  // Of zeros, this takes the positive one.
-  asm("fmaxnm %0.4s, %1.4s, %2.4s" : "=w"(x) : "w"(x), "w"(splat(kLeast<To>)));
-  return min(x, splat(kMost<To>));
-#else
-  x = x > kLeast<To> ? x : splat(kLeast<To>);
-  return x < kMost<To> ? x : splat(kMost<To>);
-#endif
+  return min(x > kLeast<To> ? x : splat(kLeast<To>), splat(kMost<To>));
 }
 
 // What saturates to the same uint8 as round(steps) + zero, for a zero point that is one.
