@@ -15,6 +15,7 @@ constexpr size_t kTilesOffered = 8;
 constexpr int64_t kMaxTileRows = 16;
 constexpr int64_t kMaxCrossingRows = 10;  // each takes a general register
 constexpr int64_t kMaxTileVectors = 8;    // each panel is a stream for the prefetcher to follow
+constexpr double kIdleThreadsCost = 0.2;  // of one thread's time, the share that is worth paying to keep all busy
 
 struct Tile {
   double cycles = 0;
@@ -78,7 +79,8 @@ int64_t vectors_that_fit(const Products& products, int64_t rows, const Target& t
 
 }  // namespace
 
-std::vector<Tiling> register_tiles(const TileLoops& loops, const BandSizes& rows, const Target& target) {
+std::vector<Tiling> register_tiles(const TileLoops& loops, const BandSizes& rows, const Target& target,
+                                   int64_t column_tasks) {
   const int64_t all_vectors = divide_up(loops.columns.bound(), target.lanes);
   const bool has_matrices = loops.products.form == Form::Matrices;
   // A single row waits on memory, and a narrow block lets the prefetches of the next one start sooner.
@@ -95,7 +97,10 @@ std::vector<Tiling> register_tiles(const TileLoops& loops, const BandSizes& rows
         tiles.push_back({.rows = height, .vectors = vectors, .crosses_rows = true});
     }
   }
-  for (Tile& tile : tiles) tile.cycles = cycles_for_band(tile, loops, rows.usual, target);
+  for (Tile& tile : tiles) {
+    const double busy = static_cast<double>(divide_up(all_vectors, tile.vectors)) / static_cast<double>(column_tasks);
+    tile.cycles = cycles_for_band(tile, loops, rows.usual, target) * (1 + kIdleThreadsCost * std::max(1 - busy, 0.0));
+  }
   std::ranges::sort(tiles, std::less());
   std::vector<Tiling> tilings;
   for (const Tile& tile : std::span(tiles).first(std::min(tiles.size(), kTilesOffered)))

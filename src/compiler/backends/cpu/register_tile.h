@@ -6,8 +6,10 @@
 
 namespace camber::codegen::cpu {
 
-// The few tiles that are expected to be fastest, in that order.
-std::vector<Tiling> register_tiles(const TileLoops& loops, const BandSizes& rows, const Target& target);
+// The few tiles that are expected to be fastest, in that order. One that is too wide to leave `column_tasks` blocks
+// must be clearly faster.
+std::vector<Tiling> register_tiles(const TileLoops& loops, const BandSizes& rows, const Target& target,
+                                   int64_t column_tasks = 1);
 
 // Adds to the grid an axis of at most `tasks` tasks that share the columns, and decides how each fetches its weights
 // for a band of `rows`.

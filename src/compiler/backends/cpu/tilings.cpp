@@ -204,11 +204,11 @@ std::vector<Tiling> winograd_tilings(const Site& site) {
   const int64_t bands = std::clamp<int64_t>(wanted_bands, 1, down);
   const BandSizes rows = BandSizes::dividing(down, bands);
   const TileLoops loops = row.winograd_loops(rows.most);
-  std::vector<Tiling> tilings = register_tiles(loops, rows * across, site.target);
+  const int64_t column_tasks = std::min(divide_up(tasks, bands), most_column_tasks);
+  std::vector<Tiling> tilings = register_tiles(loops, rows * across, site.target, column_tasks);
   for (Tiling& tiling : tilings) {
     tiling.grid = {shape[0], bands};
-    share_columns(tiling, loops, std::min(divide_up(tasks, bands), most_column_tasks), rows.usual * across,
-                  site.target);
+    share_columns(tiling, loops, column_tasks, rows.usual * across, site.target);
   }
   return tilings;
 }
