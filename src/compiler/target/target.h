@@ -20,6 +20,13 @@ inline constexpr Features kAsyncCopies = 1 << 7;      // copies into shared memo
 inline constexpr Features kTf32Mma = 1 << 8;          // has matrix instructions on the upper 19 bits of float32
 inline constexpr Features kWarpgroupMma = 1 << 9;     // four warps multiply operands where they lie in shared memory
 
+// Instructions that multiply bytes, and add them to int32 sums.
+inline constexpr Features kAvx2Bytes = 1 << 24;   // by way of int16 pairs, which saturate
+inline constexpr Features kVnni = 1 << 25;        // x86, four terms to a lane
+inline constexpr Features kAmx = 1 << 26;         // x86, a matrix at a time
+inline constexpr Features kDotProduct = 1 << 27;  // Arm, four terms to a lane
+inline constexpr Features kI8mm = 1 << 28;        // Arm, two rows by two columns by eight terms
+
 // The sizes are those of a typical chip. They steer the schedule, and any chip of the kind runs the result.
 struct Target {
   enum class Kind : uint8_t { Cpu, Gpu };
@@ -44,6 +51,9 @@ struct Target {
   std::string_view triple;
   std::string_view architecture;
   std::string_view tuning;
+
+  // What it adds to a plainer target. It gets a variant beside that one's only if the model can use this.
+  Features extension = 0;
 
   bool has(Features wanted) const { return (features & wanted) == wanted; }
 };

@@ -34,7 +34,7 @@ class KernelWriter {
     if (group_.bands > 0) {
       write_walk(entry);
     } else {
-      entry.line("{}, task, (f32*)scratch, arguments->host);", calls_[0]);
+      entry.line("{}, task, arguments->follows, (f32*)scratch, arguments->host);", calls_[0]);
     }
     code_.symbol = formatted("{}_{}", group_.nodes.size() > 1 ? "fused" : group_.nodes[0].kernel->name,
                              Fingerprint::of(bytes_of(functions_ + entry.text())).hex());
@@ -72,7 +72,7 @@ class KernelWriter {
     SourceWriter body(1);
     ScalarPrinter printer(graph_, body);
     int64_t scratch_floats = 0;
-    const auto write = [&] { scratch_floats = Row::writer_of(site)(site, printer); };
+    const auto write = [&] { scratch_floats = Row::of(site).write(site, printer); };
     const bool is_ragged = has_run_time_sizes(site.node);
     is_ragged ? share_grid(site, printer, write) : write();
     code_.scratch_bytes = std::max(code_.scratch_bytes, checked_multiply(scratch_floats, sizeof(float)));
@@ -90,8 +90,8 @@ class KernelWriter {
         formatted("[[gnu::noinline]] void node{}({}, {}, f32* __restrict scratch, const abi::Host* host) {{\n{}}}\n",
                   number, parameters,
                   group_.bands > 0 ? "long slab, long first, long end"
-                  : is_ragged      ? "long worker"
-                                   : "long task",
+                  : is_ragged      ? "long worker, bool"
+                                   : "long task, bool follows",
                   body.text());
   }
 

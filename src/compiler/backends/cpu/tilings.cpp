@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <numeric>
 
 #include "compiler/backends/cpu/register_tile.h"
 #include "compiler/ir/access.h"
@@ -22,6 +23,13 @@ Size tasks_for(const Site& site, const Size& work) {
   if (is_fused(site)) return 1;
   const Size tasks = larger(smaller(work / site.target.launch_cost, site.launch.cores), 1);
   return tasks.is_constant() ? Size(std::bit_floor(static_cast<uint64_t>(tasks.coefficient()))) : tasks;
+}
+
+// The tasks that share each band's columns. Together they come to a multiple of `tasks`, since with 18 tasks 16 threads
+// would take as long as with 32. More of them cost little: a thread packs a band once for all of its own.
+Size column_tasks_for(const Size& tasks, const Size& bands) {
+  if (!tasks.is_constant() || !bands.is_constant()) return divide_up(tasks, bands);
+  return tasks / std::gcd(tasks.coefficient(), bands.coefficient());
 }
 
 // The rows that a register tile is chosen for, where a step decides them. Most heights divide a long band.
@@ -50,9 +58,15 @@ bool finishes_in_registers(const Expr& epilogue, const TileLoops& loops) {
 }
 
 bool can_read_left_in_place(const Site& site) {
-  const Expr left = over_matrices(site.node.operands[0]);
-  if (left->op != Op::Load || storage_type(site.graph[left->source]) != DType::F32) return false;
-  return left->index.step(1) && (multiplies_pairs(site) ? left->index.stride(2) == 1 : left->index.step(2).has_value());
+  const Expr left = left_of(site);
+  if (left->op != Op::Load || storage_type(site.graph[left->source]) != left->dtype) return false;
+  const std::optional<Size> row_step = left->index.step(1);
+  if (!row_step) return false;
+  if (products_of(site).terms == 1) return left->index.step(2).has_value();
+  // No word may reach past the end of a row.
+  const bool fills_words =
+      sizes_of(site.node).depth % products_of(site).terms == 0 && row_step->coefficient() % elements_in_word(site) == 0;
+  return left->index.stride(2) == 1 && (scales_rows(site) || fills_words);
 }
 
 void share_matmul(Tiling& tiling, const TileLoops& loops, const Site& site) {
@@ -61,7 +75,8 @@ void share_matmul(Tiling& tiling, const TileLoops& loops, const Site& site) {
   constexpr int64_t kLastLevelShare = 16;  // of the last cache, in sizes of a core's own
   const auto [matrices, rows, columns, depth] = sizes_of(site.node);
   // Fetching a cold weight takes as long as multiplying it with several rows.
-  tiling.tasks = tasks_for(site, matrices * larger(rows, 8) * depth * columns);
+  tiling.tasks =
+      tasks_for(site, matrices * larger(rows, 8) * (scales_rows(site) ? depth : loops.depth_count()) * columns);
   tiling.band_floats = cached_floats(site, 3);
   // Each band fetches all the weights, which is worse than its own rows leaving the cache if they come from memory.
   const Size weights = loops.depth_count() * columns;
@@ -70,13 +85,15 @@ void share_matmul(Tiling& tiling, const TileLoops& loops, const Site& site) {
   const Size tasks = divide_up(tiling.tasks, matrices);
   const Size tiles = loops.is_ragged ? divide_up(rows, tiling.tile[0]) : rows / tiling.tile[0];
   const Size most_column_tasks =
-      multiplies_pairs(site) && rows.bound() > 4 ? larger(columns / kAmpleColumns, 1) : loops.blocks(tiling);
+      scales_rows(site) && rows.bound() > 4 ? larger(columns / kAmpleColumns, 1) : loops.blocks(tiling);
   const Size for_the_cache = larger(divide_up(rows * loops.depth_count(), tiling.band_floats), 1);
   const Size for_threads =
       larger(smaller(tasks, tiles / kAmpleTiles), smaller(divide_up(tasks, most_column_tasks), tiles / 4));
   const Size bands = smaller(tiles, larger(for_the_cache, for_threads));
   tiling.grid = {matrices, bands};
-  share_columns(tiling, loops, smaller(divide_up(tasks, bands), most_column_tasks),
+  share_columns(tiling, loops,
+                smaller(loops.is_ragged || scales_rows(site) ? divide_up(tasks, bands) : column_tasks_for(tasks, bands),
+                        most_column_tasks),
                 loops.is_ragged ? ragged_band(rows).usual : int64_t{rows / bands}, site.target);
 }
 
@@ -87,12 +104,18 @@ int64_t overlap_of(const Site& site, const PaddedRow& row) {
 
 Size convolution_bands(const Site& site, const PaddedRow& row, const Size& tasks) {
   constexpr int64_t kAmplePixels = 128;  // in a band, past which fetching the weights again costs nothing
+  constexpr int64_t kFewestPixels = 48;  // where the columns are too few to share
+  constexpr int64_t kUsualVectors = 4;   // of a tile
   const Size height = site.node.shape[1];
   const int64_t row_step = site.node.as<Convolution>().strides[0];
   const int64_t overlap = overlap_of(site, row);
   const Size rows_that_fit = larger((cached_floats(site, 4) / row.pitch() - row.window(0)) / row_step + 1, overlap);
-  return larger(divide_up(height, rows_that_fit),
-                smaller(smaller(tasks, divide_up(height, 2 * overlap)), height * site.node.shape[2] / kAmplePixels));
+  const Size pixels = height * site.node.shape[2];
+  const int64_t blocks =
+      divide_up(int64_t{site.node.shape[3]} / site.node.as<Convolution>().groups, kUsualVectors * site.target.lanes);
+  const Size for_threads =
+      larger(smaller(tasks, pixels / kAmplePixels), smaller(divide_up(tasks, blocks), pixels / kFewestPixels));
+  return larger(divide_up(height, rows_that_fit), smaller(for_threads, divide_up(height, 2 * overlap)));
 }
 
 }  // namespace
@@ -139,8 +162,8 @@ std::vector<Tiling> convolution_tilings(const Site& site) {
   const int64_t groups = site.node.as<Convolution>().groups;
   // A tile only broadcasts its activations, so planar input can stay planar and need never be transposed.
   const Expr source = principal_load(site.graph, site.node.operands[0].value);
-  const bool is_planar =
-      source && (site.node.operands[1].domain[1] == 1 || pace(source->index, 2) < pace(source->index, 3));
+  const bool is_planar = source && products_of(site).words(1) == 1 &&
+                         (site.node.operands[1].domain[1] == 1 || pace(source->index, 2) < pace(source->index, 3));
   const PaddedRow row(site, is_planar);
   const TileLoops loops = row.direct_loops();
   const Size all_tasks = tasks_for(site, shape.count() * loops.depth_count());
@@ -157,32 +180,35 @@ std::vector<Tiling> convolution_tilings(const Site& site) {
     tiling.tasks = all_tasks;
     tiling.band_floats = std::max(cached_floats(site, 4), checked_multiply(fewest_rows, row.pitch().bound()));
     tiling.grid = {is_fused(site) ? Size(1) : shape[0], bands, groups};
-    share_columns(tiling, loops, divide_up(tasks, bands), pixels.usual, site.target);
+    share_columns(tiling, loops, loops.is_ragged ? divide_up(tasks, bands) : column_tasks_for(tasks, bands),
+                  pixels.usual, site.target);
   }
   return tilings;
 }
 
 std::vector<Tiling> winograd_tilings(const Site& site) {
   constexpr int64_t kAmplePatches = 36;   // in a band, past which fetching the weights again costs little
-  constexpr int64_t kAmpleColumns = 128;  // in a task, past which transforming the inputs again costs little
+  constexpr int64_t kFewestPatches = 24;  // where a thread would otherwise have no task
+  constexpr int64_t kFewestColumns = 32;  // in a task; each thread transforms a band's inputs once for all of its own
   const Shape shape = site.node.shape;
   const PaddedRow row(site, false, 4);
   const int64_t down = divide_up(shape[1], 4);
   const int64_t across = divide_up(shape[2], 4);
   const int64_t tasks =
-      divide_up(tasks_for(site, checked_multiply(element_count(shape), 9 * row.channels()) / 4), shape[0]);
-  const int64_t patch_floats = 36 * (round_up(row.channels(), kPanelWidth) + shape[3]);
+      divide_up(tasks_for(site, checked_multiply(element_count(shape), 9 * row.words()) / 4), shape[0]);
+  const int64_t patch_floats = 36 * (round_up(row.words(), kPanelWidth) + shape[3]);
   const int64_t patches_that_fit = std::max(cached_floats(site, 6) / patch_floats, kAmplePatches);
-  const int64_t wanted_bands =
-      std::max(down * across / patches_that_fit, std::min(tasks, down * across / kAmplePatches));
+  const int64_t most_column_tasks = std::max<int64_t>(shape[3] / kFewestColumns, 1);
+  const int64_t wanted_bands = std::max(down * across / patches_that_fit,
+                                        std::min(divide_up(tasks, most_column_tasks), down * across / kFewestPatches));
   const int64_t bands = std::clamp<int64_t>(wanted_bands, 1, down);
   const BandSizes rows = BandSizes::dividing(down, bands);
   const TileLoops loops = row.winograd_loops(rows.most);
-  std::vector<Tiling> tilings = register_tiles(loops, rows * across, site.target);
+  const int64_t column_tasks = std::min(divide_up(tasks, bands), most_column_tasks);
+  std::vector<Tiling> tilings = register_tiles(loops, rows * across, site.target, column_tasks);
   for (Tiling& tiling : tilings) {
     tiling.grid = {shape[0], bands};
-    share_columns(tiling, loops, std::min(divide_up(tasks, bands), shape[3] / kAmpleColumns), rows.usual * across,
-                  site.target);
+    share_columns(tiling, loops, column_tasks, rows.usual * across, site.target);
   }
   return tilings;
 }

@@ -72,10 +72,33 @@ CAMBER_INLINE T shift_right(T a, T bits) {
 
 template <class To, class Float>
 CAMBER_INLINE To saturate(Float x) {
-  constexpr To kMost = static_cast<To>(~u64() >> (64 - 8 * sizeof(To) + __is_signed(To)));
-  constexpr To kLeast = static_cast<To>(~kMost);
   if (x != x) return 0;
-  return x <= static_cast<Float>(kLeast) ? kLeast : x >= static_cast<Float>(kMost) ? kMost : static_cast<To>(x);
+  if (x <= static_cast<Float>(kLeast<To>)) return kLeast<To>;
+  return x >= static_cast<Float>(kMost<To>) ? kMost<To> : static_cast<To>(x);
 }
+
+// The same for an integer of 8 or 16 bits, which stays in float32. Fractions are left for the caller to drop.
+template <class To>
+CAMBER_INLINE Vec saturate_lanes(Vec x) {
+  if constexpr (__is_signed(To)) x = x == x ? x : 0;
+  return min(x > kLeast<To> ? x : splat(kLeast<To>), splat(kMost<To>));
+}
+
+// What saturates to the same uint8 as round(steps) + zero, for a zero point that is one.
+CAMBER_INLINE Mask nearest_level(Vec steps, i32 zero) {
+  // On x86, NaN and whatever is far below zero convert to the least int32.
+#if defined(__AVX512F__)
+  return __builtin_ia32_cvtps2dq512_mask(min(steps, splat(255)), Mask(0), 0xffff, 4) + zero;
+#elif defined(__AVX2__)
+  return __builtin_ia32_cvtps2dq256(min(steps, splat(255))) + zero;
+#elif defined(__x86_64__)
+  return __builtin_ia32_cvtps2dq(min(steps, splat(255))) + zero;
+#else
+  return __builtin_convertvector(saturate_lanes<u8>(round(steps) + static_cast<f32>(zero)), Mask);
+#endif
+}
+
+// Adding zero turns -0 into the 0 that an integer would give.
+CAMBER_INLINE Vec truncate(Vec x) { return __builtin_elementwise_trunc(x) + 0; }
 
 }  // namespace camber::kernels
