@@ -31,10 +31,10 @@ void for_each_schedule(const Model& model, const CompileOptions& options,
     const NamedBackend* const owner = next->owner;
     const MicroKernels table = owner->backend.micro_kernels();
     ir::Graph own = graph;
+    passes::run(owner->backend.passes(), own, after_pass);
     // The targets of a back end share one graph, so only the rows that all of them have count.
     passes::split_wide_sums(
         own, [&](const ir::Node& node) { return !eligible_kernels(table, own, node, {}, Precision::Exact).empty(); });
-    passes::run(owner->backend.passes(), own, after_pass);
     passes::run(passes::final_passes(), own, after_pass);
     Scheduler scheduler(own, model.states, table, options.preferred_kernel);
     for (; next != targets.end() && next->owner == owner; ++next) {

@@ -22,27 +22,43 @@ std::string spelled_out(const Size& size) {
 
 std::string spelled_out_all(const Sizes& sizes) { return formatted("[{}]", joined(sizes, ",", spelled_out)); }
 
-std::string to_string(const Atom& atom) {
+using Spellings = std::map<Fingerprint, std::string>;
+
+std::string describe(const Index& index, const Spellings& spelled);
+
+std::string describe(const Atom& atom, const Spellings& spelled) {
   const std::string size = spelled_out(atom.size);
   switch (atom.kind) {
     case Atom::Kind::Axis: return formatted("i{}", atom.axis);
-    case Atom::Kind::Quotient: return formatted("div({}, {})", ir::to_string(atom.inner), size);
-    case Atom::Kind::Remainder: return formatted("mod({}, {})", ir::to_string(atom.inner), size);
-    case Atom::Kind::Clamp: return formatted("clamp({}, {})", ir::to_string(atom.inner), size);
+    case Atom::Kind::Quotient: return formatted("div({}, {})", describe(atom.inner, spelled), size);
+    case Atom::Kind::Remainder: return formatted("mod({}, {})", describe(atom.inner, spelled), size);
+    case Atom::Kind::Clamp: return formatted("clamp({}, {})", describe(atom.inner, spelled), size);
     case Atom::Kind::Scaled:
-      return atom.inner.is_constant() ? size : formatted("{}*{}", size, ir::to_string(atom.inner));
-    default: return formatted("lookup({}, {})", ir::to_string(Expr(atom.value)), size);
+      return atom.inner.is_constant() ? size : formatted("{}*{}", size, describe(atom.inner, spelled));
+    default: break;
   }
+  const auto known = spelled.find(atom.value->fingerprint);
+  return formatted("lookup({}, {})", known != spelled.end() ? known->second : ir::to_string(Expr(atom.value)), size);
 }
 
-std::string describe(const Expr& expr, const std::map<Fingerprint, std::string>& spelled) {
+std::string describe(const Index& index, const Spellings& spelled) {
+  std::vector<Term> terms(index.terms().begin(), index.terms().end());
+  std::ranges::sort(terms, {}, [](const Term& term) { return std::pair(-term.coefficient, term.atom->fingerprint); });
+  std::string text = joined(terms, " + ", [&](const Term& term) {
+    return (term.coefficient == 1 ? "" : formatted("{}*", term.coefficient)) + describe(*term.atom, spelled);
+  });
+  if (text.empty()) return std::to_string(index.constant());
+  return index.constant() == 0 ? text : formatted("{} + {}", text, index.constant());
+}
+
+std::string describe(const Expr& expr, const Spellings& spelled) {
   const std::string arguments =
       joined(expr->arguments, ", ", [&](const Expr& argument) { return spelled.at(argument->fingerprint); });
   switch (expr->op) {
     case Op::Literal: return std::visit([](auto value) { return formatted("{}", value); }, expr->literal);
-    case Op::Position: return formatted("position({})", ir::to_string(expr->index));
-    case Op::InRange: return formatted("in_range({}, {})", ir::to_string(expr->index), spelled_out(expr->extent));
-    case Op::Load: return formatted("%{}[{}]", expr->source, ir::to_string(expr->index));
+    case Op::Position: return formatted("position({})", describe(expr->index, spelled));
+    case Op::InRange: return formatted("in_range({}, {})", describe(expr->index, spelled), spelled_out(expr->extent));
+    case Op::Load: return formatted("%{}[{}]", expr->source, describe(expr->index, spelled));
     case Op::Accumulator: return "acc";
     case Op::Cast: return formatted("{}({})", name_of(expr->dtype), arguments);
     default: return formatted("{}({})", name_of(expr->op), arguments);
@@ -80,15 +96,7 @@ struct DescribePrimitive {
 
 }  // namespace
 
-std::string to_string(const Index& index) {
-  std::vector<Term> terms(index.terms().begin(), index.terms().end());
-  std::ranges::sort(terms, {}, [](const Term& term) { return std::pair(-term.coefficient, term.atom->fingerprint); });
-  std::string text = joined(terms, " + ", [](const Term& term) {
-    return (term.coefficient == 1 ? "" : formatted("{}*", term.coefficient)) + to_string(*term.atom);
-  });
-  if (text.empty()) return std::to_string(index.constant());
-  return index.constant() == 0 ? text : formatted("{} + {}", text, index.constant());
-}
+std::string to_string(const Index& index) { return describe(index, {}); }
 
 // A part that is used twice gets a name, since spelling it out could take exponential space.
 std::string to_string(const Expr& expr) {
@@ -96,8 +104,11 @@ std::string to_string(const Expr& expr) {
   std::map<Fingerprint, int> uses;
   for (const Expr& part : parts) {
     for (const Expr& argument : part->arguments) ++uses[argument->fingerprint];
+    for_each_atom(part->index, [&](const Atom& atom) {
+      if (atom.kind == Atom::Kind::Lookup) ++uses[atom.value->fingerprint];
+    });
   }
-  std::map<Fingerprint, std::string> spelled;
+  Spellings spelled;
   std::string bindings;
   int names = 0;
   for (const Expr& part : parts) {

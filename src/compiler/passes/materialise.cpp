@@ -7,6 +7,7 @@
 #include "compiler/ir/access.h"
 #include "compiler/ir/attention.h"
 #include "compiler/ir/contractions.h"
+#include "compiler/ir/quantised.h"
 #include "compiler/ir/rewrite.h"
 
 namespace camber::passes {
@@ -107,9 +108,12 @@ void materialise_operands(Graph& graph) {
     }
     for (Operand& operand : std::span(node.operands).subspan(large_attention_ending_at(graph, node) ? 1 : 0)) {
       const bool is_left = &operand == &node.operands.front();
-      if (cost_of(operand.value) > kCheap || (is_left && is_strided(operand))) {
-        operand.value = materialised(graph, operand.domain, operand.value, node.origin);
-      }
+      // A quantised layer's operand stays bytes.
+      const auto shifted = node.arithmetic == kInt16Arithmetic ? as_shifted_bytes(operand.value) : std::nullopt;
+      const Expr& stored = shifted ? shifted->bytes : operand.value;
+      if (cost_of(stored) <= kCheap && !(is_left && is_strided(operand))) continue;
+      operand.value = materialised(graph, operand.domain, stored, node.origin);
+      if (shifted) operand.value = cast(operand.value, DType::F32) - shifted->zero;
     }
   }
 }

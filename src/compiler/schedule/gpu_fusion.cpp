@@ -5,6 +5,7 @@
 
 #include "compiler/ir/contractions.h"
 #include "compiler/ir/loops.h"
+#include "compiler/ir/rewrite.h"
 #include "compiler/passes/materialise.h"
 #include "compiler/schedule/footprint.h"
 #include "compiler/schedule/micro_kernel.h"
@@ -26,6 +27,13 @@ constexpr double kMaxContractionWork = 114;
 constexpr double kPlainTermCost = 4.5;  // in multiply-adds, for a term of a map or a reduction
 
 bool contains(const std::vector<NodeId>& nodes, NodeId id) { return std::ranges::find(nodes, id) != nodes.end(); }
+
+double term_cost(const Node& node) {
+  if (is_contraction(node)) return 1;
+  // A load whose place another load gives must wait for that one.
+  const auto is_lookup = [](const Expr& read) { return loads_of(read).size() > 1; };
+  return kPlainTermCost * static_cast<double>(1 + std::ranges::count_if(loads_of(node.result), is_lookup));
+}
 
 // Best first: the most that the chip runs at once, or else the fewest more. Those must have work for all their threads.
 std::vector<int64_t> band_counts(const LoopForm& first, const Target& target) {
@@ -137,7 +145,7 @@ class Fuser {
   void keep_suitable(Growing& group, NodeId id) const {
     const Footprint footprint(graph_[id]);
     const double work = static_cast<double>(footprint.form().terms()) / static_cast<double>(target_.launch_cost) *
-                        (is_contraction(graph_[id]) ? 1 : kPlainTermCost);
+                        term_cost(graph_[id]);
     if (is_contraction(graph_[id]) && work > kMaxContractionWork) group.band_counts.clear();
     std::erase_if(group.band_counts, [&](int64_t bands) {
       return work > kMaxBandWork * static_cast<double>(bands) || !footprint.keeps_to_bands(bands, graph_, group.nodes);

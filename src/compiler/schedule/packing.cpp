@@ -61,6 +61,7 @@ Layout plain_layout(const Node& node) {
   for (int axis = 0; node.is<MatMul>() && axis + 2 < std::ssize(weights.domain); ++axis) {
     if (!weights.value->uses(axis)) layout.map.shape[axis] = 1;
   }
+  layout.map.dtype = weights.value->dtype;
   layout.map.result = weights.value;
   layout.map.origin = node.origin;
   layout.position = axes_of(layout.map.shape);
@@ -87,7 +88,7 @@ Layout columns_inside(const Node& node) {
 }
 
 void use(Packer& packer, Node& node, const Layout& layout) {
-  node.operands[1].value = load(packer.add(layout.map), DType::F32, flatten(layout.position, layout.map.shape));
+  node.operands[1].value = load(packer.add(layout.map), layout.map.dtype, flatten(layout.position, layout.map.shape));
 }
 
 void use_if_constant(Packer& packer, Node& node, const Layout& layout) {
@@ -135,6 +136,7 @@ Tensor contents_of(const Graph& graph, const Node& map) {
   if (map.result->op != Op::Load || parts_of(map.result).size() > 1) return evaluate(map, data_of);
   const Tensor& source = data_of(map.result->source);
   if (reads_in_order(graph, map.result, map.shape)) return {source.dtype(), map.shape, source.bytes()};
+  if (source.dtype() == DType::I8) return gathered<int8_t>(source, map.result->index, map.shape);
   return source.dtype() == DType::F16 ? gathered<Half>(source, map.result->index, map.shape)
                                       : gathered<float>(source, map.result->index, map.shape);
 }
@@ -147,7 +149,8 @@ NodeId Packer::add(Node map) {
   const auto [entry, is_new] = packed_.emplace(key, graph_.size());
   if (!is_new) return entry->second;
   if (!map.shape.is_constant() || !loads_only_constants(graph_, map.result)) return graph_.add(std::move(map));
-  return graph_.add({.primitive = Constant{contents_of(graph_, map)}, .shape = map.shape, .origin = map.origin});
+  return graph_.add(
+      {.primitive = Constant{contents_of(graph_, map)}, .dtype = map.dtype, .shape = map.shape, .origin = map.origin});
 }
 
 NodeId Packer::add(const Tensor& constant) {

@@ -4,13 +4,15 @@ With CAMBER_TEST_GPU=1 they run on the machine's own GPU, at their full size. be
 """
 
 import shutil
+import sys
 
 import numpy as np
 import pytest
 from cameras import road_picture
-from gpu import USES_REAL_GPU
+from gpu import USES_REAL_GPU, emulator_environment
 from helpers import (
     PROGRAM,
+    ROOT,
     assert_matches,
     camber,
     make_model,
@@ -159,9 +161,44 @@ def test_drive_of_a_standin_equals_the_cpus(generation, family, standin, compile
 @pytest.mark.parametrize("generation", ["G4", "DM"])
 def test_cuda_is_clean_under_compute_sanitizer(generation, precision, standin, compile_for, tmp_path):
     artifact = compile_for("--openpilot", standin(*PIPELINES[generation], WIDTH), f"--target=cuda={precision}")
+    check_under_sanitizer(artifact, tmp_path)
+
+
+def check_under_sanitizer(artifact, folder):
     for tool in ("memcheck", "initcheck", "synccheck", "racecheck"):
         sanitizer = ("compute-sanitizer", "--error-exitcode=9", f"--tool={tool}", PROGRAM)
-        assert "SUMMARY: 0 " in run_tool(*sanitizer, *replay_command(artifact, tmp_path, 2), "--device=cuda").stdout
+        assert "SUMMARY: 0 " in run_tool(*sanitizer, *replay_command(artifact, folder, 2), "--device=cuda").stdout
+
+
+@pytest.mark.skipif(not (USES_REAL_GPU and shutil.which("compute-sanitizer")), reason="it needs NVIDIA's GPU and tools")
+@precisions
+def test_a_drive_longer_than_the_big_models_history(precision, compile_for, tmp_path):
+    """OpenCL's plain float32 kernels stand in for the CPU, which takes a second a step."""
+    run_tool(sys.executable, ROOT / "tools" / "make_big_standin.py", tmp_path, "big_driving_stateful")
+    model = tmp_path / "big_driving_stateful.onnx"
+    artifact = compile_for("--openpilot", model, f"--target=cuda={precision}", "--target=opencl")
+
+    def drive(*where):
+        camber(*replay_command(artifact, tmp_path, 140), *where)
+        with np.load(tmp_path / "out.npz") as results:
+            return dict(results)
+
+    actual, expected = drive("--device=cuda"), drive(*FORMS["opencl"]["buffers"])
+    assert_matches(drive("--device=cuda"), actual, tolerance=0)
+    for name in ("plan", "lane_lines", "lead", "pose"):
+        assert error_of(actual[name], expected[name], precision) <= (1e-2 if precision == "fast" else 1e-4), name
+    check_under_sanitizer(artifact, tmp_path)
+
+
+@pytest.mark.skipif(USES_REAL_GPU, reason="only the emulator refuses shared memory that was not asked for by name")
+def test_small_launches_may_ask_for_half_a_multiprocessor(compile_for, tmp_path):
+    model = save_model(
+        make_model([make_node("Neg", ["x"], ["y"])], {"x": (np.float32, (4,))}, ["y"]), tmp_path / "neg.onnx"
+    )
+    np.savez(tmp_path / "in.npz", x=np.float32([1, 2, 3, 4]))
+    files = ("--inputs", tmp_path / "in.npz", "--outputs", tmp_path / "out.npz")
+    camber("run", compile_for(model, "--target=cuda"), *files, env=emulator_environment(shared=100 << 10))
+    assert np.load(tmp_path / "out.npz")["y"].tolist() == [-1, -2, -3, -4]
 
 
 def test_an_owners_report_checks_both_opencl_forms(standin):

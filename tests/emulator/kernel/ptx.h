@@ -49,6 +49,28 @@ __attribute__((no_sanitize("alignment"))) inline void multiply_fragments(void* c
   }
 }
 
+struct ByteFragments {
+  int* sums;
+  unsigned a[4];
+  unsigned b[2];
+};
+
+// For mma.m16n8k32, a register holds four terms where that of mma.m16n8k16 holds two.
+template <bool is_signed>
+void multiply_byte_fragments(void* const (&lanes)[kWarpSize]) {
+  const auto held = [&](int lane) -> ByteFragments& { return *static_cast<ByteFragments*>(lanes[lane]); };
+  for (int result = 0; result < 16 * 8; ++result) {
+    const int row = result / 8, column = result % 8;
+    unsigned sum = held(row % 8 * 4 + column / 2).sums[row / 8 * 2 + column % 2];
+    for (int depth = 0; depth < 32; ++depth) {
+      const unsigned char a = held(row % 8 * 4 + depth % 16 / 4).a[row / 8 + depth / 16 * 2] >> depth % 4 * 8;
+      const auto b = static_cast<signed char>(held(column * 4 + depth % 16 / 4).b[depth / 16] >> depth % 4 * 8);
+      sum += (is_signed ? static_cast<signed char>(a) : a) * b;
+    }
+    held(row % 8 * 4 + column / 2).sums[row / 8 * 2 + column % 2] = static_cast<int>(sum);
+  }
+}
+
 struct Tf32Fragments {
   float* sums;
   float a[4];
@@ -139,6 +161,13 @@ inline void multiply_tiles(float (&sums)[4], unsigned a0, unsigned a1, unsigned 
                            unsigned b1, int line = __builtin_LINE()) {
   camber::emulator::Fragments mine = {sums, {a0, a1, a2, a3}, {b0, b1}};
   emulated_machine->meet_warp(line, camber::emulator::multiply_fragments, &mine);
+}
+
+template <bool is_signed>
+void multiply_byte_tiles(int (&sums)[4], unsigned a0, unsigned a1, unsigned a2, unsigned a3, unsigned b0, unsigned b1,
+                         int line = __builtin_LINE()) {
+  camber::emulator::ByteFragments mine = {sums, {a0, a1, a2, a3}, {b0, b1}};
+  emulated_machine->meet_warp(line, camber::emulator::multiply_byte_fragments<is_signed>, &mine);
 }
 
 inline float upper_part(float value) { return camber::emulator::to_tf32(value); }

@@ -7,9 +7,6 @@
 
 namespace camber::codegen::cpu {
 
-// Whether the operand is seen to be bytes less one zero point of their own type.
-bool is_made_of_bytes(const ir::Expr& left);
-
 // Each value is the operand's plus `zero`, which is therefore also what pads it.
 struct Activations {
   ir::Expr value;

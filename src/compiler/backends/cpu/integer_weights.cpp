@@ -8,6 +8,7 @@
 #include "compiler/backends/cpu/winograd_weights.h"
 #include "compiler/ir/access.h"
 #include "compiler/ir/contractions.h"
+#include "compiler/ir/quantised.h"
 #include "compiler/schedule/packing.h"
 
 namespace camber::codegen::cpu {
@@ -179,11 +180,6 @@ Words transformed(const Words& filters) {
   return words;
 }
 
-void take_integer_sums(Node& node, const Expr& sums) {
-  node.result = replace_reads(node.result,
-                              [&](const Expr& read) { return read->op == Op::Load ? read : cast(sums, read->dtype); });
-}
-
 }  // namespace
 
 bool suits_integers(const Products& products, const Graph& graph, const Node& node) {
@@ -191,7 +187,7 @@ bool suits_integers(const Products& products, const Graph& graph, const Node& no
   if ((node.is<MatMul>() && node.shape.size() != 2) || !domain.is_constant() || !loads_only_constants(graph, weights))
     return false;
   if (!is_byte(products.activations)) return true;
-  if (!is_made_of_bytes(node.operands[0].value) || (products.form == Form::Matrices && has_run_time_sizes(node)))
+  if (!as_shifted_bytes(node.operands[0].value) || (products.form == Form::Matrices && has_run_time_sizes(node)))
     return false;
   const Words words = words_of(products, graph, node);
   return words.fit_bytes() && (products.form != Form::Saturating || share_with_excess(words) <= kMostExcess);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "compiler/backends/cuda/bytes.h"
 #include "compiler/backends/cuda/dialect.h"
 #include "compiler/backends/cuda/nvrtc.h"
 #include "compiler/backends/cuda/pipelined.h"
@@ -88,6 +89,14 @@ class CudaBackend final : public Backend {
                       .tilings = gpu::tf32_pipelines,
                       .depth_parts = gpu::tf32_depth_parts},
                      gpu::write_pipelined});
+    rows_.push_back({{.name = "int8_matmul",
+                      .operations = kMatMul | kDenseConvolution,
+                      .arithmetic = {DType::U8, DType::I8, DType::I32},
+                      .accepts = gpu::suits_byte_mma,
+                      .pack = gpu::pack_bytes,
+                      .cost = [](const Site&) { return gpu::kMmaCost / 2; },
+                      .tilings = gpu::mma_tilings},
+                     gpu::write_byte_mma});
     rows_.push_back({{.name = "mma_attention",
                       .operations = kMatMul,
                       .arithmetic = ir::kFloat16Arithmetic,

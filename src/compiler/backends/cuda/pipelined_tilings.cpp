@@ -60,20 +60,24 @@ class Pipelines {
   double cycles(const Tiling& tiling) const {
     constexpr double kBytesPerCycle = 87;  // from the last-level cache
     constexpr double kLatency = 700;       // of an operand that passes through registers
-    constexpr double kStart = 1700;
-    constexpr double kCyclesForResult = 56;  // of each thread
+    constexpr double kStart = 1500;
+    constexpr double kTurn = 100;
+    constexpr double kCyclesForResult = 48;  // of each thread
     constexpr double kLaterBlock = 0.8;
     const BlockTile tile(tiling);
     const auto blocks = static_cast<double>(divide_up(tile.blocks(sizes_), cores_));
     const auto bytes = static_cast<double>(slice_bytes(types_[0], std::min(tile.rows, sizes_.rows)) +
                                            slice_bytes(types_[1], std::min(tile.columns, sizes_.columns)));
-    const double trip = bytes / kBytesPerCycle + static_cast<double>(multiplying(tiling)) + (is_copied_ ? 0 : kLatency);
+    const double trip =
+        kTurn + bytes / kBytesPerCycle + static_cast<double>(multiplying(tiling)) + (is_copied_ ? 0 : kLatency);
     const int64_t results = element_count(tiling.tile) / site_.target.lanes;
     const double block = kStart + static_cast<double>(trips()) * trip + static_cast<double>(results) * kCyclesForResult;
     return block * (1 + kLaterBlock * (blocks - 1));
   }
 
   std::vector<Shape> warp_tiles() const {
+    // With one slice there is no pipeline, so only more blocks at a time can hide the waits.
+    if (precision_ == Precision::Exact && trips() == 1) return {{16, 8}, {16, 16}, {32, 16}};
     if (precision_ == Precision::Exact) return {{16, 8}, {16, 16}, {32, 16}, {32, 24}, {32, 32}};
     return {{16, 16}, {16, 32}, {16, 48}, {16, 64}, {16, 96}, {16, 128}, {32, 16}, {32, 32}, {32, 48}, {32, 64}};
   }
@@ -109,7 +113,7 @@ class Pipelines {
 
 // The parts are stored, and another launch adds them up.
 int64_t depth_parts(const Site& site, Precision precision, double whole_cycles) {
-  constexpr double kLaunchCycles = 1700;
+  constexpr double kLaunchCycles = 1500;
   constexpr double kSumsPerCycle = 4;  // of one multiprocessor
   const MatMulOf<int64_t> sizes = typical_sizes_of(site.node);
   const double sums = static_cast<double>(site.node.shape.count().typical()) / static_cast<double>(own_cores(site));

@@ -69,9 +69,10 @@ int64_t BlockMatMul::dealt_width() const {
 }
 
 Expr BlockMatMul::total_at(const Index& row, const Index& column) const {
-  Expr sum = load(kScratch, DType::F32, partial_offset(0, row, column));
+  const DType type = site_.scheduled.kernel->arithmetic.sums;
+  Expr sum = load(kScratch, type, partial_offset(0, row, column));
   for (int64_t split = 1; split < tile_.splits; ++split)
-    sum = sum + load(kScratch, DType::F32, partial_offset(split, row, column));
+    sum = sum + load(kScratch, type, partial_offset(split, row, column));
   return sum;
 }
 

@@ -16,6 +16,10 @@ class MmaCost {
   explicit MmaCost(const Site& site) : site_(site), sizes_(typical_sizes_of(site.node)), cores_(own_cores(site)) {
     const Expr read = principal_load(site.graph, site.node.operands[0].value);
     left_bytes_ = read && storage_type(site.graph[read->source]) == DType::F16 ? 2 : 4;
+    if (site.node.arithmetic != kInt16Arithmetic) return;
+    // Two bytes cost what one float16 does.
+    left_bytes_ = 2;
+    sizes_.depth = divide_up(sizes_.depth, 2);
   }
 
   int64_t unroll_of(const Tiling& tiling) const {

@@ -5,6 +5,7 @@
 #include "compiler/backends/gpu/attention.h"
 #include "compiler/backends/gpu/block_tilings.h"
 #include "compiler/backends/gpu/register_tilings.h"
+#include "compiler/passes/bytes.h"
 #include "compiler/passes/materialise.h"
 #include "compiler/passes/sorting.h"
 #include "compiler/schedule/packing.h"
@@ -23,6 +24,7 @@ void pack_for_threads(Packer& packer, ir::Node& node) {
 
 std::span<const passes::Pass> passes() {
   static constexpr auto kPasses = std::to_array<passes::Pass>({
+      {"store_in_bytes", passes::store_in_bytes},
       {"sort_scatters", passes::sort_scatters},
       {"merge_long_sorts", passes::merge_long_sorts},
       {"materialise_operands", passes::materialise_operands},

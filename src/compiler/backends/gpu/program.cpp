@@ -43,7 +43,9 @@ void describe(const Graph& graph, const ScheduledLaunch& launch, KernelCode& ker
     return std::pair(kernel.groups[&group - launch.groups.data()].uses_float64, flops_of(graph, group));
   });
   kernel.launch.label = label_of(graph, *largest);
-  if (launch.groups.size() > 1) kernel.launch.label += formatted(" and {} more", launch.groups.size() - 1);
+  for (const FusionGroup& group : launch.groups) {
+    if (&group != &*largest) kernel.launch.label += "; " + label_of(graph, group);
+  }
 }
 
 KernelCode write_kernel(const Schedule& schedule, const ScheduledLaunch& launch, const Dialect& dialect) {

@@ -1,5 +1,5 @@
 // Attention on the tensor cores, with operands straight from memory. The fragments' depth is ordered as in
-// write_mma.cpp, and their columns so that a thread loads adjacent values.
+// mma_writer.h, and their columns so that a thread loads adjacent values.
 #include "compiler/backends/gpu/attention.h"
 #include "compiler/backends/gpu/attention_writer.h"
 

@@ -13,7 +13,8 @@ using ::testing::HasSubstr;
 class TensorCores : public ::testing::TestWithParam<int> {
  protected:
   void SetUp() override {
-    if (!gpu_target().value_or("").starts_with("cuda")) GTEST_SKIP() << "CAMBER_TEST_TARGET names no CUDA target";
+    if (!gpu_target().value_or("").starts_with("cuda") || gpu_target() == "cuda:sm_75")
+      GTEST_SKIP() << "CAMBER_TEST_TARGET names no CUDA target with asynchronous copies";
   }
 
   static Value dense(Problem& problem, const Value& x, int64_t columns) {

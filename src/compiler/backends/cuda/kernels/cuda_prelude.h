@@ -86,6 +86,7 @@ FUNCTION T clamp(T value, T least, T most) {
 }
 
 FUNCTION u32 pair(f16 low, f16 high) { return low | static_cast<u32>(high) << 16; }
+FUNCTION u32 four(u8 a, u8 b, u8 c, u8 d) { return a | b << 8 | c << 16 | static_cast<u32>(d) << 24; }
 
 // The threads of `blocks` blocks together fetch a constant into the last-level cache.
 FUNCTION void prefetch(const void* start, int bytes, int block, int blocks) {

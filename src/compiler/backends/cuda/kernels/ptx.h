@@ -82,6 +82,33 @@ FUNCTION void multiply_tiles(float (&sums)[4], unsigned a0, unsigned a1, unsigne
 }
 
 #if __CUDA_ARCH__ >= 800
+#define BYTE_MMA(left) \
+  "mma.sync.aligned.m16n8k32.row.col.s32." left ".s8.s32 {%0,%1,%2,%3}, {%4,%5,%6,%7}, {%8,%9}, {%0,%1,%2,%3};"
+#else
+#define BYTE_QUARTER(left, sums, operands) \
+  "mma.sync.aligned.m8n8k16.row.col.s32." left ".s8.s32 " sums operands sums ";"
+#define BYTE_MMA(left)                                                                            \
+  BYTE_QUARTER(left, "{%0,%1}", ", {%4}, {%8}, ")                                                 \
+  BYTE_QUARTER(left, "{%2,%3}", ", {%5}, {%8}, ") BYTE_QUARTER(left, "{%0,%1}", ", {%6}, {%9}, ") \
+      BYTE_QUARTER(left, "{%2,%3}", ", {%7}, {%9}, ")
+#endif
+#define MULTIPLY_BYTES(left)                                                \
+  asm volatile(BYTE_MMA(left)                                               \
+               : "+r"(sums[0]), "+r"(sums[1]), "+r"(sums[2]), "+r"(sums[3]) \
+               : "r"(a0), "r"(a1), "r"(a2), "r"(a3), "r"(b0), "r"(b1))
+
+// The same for a 16x32 tile of bytes and a 32x8 tile of signed bytes, as for mma.m16n8k32.
+template <bool is_signed>
+FUNCTION void multiply_byte_tiles(int (&sums)[4], unsigned a0, unsigned a1, unsigned a2, unsigned a3, unsigned b0,
+                                  unsigned b1) {
+  if constexpr (is_signed) {
+    MULTIPLY_BYTES("s8");
+  } else {
+    MULTIPLY_BYTES("u8");
+  }
+}
+
+#if __CUDA_ARCH__ >= 800
 // The same for a 16x8 and an 8x8 tile of float32, as for mma.m16n8k8. It ignores each operand's lower 13 bits.
 FUNCTION void multiply_tf32_tiles(float (&sums)[4], float a0, float a1, float a2, float a3, float b0, float b1) {
   asm("mma.sync.aligned.m16n8k8.row.col.f32.tf32.tf32.f32 {%0,%1,%2,%3}, {%4,%5,%6,%7}, {%8,%9}, {%0,%1,%2,%3};"
