@@ -45,6 +45,28 @@ Node permuted(Node node, const std::vector<int>& order) {
   return node;
 }
 
+// A least or a greatest element is the same in any order, so its terms are read as they are stored.
+void reduce_in_storage_order(const Graph& graph, Node& node) {
+  const Reduce::Kind kind = node.as<Reduce>().kind;
+  Operand& terms = node.operands[0];
+  const Expr principal = principal_load(graph, terms.value);
+  if ((kind != Reduce::Kind::Min && kind != Reduce::Kind::Max) || !principal) return;
+  std::vector<int> order;
+  for (auto axis = static_cast<int>(node.shape.size()); axis < std::ssize(terms.domain); ++axis) {
+    if (terms.domain[axis] != 1) order.push_back(axis);
+  }
+  const std::vector<int> places = order;
+  std::ranges::sort(order, {}, [&](int axis) { return std::pair(-pace(principal->index, axis), axis); });
+  if (order == places) return;
+  Sizes domain = terms.domain;
+  Indices old_axes = axes_of(domain);
+  for (size_t i = 0; i < order.size(); ++i) {
+    domain[places[i]] = terms.domain[order[i]];
+    old_axes[order[i]] = Index::axis(places[i], domain[places[i]]);
+  }
+  terms = {domain, substitute(terms.value, old_axes)};
+}
+
 // The right operand is the one that gets packed, so that should be the constant one, or else the smaller.
 bool is_better_transposed(const Graph& graph, const Node& matmul) {
   constexpr int64_t kFewestColumns = 8;
@@ -94,6 +116,7 @@ void choose_layouts(Graph& graph) {
     Node& node = graph[id];
     node = with_views_inlined(graph, std::move(node));
     if (node.is<MatMul>() && is_better_transposed(graph, node)) transpose_matmul(graph, id);
+    if (node.is<Reduce>()) reduce_in_storage_order(graph, node);
     if (is_view(node) || !(node.is<Map>() || node.is<Reduce>())) continue;
     const std::vector<int> order = source_order(graph, node);
     if (std::ranges::is_sorted(order)) continue;

@@ -126,6 +126,7 @@ std::optional<std::string> VectorPrinter::print_cast(const Expr& cast) {
   if (to == DType::F32 && has_lanes(from))
     return from == DType::I32 ? formatted("to_floats<i32>({})", print(value)) : print(value);
   if (to == DType::I32 && is_small_integer(from)) return formatted("__builtin_convertvector({}, Mask)", print(value));
+  if (from == DType::F32 && to == DType::I32) return formatted("saturate_to_words({})", print(value));
   if (from != DType::F32 || !is_small_integer(to)) return std::nullopt;
   // Only the unsigned types' bound turns -0 into 0.
   const std::string bounded = formatted("saturate_lanes<{}>({})", element_type(to), print(value));

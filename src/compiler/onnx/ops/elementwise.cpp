@@ -49,6 +49,8 @@ Results dropout(Call& call) {
 Value cast_to(Call& call, DType dtype, const NarrowType* narrow) {
   const Rounding rounding = {call.flag("saturate", true), call.choice("round_mode", {"up", "down", "nearest"})};
   const Value x = call.input(0);
+  const auto& twins = call.translation().float_twins;
+  if (dtype == DType::F32 && narrow == nullptr && twins.contains(x.id)) return twins.at(x.id);
   if (narrow == call.translation().narrow_type_of(x)) return cast(x, dtype);
   const auto convert = [&](const Expr& element) {
     return narrow != nullptr ? converted(element, *narrow, rounding) : ir::cast(element, dtype);

@@ -107,14 +107,21 @@ Value scale_of(Call& call, size_t i, const Value& sums, int axis) {
   return scale.rank() > 1 ? scale : spread(scale, sums, axis);
 }
 
+// A dynamically quantised model casts these straight back.
+Value in_int32(Call& call, const Value& sums) {
+  const Value integers = cast(sums, DType::I32);
+  if (sums.dtype() == DType::F32) call.translation().float_twins[integers.id] = sums;
+  return integers;
+}
+
 Results conv_integer(Call& call) {
   const Value x = factor(call, call.input(0), 2, 1);
-  return cast(integer_convolution(call, x, factor(call, call.input(1), 3, 0)), DType::I32);
+  return in_int32(call, integer_convolution(call, x, factor(call, call.input(1), 3, 0)));
 }
 
 Results matmul_integer(Call& call) {
   const Value a = factor(call, call.input(0), 2, -2);
-  return cast(integer_matmul(call, a, factor(call, call.input(1), 3, -1)), DType::I32);
+  return in_int32(call, integer_matmul(call, a, factor(call, call.input(1), 3, -1)));
 }
 
 Results linear_conv(Call& call) {

@@ -112,7 +112,7 @@ TEST_P(Int8, LevelsRoundToEvenAndSaturate) {
   const std::vector<float> steps = {0.5,    1.5,   2.5,  -0.5,  -9.5,  -10.5,  245.5, 246.5,    254.5,    255.5,
                                     -128.5, 118.5, 3e9F, -3e9F, 1e30F, -1e30F, NAN,   INFINITY, -INFINITY};
   const Value x = problem.input(Tensor::of(DType::F32, {std::ssize(steps)}, steps));
-  for (const DType type : {DType::U8, DType::I8, DType::U16, DType::I16}) {
+  for (const DType type : {DType::U8, DType::I8, DType::U16, DType::I16, DType::I32}) {
     const auto level = [&](const Expr& step) { return cast(apply(Op::Round, {step}) + 9, type); };
     problem.output(elementwise({x}, [&](const auto& v) { return level(v[0]); }));
     problem.output(elementwise({x}, [&](const auto& v) { return cast(level(v[0]), DType::F32); }));

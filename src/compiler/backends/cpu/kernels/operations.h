@@ -84,6 +84,11 @@ CAMBER_INLINE Vec saturate_lanes(Vec x) {
   return min(x > kLeast<To> ? x : splat(kLeast<To>), splat(kMost<To>));
 }
 
+CAMBER_INLINE Mask saturate_to_words(Vec x) {
+  const Vec held = abs(x) < 0x1p31F ? x : 0;
+  return x >= 0x1p31F ? Mask(kMost<i32>) : x <= -0x1p31F ? Mask(kLeast<i32>) : __builtin_convertvector(held, Mask);
+}
+
 // What saturates to the same uint8 as round(steps) + zero, for a zero point that is one.
 CAMBER_INLINE Mask nearest_level(Vec steps, i32 zero) {
   // On x86, NaN and whatever is far below zero convert to the least int32.
