@@ -3,6 +3,7 @@
 
 #include <vector>
 
+#include "base/nv12.h"
 #include "camera/warp.h"
 
 namespace camber {

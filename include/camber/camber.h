@@ -166,6 +166,22 @@ CAMBER_API camber_status camber_session_step_sized(camber_session* session, cons
                                                    const camber_shape* input_shapes, size_t input_count,
                                                    const camber_output* outputs, size_t output_count);
 
+typedef struct camber_bound_input {
+  const char* name;
+  camber_input buffer;
+  camber_shape shape; /* with a rank of 0, its upper bounds */
+} camber_bound_input;
+
+typedef struct camber_bound_output {
+  const char* name;
+  camber_output buffer;
+} camber_bound_output;
+
+/* The same by name, in any order. It takes every input, and only the outputs that are wanted. */
+CAMBER_API camber_status camber_session_run(camber_session* session, const camber_bound_input* inputs,
+                                            size_t input_count, const camber_bound_output* outputs,
+                                            size_t output_count);
+
 /* The bytes that such a step needs in each output's buffer. It runs nothing, and refuses the shapes that a step would.
  */
 CAMBER_API camber_status camber_session_output_sizes(camber_session* session, const camber_shape* input_shapes,
@@ -191,7 +207,32 @@ typedef struct camber_nv12_layout {
  */
 CAMBER_API camber_status camber_nv12_comma(int64_t width, int64_t height, camber_nv12_layout* layout, size_t* size);
 
-/* Read in place, and not kept. */
+enum {
+  CAMBER_FRAME_NV12 = 0, /* a plane of Y, and one of U and V in turn at half the width and height */
+  CAMBER_FRAME_NV21 = 1, /* with V before U */
+  CAMBER_FRAME_I420 = 2, /* planes of Y, U and V */
+  CAMBER_FRAME_YUYV = 3, /* one plane, in which two pixels share their U and V */
+  CAMBER_FRAME_UYVY = 4,
+  CAMBER_FRAME_RGB = 5, /* one plane, of three bytes for each pixel */
+  CAMBER_FRAME_BGR = 6,
+  CAMBER_FRAME_GRAY = 7
+};
+
+/* A frame of any of those formats. Each function that takes a camber_nv12_layout has a twin for this, named `_any`. */
+typedef struct camber_frame_layout {
+  size_t struct_size;
+  int64_t width;
+  int64_t height;
+  int64_t format;
+  /* Each plane's bytes from row to row. With only the first, the others follow from it. With none, frames are packed
+   * and must have exactly that length. */
+  int64_t strides[3];
+  int64_t offsets[3]; /* the byte at which each plane starts; if all are 0, each follows the one before */
+} camber_frame_layout;
+#define CAMBER_FRAME_LAYOUT_INIT {sizeof(camber_frame_layout), 0, 0, CAMBER_FRAME_NV12, {0, 0, 0}, {0, 0, 0}}
+
+/* Read in place, and not kept. In host memory each plane may have a buffer of its own: the frame is then the first
+ * plane, a field named `chroma` points to the one or two others, and the layout's offsets are not used. */
 typedef struct camber_frame {
   const void* data;
   size_t size;
@@ -227,20 +268,23 @@ typedef struct camber_warp_options {
   camber_location frame_location;
   camber_location view_location;
   void* opencl_queue; /* as for a load */
+  const camber_frame* chroma;
 } camber_warp_options;
 #define CAMBER_WARP_OPTIONS_INIT \
-  {sizeof(camber_warp_options), 512, 256, CAMBER_PLANES_YUV420, -1, CAMBER_NEAREST, NULL, 0, 0, NULL}
+  {sizeof(camber_warp_options), 512, 256, CAMBER_PLANES_YUV420, -1, CAMBER_NEAREST, NULL, 0, 0, NULL, NULL}
 
 /* `matrix` takes the view's pixel to the frame's; any matrix is safe, and every device gives the same bytes. `options`
- * may be null. If the CPU stands in for a device that would not, the call succeeds and camber_last_error() says so. */
+ * may be null. */
 CAMBER_API camber_status camber_warp(camber_frame frame, const camber_nv12_layout* layout, const float matrix[9],
                                      const camber_warp_options* options, void* view, size_t view_size);
+CAMBER_API camber_status camber_warp_any(camber_frame frame, const camber_frame_layout* layout, const float matrix[9],
+                                         const camber_warp_options* options, void* view, size_t view_size);
 
 enum { CAMBER_RGB = 0, CAMBER_BGR = 1 };
-enum { CAMBER_STRETCH = 0, CAMBER_LETTERBOX = 1, CAMBER_LETTERBOX_TOP_LEFT = 2 };
+enum { CAMBER_STRETCH = 0, CAMBER_LETTERBOX = 1, CAMBER_LETTERBOX_TOP_LEFT = 2, CAMBER_CROP = 3 };
 enum { CAMBER_BT601 = 0, CAMBER_BT709 = 1, CAMBER_BT2020 = 2 };
 
-/* The picture that most other vision models take: the whole frame, resized bilinearly. */
+/* The picture that most other vision models take, sampled bilinearly. Every device gives the same bits. */
 typedef struct camber_picture_options {
   size_t struct_size;
   int64_t width; /* these two have no default */
@@ -248,22 +292,53 @@ typedef struct camber_picture_options {
   camber_dtype dtype;    /* CAMBER_FLOAT32 or CAMBER_UINT8 */
   int32_t order;         /* CAMBER_RGB or CAMBER_BGR */
   int32_t channels_last; /* [height, width, 3] in place of [3, height, width] */
-  int32_t fit;           /* CAMBER_STRETCH, or a letterbox, which keeps the frame's proportions */
-  int64_t fill;          /* of the rest of a letterbox */
+  int32_t fit;           /* a letterbox or a centre crop keeps the frame's proportions */
+  int64_t fill;          /* of what lies outside the frame; under a matrix, -1 repeats the frame's edge */
   float mean[3];         /* a float is (value - mean) / deviation, for values from 0 to 255 in the picture's order */
   float deviation[3];
-  int32_t color_matrix; /* the frame's */
+  int32_t color_matrix; /* a YUV frame's */
   int32_t full_range;   /* its black and white are 0 and 255, not 16 and 235 */
+  int64_t region[4];    /* the left, top, width and height of the part of the frame to fit; all 0 is the whole */
+  const float* matrix;  /* 3x3, from the picture's pixel to the frame's, in place of a region and a fit; or null */
+  const char* device;   /* these five are as for a warp */
+  camber_location frame_location;
+  camber_location picture_location;
+  void* opencl_queue;
+  const camber_frame* chroma;
 } camber_picture_options;
 #define CAMBER_PICTURE_OPTIONS_INIT \
-  {sizeof(camber_picture_options), 0, 0, CAMBER_FLOAT32, 0, 0, 0, 114, {0, 0, 0}, {1, 1, 1}, 0, 0}
+  {sizeof(camber_picture_options),  \
+   0,                               \
+   0,                               \
+   CAMBER_FLOAT32,                  \
+   0,                               \
+   0,                               \
+   0,                               \
+   114,                             \
+   {0, 0, 0},                       \
+   {1, 1, 1},                       \
+   0,                               \
+   0,                               \
+   {0, 0, 0, 0},                    \
+   NULL,                            \
+   NULL,                            \
+   0,                               \
+   0,                               \
+   NULL,                            \
+   NULL}
 
 CAMBER_API camber_status camber_warp_picture(camber_frame frame, const camber_nv12_layout* layout,
                                              const camber_picture_options* options, void* picture, size_t picture_size);
+CAMBER_API camber_status camber_warp_picture_any(camber_frame frame, const camber_frame_layout* layout,
+                                                 const camber_picture_options* options, void* picture,
+                                                 size_t picture_size);
 
-/* The left, top, width and height of the part of the picture that shows the frame, for mapping boxes back. */
+/* The left, top, width and height at which the frame or its region lies in the picture, for mapping boxes back. A
+ * crop reaches past the picture's edges. */
 CAMBER_API camber_status camber_picture_placement(const camber_nv12_layout* layout,
                                                   const camber_picture_options* options, int64_t placement[4]);
+CAMBER_API camber_status camber_picture_placement_any(const camber_frame_layout* layout,
+                                                      const camber_picture_options* options, int64_t placement[4]);
 
 /* ---- openpilot's pipelines ---- */
 
@@ -283,8 +358,9 @@ typedef struct camber_driving_options {
   const char* warp_device;               /* a device's name; with null, each frame is warped where it lies */
   const camber_property* settings;       /* these replace the artifact's */
   size_t setting_count;
+  const camber_frame_layout* wide_frame_layout; /* in place of `wide_layout`, for any format */
 } camber_driving_options;
-#define CAMBER_DRIVING_OPTIONS_INIT {sizeof(camber_driving_options), 0, 0, NULL, NULL, NULL, 0}
+#define CAMBER_DRIVING_OPTIONS_INIT {sizeof(camber_driving_options), 0, 0, NULL, NULL, NULL, 0, NULL}
 
 typedef struct camber_named_input {
   const char* name;
@@ -311,6 +387,8 @@ typedef struct camber_driving_inputs {
   size_t input_count;
   camber_location road_location;
   camber_location wide_location;
+  const camber_frame* road_chroma;
+  const camber_frame* wide_chroma;
 } camber_driving_inputs;
 #define CAMBER_DRIVING_INPUTS_INIT \
   {sizeof(camber_driving_inputs),  \
@@ -328,7 +406,9 @@ typedef struct camber_driving_inputs {
    NULL,                           \
    0,                              \
    0,                              \
-   0}
+   0,                              \
+   NULL,                           \
+   NULL}
 
 typedef struct camber_driving camber_driving;
 
@@ -336,6 +416,9 @@ typedef struct camber_driving camber_driving;
 CAMBER_API camber_status camber_driving_create(const char* path, const camber_nv12_layout* layout,
                                                const camber_driving_options* options, const camber_load_options* load,
                                                camber_driving** driving);
+CAMBER_API camber_status camber_driving_create_any(const char* path, const camber_frame_layout* layout,
+                                                   const camber_driving_options* options,
+                                                   const camber_load_options* load, camber_driving** driving);
 CAMBER_API void camber_driving_destroy(camber_driving* driving);
 CAMBER_API const camber_model* camber_driving_model(const camber_driving* driving);
 CAMBER_API const camber_result* camber_driving_result(const camber_driving* driving);
@@ -359,8 +442,9 @@ typedef struct camber_monitor_inputs {
   const float* calibration; /* roll, pitch and yaw, which go to the model and do not turn the picture; null is zeros */
   const float* transform;   /* a 3x3 matrix that replaces the focal length, or null */
   int64_t frame_location;   /* a camber_location */
+  const camber_frame* chroma;
 } camber_monitor_inputs;
-#define CAMBER_MONITOR_INPUTS_INIT {sizeof(camber_monitor_inputs), {NULL, 0}, NULL, NULL, 0}
+#define CAMBER_MONITOR_INPUTS_INIT {sizeof(camber_monitor_inputs), {NULL, 0}, NULL, NULL, 0, NULL}
 
 typedef struct camber_monitor camber_monitor;
 
@@ -368,6 +452,9 @@ typedef struct camber_monitor camber_monitor;
 CAMBER_API camber_status camber_monitor_create(const char* path, const camber_nv12_layout* layout,
                                                const camber_monitor_options* options, const camber_load_options* load,
                                                camber_monitor** monitor);
+CAMBER_API camber_status camber_monitor_create_any(const char* path, const camber_frame_layout* layout,
+                                                   const camber_monitor_options* options,
+                                                   const camber_load_options* load, camber_monitor** monitor);
 CAMBER_API void camber_monitor_destroy(camber_monitor* monitor);
 CAMBER_API const camber_model* camber_monitor_model(const camber_monitor* monitor);
 CAMBER_API const camber_result* camber_monitor_result(const camber_monitor* monitor);

@@ -11,6 +11,7 @@
 #include <memory>
 #include <stdexcept>
 #include <string>
+#include <string_view>
 #include <type_traits>
 #include <vector>
 
@@ -47,6 +48,13 @@ CAMBER_WITH_DEFAULTS(MonitorInputs, camber_monitor_inputs, CAMBER_MONITOR_INPUTS
 using NV12Layout = camber_nv12_layout;
 using Matrix = std::array<float, 9>;
 
+enum class PixelFormat { Nv12, Nv21, I420, Yuyv, Uyvy, Rgb, Bgr, Gray };  // as CAMBER_FRAME_NV12 and the rest count
+
+struct FrameLayout : camber_frame_layout {
+  FrameLayout(int64_t columns, int64_t rows, PixelFormat pixels, int64_t stride = 0)
+      : camber_frame_layout{sizeof(camber_frame_layout), columns, rows, static_cast<int64_t>(pixels), {stride}, {}} {}
+};
+
 namespace detail {
 
 // Zero for what says nothing of a tensor's type: structs, and the three types that C++ uses for raw storage.
@@ -68,6 +76,26 @@ inline void require_dtype(const camber_output& buffer, camber_dtype dtype) {
   if (holding != 0 && holding != CAMBER_HOLDING(dtype)) {
     throw Error(CAMBER_BAD_INPUT, "the warp's output holds numbers of another type than the warp writes");
   }
+}
+
+inline PictureOptions options_for(PictureOptions options, const camber_output& picture) {
+  require_dtype(picture, options.dtype);
+  if (picture.location & CAMBER_IN_DEVICE_MEMORY) options.picture_location = CAMBER_IN_DEVICE_MEMORY;
+  return options;
+}
+
+inline WarpOptions options_for(WarpOptions options, const camber_output& view) {
+  require_dtype(view, CAMBER_UINT8);
+  if (view.location & CAMBER_IN_DEVICE_MEMORY) options.view_location = CAMBER_IN_DEVICE_MEMORY;
+  return options;
+}
+
+inline size_t index_of(const camber_model* model, const camber_tensor* (*tensor_at)(const camber_model*, size_t),
+                       const char* role, std::string_view name) {
+  for (size_t index = 0; tensor_at(model, index) != nullptr; ++index) {
+    if (tensor_at(model, index)->name == name) return index;
+  }
+  throw Error(CAMBER_BAD_INPUT, std::string("the model has no ") + role + " named " + std::string(name));
 }
 
 }  // namespace detail
@@ -92,9 +120,28 @@ camber_shape shape(const Sizes& sizes) {
   return {std::size(sizes), std::data(sizes)};
 }
 
+// These two name a container for Session::run. Without a shape, an input has its upper bounds.
+template <class Elements>
+camber_bound_input input(const char* name, const Elements& elements, camber_shape sizes = {}) {
+  return {name, input(elements), sizes};
+}
+
+template <class Elements>
+camber_bound_output output(const char* name, Elements& elements) {
+  return {name, output(elements)};
+}
+
+// One of `rows` equal parts of a container in host memory, such as one picture of a batch.
+template <class Elements>
+camber_output output_row(Elements& elements, size_t row, size_t rows) {
+  if (row >= rows || std::size(elements) % rows != 0) throw Error(CAMBER_BAD_INPUT, "the container has no such row");
+  const camber_output whole = output(elements);
+  return {std::data(elements) + std::size(elements) / rows * row, whole.size / rows, whole.location};
+}
+
 template <class Bytes>
 camber_frame frame(const Bytes& bytes) {
-  static_assert(sizeof(*std::data(bytes)) == 1, "an NV12 frame is made of bytes");
+  static_assert(sizeof(*std::data(bytes)) == 1, "a frame is made of bytes");
   return {std::data(bytes), std::size(bytes)};
 }
 
@@ -111,17 +158,39 @@ inline Matrix warp_matrix(camber_view view, const NV12Layout& camera, double foc
   return matrix;
 }
 
+inline Matrix warp_matrix(camber_view view, const FrameLayout& camera, double focal = 0,
+                          const std::array<float, 3>& calibration = {}) {
+  return warp_matrix(view, NV12Layout{camera.width, camera.height, 0, 0}, focal, calibration);
+}
+
 inline void warp(camber_frame source, const NV12Layout& layout, const Matrix& matrix, camber_output view,
                  WarpOptions options = {}) {
-  detail::require_dtype(view, CAMBER_UINT8);
-  if (view.location & CAMBER_IN_DEVICE_MEMORY) options.view_location = CAMBER_IN_DEVICE_MEMORY;
+  options = detail::options_for(options, view);
   check(camber_warp(source, &layout, matrix.data(), &options, view.data, view.size));
+}
+
+inline void warp(camber_frame source, const FrameLayout& layout, const Matrix& matrix, camber_output view,
+                 WarpOptions options = {}) {
+  options = detail::options_for(options, view);
+  check(camber_warp_any(source, &layout, matrix.data(), &options, view.data, view.size));
 }
 
 inline void warp_picture(camber_frame source, const NV12Layout& layout, const PictureOptions& options,
                          camber_output picture) {
-  detail::require_dtype(picture, options.dtype);
-  check(camber_warp_picture(source, &layout, &options, picture.data, picture.size));
+  const PictureOptions located = detail::options_for(options, picture);
+  check(camber_warp_picture(source, &layout, &located, picture.data, picture.size));
+}
+
+inline void warp_picture(camber_frame source, const FrameLayout& layout, const PictureOptions& options,
+                         camber_output picture) {
+  const PictureOptions located = detail::options_for(options, picture);
+  check(camber_warp_picture_any(source, &layout, &located, picture.data, picture.size));
+}
+
+inline std::array<int64_t, 4> placement(const FrameLayout& layout, const PictureOptions& options) {
+  std::array<int64_t, 4> place = {};
+  check(camber_picture_placement_any(&layout, &options, place.data()));
+  return place;
 }
 
 // A view of a pipeline's arrays, which each step overwrites.
@@ -167,6 +236,20 @@ class Session : public Owner<camber_session, camber_session_destroy> {
 
   const camber_model* model() const { return camber_session_model(handle()); }
 
+  const camber_tensor& input(std::string_view name) const {
+    return *camber_model_input(model(), detail::index_of(model(), camber_model_input, "input", name));
+  }
+
+  const camber_tensor& output(std::string_view name) const {
+    return *camber_model_output(model(), detail::index_of(model(), camber_model_output, "output", name));
+  }
+
+  template <class Inputs = std::initializer_list<camber_bound_input>,
+            class Outputs = std::initializer_list<camber_bound_output>>
+  void run(const Inputs& inputs, const Outputs& outputs) {
+    check(camber_session_run(handle(), std::data(inputs), std::size(inputs), std::data(outputs), std::size(outputs)));
+  }
+
   template <class Inputs = std::initializer_list<camber_input>, class Outputs = std::initializer_list<camber_output>>
   void step(const Inputs& inputs, const Outputs& outputs) {
     check(camber_session_step(handle(), std::data(inputs), std::size(inputs), std::data(outputs), std::size(outputs)));
@@ -189,6 +272,10 @@ class Session : public Owner<camber_session, camber_session_destroy> {
   }
 
   const int64_t* output_shape(size_t index) const { return camber_session_output_shape(handle(), index); }
+  const int64_t* output_shape(std::string_view name) const {
+    return output_shape(detail::index_of(model(), camber_model_output, "output", name));
+  }
+
   void reset() { check(camber_session_reset(handle())); }
 };
 
@@ -197,6 +284,9 @@ class Driving : public Owner<camber_driving, camber_driving_destroy> {
   Driving(const std::filesystem::path& path, const NV12Layout& layout, const DrivingOptions& options = {},
           const LoadOptions& load = {})
       : Owner(camber_driving_create, path, layout, options, load) {}
+  Driving(const std::filesystem::path& path, const FrameLayout& layout, const DrivingOptions& options = {},
+          const LoadOptions& load = {})
+      : Owner(camber_driving_create_any, path, layout, options, load) {}
 
   const camber_model* model() const { return camber_driving_model(handle()); }
 
@@ -213,6 +303,9 @@ class DriverMonitor : public Owner<camber_monitor, camber_monitor_destroy> {
   DriverMonitor(const std::filesystem::path& path, const NV12Layout& layout, const MonitorOptions& options = {},
                 const LoadOptions& load = {})
       : Owner(camber_monitor_create, path, layout, options, load) {}
+  DriverMonitor(const std::filesystem::path& path, const FrameLayout& layout, const MonitorOptions& options = {},
+                const LoadOptions& load = {})
+      : Owner(camber_monitor_create_any, path, layout, options, load) {}
 
   const camber_model* model() const { return camber_monitor_model(handle()); }
 

@@ -10,7 +10,7 @@ from camber._compile import CompileOptions, compile
 from camber._devices import ModelChoice, choose_model, usb_gpu_present
 from camber._errors import DeadlineError, DeviceError, Error, NonFiniteError, UnavailableError
 from camber._jobs import Progress
-from camber._layout import NV12Layout
+from camber._layout import FrameLayout, NV12Layout
 from camber._load import load
 from camber._model import LoadOptions, Model
 from camber._pipelines import DriverMonitor, Driving
@@ -28,6 +28,7 @@ __all__ = [
     "Driving",
     "Error",
     "Frame",
+    "FrameLayout",
     "LoadOptions",
     "Model",
     "ModelChoice",

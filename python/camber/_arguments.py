@@ -27,7 +27,7 @@ class HasData(Protocol):
 
 Array: TypeAlias = npt.NDArray[Any]
 ArrayLike: TypeAlias = npt.ArrayLike | SupportsDLPack
-Frame: TypeAlias = ArrayLike | HasData
+Frame: TypeAlias = ArrayLike | HasData | Sequence[ArrayLike]
 Shapes: TypeAlias = Mapping[str, Sequence[int | tuple[int, int] | str] | str]
 PathLike: TypeAlias = str | bytes | os.PathLike[str] | os.PathLike[bytes]
 Settings: TypeAlias = Mapping[str, str | float]
@@ -50,6 +50,12 @@ def by_name(value: Mapping[str, T] | None, name: str) -> Mapping[str, T]:
 
 def text(value: object, name: str) -> str:
     return instance(value, str, name).encode(errors="backslashreplace").decode()
+
+
+def choice(value: Any, options: tuple[str, ...], name: str) -> int:
+    if not isinstance(value, str) or value not in options:
+        raise Error(f"{name} is one of {', '.join(map(repr, options))}, not {value!r:.80}")
+    return options.index(value)
 
 
 def settings_text(settings: Settings | None) -> dict[str, str]:
@@ -122,7 +128,7 @@ def frame_bytes(frame: Any, name: str) -> memoryview:
             return frame_bytes(as_array(frame, name), name)
         if not isinstance(frame, np.ndarray) and hasattr(frame, "data"):
             return frame_bytes(frame.data, name)
-        raise Error(f"{name} must be a buffer of NV12 bytes: {error}") from None
+        raise Error(f"{name} must be a buffer of bytes: {error}") from None
     if view.itemsize != 1:
         raise Error(f"{name} must be a buffer of bytes, but its elements take {view.itemsize} bytes each")
     return view if view.c_contiguous else np.ascontiguousarray(view).data

@@ -9,6 +9,7 @@ from camber._opencl import Form, is_opencl_memory, opencl_tensor
 
 CUDA_MEMORY = (2, 13)  # plain and managed
 OPENCL_MEMORY = 4
+MOST_PLANES = 3
 
 Queue: TypeAlias = tuple[str, int] | None
 """The name of the GPU that will use a tensor, and its stream there."""
@@ -63,7 +64,13 @@ def tensor_in(frame: Any) -> Any:
     return frame if is_tensor(frame) or not is_tensor(getattr(frame, "data", None)) else frame.data
 
 
-def frame_memory(frame: Any, name: str, queue: Queue) -> memoryview | _native.DeviceTensor:
+def frame_memory(frame: Any, name: str, queue: Queue) -> memoryview | tuple[memoryview, ...] | _native.DeviceTensor:
+    if isinstance(frame, tuple | list) and not hasattr(frame, "data"):
+        if not 1 <= len(frame) <= MOST_PLANES:
+            raise Error(f"{name} must be a buffer of bytes, or one for each plane, not a sequence of {len(frame)}")
+        if any(map(device_of, frame)):
+            raise Error(f"{name} is on a GPU, where it must be one buffer; give the layout its planes' offsets")
+        return tuple(frame_bytes(plane, f"a plane of {name}") for plane in frame)
     tensor = device_tensor(tensor_in(frame), name, queue)
     if tensor is None:
         return frame_bytes(frame, name)

@@ -89,71 +89,73 @@ def tinygrad_device(dev: str, /) -> str: ...
 def tinygrad_profile(path: bytes, process: str, usb_gpu: bool, /) -> tuple[str, str | None]: ...
 def writable_bytes(tensor: object, /) -> npt.NDArray[np.uint8]: ...
 
-class NV12Layout:
+class FrameLayout:
     def __init__(
-        self, width: int, height: int, stride: int | None, y_height: int | None, uv_offset: int | None, /
+        self, width: int, height: int, format: int, strides: Sequence[int], offsets: Sequence[int], /
     ) -> None: ...
     @staticmethod
-    def comma(width: int, height: int, /) -> NV12Layout: ...
+    def nv12(
+        width: int, height: int, stride: int | None, y_height: int | None, uv_offset: int | None, /
+    ) -> FrameLayout: ...
+    @staticmethod
+    def comma(width: int, height: int, /) -> FrameLayout: ...
     @property
     def width(self) -> int: ...
     @property
     def height(self) -> int: ...
     @property
-    def stride(self) -> int: ...
+    def format(self) -> int: ...
     @property
-    def uv_offset(self) -> int: ...
+    def strides(self) -> list[int]: ...
+    @property
+    def offsets(self) -> list[int]: ...
     @property
     def size(self) -> int: ...
 
+class YuvView:
+    def __init__(
+        self, matrix: Numbers, width: int, height: int, luma_only: bool, interpolation: int, fill: int | None, /
+    ) -> None: ...
+
+class RgbPicture:
+    def __init__(
+        self,
+        matrix: Numbers | None,
+        width: int,
+        height: int,
+        order: int,
+        channels_last: bool,
+        fit: int,
+        fill: int | None,
+        mean: Numbers,
+        deviation: Numbers,
+        region: Sequence[int] | None,
+        color_matrix: int,
+        full_range: bool,
+        is_float: bool,
+        /,
+    ) -> None: ...
+
 def warp_queue(device: str, /) -> Queue: ...
 def warp(
-    frame: memoryview | DeviceTensor,
-    layout: NV12Layout,
-    matrix: Numbers,
-    width: int,
-    height: int,
-    luma_only: bool,
-    interpolation: int,
-    fill: int | None,
-    device: str,
-    opencl_queue: int,
-    out: Memory,
-    /,
-) -> str: ...
-def warp_picture(
-    frame: memoryview,
-    layout: NV12Layout,
-    width: int,
-    height: int,
-    order: int,
-    channels_last: bool,
-    fit: int,
-    fill: int,
-    mean: Numbers,
-    deviation: Numbers,
-    color_matrix: int,
-    full_range: bool,
-    as_floats: bool,
-    out: Array,
-    /,
+    frame: object, layout: FrameLayout, view: YuvView | RgbPicture, device: str, opencl_queue: int, out: Memory, /
 ) -> None: ...
-def placement(layout: NV12Layout, width: int, height: int, fit: int, /) -> tuple[int, int, int, int]: ...
+def placement(
+    layout: FrameLayout, width: int, height: int, fit: int, region: Sequence[int] | None, /
+) -> tuple[int, int, int, int]: ...
 
 class Driving:
     def __init__(
         self,
         session: Session,
-        layout: NV12Layout,
+        layout: FrameLayout,
         focal: float | None,
         wide_focal: float | None,
-        wide_layout: NV12Layout | None,
+        wide_layout: FrameLayout | None,
         settings: Mapping[str, str],
         warp_device: str,
         /,
     ) -> None: ...
-    @property
-    def device_reason(self) -> str: ...
     @property
     def warp_queue(self) -> Queue: ...
     @property
@@ -177,9 +179,7 @@ class Driving:
     def reset(self) -> None: ...
 
 class DriverMonitor:
-    def __init__(self, session: Session, layout: NV12Layout, focal: float | None, warp_device: str, /) -> None: ...
-    @property
-    def device_reason(self) -> str: ...
+    def __init__(self, session: Session, layout: FrameLayout, focal: float | None, warp_device: str, /) -> None: ...
     @property
     def warp_queue(self) -> Queue: ...
     @property

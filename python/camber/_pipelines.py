@@ -20,7 +20,7 @@ from camber._arguments import (
 )
 from camber._dlpack import frame_memory
 from camber._errors import Error
-from camber._layout import NV12Layout, native_layout
+from camber._layout import FrameLayout, native_layout
 from camber._model import Loaded, LoadOptions, Memory, open_session
 from camber._tensors import check_known, input_memory
 from camber._warp import MATRIX_SHAPES
@@ -47,7 +47,7 @@ class Driving(Loaded):
         wide_focal: Likewise for the wide camera.
         wide_layout: Of the wide camera's frames, if it differs.
         warp_device: A device's name, which need not be the model's. By default each frame is warped where it lies: on
-            the CPU, or on the model's GPU. If the CPU must stand in for a device, `device_reason` says so.
+            the CPU, or on the model's GPU.
         settings: These replace the artifact's.
         load_options: As for `load`.
     """
@@ -55,11 +55,11 @@ class Driving(Loaded):
     def __init__(
         self,
         path: PathLike,
-        layout: NV12Layout,
+        layout: FrameLayout,
         focal: float | None = None,
         wide_focal: float | None = None,
         *,
-        wide_layout: NV12Layout | None = None,
+        wide_layout: FrameLayout | None = None,
         warp_device: str | None = None,
         settings: Settings | None = None,
         **load_options: Unpack[LoadOptions],
@@ -75,7 +75,6 @@ class Driving(Loaded):
             settings_text(settings),
             warp_device_text(warp_device),
         )
-        self.device_reason = self._pipeline.device_reason
         self.layout, self.wide_layout = layout, wide_layout or layout
 
     @property
@@ -105,7 +104,7 @@ class Driving(Loaded):
         error, NonFiniteError included, the next step runs as if this one had never been.
 
         Args:
-            road: Any buffer or DLPack tensor of NV12 bytes. It is read in place and not kept.
+            road: Any buffer or DLPack tensor of bytes, or a tuple of planes. It is read in place and not kept.
             wide: Without it, both warps read `road`.
             calib: Roll, pitch and yaw, in radians.
             desire: 1 to 7, or 0 for none. The model sees a pulse when it changes.
@@ -163,7 +162,7 @@ class DriverMonitor(Loaded):
     def __init__(
         self,
         path: PathLike,
-        layout: NV12Layout,
+        layout: FrameLayout,
         focal: float | None = None,
         *,
         warp_device: str | None = None,
@@ -174,7 +173,6 @@ class DriverMonitor(Loaded):
         self._pipeline = _native.DriverMonitor(
             session, native_layout(layout), optional_number(focal, "focal"), warp_device_text(warp_device)
         )
-        self.device_reason = self._pipeline.device_reason
 
     @property
     def step_seconds(self) -> float:
@@ -189,7 +187,7 @@ class DriverMonitor(Loaded):
         Returns the keys of openpilot's parser and `raw`, as new arrays, or raises NonFiniteError.
 
         Args:
-            frame: Any buffer or DLPack tensor of NV12 bytes. It is read in place and not kept.
+            frame: Any buffer or DLPack tensor of bytes, or a tuple of planes. It is read in place and not kept.
             calib: Roll, pitch and yaw in radians. They go to the model, and do not turn the picture.
             transform: A 3x3 matrix from model pixel to camera pixel, in place of the focal length.
         """

@@ -8,7 +8,6 @@ import platform
 import shlex
 import subprocess
 import sys
-import warnings
 from pathlib import Path
 
 import numpy as np
@@ -56,14 +55,10 @@ def warps_agree(device: str) -> bool:
         [1e-4] * 3,
     ]
     try:
-        with warnings.catch_warnings(action="error", category=RuntimeWarning):
-            equal = sum(
-                np.array_equal(camber.warp(frame, layout, matrix), camber.warp(frame, layout, matrix, device=device))
-                for matrix in matrices
-            )
-    except RuntimeWarning as fallback:
-        show(f"\nNo warp was checked: {fallback}")
-        return True
+        equal = sum(
+            np.array_equal(camber.warp(frame, layout, matrix), camber.warp(frame, layout, matrix, device=device))
+            for matrix in matrices
+        )
     except camber.Error as error:
         show(f"\nFAILED to warp: {error}")
         return False

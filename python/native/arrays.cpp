@@ -45,25 +45,43 @@ void import_numpy() {
 }
 
 bool FrameArgument::read(PyObject* value) {
-  if (PyArrayObject* array = as_plain_array(value); array != nullptr && PyArray_TYPE(array) == NPY_UINT8) {
-    frame = Frame(static_cast<const uint8_t*>(PyArray_DATA(array)), static_cast<size_t>(PyArray_SIZE(array)));
-    shape = std::span(PyArray_DIMS(array), PyArray_NDIM(array));
-    return true;
-  }
   if (nb::isinstance<DeviceTensor>(value)) {
     const DeviceTensor& tensor = *nb::inst_ptr<DeviceTensor>(value);
-    frame = frame_in(tensor.input());
-    shape = {tensor.array.shape_ptr(), tensor.array.ndim()};
+    frame_ = frame_in(tensor.input());
+    shapes_[0] = {tensor.array.shape_ptr(), tensor.array.ndim()};
+    return true;
+  }
+  if (!PyTuple_CheckExact(value)) return read_buffer(value, 0);
+  if (PyTuple_GET_SIZE(value) < 1 || PyTuple_GET_SIZE(value) > kMaxPlanes) return false;
+  frame_.bytes.count = static_cast<int>(PyTuple_GET_SIZE(value));
+  for (int plane = 0; plane < frame_.bytes.count; ++plane) {
+    if (!read_buffer(PyTuple_GET_ITEM(value, plane), plane)) return false;
+  }
+  return true;
+}
+
+bool FrameArgument::read_buffer(PyObject* value, int index) {
+  if (PyArrayObject* array = as_plain_array(value); array != nullptr && PyArray_TYPE(array) == NPY_UINT8) {
+    frame_.bytes.buffers[index] = {static_cast<const uint8_t*>(PyArray_DATA(array)),
+                                   static_cast<size_t>(PyArray_SIZE(array))};
+    shapes_[index] = std::span(PyArray_DIMS(array), PyArray_NDIM(array));
     return true;
   }
   try {
-    borrowed = std::make_shared<BorrowedMemory>(value);
+    borrowed_[index] = std::make_shared<BorrowedMemory>(value);
   } catch (const std::exception&) {
     return false;
   }
-  frame = borrowed->bytes();
-  shape = borrowed->shape();
-  return borrowed->element_size() == 1;
+  frame_.bytes.buffers[index] = borrowed_[index]->bytes();
+  shapes_[index] = borrowed_[index]->shape();
+  return borrowed_[index]->element_size() == 1;
+}
+
+const LocatedFrame& FrameArgument::laid_out_as(const FrameLayout& layout) const {
+  // The warp names a wrong number of planes.
+  if (frame_.bytes.count != 1 && frame_.bytes.count != layout.facts().plane_count) return frame_;
+  for (int plane = 0; plane < frame_.bytes.count; ++plane) layout.check_shape(shapes_[plane], plane);
+  return frame_;
 }
 
 bool read_numbers(PyObject* value, std::span<const int64_t> shape, std::span<double> numbers) {

@@ -13,19 +13,20 @@ void import_numpy();
 // These two take only the forms that need no thought. Any other makes the call a TypeError, and Python then converts
 // the value or says what is wrong with it.
 
-// A contiguous buffer of bytes, or a DeviceTensor that Python has checked.
-struct FrameArgument {
+// A contiguous buffer of bytes, a tuple with one for each plane, or a DeviceTensor that Python has checked.
+class FrameArgument {
+ public:
   bool read(PyObject* value);
 
   // Refuses an array whose shape contradicts the layout.
-  const LocatedFrame& laid_out_as(const NV12Layout& layout) const {
-    layout.check_shape(shape);
-    return frame;
-  }
+  const LocatedFrame& laid_out_as(const FrameLayout& layout) const;
 
-  LocatedFrame frame;
-  std::span<const int64_t> shape;
-  std::shared_ptr<BorrowedMemory> borrowed;  // a NumPy array is held by the caller instead
+ private:
+  bool read_buffer(PyObject* value, int index);
+
+  LocatedFrame frame_;
+  std::array<std::span<const int64_t>, kMaxPlanes> shapes_;
+  std::array<std::shared_ptr<BorrowedMemory>, kMaxPlanes> borrowed_;  // a NumPy array is held by the caller instead
 };
 
 // Tuples, lists and float arrays that nest to this shape, or one flat list.

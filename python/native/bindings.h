@@ -11,7 +11,6 @@
 #include <chrono>
 
 #include "artifact/plan.h"
-#include "base/nv12.h"
 #include "runtime/step.h"
 
 namespace camber::python {

@@ -48,7 +48,7 @@ class BoundPipeline {
  public:
   // Takes the session over.
   template <class... Options>
-  BoundPipeline(Session& session, const NV12Layout& layout, const Options&... options)
+  BoundPipeline(Session& session, const FrameLayout& layout, const Options&... options)
       : pipeline_(std::move(session), layout, options...), copier_(pipeline_.result()) {}
 
   template <class... Arguments>
@@ -67,7 +67,6 @@ class BoundPipeline {
   }
 
   double seconds() const { return seconds_; }
-  nb::str device_reason() const { return to_python(pipeline_.session().device_reason()); }
   nb::object warp_queue() const { return to_python(pipeline_.warp_queue()); }
 
  private:
@@ -78,20 +77,20 @@ class BoundPipeline {
 };
 
 struct BoundDriving : BoundPipeline<Driving> {
-  BoundDriving(Session& session, const NV12Layout& layout, const DrivingOptions& options)
+  BoundDriving(Session& session, const FrameLayout& layout, const DrivingOptions& options)
       : BoundPipeline(session, layout, options),
         road_layout(layout),
         wide_layout(options.wide_layout.value_or(layout)) {}
 
-  NV12Layout road_layout;
-  NV12Layout wide_layout;
+  FrameLayout road_layout;
+  FrameLayout wide_layout;
 };
 
 struct BoundMonitor : BoundPipeline<DriverMonitor> {
-  BoundMonitor(Session& session, const NV12Layout& layout, Number focal, const std::string& warp_device)
+  BoundMonitor(Session& session, const FrameLayout& layout, Number focal, const std::string& warp_device)
       : BoundPipeline(session, layout, focal, warp_device), cabin_layout(layout) {}
 
-  NV12Layout cabin_layout;
+  FrameLayout cabin_layout;
 };
 
 Calibration calibration_of(const Numbers<3>& angles) {
@@ -105,8 +104,8 @@ WarpMatrix matrix_at(std::span<const double> elements, size_t index) {
   return matrix;
 }
 
-void make_driving(BoundDriving* self, Session& session, const NV12Layout& layout, Number focal, Number wide_focal,
-                  std::optional<NV12Layout> wide_layout, const Properties& settings, const std::string& warp_device) {
+void make_driving(BoundDriving* self, Session& session, const FrameLayout& layout, Number focal, Number wide_focal,
+                  std::optional<FrameLayout> wide_layout, const Properties& settings, const std::string& warp_device) {
   new (self) BoundDriving(session, layout, DrivingOptions{focal, wide_focal, wide_layout, settings, warp_device});
 }
 
@@ -148,15 +147,13 @@ void bind_pipelines(nb::module_& module) {
       .def("__init__", make_driving)
       .def("step", step_driving)
       .def("reset", &BoundDriving::reset)
-      .def_prop_ro("device_reason", &BoundDriving::device_reason)
       .def_prop_ro("warp_queue", &BoundDriving::warp_queue)
       .def_prop_ro("seconds", &BoundDriving::seconds);
 
   nb::class_<BoundMonitor>(module, "DriverMonitor")
-      .def(nb::init<Session&, const NV12Layout&, Number, const std::string&>())
+      .def(nb::init<Session&, const FrameLayout&, Number, const std::string&>())
       .def("step", step_monitor)
       .def("reset", &BoundMonitor::reset)
-      .def_prop_ro("device_reason", &BoundMonitor::device_reason)
       .def_prop_ro("warp_queue", &BoundMonitor::warp_queue)
       .def_prop_ro("seconds", &BoundMonitor::seconds);
 

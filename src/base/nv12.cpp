@@ -1,30 +1,26 @@
 #include "base/nv12.h"
 
 #include <algorithm>
-#include <limits>
 
 #include "base/shape.h"
 
 namespace camber {
+namespace {
 
-NV12Layout::NV12Layout(ImageSize size, const NV12Padding& padding)
-    : size_(size), packed_(!padding.stride), stride_(padding.stride.value_or(size.width)) {
-  const auto [width, height] = size;
-  if (std::min(width, height) < 2 || std::max(width, height) > kMaxImageExtent || width % 2 != 0 || height % 2 != 0) {
-    reject("a 4:2:0 frame's width and height are even, from 2 to {}, not {}x{}", kMaxImageExtent, width, height);
-  }
-  if (stride_ < width) reject("a stride of {} is less than the frame's width, {}", stride_, width);
-  const int64_t y_height = padding.y_height.value_or(height);
-  if (y_height < height) reject("a y_height of {} is less than the frame's height, {}", y_height, height);
-
-  const int64_t y_bytes = checked_multiply(stride_, y_height);
-  uv_offset_ = padding.uv_offset.value_or(y_bytes);
-  if (uv_offset_ < y_bytes) reject("a uv_offset of {} lies inside the Y plane, which ends at {}", uv_offset_, y_bytes);
-  buffer_bytes_ = checked_add(uv_offset_, stride_ * (height / 2));
-  if (buffer_bytes_ > std::numeric_limits<int32_t>::max()) {
-    reject("a frame of {} bytes is too large; the limit is 2 GiB", buffer_bytes_);
-  }
+FrameLayout padded(ImageSize size, const NV12Padding& padding) {
+  const std::span<const int64_t> strides(padding.stride ? &*padding.stride : nullptr, padding.stride ? 1 : 0);
+  const int64_t stride = FrameLayout(size, PixelFormat::Nv12, strides).stride();
+  const int64_t y_height = padding.y_height.value_or(size.height);
+  if (y_height < size.height) reject("a y_height of {} is less than the frame's height, {}", y_height, size.height);
+  const int64_t y_bytes = checked_multiply(stride, y_height);
+  const int64_t uv_offset = padding.uv_offset.value_or(y_bytes);
+  if (uv_offset < y_bytes) reject("a uv_offset of {} lies inside the Y plane, which ends at {}", uv_offset, y_bytes);
+  return {size, PixelFormat::Nv12, strides, std::array<int64_t, 2>{0, uv_offset}};
 }
+
+}  // namespace
+
+NV12Layout::NV12Layout(ImageSize size, const NV12Padding& padding) : FrameLayout(padded(size, padding)) {}
 
 NV12Layout NV12Layout::comma(ImageSize size) {
   const auto [width, height] = NV12Layout(size).size();  // checked before any arithmetic
@@ -47,35 +43,6 @@ NV12Layout NV12Layout::of_video(ImageSize size) {
   NV12Layout layout({round_up(width, 2), round_up(height, 2)});
   layout.size_ = size;
   return layout;
-}
-
-void NV12Layout::check(Frame frame) const {
-  const auto [width, height] = size_;
-  if (packed_ && frame.size() != buffer_bytes_) {
-    // A stride would make such a picture pass, so none is suggested.
-    const auto pixels = static_cast<size_t>(width * height);
-    const bool is_picture = frame.size() == 2 * pixels || frame.size() == 3 * pixels || frame.size() == 4 * pixels;
-    const char* advice = is_picture ? "; that is the size of YUYV, RGB or RGBA pixels, so convert them to NV12"
-                         : frame.size() > buffer_bytes_ ? "; if its rows are padded, give the layout their stride"
-                                                        : "";
-    reject("a packed {}x{} NV12 frame has {} bytes, not {}{}", width, height, buffer_bytes_, frame.size(), advice);
-  }
-  const size_t needed = end_of_pixels();
-  if (frame.size() < needed) {
-    reject("a {}x{} NV12 frame with a stride of {} and chroma at {} needs at least {} bytes, not {}", width, height,
-           stride_, uv_offset_, needed, frame.size());
-  }
-}
-
-void NV12Layout::check_shape(std::span<const int64_t> shape) const {
-  const auto is_real = [](int64_t length) { return length != 1; };
-  const auto rank = std::ranges::count_if(shape, is_real);
-  if (rank <= 1 || (rank == 2 && *std::find_if(shape.rbegin(), shape.rend(), is_real) == stride_)) return;
-  reject(
-      "an array of the shape {} is no {}x{} NV12 frame, which is flat or has rows of {} bytes: first Y, and then U "
-      "and V{}",
-      to_string(Shape(shape.begin(), shape.end())), size_.width, size_.height, stride_,
-      rank > 2 ? "; convert an RGB or BGR picture to NV12 first" : "");
 }
 
 }  // namespace camber

@@ -4,6 +4,7 @@
 #include <array>
 
 #include "camera/bilinear_pixel.h"
+#include "camera/samples.h"
 
 namespace camber {
 namespace {
@@ -12,13 +13,13 @@ constexpr int kRun = 256;  // pixels that are located at a time, by vector code
 
 struct Plane {
   CamberWarpPlane geometry;
-  const uint8_t* bytes;
-  int row_stride;
-  int pixel_stride;
+  const CamberFrame& frame;
+  int index;                       // as camber_yuv420() takes it
   std::optional<uint8_t> outside;  // without it, the edge repeats
 };
 
-uint8_t blend(const Plane& plane, CamberWarpPixel source) {
+template <class Pixel>
+uint8_t blend(const Plane& plane, const Pixel& pixel, CamberWarpPixel source) {
   const int x = source.x >> CAMBER_FRACTION_BITS;
   const int y = source.y >> CAMBER_FRACTION_BITS;
   const int width = plane.geometry.width;
@@ -26,11 +27,8 @@ uint8_t blend(const Plane& plane, CamberWarpPixel source) {
   const auto mix = [&](const auto& tap) {
     return camber_blend(source, tap(x, y), tap(x + 1, y), tap(x, y + 1), tap(x + 1, y + 1));
   };
-  const auto pixel = [&](int column, int row) {
-    return plane.bytes[row * plane.row_stride + column * plane.pixel_stride];
-  };
   if (x >= 0 && y >= 0 && x + 1 < width && y + 1 < height) return mix(pixel);
-  return mix([&](int column, int row) {
+  return mix([&](int column, int row) -> int {
     const bool is_inside = column >= 0 && row >= 0 && column < width && row < height;
     if (!is_inside && plane.outside) return *plane.outside;
     return pixel(std::clamp(column, 0, width - 1), std::clamp(row, 0, height - 1));
@@ -48,27 +46,34 @@ void sample_row(const Plane& plane, int y, int first, int step, int count, uint8
       xs[i] = source.x;
       ys[i] = source.y;
     }
-    for (int i = 0; i < std::min(kRun, count - start); ++i) out[start + i] = blend(plane, {xs[i], ys[i]});
+    const auto write = [&](const auto& pixel) {
+      for (int i = 0; i < std::min(kRun, count - start); ++i) out[start + i] = blend(plane, pixel, {xs[i], ys[i]});
+    };
+    if (stores_as_420(plane.frame, plane.index)) {
+      write([samples = plane.frame.components[plane.index]](int column, int row) {
+        return camber_stored(samples, column, row);
+      });
+    } else {
+      write([&](int column, int row) { return camber_yuv420(&plane.frame, plane.index, column, row); });
+    }
   }
 }
 
-Plane luma_plane(Frame frame, const NV12Layout& layout, const Warp& warp, std::optional<uint8_t> outside) {
+Plane luma_plane(const CamberFrame& frame, const Warp& warp, std::optional<uint8_t> outside) {
   if (!outside && warp.interpolation == Interpolation::Bilinear) outside = 0;
-  const auto [width, height] = layout.size();
-  CamberWarpPlane geometry = {{}, static_cast<int>(width), static_cast<int>(height)};
+  CamberWarpPlane geometry = {{}, frame.width, frame.height};
   std::ranges::copy(warp.matrix, geometry.matrix);
-  return {geometry, frame.data(), static_cast<int>(layout.stride()), 1, outside};
+  return {geometry, frame, 0, outside};
 }
 
 }  // namespace
 
-void bilinear_yuv420(Frame frame, const NV12Layout& layout, const Warp& warp, uint8_t* planes) {
-  const Plane luma = luma_plane(frame, layout, warp, std::nullopt);
-  const auto chroma = [&](int component) {
-    return Plane{camber_bilinear_chroma_plane(luma.geometry), luma.bytes + layout.uv_offset() + component,
-                 luma.row_stride, 2, luma.outside};
+void bilinear_yuv420(const CamberFrame& frame, const Warp& warp, uint8_t* planes) {
+  const Plane luma = luma_plane(frame, warp, std::nullopt);
+  const auto chroma = [&](int index) {
+    return Plane{camber_bilinear_chroma_plane(luma.geometry), frame, index, luma.outside};
   };
-  const std::array<Plane, 2> components = {chroma(0), chroma(1)};
+  const std::array<Plane, 2> components = {chroma(1), chroma(2)};
   const int width = static_cast<int>(warp.size.width / 2);
   const int height = static_cast<int>(warp.size.height / 2);
   for (int y = 0; y < height; ++y) {
@@ -78,9 +83,8 @@ void bilinear_yuv420(Frame frame, const NV12Layout& layout, const Warp& warp, ui
   }
 }
 
-void bilinear_luma(Frame frame, const NV12Layout& layout, const Warp& warp, std::optional<uint8_t> fill,
-                   uint8_t* view) {
-  const Plane luma = luma_plane(frame, layout, warp, fill);
+void bilinear_luma(const CamberFrame& frame, const Warp& warp, std::optional<uint8_t> fill, uint8_t* view) {
+  const Plane luma = luma_plane(frame, warp, fill);
   for (int y = 0; y < warp.size.height; ++y) {
     sample_row(luma, y, 0, 1, static_cast<int>(warp.size.width), view + y * warp.size.width);
   }

@@ -12,7 +12,7 @@ CAMBER_WARP_FUNCTION struct CamberWarpPixel camber_bilinear_source(const struct 
   const float u = (m[0] * (float)x + m[1] * (float)y) + m[2];
   const float v = (m[3] * (float)x + m[4] * (float)y) + m[5];
   const float w = (m[6] * (float)x + m[7] * (float)y) + m[8];
-  const float scale = w == 0 ? 0 : CAMBER_WHOLE_PIXEL / w;
+  const float scale = w == 0 ? 0 : camber_divide(CAMBER_WHOLE_PIXEL, w);
   struct CamberWarpPixel source;
   source.x = camber_nearest(u * scale, -CAMBER_WHOLE_PIXEL, plane->width * CAMBER_WHOLE_PIXEL);
   source.y = camber_nearest(v * scale, -CAMBER_WHOLE_PIXEL, plane->height * CAMBER_WHOLE_PIXEL);

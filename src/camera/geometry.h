@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <optional>
 
-#include "base/nv12.h"
+#include "base/frame_layout.h"
 
 namespace camber {
 

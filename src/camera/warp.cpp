@@ -8,7 +8,7 @@
 #include "base/error.h"
 #include "camera/bilinear.h"
 #include "camera/default_float_mode.h"
-#include "camera/warp_pixel.h"
+#include "camera/samples.h"
 
 namespace camber {
 namespace {
@@ -16,15 +16,22 @@ namespace {
 // Pixels that are located at a time. A constant lets the loop be vectorised with no remainder.
 constexpr int kRun = 256;
 constexpr int32_t kOutside = -1;
+constexpr int kColumnBits = 16;
 
 struct alignas(64) Offsets {
   int32_t of[kRun];
 };
 
+// Y, U or V. If its samples must be worked out, it has no bytes, and an offset is the two coordinates side by side.
 struct Plane {
+  Plane(const CamberFrame& of, int number, const CamberWarpPlane& seen) : geometry(seen), frame(of), index(number) {
+    if (stores_as_420(frame, index)) samples = frame.components[index];
+  }
+
   CamberWarpPlane geometry;
-  const uint8_t* bytes;
-  int32_t row_stride;
+  const CamberFrame& frame;
+  int index;
+  CamberSamples samples = {nullptr, 1 << kColumnBits, 1};
 };
 
 // kRun pixels of one row of the view, `step` apart.
@@ -34,19 +41,18 @@ struct Run {
   int step = 1;
 };
 
-enum class Sampling : uint8_t { ClampedLuma, FilledLuma, ClampedChroma };
+enum class Sampling : uint8_t { Clamped, Filled };
 
 bool within(int coordinate, int extent) { return static_cast<unsigned>(coordinate) < static_cast<unsigned>(extent); }
 
 template <Sampling kSampling>
 [[gnu::always_inline]] inline void locate_inline(const Plane& plane, Run run, Offsets& offsets) {
-  constexpr bool kFills = kSampling == Sampling::FilledLuma;
-  constexpr int kPixelBytes = kSampling == Sampling::ClampedChroma ? 2 : 1;
+  constexpr bool kFills = kSampling == Sampling::Filled;
   const CamberWarpPlane geometry = plane.geometry;  // copies, which the stores cannot alias
-  const int32_t row_stride = plane.row_stride;
+  const CamberSamples samples = plane.samples;
   for (int i = 0, column = run.x; i < kRun; ++i, column += run.step) {
     const auto [x, y] = camber_warp_source(&geometry, column, run.y, kFills ? 1 : 0);
-    const int32_t offset = y * row_stride + x * kPixelBytes;
+    const int32_t offset = y * samples.row_stride + x * samples.pixel_stride;
     offsets.of[i] = !kFills || (within(x, geometry.width) && within(y, geometry.height)) ? offset : kOutside;
   }
 }
@@ -72,19 +78,37 @@ void locate([[maybe_unused]] InstructionSet instructions, const Plane& plane, Ru
   locate_inline<kSampling>(plane, run, offsets);
 }
 
-void fetch(const uint8_t* plane, const Offsets& offsets, int count, uint8_t* __restrict out) {
-#pragma GCC unroll 8
-  for (int i = 0; i < count; ++i) out[i] = plane[offsets.of[i]];
+// Gives `use` the function from an offset, which counts from `start`, to its sample.
+template <class Use>
+void with_reader(const Plane& plane, int32_t start, const Use& use) {
+  if (plane.samples.first != nullptr)
+    return use([bytes = plane.samples.first + start](int32_t at) { return bytes[at]; });
+  use([frame = plane.frame, index = plane.index, start](int32_t at) -> uint8_t {
+    return camber_yuv420(&frame, index, at & ((1 << kColumnBits) - 1), (start + at) >> kColumnBits);
+  });
 }
 
-void fetch_or_fill(const uint8_t* plane, const Offsets& offsets, int count, uint8_t fill, uint8_t* __restrict out) {
+void fetch(const Plane& plane, const Offsets& offsets, int count, uint8_t* to, int32_t start = 0) {
+  with_reader(plane, start, [&offsets, count, to](const auto read) {
+    uint8_t* __restrict const out = to;
 #pragma GCC unroll 8
-  for (int i = 0; i < count; ++i) out[i] = offsets.of[i] == kOutside ? fill : plane[offsets.of[i]];
+    for (int i = 0; i < count; ++i) out[i] = read(offsets.of[i]);
+  });
+}
+
+void fetch_or_fill(const Plane& plane, const Offsets& offsets, int count, uint8_t fill, uint8_t* to,
+                   int32_t start = 0) {
+  with_reader(plane, start, [&offsets, count, fill, to](const auto read) {
+    uint8_t* __restrict const out = to;
+#pragma GCC unroll 8
+    for (int i = 0; i < count; ++i) out[i] = offsets.of[i] == kOutside ? fill : read(offsets.of[i]);
+  });
 }
 
 // A camera's frame is rarely in the cache. At openpilot's scales, samples this far apart miss no line.
-void prefetch(const uint8_t* plane, const Offsets& offsets) {
-  for (int i = 0; i < kRun; i += 8) __builtin_prefetch(plane + offsets.of[i]);
+void prefetch(const Plane& plane, const Offsets& offsets) {
+  if (plane.samples.first == nullptr) return;
+  for (int i = 0; i < kRun; i += 8) __builtin_prefetch(plane.samples.first + offsets.of[i]);
 }
 
 // The sources of one row in all six planes.
@@ -93,16 +117,16 @@ struct RowSources {
   Offsets chroma;
 };
 
-void pack_planes(const Plane& luma, const Plane& chroma, const Warp& warp, uint8_t* planes) {
+void pack_planes(const Plane& luma, const Plane& u, const Plane& v, const Warp& warp, uint8_t* planes) {
   const int width = static_cast<int>(warp.size.width / 2);
   const int height = static_cast<int>(warp.size.height / 2);
   const auto locate_row = [&](int x, int y, RowSources& sources) {
     for (int i = 0; i < 4; ++i) {
-      locate<Sampling::ClampedLuma>(warp.instructions, luma, {2 * x + i / 2, 2 * y + i % 2, 2}, sources.luma[i]);
-      if (i < 2) prefetch(luma.bytes, sources.luma[i]);
+      locate<Sampling::Clamped>(warp.instructions, luma, {2 * x + i / 2, 2 * y + i % 2, 2}, sources.luma[i]);
+      if (i < 2) prefetch(luma, sources.luma[i]);
     }
-    locate<Sampling::ClampedChroma>(warp.instructions, chroma, {x, y}, sources.chroma);
-    prefetch(chroma.bytes, sources.chroma);
+    locate<Sampling::Clamped>(warp.instructions, u, {x, y}, sources.chroma);
+    prefetch(u, sources.chroma);
   };
 
   RowSources rows[2];  // each is located one row early, so that its pixels have time to arrive
@@ -113,9 +137,9 @@ void pack_planes(const Plane& luma, const Plane& chroma, const Warp& warp, uint8
       if (y + 1 < height) locate_row(x, y + 1, rows[(y + 1) % 2]);
       const RowSources& sources = rows[y % 2];
       const auto out = [&](int64_t plane) { return planes + (plane * height + y) * width + x; };
-      for (int i = 0; i < 4; ++i) fetch(luma.bytes, sources.luma[i], count, out(i));
-      fetch(chroma.bytes, sources.chroma, count, out(4));
-      fetch(chroma.bytes + 1, sources.chroma, count, out(5));
+      for (int i = 0; i < 4; ++i) fetch(luma, sources.luma[i], count, out(i));
+      fetch(u, sources.chroma, count, out(4));
+      fetch(v, sources.chroma, count, out(5));
     }
   }
 }
@@ -128,11 +152,11 @@ void project_luma(const Plane& luma, const Warp& warp, std::optional<uint8_t> fi
       const int count = std::min(kRun, width - x);
       uint8_t* out = view + y * warp.size.width + x;
       if (fill) {
-        locate<Sampling::FilledLuma>(warp.instructions, luma, {x, y}, offsets);
-        fetch_or_fill(luma.bytes, offsets, count, *fill, out);
+        locate<Sampling::Filled>(warp.instructions, luma, {x, y}, offsets);
+        fetch_or_fill(luma, offsets, count, *fill, out);
       } else {
-        locate<Sampling::ClampedLuma>(warp.instructions, luma, {x, y}, offsets);
-        fetch(luma.bytes, offsets, count, out);
+        locate<Sampling::Clamped>(warp.instructions, luma, {x, y}, offsets);
+        fetch(luma, offsets, count, out);
       }
     }
   }
@@ -149,35 +173,33 @@ void scale_luma(const Plane& luma, const Warp& warp, std::optional<uint8_t> fill
   for (int x = 0; x < width; x += kRun) {
     const int count = std::min(kRun, width - x);
     bool all_inside = true;
-    bool adjacent = true;
+    bool adjacent = luma.samples.first != nullptr;
     for (int i = 0; i < count; ++i) {
       const int column = camber_warp_source(&luma.geometry, x + i, 0, margin).x;
-      columns.of[i] = within(column, luma.geometry.width) ? column : kOutside;
+      columns.of[i] = within(column, luma.geometry.width) ? column * luma.samples.pixel_stride : kOutside;
       all_inside = all_inside && columns.of[i] != kOutside;
-      adjacent = adjacent && column == columns.of[0] + i;
+      adjacent = adjacent && columns.of[i] == columns.of[0] + i;
     }
     for (int y = 0; y < warp.size.height; ++y) {
       const int row = camber_warp_source(&luma.geometry, 0, y, margin).y;
       uint8_t* out = view + y * warp.size.width + x;
       if (!within(row, luma.geometry.height)) {
         std::memset(out, *fill, count);
-      } else if (const uint8_t* pixels = luma.bytes + row * luma.row_stride; !all_inside) {
-        fetch_or_fill(pixels, columns, count, *fill, out);
+      } else if (const int32_t start = row * luma.samples.row_stride; !all_inside) {
+        fetch_or_fill(luma, columns, count, *fill, out, start);
       } else if (adjacent) {
-        std::memcpy(out, pixels + columns.of[0], count);
+        std::memcpy(out, luma.samples.first + start + columns.of[0], count);
       } else {
-        fetch(pixels, columns, count, out);
+        fetch(luma, columns, count, out, start);
       }
     }
   }
 }
 
-Plane luma_of(Frame frame, const NV12Layout& layout, const WarpMatrix& matrix) {
-  const auto [width, height] = layout.size();
-  Plane plane = {
-      {{}, static_cast<int>(width), static_cast<int>(height)}, frame.data(), static_cast<int32_t>(layout.stride())};
-  std::ranges::copy(matrix, plane.geometry.matrix);
-  return plane;
+Plane luma_of(const CamberFrame& frame, const WarpMatrix& matrix) {
+  CamberWarpPlane geometry = {{}, frame.width, frame.height};
+  std::ranges::copy(matrix, geometry.matrix);
+  return {frame, 0, geometry};
 }
 
 }  // namespace
@@ -201,7 +223,8 @@ size_t view_bytes(ImageSize size, Planes planes) {
   return planes == Planes::Luma ? width * height : width * height * 3 / 2;
 }
 
-void check_warp(Frame frame, const NV12Layout& layout, const Warp& warp, Planes planes, size_t view_size) {
+void check_warp(const FrameBuffers& frame, const FrameLayout& layout, const Warp& warp, Planes planes,
+                size_t view_size) {
   if (const size_t bytes = view_bytes(warp.size, planes); view_size != bytes) {
     reject("a warp to {}x{} writes {} bytes, not {}", warp.size.width, warp.size.height, bytes, view_size);
   }
@@ -209,22 +232,24 @@ void check_warp(Frame frame, const NV12Layout& layout, const Warp& warp, Planes 
   ensure(warp.instructions <= best_instruction_set(), "this processor has the warp's instruction set");
 }
 
-void warp_yuv420(Frame frame, const NV12Layout& layout, const Warp& warp, std::span<uint8_t> planes) {
+void warp_yuv420(const FrameBuffers& frame, const FrameLayout& layout, const Warp& warp, std::span<uint8_t> planes) {
   check_warp(frame, layout, warp, Planes::Yuv420, planes.size());
-  const Plane luma = luma_of(frame, layout, warp.matrix);
+  const CamberFrame samples = samples_of(frame, layout);
+  const Plane luma = luma_of(samples, warp.matrix);
   in_default_float_mode([&] {
-    if (warp.interpolation != Interpolation::Nearest) return bilinear_yuv420(frame, layout, warp, planes.data());
-    const Plane chroma = {camber_chroma_plane(luma.geometry), luma.bytes + layout.uv_offset(), luma.row_stride};
-    pack_planes(luma, chroma, warp, planes.data());
+    if (warp.interpolation != Interpolation::Nearest) return bilinear_yuv420(samples, warp, planes.data());
+    const CamberWarpPlane chroma = camber_chroma_plane(luma.geometry);
+    pack_planes(luma, {samples, 1, chroma}, {samples, 2, chroma}, warp, planes.data());
   });
 }
 
-void warp_luma(Frame frame, const NV12Layout& layout, const Warp& warp, std::optional<uint8_t> fill,
+void warp_luma(const FrameBuffers& frame, const FrameLayout& layout, const Warp& warp, std::optional<uint8_t> fill,
                std::span<uint8_t> luma) {
   check_warp(frame, layout, warp, Planes::Luma, luma.size());
-  const Plane source = luma_of(frame, layout, warp.matrix);
+  const CamberFrame samples = samples_of(frame, layout);
+  const Plane source = luma_of(samples, warp.matrix);
   in_default_float_mode([&] {
-    if (warp.interpolation != Interpolation::Nearest) return bilinear_luma(frame, layout, warp, fill, luma.data());
+    if (warp.interpolation != Interpolation::Nearest) return bilinear_luma(samples, warp, fill, luma.data());
     (is_axis_aligned(warp.matrix) ? scale_luma : project_luma)(source, warp, fill, luma.data());
   });
 }

@@ -1,4 +1,5 @@
-// The perspective warp from an NV12 frame to a model's input, on the CPU.
+// The perspective warp from a frame to the input of openpilot's models, on the CPU. A frame of any format gives what it
+// would as 4:2:0, which frame_pixel.h defines.
 //
 // Any matrix is safe, NaN and all: only the frame's pixels are read, never its padding. The bytes depend on neither
 // the instruction set nor the caller's floating-point mode. Nothing is allocated.
@@ -8,7 +9,7 @@
 #include <optional>
 #include <span>
 
-#include "base/nv12.h"
+#include "base/frame_layout.h"
 #include "camera/geometry.h"
 
 namespace camber {
@@ -34,14 +35,15 @@ enum class Planes : uint8_t { Yuv420, Luma };
 size_t view_bytes(ImageSize size, Planes planes);
 
 // Fails as the warp itself would, but reads no pixel.
-void check_warp(Frame frame, const NV12Layout& layout, const Warp& warp, Planes planes, size_t view_size);
+void check_warp(const FrameBuffers& frame, const FrameLayout& layout, const Warp& warp, Planes planes,
+                size_t view_size);
 
 // Writes [6, height/2, width/2]: luma's (even row, even column), (odd, even), (even, odd) and (odd, odd) pixels, then
 // U and V. What lies outside the frame shows its edge, but with Bilinear.
-void warp_yuv420(Frame frame, const NV12Layout& layout, const Warp& warp, std::span<uint8_t> planes);
+void warp_yuv420(const FrameBuffers& frame, const FrameLayout& layout, const Warp& warp, std::span<uint8_t> planes);
 
 // Writes [height, width]. What lies outside the frame shows `fill`, if given.
-void warp_luma(Frame frame, const NV12Layout& layout, const Warp& warp, std::optional<uint8_t> fill,
+void warp_luma(const FrameBuffers& frame, const FrameLayout& layout, const Warp& warp, std::optional<uint8_t> fill,
                std::span<uint8_t> luma);
 
 }  // namespace camber

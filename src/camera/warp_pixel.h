@@ -1,18 +1,10 @@
-// Which pixel of a camera's plane each pixel of a model's view shows. This is all of the warp's arithmetic, in what
+// Which pixel of a camera's plane each pixel of a model's view shows. The arithmetic is in what
 // C++, CUDA and OpenCL C have in common, so that every device gives the same bytes.
 //
-// Compile it with correctly rounded division and with contraction off.
+// Compile it with contraction off.
 #pragma once
 
-#ifdef __OPENCL_C_VERSION__
-#pragma OPENCL FP_CONTRACT OFF
-#endif
-
-#ifdef __CUDA__
-#define CAMBER_WARP_FUNCTION static inline __attribute__((device, always_inline))
-#else
-#define CAMBER_WARP_FUNCTION static inline __attribute__((always_inline))
-#endif
+#include "camera/division.h"
 
 struct CamberWarpPlane {
   float matrix[9];
@@ -33,16 +25,26 @@ CAMBER_WARP_FUNCTION int camber_nearest(float value, int low, int high) {
   return (int)(value + (float)no_fraction) - no_fraction;
 }
 
-// The result lies at most `margin` outside the plane: 0 clamps to its edge, and 1 shows which pixels to fill.
-CAMBER_WARP_FUNCTION struct CamberWarpPixel camber_warp_source(const struct CamberWarpPlane* plane, int x, int y,
-                                                               int margin) {
-  const float* m = plane->matrix;
+struct CamberPoint {
+  float x;
+  float y;
+};
+
+CAMBER_WARP_FUNCTION struct CamberPoint camber_project(const float* m, int x, int y) {
   const float u = (m[0] * (float)x + m[1] * (float)y) + m[2];
   const float v = (m[3] * (float)x + m[4] * (float)y) + m[5];
   const float w = (m[6] * (float)x + m[7] * (float)y) + m[8];
+  const struct CamberPoint point = {camber_divide(u, w), camber_divide(v, w)};
+  return point;
+}
+
+// The result lies at most `margin` outside the plane: 0 clamps to its edge, and 1 shows which pixels to fill.
+CAMBER_WARP_FUNCTION struct CamberWarpPixel camber_warp_source(const struct CamberWarpPlane* plane, int x, int y,
+                                                               int margin) {
+  const struct CamberPoint point = camber_project(plane->matrix, x, y);
   struct CamberWarpPixel source;
-  source.x = camber_nearest(u / w, -margin, plane->width - 1 + margin);
-  source.y = camber_nearest(v / w, -margin, plane->height - 1 + margin);
+  source.x = camber_nearest(point.x, -margin, plane->width - 1 + margin);
+  source.y = camber_nearest(point.y, -margin, plane->height - 1 + margin);
   return source;
 }
 

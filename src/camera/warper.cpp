@@ -6,6 +6,7 @@
 #include <mutex>
 #include <utility>
 
+#include "camera/samples.h"
 #include "camera/warp_task.h"
 #include "runtime/device_choice.h"
 #include "runtime/opencl/opencl_device.h"
@@ -23,35 +24,81 @@ BuiltInKernel warp_kernel() {
   };
 }
 
+void describe(const YuvView& view, CamberWarpTask& task) {
+  const auto& [warp, planes, fill] = view;
+  const int divisor = planes == Planes::Luma ? 1 : 2;
+  const int without_fill = warp.interpolation == Interpolation::Bilinear ? 0 : -1;
+  std::ranges::copy(warp.matrix, task.luma.matrix);
+  task.width = warp.size.width / divisor;
+  task.height = warp.size.height / divisor;
+  task.planes = planes == Planes::Luma ? 1 : 6;
+  task.is_bilinear = warp.interpolation != Interpolation::Nearest;
+  task.fill = planes == Planes::Luma && fill ? *fill : without_fill;
+}
+
+void describe(const RgbPicture& picture, CamberWarpTask& task) {
+  task.picture = plan_picture({task.luma.width, task.luma.height}, picture);
+  task.width = task.picture.width;
+  task.height = task.picture.height;
+}
+
 CamberWarpTask task_for(const WarpJob& job, size_t view_offset) {
-  const NV12Layout& layout = *job.layout;
-  const bool is_bilinear = job.warp.interpolation != Interpolation::Nearest;
-  const int divisor = job.planes == Planes::Luma ? 1 : 2;
-  const int without_fill = job.warp.interpolation == Interpolation::Bilinear ? 0 : -1;
+  const FrameLayout& layout = *job.layout;
   CamberWarpTask task = {.luma = {{}, static_cast<int>(layout.size().width), static_cast<int>(layout.size().height)},
-                         .row_stride = static_cast<int>(layout.stride()),
-                         .uv_offset = static_cast<int>(layout.uv_offset()),
-                         .view_offset = static_cast<unsigned>(view_offset),
-                         .width = static_cast<unsigned>(job.warp.size.width / divisor),
-                         .height = static_cast<unsigned>(job.warp.size.height / divisor),
-                         .planes = job.planes == Planes::Luma ? 1U : 6U,
-                         .is_bilinear = is_bilinear ? 1 : 0,
-                         .fill = job.planes == Planes::Luma && job.fill ? *job.fill : without_fill};
-  std::ranges::copy(job.warp.matrix, task.luma.matrix);
+                         .frame_kind = kind_of(layout),
+                         .view_offset = static_cast<unsigned>(view_offset)};
+  std::ranges::transform(layout.facts().components, task.components, [&](const Component& component) {
+    return CamberComponent{static_cast<int>(layout.offset(component.plane) + component.offset),
+                           static_cast<int>(layout.stride(component.plane)), component.step};
+  });
+  std::visit([&](const auto& view) { describe(view, task); }, job.view);
   return task;
 }
 
-size_t view_bytes_of(const WarpJob& job) { return view_bytes(job.warp.size, job.planes); }
-
-bool read_the_same(const WarpJob& a, const WarpJob& b) {
-  return a.frame.bytes.data() == b.frame.bytes.data() && a.frame.location == b.frame.location && a.layout == b.layout &&
-         a.planes == b.planes;
+size_t view_bytes_of(const WarpJob& job) {
+  const auto* view = std::get_if<YuvView>(&job.view);
+  return view != nullptr ? view_bytes(view->warp.size, view->planes) : picture_bytes(std::get<RgbPicture>(job.view));
 }
 
-void warp_on_cpu(const WarpJob& job, void* view) {
-  const std::span bytes(static_cast<uint8_t*>(view), view_bytes_of(job));
-  if (job.planes == Planes::Luma) return warp_luma(job.frame.bytes, *job.layout, job.warp, job.fill, bytes);
-  warp_yuv420(job.frame.bytes, *job.layout, job.warp, bytes);
+int planes_read_by(const WarpJob& job) {
+  const auto* view = std::get_if<YuvView>(&job.view);
+  return view != nullptr && view->planes == Planes::Luma ? 1 : job.layout->facts().plane_count;
+}
+
+bool read_the_same(const WarpJob& a, const WarpJob& b) {
+  const auto address = [](Frame buffer) { return buffer.data(); };
+  return std::ranges::equal(a.frame.bytes.buffers, b.frame.bytes.buffers, {}, address, address) &&
+         a.frame.location == b.frame.location && a.layout == b.layout && planes_read_by(a) == planes_read_by(b);
+}
+
+void warp_on_cpu(const WarpJob& job, void* out) {
+  const std::span bytes(static_cast<uint8_t*>(out), view_bytes_of(job));
+  const auto* view = std::get_if<YuvView>(&job.view);
+  if (view == nullptr) return warp_rgb(job.frame.bytes, *job.layout, std::get<RgbPicture>(job.view), bytes);
+  if (view->planes == Planes::Luma) return warp_luma(job.frame.bytes, *job.layout, view->warp, view->fill, bytes);
+  warp_yuv420(job.frame.bytes, *job.layout, view->warp, bytes);
+}
+
+// `queue` holds any memory of a device that is among the two.
+void check_output(const WarpJob& job, OutputBuffer view, const Queue* queue) {
+  const auto position_of = [&](const void* data) {
+    return view.location == Location::Host ? Position{0, reinterpret_cast<uintptr_t>(data)} : queue->position_of(data);
+  };
+  const Position written = position_of(view.data);
+  const auto* picture = std::get_if<RgbPicture>(&job.view);
+  if (picture != nullptr && picture->is_float && written.offset % sizeof(float) != 0) {
+    reject("the address of a float32 picture must be a multiple of {}", sizeof(float));
+  }
+  if (job.frame.location != view.location) return;
+  const auto& [buffers, count] = job.frame.bytes;
+  for (int plane = 0; plane < job.layout->facts().plane_count; ++plane) {
+    const Position read = position_of(buffers.at(count == 1 ? 0 : plane).data());
+    const uintptr_t start = read.offset + (count == 1 ? job.layout->offset(plane) : 0);
+    if (read.allocation == written.allocation && start < written.offset + view.size &&
+        written.offset < start + job.layout->plane_bytes(plane)) {
+      reject("the warp's output overlaps its frame");
+    }
+  }
 }
 
 // "cuda" is any GPU, so it is the reader's if that is one.
@@ -62,10 +109,9 @@ bool is_name_of(const std::string& name, const Queue& queue) {
 struct SharedWarper {
   explicit SharedWarper(const Device& device) : warper(device.make_queue()) {}
 
-  std::string run_into(const WarpJob& job, OutputBuffer view) {
+  void run_into(const WarpJob& job, OutputBuffer view) {
     const std::scoped_lock lock(turn);
     warper.run_into(job, view);
-    return warper.note();
   }
 
   Warper warper;
@@ -122,12 +168,6 @@ Warper::Warper(std::shared_ptr<Queue> worker)
 }
 
 void Warper::load_kernel() {
-  if (!accelerator_->queue->divides_exactly()) {
-    note_ = formatted("the warp runs on the cpu, since {} has no correctly rounded division and would give other bytes",
-                      accelerator_->queue->device());
-    takes_host_frames_ = false;
-    return;
-  }
   try {
     accelerator_->kernel = accelerator_->queue->load(warp_kernel());
   } catch (const Error&) {
@@ -142,11 +182,11 @@ void Warper::ReleaseWhenIdle::operator()(Accelerator* accelerator) const {
 }
 
 const Queue* Warper::queue() const {
-  const bool is_meant_to_warp = accelerator_ != nullptr && (accelerator_->kernel || why_no_kernel_ || !note_.empty());
+  const bool is_meant_to_warp = accelerator_ != nullptr && (accelerator_->kernel || why_no_kernel_);
   return is_meant_to_warp ? accelerator_->queue.get() : nullptr;
 }
 
-void Warper::reserve(size_t view_bytes, std::span<const NV12Layout> layouts) {
+void Warper::reserve(size_t view_bytes, std::span<const FrameLayout> layouts) {
   if (accelerator_ == nullptr) return views_.resize(view_bytes);
   accelerator_->grow(accelerator_->views, view_bytes);
   if (!takes_host_frames_) return;
@@ -183,7 +223,7 @@ InputBuffer Warper::run_with_accelerator(std::span<const WarpJob> jobs, size_t t
       if (slot == 0 || !read_the_same(job, jobs[slot - 1])) frame = frame_on_accelerator(job, slot, deadline);
       launch(job, frame, views.device(), offset);
     } else {
-      warp_on_host(job, views.host().data() + offset, deadline);
+      warp_on_cpu(job, views.host().data() + offset);
       if (reads_views_) views.upload(offset, view_bytes_of(job));
     }
     offset += view_bytes_of(job);
@@ -196,26 +236,20 @@ InputBuffer Warper::run_with_accelerator(std::span<const WarpJob> jobs, size_t t
 
 void Warper::run_into(const WarpJob& job, OutputBuffer view) {
   check(job, view.size);
-  if (accelerator_ == nullptr) {
-    if (view.location != Location::Host) reject("a warp on the cpu writes only to host memory");
-    return warp_on_cpu(job, view.data);
-  }
   const bool is_for_host = view.location == Location::Host;
-  reserve(is_for_host || !is_for_accelerator(job) ? view.size : 0,
-          {job.layout, job.frame.location == Location::Host ? 1U : 0U});
+  if (!is_for_host) {
+    if (accelerator_ == nullptr) reject("a warp on the cpu writes only to host memory");
+    accelerator_->queue->check_memory(view.data, view.size, "warp's output");
+  }
+  check_output(job, view, is_for_host ? nullptr : accelerator_->queue.get());
+  if (accelerator_ == nullptr) return warp_on_cpu(job, view.data);
+  reserve(is_for_host ? view.size : 0, {job.layout, job.frame.location == Location::Host ? 1U : 0U});
   if (is_for_host) {
     std::memcpy(view.data, run({&job, 1}, {}).data, view.size);
     return;
   }
-  accelerator_->queue->check_memory(view.data, view.size, "warp's output");
-  if (is_for_accelerator(job)) {
-    launch(job, frame_on_accelerator(job, 0, {}), view.data, 0);
-  } else {
-    Mirror& views = *accelerator_->views;
-    warp_on_host(job, views.host().data(), {});
-    views.upload(0, view.size);
-    accelerator_->queue->copy(view.data, views.device(), view.size);
-  }
+  ensure(is_for_accelerator(job), "a warp into a device's memory runs there");
+  launch(job, frame_on_accelerator(job, 0, {}), view.data, 0);
   settle({});
 }
 
@@ -224,54 +258,54 @@ void Warper::settle(const Deadline& deadline) {
 }
 
 bool Warper::is_for_accelerator(const WarpJob& job) const {
-  return takes_host_frames_ || (job.frame.location == Location::Device && note_.empty());
+  return takes_host_frames_ || job.frame.location == Location::Device;
 }
 
 void Warper::check(const WarpJob& job, size_t view_size) const {
-  check_warp(job.frame.bytes, *job.layout, job.warp, job.planes, view_size);
+  if (const auto* view = std::get_if<YuvView>(&job.view)) {
+    check_warp(job.frame.bytes, *job.layout, view->warp, view->planes, view_size);
+  } else {
+    check_picture(job.frame.bytes, *job.layout, std::get<RgbPicture>(job.view), view_size);
+  }
   if (accelerator_ != nullptr) accelerator_->queue->refuse_forked_child();
   if (job.frame.location == Location::Host) return;
   if (queue() == nullptr)
     reject("a frame is in a device's memory, but the warp runs on the cpu; name that device for it");
   if (why_no_kernel_) std::rethrow_exception(why_no_kernel_);
-  queue()->check_memory(job.frame.bytes.data(), job.layout->end_of_pixels(), "frame");
-}
-
-void Warper::warp_on_host(const WarpJob& job, void* view, const Deadline& deadline) {
-  if (job.frame.location == Location::Host) return warp_on_cpu(job, view);
-  const auto warp_mapped = [&job, view](const void* frame) {
-    WarpJob mapped = job;
-    mapped.frame = frame_in({frame, job.frame.bytes.size()});
-    warp_on_cpu(mapped, view);
-  };
-  const InputBuffer pixels = {job.frame.bytes.data(), job.layout->end_of_pixels(), Location::Device};
-  if (!accelerator_->queue->read_on_host(pixels, deadline, warp_mapped)) fail_as_late(deadline);
+  if (job.frame.bytes.count != 1)
+    reject("a frame in a device's memory lies in one buffer; give the layout its planes' offsets");
+  queue()->check_memory(job.frame.bytes.buffers[0].data(), job.layout->end_of_pixels(), "frame");
 }
 
 // A warp that is given up runs on, and so must not be reading the caller's host memory.
 const void* Warper::frame_on_accelerator(const WarpJob& job, size_t slot, const Deadline& deadline) {
-  if (job.frame.location == Location::Device) return job.frame.bytes.data();
-  const size_t size = job.planes == Planes::Luma ? job.layout->uv_offset() : job.layout->end_of_pixels();
-  if (!deadline.time()) {
-    if (const void* borrowed = accelerator_->queue->borrow(job.frame.bytes.data(), size)) return borrowed;
+  const FrameBuffers& frame = job.frame.bytes;
+  const FrameLayout& layout = *job.layout;
+  if (job.frame.location == Location::Device) return frame.buffers[0].data();
+  const int planes = planes_read_by(job);
+  const size_t size = planes == 1 ? layout.offset(0) + layout.plane_bytes(0) : layout.end_of_pixels();
+  if (!deadline.time() && frame.count == 1) {
+    if (const void* borrowed = accelerator_->queue->borrow(frame.buffers[0].data(), size)) return borrowed;
   }
   Mirror& mirror = *accelerator_->frames.at(slot);
   ensure(size <= mirror.host().size(), "a warper has room for its frames");
-  std::memcpy(mirror.host().data(), job.frame.bytes.data(), size);
+  for (int plane = 0; plane < planes; ++plane) {
+    std::memcpy(&mirror.host()[layout.offset(plane)], layout.start_of(frame, plane), layout.plane_bytes(plane));
+  }
   mirror.upload(0, size);
   return mirror.device();
 }
 
 void Warper::launch(const WarpJob& job, const void* frame, void* views, size_t offset) {
   const CamberWarpTask task = task_for(job, offset);
-  accelerator_->kernel->launch(view_bytes_of(job), frame, views, std::as_bytes(std::span(&task, 1)));
+  const size_t threads = size_t{task.width} * task.height * std::max(task.planes, 1U);
+  accelerator_->kernel->launch(threads, frame, views, std::as_bytes(std::span(&task, 1)));
 }
 
-std::string warp_on(const std::string& device, const WarpJob& job, OutputBuffer view, void* opencl_queue) {
+void warp_on(const std::string& device, const WarpJob& job, OutputBuffer view, void* opencl_queue) {
   if (opencl_queue != nullptr) return shared_warper(device, opencl_queue)->run_into(job, view);
   if (!is_the_host(device)) return shared_warper(device).run_into(job, view);
   Warper(device, nullptr).run_into(job, view);
-  return "";
 }
 
 const Queue* queue_of_warps_on(const std::string& device) {

@@ -21,14 +21,11 @@ class Warper {
   // Warps on `worker`, for the host to read.
   explicit Warper(std::shared_ptr<Queue> worker);
 
-  // Says so if the CPU stands in for the device, and is otherwise empty.
-  const std::string& note() const { return note_; }
-
   // Where frames in a device's memory are read, or null if there can be none.
   const Queue* queue() const;
 
   // Makes room for the views of some warps, and for each one's frame.
-  void reserve(size_t view_bytes, std::span<const NV12Layout> layouts);
+  void reserve(size_t view_bytes, std::span<const FrameLayout> layouts);
 
   // Gives the jobs' views one after another, in memory that the next call reuses. In the memory of `reader`, they are
   // only queued. Allocates nothing.
@@ -50,7 +47,6 @@ class Warper {
   InputBuffer run_with_accelerator(std::span<const WarpJob> jobs, size_t total, const Deadline& deadline);
   bool is_for_accelerator(const WarpJob& job) const;
   void check(const WarpJob& job, size_t view_size) const;
-  void warp_on_host(const WarpJob& job, void* view, const Deadline& deadline);
   const void* frame_on_accelerator(const WarpJob& job, size_t slot, const Deadline& deadline);
   void launch(const WarpJob& job, const void* frame, void* views, size_t offset);
 
@@ -58,13 +54,12 @@ class Warper {
   bool takes_host_frames_ = false;                             // these two are said of the accelerator
   bool reads_views_ = false;
   std::exception_ptr why_no_kernel_;
-  std::string note_;
   std::vector<uint8_t> views_;  // when there is no accelerator
 };
 
 // One warp on the named device. A device's memory and kernel are kept for later calls, and threads take turns at them.
-// `opencl_queue` is as in LoadOptions. The result is the warper's note.
-std::string warp_on(const std::string& device, const WarpJob& job, OutputBuffer view, void* opencl_queue = nullptr);
+// `opencl_queue` is as in LoadOptions.
+void warp_on(const std::string& device, const WarpJob& job, OutputBuffer view, void* opencl_queue = nullptr);
 
 // Where warp_on reads frames in that device's memory, or null for the CPU.
 const Queue* queue_of_warps_on(const std::string& device);

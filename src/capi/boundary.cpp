@@ -2,6 +2,7 @@
 
 #include <system_error>
 
+#include "base/nv12.h"
 #include "base/version.h"
 
 namespace camber::capi {
@@ -43,8 +44,6 @@ camber_status status_of_current_exception() noexcept {
   }
 }
 
-void leave_note(std::string_view note) noexcept { report(CAMBER_OK, note); }
-
 Session open_session(const char* path, const camber_load_options* options) {
   const auto given = CAMBER_READ_STRUCT(options, camber_load_options, CAMBER_LOAD_OPTIONS_INIT, step_timeout);
   if (!std::in_range<int>(given.threads)) reject("there cannot be {} threads", given.threads);
@@ -75,14 +74,38 @@ Location location_of(camber_location location, std::string_view role, const camb
   return location_of(location % CAMBER_HOLDING(1));
 }
 
-NV12Layout layout_of(const camber_nv12_layout* layout) {
+FrameLayout layout_of(const camber_nv12_layout* layout) {
   required(layout, "the layout");
   return NV12Layout({layout->width, layout->height},
                     {.stride = unless_zero(layout->stride), .uv_offset = unless_zero(layout->uv_offset)});
 }
 
-Frame frame_of(camber_frame frame) {
-  return {static_cast<const uint8_t*>(required(frame.data, "a frame's data")), frame.size};
+FrameLayout layout_of(const camber_frame_layout* layout) {
+  const auto given =
+      CAMBER_READ_STRUCT(required(layout, "the layout"), camber_frame_layout, CAMBER_FRAME_LAYOUT_INIT, offsets);
+  const PixelFormat format = enumerator(given.format, PixelFormat::Gray, "pixel format");
+  const auto without_last_zeros = [](std::span<const int64_t> numbers, size_t least) {
+    while (numbers.size() > least && numbers.back() == 0) numbers = numbers.first(numbers.size() - 1);
+    return numbers;
+  };
+  const size_t least_offsets = without_last_zeros(given.offsets, 0).empty() ? 0 : facts_of(format).plane_count;
+  return {{given.width, given.height},
+          format,
+          without_last_zeros(given.strides, 0),
+          without_last_zeros(given.offsets, least_offsets)};
+}
+
+LocatedFrame frame_of(camber_frame frame, const camber_frame* chroma, const FrameLayout& layout, int64_t location) {
+  const auto bytes_in = [](camber_frame buffer) {
+    return Frame(static_cast<const uint8_t*>(required(buffer.data, "a frame's data")), buffer.size);
+  };
+  FrameBuffers planes = bytes_in(frame);
+  if (chroma != nullptr) {
+    planes.count = layout.facts().plane_count;
+    if (planes.count == 1) reject("{} frames have one plane, so their chroma must be null", layout.facts().name);
+    std::transform(chroma, chroma + planes.count - 1, planes.buffers.begin() + 1, bytes_in);
+  }
+  return {planes, location_of(location)};
 }
 
 Calibration calibration_of(const float* angles) {

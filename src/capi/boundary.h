@@ -9,16 +9,13 @@
 #include <optional>
 #include <span>
 
-#include "camera/geometry.h"
+#include "camera/warp_job.h"
 #include "runtime/session.h"
 
 namespace camber::capi {
 
 // Call it in a handler. It keeps the message for camber_last_error().
 camber_status status_of_current_exception() noexcept;
-
-// For camber_last_error(), from a call that succeeds.
-void leave_note(std::string_view note) noexcept;
 
 template <class Body>
 camber_status guarded(const Body& body) noexcept {
@@ -69,6 +66,13 @@ std::optional<Number> unless_zero(Number value) {
   return value == 0 ? std::nullopt : std::optional(value);
 }
 
+// The C constants count up as the enumerators do.
+template <class Enum>
+Enum enumerator(int64_t number, Enum last, const char* name) {
+  if (number < 0 || number > static_cast<int64_t>(last)) reject("there is no {} numbered {}", name, number);
+  return static_cast<Enum>(number);
+}
+
 // Leaves `*handle` null unless `make` succeeds.
 template <class Handle, class Make>
 camber_status create(Handle** handle, const Make& make) {
@@ -82,8 +86,10 @@ Session open_session(const char* path, const camber_load_options* options);
 Location location_of(int64_t location);
 // Of an input or an output, whose location may also state its type. `tensor` is null if the model has no such one.
 Location location_of(camber_location location, std::string_view role, const camber_tensor* tensor);
-NV12Layout layout_of(const camber_nv12_layout* layout);
-Frame frame_of(camber_frame frame);
+FrameLayout layout_of(const camber_nv12_layout* layout);
+FrameLayout layout_of(const camber_frame_layout* layout);
+// `chroma` is null, or has each of the layout's planes but the first.
+LocatedFrame frame_of(camber_frame frame, const camber_frame* chroma, const FrameLayout& layout, int64_t location);
 Calibration calibration_of(const float* angles);  // null is zeros
 WarpMatrix matrix_of(const float* elements);
 

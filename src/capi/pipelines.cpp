@@ -13,25 +13,28 @@ namespace {
 template <class Stepped>
 struct PipelineHandle {
   template <class... Options>
-  PipelineHandle(Session session, const NV12Layout& layout, const Options&... options)
+  PipelineHandle(Session session, const FrameLayout& layout, const Options&... options)
       : pipeline(std::move(session), layout, options...),
         model(pipeline.session(), pipeline.warp_queue()),
-        result(pipeline.result()) {}
+        result(pipeline.result()),
+        first_layout(layout) {}
 
   Stepped pipeline;
   camber_model model;
   camber_result result;
+  FrameLayout first_layout;
   std::atomic_flag busy;
 };
 
 }  // namespace
 
 struct camber_driving : PipelineHandle<Driving> {
-  camber_driving(Session session, const NV12Layout& layout, const DrivingOptions& options)
-      : PipelineHandle(std::move(session), layout, options) {
+  camber_driving(Session session, const FrameLayout& layout, const DrivingOptions& options)
+      : PipelineHandle(std::move(session), layout, options), wide_layout(options.wide_layout.value_or(layout)) {
     others.reserve(model.inputs.size());
   }
 
+  FrameLayout wide_layout;
   std::vector<NamedInput> others;
 };
 
@@ -49,6 +52,10 @@ DrivingOptions driving_options(const camber_driving_options* options) {
                          .wide_focal = unless_zero(given.wide_focal),
                          .warp_device = warp_device_of(given.warp_device)};
   if (given.wide_layout != nullptr) read.wide_layout = layout_of(given.wide_layout);
+  if (given.wide_frame_layout != nullptr) {
+    if (read.wide_layout) reject("wide_layout and wide_frame_layout each describe the wide camera; give one of them");
+    read.wide_layout = layout_of(given.wide_frame_layout);
+  }
   for (const camber_property& setting : span_of(given.settings, given.setting_count, "the list of settings")) {
     read.settings[required(setting.key, "a setting's key")] = required(setting.value, "a setting's value");
   }
@@ -63,15 +70,15 @@ NamedInput named_input(const camber_named_input& given, const camber_model& mode
   return {given.name, {given.buffer.data, given.buffer.size, location}};
 }
 
-DrivingStep driving_step(const camber_driving_inputs* inputs, const camber_model& model,
-                         std::vector<NamedInput>& others) {
+DrivingStep driving_step(const camber_driving_inputs* inputs, camber_driving& driving) {
   const auto given = CAMBER_READ_STRUCT(required(inputs, "the step's argument"), camber_driving_inputs,
                                         CAMBER_DRIVING_INPUTS_INIT, input_count);
+  std::vector<NamedInput>& others = driving.others;
   others.clear();
   for (const camber_named_input& input : span_of(given.inputs, given.input_count, "the list of inputs")) {
-    others.push_back(named_input(input, model));
+    others.push_back(named_input(input, driving.model));
   }
-  DrivingStep step = {.road = {frame_of(given.road), location_of(given.road_location)},
+  DrivingStep step = {.road = frame_of(given.road, given.road_chroma, driving.first_layout, given.road_location),
                       .calibration = calibration_of(given.calibration),
                       .desire = given.desire,
                       .right_hand_drive = given.right_hand_drive != 0,
@@ -79,8 +86,8 @@ DrivingStep driving_step(const camber_driving_inputs* inputs, const camber_model
                       .lateral_delay = given.lateral_delay,
                       .longitudinal_delay = given.longitudinal_delay,
                       .inputs = others};
-  if (given.wide.data != nullptr || given.wide.size != 0) {
-    step.wide.emplace(frame_of(given.wide), location_of(given.wide_location));
+  if (given.wide.data != nullptr || given.wide.size != 0 || given.wide_chroma != nullptr) {
+    step.wide = frame_of(given.wide, given.wide_chroma, driving.wide_layout, given.wide_location);
   }
   if (given.transforms != nullptr) {
     step.transforms = {matrix_of(given.transforms), matrix_of(given.transforms + std::tuple_size_v<WarpMatrix>)};
@@ -105,14 +112,30 @@ camber_status with_exclusive_use(Handle* handle, const Body& body) {
   });
 }
 
+camber_driving* new_driving(const char* path, const FrameLayout& layout, const camber_driving_options* options,
+                            const camber_load_options* load) {
+  return new camber_driving(open_session(path, load), layout, driving_options(options));
+}
+
+camber_monitor* new_monitor(const char* path, const FrameLayout& layout, const camber_monitor_options* options,
+                            const camber_load_options* load) {
+  const auto given = CAMBER_READ_STRUCT(options, camber_monitor_options, CAMBER_MONITOR_OPTIONS_INIT, focal);
+  return new camber_monitor(open_session(path, load), layout, unless_zero(given.focal),
+                            warp_device_of(given.warp_device));
+}
+
 }  // namespace
 
 camber_status camber_driving_create(const char* path, const camber_nv12_layout* layout,
                                     const camber_driving_options* options, const camber_load_options* load,
                                     camber_driving** driving) {
-  return create(driving, [&] {
-    return new camber_driving(open_session(path, load), layout_of(layout), driving_options(options));
-  });
+  return create(driving, [&] { return new_driving(path, layout_of(layout), options, load); });
+}
+
+camber_status camber_driving_create_any(const char* path, const camber_frame_layout* layout,
+                                        const camber_driving_options* options, const camber_load_options* load,
+                                        camber_driving** driving) {
+  return create(driving, [&] { return new_driving(path, layout_of(layout), options, load); });
 }
 
 void camber_driving_destroy(camber_driving* driving) { delete driving; }
@@ -126,9 +149,8 @@ const camber_result* camber_driving_result(const camber_driving* driving) {
 }
 
 camber_status camber_driving_step(camber_driving* driving, const camber_driving_inputs* inputs) {
-  return with_exclusive_use(driving, [&] {
-    require_committed(driving->pipeline.step(driving_step(inputs, driving->model, driving->others)));
-  });
+  return with_exclusive_use(driving,
+                            [&] { require_committed(driving->pipeline.step(driving_step(inputs, *driving))); });
 }
 
 camber_status camber_driving_reset(camber_driving* driving) {
@@ -138,11 +160,13 @@ camber_status camber_driving_reset(camber_driving* driving) {
 camber_status camber_monitor_create(const char* path, const camber_nv12_layout* layout,
                                     const camber_monitor_options* options, const camber_load_options* load,
                                     camber_monitor** monitor) {
-  return create(monitor, [&] {
-    const auto given = CAMBER_READ_STRUCT(options, camber_monitor_options, CAMBER_MONITOR_OPTIONS_INIT, focal);
-    return new camber_monitor(open_session(path, load), layout_of(layout), unless_zero(given.focal),
-                              warp_device_of(given.warp_device));
-  });
+  return create(monitor, [&] { return new_monitor(path, layout_of(layout), options, load); });
+}
+
+camber_status camber_monitor_create_any(const char* path, const camber_frame_layout* layout,
+                                        const camber_monitor_options* options, const camber_load_options* load,
+                                        camber_monitor** monitor) {
+  return create(monitor, [&] { return new_monitor(path, layout_of(layout), options, load); });
 }
 
 void camber_monitor_destroy(camber_monitor* monitor) { delete monitor; }
@@ -160,7 +184,7 @@ camber_status camber_monitor_step(camber_monitor* monitor, const camber_monitor_
     const auto given = CAMBER_READ_STRUCT(required(inputs, "the step's argument"), camber_monitor_inputs,
                                           CAMBER_MONITOR_INPUTS_INIT, transform);
     const auto transform = given.transform == nullptr ? std::nullopt : std::optional(matrix_of(given.transform));
-    const LocatedFrame frame(frame_of(given.frame), location_of(given.frame_location));
+    const LocatedFrame frame = frame_of(given.frame, given.chroma, monitor->first_layout, given.frame_location);
     require_committed(monitor->pipeline.step(frame, calibration_of(given.calibration), transform));
   });
 }

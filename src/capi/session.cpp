@@ -1,3 +1,6 @@
+#include <list>
+
+#include "base/os/pages.h"
 #include "capi/boundary.h"
 #include "capi/description.h"
 #include "runtime/exclusive_use.h"
@@ -10,6 +13,10 @@ struct camber_session {
     inputs.reserve(model.inputs.size());
     shapes.reserve(model.inputs.size());
     outputs.reserve(model.outputs.size());
+    for (const camber_tensor& output : model.outputs) {
+      unwanted.push_back(
+          {pages.emplace_back(std::max<size_t>(output.size, 1), Pages::Use::Sparse).data(), output.size});
+    }
   }
 
   Session session;
@@ -18,6 +25,8 @@ struct camber_session {
   std::vector<InputBuffer> inputs;
   std::vector<ShapeView> shapes;
   std::vector<OutputBuffer> outputs;
+  std::list<Pages> pages;  // which cost nothing until an output is written there
+  std::vector<OutputBuffer> unwanted;
   std::atomic_flag busy;
 };
 
@@ -47,6 +56,46 @@ std::span<const ShapeView> read_shapes(camber_session& session, const camber_sha
     session.shapes.push_back(span_of(shape.sizes, shape.rank, "the list of an input's sizes"));
   }
   return session.shapes;
+}
+
+// Refuses names that the model lacks, or that are given twice.
+template <class Bound>
+void check_names(std::span<const Bound> given, std::string_view role, const std::vector<camber_tensor>& tensors) {
+  for (size_t i = 0; i < given.size(); ++i) {
+    const std::string_view name = required(given[i].name, "a buffer's name");
+    if (std::ranges::find(tensors, name, &camber_tensor::name) == tensors.end()) {
+      reject("the model has no {} {}; it has {}", role, in_quotes(name),
+             joined(tensors, ", ", [](const camber_tensor& each) { return in_quotes(each.name); }));
+    }
+    if (std::ranges::count(given.first(i), name, &Bound::name) > 0)
+      reject("the {} {} is given twice", role, in_quotes(name));
+  }
+}
+
+void bind_inputs(camber_session& session, std::span<const camber_bound_input> given) {
+  check_names(given, "input", session.model.inputs);
+  session.inputs.clear();
+  session.shapes.clear();
+  for (const camber_tensor& tensor : session.model.inputs) {
+    const auto found = std::ranges::find(given, std::string_view(tensor.name), &camber_bound_input::name);
+    if (found == given.end()) reject("the input {} is missing", in_quotes(tensor.name));
+    const auto& [name, buffer, shape] = *found;
+    session.inputs.push_back({buffer.data, buffer.size, location_of(buffer.location, "input", &tensor)});
+    session.shapes.push_back(shape.rank == 0 ? ShapeView(tensor.shape, tensor.rank)
+                                             : span_of(shape.sizes, shape.rank, "the list of an input's sizes"));
+  }
+}
+
+// ONNX lets a graph list an output twice, and only the first of them is bound.
+void bind_outputs(camber_session& session, std::span<const camber_bound_output> given) {
+  const std::vector<camber_tensor>& tensors = session.model.outputs;
+  check_names(given, "output", tensors);
+  session.outputs.assign(session.unwanted.begin(), session.unwanted.end());
+  for (const auto& [name, buffer] : given) {
+    const auto tensor = std::ranges::find(tensors, std::string_view(name), &camber_tensor::name);
+    session.outputs[tensor - tensors.begin()] = {buffer.data, buffer.size,
+                                                 location_of(buffer.location, "output", &*tensor)};
+  }
 }
 
 void require_committed(StepStatus status) {
@@ -82,6 +131,16 @@ camber_status camber_session_step_sized(camber_session* session, const camber_in
     read_buffers(*session, inputs, input_count, outputs, output_count);
     require_committed(
         session->session.step({session->inputs, read_shapes(*session, input_shapes, input_count), session->outputs}));
+  });
+}
+
+camber_status camber_session_run(camber_session* session, const camber_bound_input* inputs, size_t input_count,
+                                 const camber_bound_output* outputs, size_t output_count) {
+  return guarded([&] {
+    const ExclusiveUse use(required(session, "the session")->busy);
+    bind_inputs(*session, span_of(inputs, input_count, "the list of inputs"));
+    bind_outputs(*session, span_of(outputs, output_count, "the list of outputs"));
+    require_committed(session->session.step({session->inputs, session->shapes, session->outputs}));
   });
 }
 

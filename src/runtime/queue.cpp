@@ -5,11 +5,6 @@
 
 namespace camber {
 
-bool Queue::read_on_host(const InputBuffer& /*buffer*/, const Deadline& /*deadline*/,
-                         const std::function<void(const void*)>& /*read*/) {
-  fail(ErrorKind::Internal, "the host cannot read the memory of {} in place", device());
-}
-
 std::string describe_buffer(std::string_view role, std::string_view name) {
   return name.empty() ? std::string(role) : formatted("{} {}", role, in_quotes(name));
 }

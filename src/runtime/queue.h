@@ -84,13 +84,6 @@ class Queue {
 
   virtual std::unique_ptr<QueuedKernel> load(const BuiltInKernel& kernel) = 0;
 
-  // Whether its float division rounds as the host's does. If not, the host must do such work, with read_on_host().
-  virtual bool divides_exactly() const { return true; }
-
-  // Once the queued work has ended, shows `read` that memory of the device. The result is as for finish().
-  [[nodiscard]] virtual bool read_on_host(const InputBuffer& buffer, const Deadline& deadline,
-                                          const std::function<void(const void*)>& read);
-
   // Waits for all that is queued, and says whether it ended before the deadline.
   [[nodiscard]] virtual bool finish(const Deadline& deadline) = 0;
 

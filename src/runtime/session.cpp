@@ -59,7 +59,6 @@ struct Session::Parts {
     }
     artifact.close();
     step_timeout = options.step_timeout;
-    note = options.note;
   }
 
   void take(const DeviceChoice& choice, const LoadOptions& options) {
@@ -135,7 +134,6 @@ struct Session::Parts {
   std::string device_reason;
   std::unique_ptr<Executable> executable;
   std::optional<double> step_timeout;
-  std::function<void(const std::string&)> note;
   bool checks_indices = true;
   unsigned parity = 0;
   std::atomic_flag busy;
@@ -157,11 +155,6 @@ const Plan& Session::plan() const { return parts_->artifact.plan(); }
 const Variant& Session::variant() const { return *parts_->variant; }
 const std::string& Session::device() const { return parts_->device; }
 const std::string& Session::device_reason() const { return parts_->device_reason; }
-
-void Session::note_fallback(const std::string& text) {
-  parts_->device_reason += "; " + text;
-  if (parts_->note) parts_->note(text);
-}
 
 StepStatus Session::step(std::span<const InputBuffer> inputs, std::span<const OutputBuffer> outputs, StepGuard guard) {
   return step(inputs, outputs, guard, start_deadline());

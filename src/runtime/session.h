@@ -45,9 +45,6 @@ class Session {
   const std::string& device() const;
   const std::string& device_reason() const;  // why it is that one
 
-  // Adds to device_reason(), and tells LoadOptions::note, that some work around the model runs elsewhere.
-  void note_fallback(const std::string& text);
-
   // Runs the model once, and allocates nothing. A step that is not committed still writes its outputs, and leaves every
   // state as it was.
   [[nodiscard]] StepStatus step(const SizedStep& step);

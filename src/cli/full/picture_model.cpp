@@ -51,7 +51,7 @@ void spread_out(const Shape& full, DType dtype, size_t bounded, int64_t length, 
 
 }  // namespace
 
-PictureModel::PictureModel(Session session, const NV12Layout& layout, ColorSpace colors, const RgbFormat& format)
+PictureModel::PictureModel(Session session, const FrameLayout& layout, ColorSpace colors, const RgbFormat& format)
     : session_(std::move(session)),
       layout_(layout),
       colors_(colors),
@@ -75,12 +75,8 @@ PictureModel::PictureModel(Session session, const NV12Layout& layout, ColorSpace
 }
 
 StepStatus PictureModel::step(Frame frame) {
-  if (session_.interface().inputs.front().dtype == DType::U8) {
-    warp_rgb(frame, layout_, colors_, format_, picture_);
-  } else {
-    warp_rgb(frame, layout_, colors_, format_,
-             {reinterpret_cast<float*>(picture_.data()), picture_.size() / sizeof(float)});
-  }
+  const bool is_float = session_.interface().inputs.front().dtype == DType::F32;
+  warp_rgb(frame, layout_, {format_, colors_, is_float}, picture_);
   const InputBuffer input = {picture_.data(), picture_.size()};
   const ShapeView shape = shape_;
   const StepStatus status = session_.step({{&input, 1}, {&shape, 1}, outputs_});

@@ -12,7 +12,7 @@ namespace camber::cli {
 class PictureModel {
  public:
   // The size of the picture and the place of its channels follow from the model's input, whatever `format` says.
-  PictureModel(Session session, const NV12Layout& layout, ColorSpace colors, const RgbFormat& format);
+  PictureModel(Session session, const FrameLayout& layout, ColorSpace colors, const RgbFormat& format);
 
   // The model's outputs, under their own names. One of a bounded length is padded with zeros, and has a NAME_length.
   const openpilot::Result& result() const { return result_; }
@@ -22,7 +22,7 @@ class PictureModel {
 
  private:
   Session session_;
-  NV12Layout layout_;
+  FrameLayout layout_;
   ColorSpace colors_;
   RgbFormat format_;
   Shape shape_;  // of the input

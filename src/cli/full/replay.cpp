@@ -71,7 +71,8 @@ class Replay final : public Command {
          {"--overlay", "OUT.mp4|OUT.png", &overlay_,
           "Draw the path, lanes, edges and leads on VIDEO, or on its last frame"},
          {"--image", "FORMAT", &image_,
-          "What any other model takes: rgb or bgr, then after commas any of letterbox[=center|top-left], fill=0..255, "
+          "What any other model takes: rgb or bgr, then after commas any of letterbox[=center|top-left], crop, "
+          "fill=0..255, "
           "mean=M[:M:M] and std=S[:S:S]"},
          {"--focal", "F", &focal_, "VIDEO's focal length in pixels (known for comma's cameras)"},
          {"--calib", "ROLL,PITCH,YAW", &calibration_,

@@ -52,9 +52,13 @@ bool read_image_option(std::string_view option, RgbFormat& format) {
     format.fit = value == "top-left" ? Fit::LetterboxTopLeft : Fit::Letterbox;
     return !value || value == "top-left" || value == "center";
   }
+  if (key == "crop") {
+    format.fit = Fit::Crop;
+    return !value;
+  }
   if (key == "fill") {
     const std::optional<uint8_t> fill = number_in<uint8_t>(value.value_or(""));
-    format.fill = fill.value_or(0);
+    format.fill = fill;
     return fill.has_value();
   }
   const std::optional<std::array<float, 3>> values = channel_values_in(value.value_or(""));
@@ -85,7 +89,7 @@ RgbFormat parse_image_format(const std::string& text) {
   while (rest) {
     std::tie(word, rest) = split(*rest, ',');
     if (!read_image_option(word, format)) {
-      reject("--image takes letterbox[=center|top-left], fill=0..255, mean=M[:M:M] and std=S[:S:S], not {}",
+      reject("--image takes letterbox[=center|top-left], crop, fill=0..255, mean=M[:M:M] and std=S[:S:S], not {}",
              in_quotes(word));
     }
   }

@@ -14,7 +14,7 @@ namespace camber::cli {
 // "ROLL,PITCH,YAW"
 Calibration parse_calibration(const std::string& text);
 
-// "rgb" or "bgr", then any of ",letterbox[=center|top-left]", ",fill=N", ",mean=M[:M:M]" and ",std=S[:S:S]".
+// "rgb" or "bgr", then any of ",letterbox[=center|top-left]", ",crop", ",fill=N", ",mean=M[:M:M]" and ",std=S[:S:S]".
 RgbFormat parse_image_format(const std::string& text);
 
 // Each is "DESIRE" or "DESIRE@FRAME", by name or by openpilot's number. Gives the desires by frame.

@@ -36,7 +36,7 @@ void Overlay::commit() {
 }
 
 void Overlay::draw(Frame frame, const Calibration& calibration, const openpilot::Result& result) {
-  warp_rgb(frame, camera_.layout, camera_.colors, {.size = canvas_.size(), .channels_last = true}, canvas_.pixels());
+  warp_rgb(frame, camera_.layout, {{.size = canvas_.size(), .channels_last = true}, camera_.colors}, canvas_.pixels());
   draw_heads(result, Projection(camera_.intrinsics, calibration), camera_.height, canvas_);
 }
 

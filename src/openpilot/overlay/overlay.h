@@ -4,6 +4,7 @@
 #include <optional>
 #include <vector>
 
+#include "base/nv12.h"
 #include "camera/rgb.h"
 #include "io/video/mp4_writer.h"
 #include "openpilot/overlay/projection.h"

@@ -17,12 +17,12 @@ inline Warp warp_under(const Settings& settings, const WarpMatrix& matrix, Image
 
 class Camera {
  public:
-  Camera(Lens lens, const NV12Layout& layout, std::optional<double> focal)
+  Camera(Lens lens, const FrameLayout& layout, std::optional<double> focal)
       : lens_(lens), layout_(layout), intrinsics_(intrinsics_of(lens, layout.size(), focal)) {}
-  Camera(Lens lens, const NV12Layout& layout, const Intrinsics& intrinsics)
+  Camera(Lens lens, const FrameLayout& layout, const Intrinsics& intrinsics)
       : lens_(lens), layout_(layout), intrinsics_(intrinsics) {}
 
-  const NV12Layout& layout() const { return layout_; }
+  const FrameLayout& layout() const { return layout_; }
 
   // Only now is an unknown focal length bad input: a caller that brings its own matrices needs none.
   WarpMatrix matrix_for(const Intrinsics& view, const Calibration& calibration = {}) const {
@@ -35,7 +35,7 @@ class Camera {
 
  private:
   Lens lens_;
-  NV12Layout layout_;
+  FrameLayout layout_;
   std::optional<Intrinsics> intrinsics_;
 };
 

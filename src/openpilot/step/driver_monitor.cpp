@@ -12,7 +12,7 @@ constexpr uint8_t kBlack = 16;  // in video's range of luma
 
 }  // namespace
 
-DriverMonitor::DriverMonitor(Session session, const NV12Layout& layout, std::optional<double> focal,
+DriverMonitor::DriverMonitor(Session session, const FrameLayout& layout, std::optional<double> focal,
                              const std::string& warp_device)
     : stepper_(std::move(session), Pipeline::DriverMonitor, warp_device),
       settings_(parse_settings(stepper_.session().plan().options.settings, Pipeline::DriverMonitor, {})),
@@ -26,8 +26,8 @@ StepStatus DriverMonitor::step(LocatedFrame frame, const Calibration& calibratio
   const WarpMatrix matrix = transform ? *transform : camera_.matrix_for(kCabinView);
   require_finite(matrix);
   const std::optional<uint8_t> outside = settings_.bilinear_warp ? std::nullopt : std::optional(kBlack);
-  const WarpJob warp = {frame, &camera_.layout(), warp_under(settings_, matrix, {kCabinWidth, kCabinHeight}),
-                        Planes::Luma, outside};
+  const WarpJob warp = {frame, &camera_.layout(),
+                        YuvView{warp_under(settings_, matrix, {kCabinWidth, kCabinHeight}), Planes::Luma, outside}};
   std::ranges::copy(std::array{calibration.roll, calibration.pitch, calibration.yaw}, calibration_.begin());
   return stepper_.step({&warp, 1});
 }

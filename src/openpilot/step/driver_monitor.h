@@ -14,7 +14,7 @@ class DriverMonitor {
  public:
   // `focal` is in pixels; by default, it is looked up from the frame size. By default, each frame is warped where it
   // lies.
-  DriverMonitor(Session session, const NV12Layout& layout, std::optional<double> focal = std::nullopt,
+  DriverMonitor(Session session, const FrameLayout& layout, std::optional<double> focal = std::nullopt,
                 const std::string& warp_device = "auto");
 
   const Session& session() const { return stepper_.session(); }

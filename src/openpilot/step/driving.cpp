@@ -50,7 +50,7 @@ void check_arguments(const DrivingStep& step) {
 
 }  // namespace
 
-Driving::Driving(Session session, const NV12Layout& layout, const DrivingOptions& options)
+Driving::Driving(Session session, const FrameLayout& layout, const DrivingOptions& options)
     : stepper_(std::move(session), Pipeline::Driving, options.warp_device),
       settings_(settings_of(stepper_.session().plan(), options.settings)),
       road_(Lens::Narrow, layout, options.focal),
@@ -121,7 +121,7 @@ std::array<WarpJob, 2> Driving::warps_for(const DrivingStep& step) const {
   const auto warp = [&](size_t index, LocatedFrame frame, const Camera& camera, const Intrinsics& view) {
     const WarpMatrix matrix = step.transforms ? (*step.transforms)[index] : camera.matrix_for(view, step.calibration);
     require_finite(matrix);
-    return WarpJob{frame, &camera.layout(), warp_under(settings_, matrix, view_)};
+    return WarpJob{frame, &camera.layout(), YuvView{warp_under(settings_, matrix, view_)}};
   };
   return {warp(0, step.road, road_, kNarrowView),
           warp(1, step.wide.value_or(step.road), step.wide ? wide_ : road_, kWideView)};

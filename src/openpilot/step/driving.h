@@ -16,9 +16,9 @@ namespace camber::openpilot {
 struct DrivingOptions {
   std::optional<double> focal;  // in pixels; by default, looked up from the frame size
   std::optional<double> wide_focal;
-  std::optional<NV12Layout> wide_layout;  // by default, the road camera's
-  Properties settings;                    // these replace the artifact's
-  std::string warp_device = "auto";       // by default, each frame is warped where it lies
+  std::optional<FrameLayout> wide_layout;  // by default, the road camera's
+  Properties settings;                     // these replace the artifact's
+  std::string warp_device = "auto";        // by default, each frame is warped where it lies
 };
 
 struct DrivingStep {
@@ -39,7 +39,7 @@ struct DrivingStep {
 
 class Driving {
  public:
-  Driving(Session session, const NV12Layout& layout, const DrivingOptions& options = {});
+  Driving(Session session, const FrameLayout& layout, const DrivingOptions& options = {});
 
   const Session& session() const { return stepper_.session(); }
   const Queue* warp_queue() const { return stepper_.warp_queue(); }  // null if frames must be in host memory

@@ -32,7 +32,6 @@ Stepper::Stepper(Session session, Pipeline pipeline, const std::string& warp_dev
     : session_(std::move(session)),
       parser_(checked_heads(session_.interface(), pipeline), pipeline, result_),
       warper_(warp_device, session_.queue()) {
-  if (!warper_.note().empty()) session_.note_fallback(warper_.note());
   for (const TensorSpec& input : session_.interface().inputs) {
     inputs_.push_back({std::vector<std::byte>(input.bytes()),
                        is_named_like_history(input.name) ? Source::Caller : Source::CallerOrDefault});
@@ -81,14 +80,14 @@ std::span<float> Stepper::offer(std::string_view name, int64_t count) {
   return values;
 }
 
-void Stepper::claim_for_warps(std::string_view name, int64_t count, std::span<const NV12Layout> layouts) {
+void Stepper::claim_for_warps(std::string_view name, int64_t count, std::span<const FrameLayout> layouts) {
   claim_bytes(name, DType::U8, count);
   warped_input_ = index_of(name);
   inputs_[warped_input_] = {.source = Source::Pipeline};  // the warper holds its bytes
   reserve_frames(layouts);
 }
 
-void Stepper::reserve_frames(std::span<const NV12Layout> layouts) {
+void Stepper::reserve_frames(std::span<const FrameLayout> layouts) {
   warper_.reserve(session_.interface().inputs[warped_input_].bytes(), layouts);
 }
 

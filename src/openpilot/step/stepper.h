@@ -41,9 +41,9 @@ class Stepper {
   std::span<float> offer(std::string_view name, int64_t count);
 
   // Reserves the input of bytes that the warps fill. There is one layout for each warp of a step.
-  void claim_for_warps(std::string_view name, int64_t count, std::span<const NV12Layout> layouts);
+  void claim_for_warps(std::string_view name, int64_t count, std::span<const FrameLayout> layouts);
 
-  void reserve_frames(std::span<const NV12Layout> layouts);  // for other layouts than those
+  void reserve_frames(std::span<const FrameLayout> layouts);  // for other layouts than those
 
   // An input that neither the pipeline nor `others` gives is zero, or bad input if it holds history. A step that is not
   // committed changes only `raw` and any further outputs.

@@ -234,21 +234,6 @@ std::unique_ptr<QueuedKernel> CommandQueue::load(const BuiltInKernel& kernel) {
   return std::make_unique<BuiltInCall>(*this, kernel);
 }
 
-bool CommandQueue::read_on_host(const InputBuffer& buffer, const Deadline& deadline,
-                                const std::function<void(const void*)>& read) {
-  MemoryHandle memory = memory_named(buffer.data);
-  const auto unmap = [&](void* mapped) {
-    driver().unmap.unchecked(get(), memory, mapped, 0, nullptr, nullptr);
-    ++unmarked_;
-  };
-  const std::unique_ptr<void, decltype(unmap)> mapped(
-      driver().map(get(), memory, false, kMapToRead, 0, buffer.size, 0, nullptr, nullptr), unmap);
-  ++unmarked_;
-  if (!finish(deadline)) return false;
-  read(mapped.get());
-  return true;
-}
-
 bool CommandQueue::finish(const Deadline& deadline) {
   if (!wait(deadline)) return false;
   borrowed_.clear();

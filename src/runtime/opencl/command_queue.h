@@ -45,9 +45,6 @@ class CommandQueue final : public Queue {
   std::unique_ptr<Mirror> make_mirror(size_t size) override;
   std::unique_ptr<Mirror> make_sparse_mirror(size_t size) override;
   std::unique_ptr<QueuedKernel> load(const BuiltInKernel& kernel) override;
-  bool divides_exactly() const override { return hardware_.divides_exactly; }
-  bool read_on_host(const InputBuffer& buffer, const Deadline& deadline,
-                    const std::function<void(const void*)>& read) override;
   bool finish(const Deadline& deadline) override;
   bool is_busy() const noexcept override;
 

@@ -4,7 +4,6 @@
 #include <charconv>
 #include <cstdlib>
 
-#include "artifact/kernel_abi.h"
 #include "artifact/reader.h"
 #include "base/cache_folder.h"
 #include "base/version.h"
@@ -13,6 +12,7 @@
 #include "runtime/device_choice.h"
 #include "tank/disk.h"
 #include "tools/compile/compile_request.h"
+#include "tools/compile/compiler_build.h"
 #include "tools/compile/this_machine.h"
 
 namespace camber {
@@ -95,7 +95,7 @@ std::string key_of(const CompileRequest& request) {
     variants.push_back(each.target.name + (each.precision == Precision::Fast ? "=fast" : ""));
   }
   Key key;
-  key.add(formatted("{} {} {}", version(), layout::kFormatVersion, abi::kVersion));
+  key.add(formatted("{} {}", version(), compiler_build()));
   key.add(variants);
   key.add(int64_t{request.artifact.tune});
   key.add(request.model);

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <vector>
 
+#include "base/nv12.h"
 #include "camera/geometry.h"
 #include "openpilot/overlay/canvas.h"
 #include "tools/demo/scene.h"

@@ -142,7 +142,7 @@ Calibration RecordedDrive::calibration_of(const Recording& recording, int64_t in
 const Canvas& RecordedDrive::draw(int64_t index) {
   const replay::Shot& shot = shot_of(index);
   const replay::FootageFormat& format = footage_->format();
-  warp_rgb(shot.main, format.layout, format.colors, {.size = size(), .channels_last = true}, canvas_->pixels());
+  warp_rgb(shot.main, format.layout, {{.size = size(), .channels_last = true}, format.colors}, canvas_->pixels());
   for (size_t side = 0; Recording & recording : recordings_) {
     const bool has_own_lens = recording.viewpoint && !request_.focal;
     const Projection projection(has_own_lens ? recording.viewpoint->intrinsics : intrinsics_,

@@ -2,6 +2,7 @@
 
 #include <atomic>
 
+#include "base/nv12.h"
 #include "compiler/compile.h"
 #include "compiler/ir/builder.h"
 #include "openpilot/compose/openpilot.h"

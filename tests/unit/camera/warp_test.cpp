@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "base/error.h"
+#include "base/nv12.h"
 
 namespace camber {
 namespace {

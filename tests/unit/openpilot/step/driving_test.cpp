@@ -4,6 +4,7 @@
 
 #include <cmath>
 
+#include "base/nv12.h"
 #include "compiler/compile.h"
 #include "compiler/ir/builder.h"
 #include "openpilot/compose/openpilot.h"

@@ -1,0 +1,3 @@
+#include "camera/rgb_rows_code.h"
+
+const camber::rows::Code& camber::rows::portable_code() { return kCode; }
