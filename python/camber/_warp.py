@@ -177,8 +177,8 @@ def whole_pixels(region: ArrayLike | None) -> list[int] | None:
 
 
 def extents(size: Any) -> tuple[int, int]:
-    width, height = (integer(extent, "size", 1, _native.max_image_extent) for extent in numbers(size, "size", (2,)))
-    return width, height
+    width, height = size if type(size) is tuple and len(size) == 2 else numbers(size, "size", (2,))
+    return integer(width, "size", 1, _native.max_image_extent), integer(height, "size", 1, _native.max_image_extent)
 
 
 def per_channel(value: ArrayLike, name: str) -> list[float]:

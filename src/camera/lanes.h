@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstdint>
+#include <utility>
 
 #ifdef __SSE2__
 #include <immintrin.h>
@@ -19,8 +20,11 @@ constexpr int kLanes = 8;
 constexpr int kLanes = 4;
 #endif
 
+constexpr int kShortLanes = 2 * kLanes;
+
 using Floats [[gnu::vector_size(4 * kLanes)]] = float;
 using Ints [[gnu::vector_size(4 * kLanes)]] = int32_t;
+using Shorts [[gnu::vector_size(4 * kLanes)]] = int16_t;
 using Bytes [[gnu::vector_size(4 * kLanes)]] = uint8_t;
 
 template <class To>
@@ -30,7 +34,24 @@ template <class To>
   return value;
 }
 
-inline void store(float* to, Floats value) { __builtin_memcpy(to, &value, sizeof value); }
+template <class Vector>
+void store(void* to, Vector value) {
+  __builtin_memcpy(to, &value, sizeof value);
+}
+
+inline Ints load_widened(const int16_t* from) {
+  using Half [[gnu::vector_size(2 * kLanes)]] = int16_t;
+  return __builtin_convertvector(load<Half>(from), Ints);
+}
+
+// The first of each lane, and then the second of the same.
+inline void store_in_turns(int16_t* to, Shorts first, Shorts second) {
+  [&]<int... kLane>(std::integer_sequence<int, kLane...>) {
+    store(to, __builtin_shufflevector(first, second, (kLane / 2 + kLane % 2 * kShortLanes)...));
+    store(to + kShortLanes, __builtin_shufflevector(first, second, (kLanes + kLane / 2 + kLane % 2 * kShortLanes)...));
+  }(std::make_integer_sequence<int, kShortLanes>());
+}
+
 inline Floats to_floats(Ints value) { return __builtin_convertvector(value, Floats); }
 inline Ints truncated(Floats value) { return __builtin_convertvector(value, Ints); }
 inline Floats all(float value) { return value - Floats{}; }
@@ -126,6 +147,27 @@ inline void interleave(Floats a, Floats b, Floats c, Floats* out) {
 }
 
 #endif
+
+// Every kStep-th byte. It also reads the kStep - 1 after the last.
+template <int kStep>
+[[gnu::always_inline]] inline Shorts load_spaced(const uint8_t* from) {
+  if constexpr (kStep == 1) {
+    using Half [[gnu::vector_size(kShortLanes)]] = uint8_t;
+    return __builtin_convertvector(load<Half>(from), Shorts);
+  } else if constexpr (kStep == 2) {
+    return load<Shorts>(from) & 0xFF;
+  } else {
+    // With a step of 3 the two loads overlap.
+    constexpr int kSecond = kShortLanes * kStep - static_cast<int>(sizeof(Bytes));
+    constexpr auto kPlace = [](int byte) {
+      return byte < int{sizeof(Bytes)} ? byte : byte - kSecond + int{sizeof(Bytes)};
+    };
+    return [&]<int... kLane>(std::integer_sequence<int, kLane...>) {
+      return __builtin_convertvector(
+          __builtin_shufflevector(load<Bytes>(from), load<Bytes>(from + kSecond), kPlace(kLane * kStep)...), Shorts);
+    }(std::make_integer_sequence<int, kShortLanes>());
+  }
+}
 
 }  // namespace
 }  // namespace camber::rows

@@ -61,14 +61,15 @@ class Resizer {
     choose_loads(padded);
   }
 
-  // The components of both rows.
-  std::pair<const Row*, const Row*> rows(const Code& code, CamberTaps taps) {
-    const auto row = [&](int wanted, int spared) {
+  // The components of both rows. Those of `next` are prefetched.
+  std::pair<const Row*, const Row*> rows(const Code& code, CamberTaps taps, CamberTaps next) {
+    const auto row = [&](int wanted, int spared, int next_row) {
       const int slot = kept_[0] == wanted || (kept_[1] != wanted && kept_[0] != spared) ? 0 : 1;
-      if (std::exchange(kept_[slot], wanted) != wanted) code.resize(*plane_, wanted, columns_, count_, rows_[slot]);
+      if (std::exchange(kept_[slot], wanted) != wanted)
+        code.resize(*plane_, wanted, next_row, columns_, count_, rows_[slot]);
       return rows_[slot];
     };
-    return {row(taps.first, taps.second), row(taps.second, taps.first)};
+    return {row(taps.first, taps.second, next.first), row(taps.second, taps.first, next.second)};
   }
 
  private:
@@ -123,16 +124,63 @@ struct Writer {
     const int strip = static_cast<int>(round_up(divide_up(width, divide_up(width, kStrip)), kMostLanes));
     for (int x = 0; x < width; x += strip) {
       const int count = std::min(strip, width - x);
-      for (int p = 0; p < planes.count; ++p) resizers[p].start(planes.of[p], picture, x, count);
+      std::array<CamberTaps, 3> next;
+      for (int p = 0; p < planes.count; ++p) {
+        resizers[p].start(planes.of[p], picture, x, count);
+        next[p] = row_taps(0, planes.of[p]);
+      }
       for (int y = 0; y < height; ++y) {
         for (int p = 0; p < planes.count; ++p) {
-          const CamberTaps taps = camber_resize_taps(y, height, picture.source[1], planes.of[p].y_shift);
-          const auto [above, below] = resizers[p].rows(code, taps);
+          const CamberTaps taps = std::exchange(next[p], row_taps(std::min(y + 1, height - 1), planes.of[p]));
+          const auto [above, below] = resizers[p].rows(code, taps, next[p]);
           set_rows(blend, p, above, below, taps.share);
         }
+        blend.mixes = blend.share[0] != 0 || blend.share[1] != 0;
         code.finish(blend, picture, left + x, top + y, count, out);
       }
     }
+  }
+
+  // Where the frame's pixels are the picture's, only chroma is interpolated, and integers do that exactly.
+  void convert() const {
+    const auto [left, width] = picture.shown[0];
+    alignas(32) int16_t widened[3][kStrip + 4 * kMostLanes] = {};
+    Unscaled rows = {.is_yuv = is_yuv};
+    for (int y = 0; y < picture.shown[1].length; ++y) {
+      for (int x = 0; x < width; x += kStrip) {
+        const int count = std::min(kStrip, width - x);
+        for (int c = 0; c < 3; ++c) rows.of[c] = widen(c, picture.source[0].start + x, y, count, widened[c]);
+        code.finish_unscaled(rows, picture, left + x, picture.shown[1].start + y, count, out);
+      }
+    }
+  }
+
+  // Gives where in `row` the frame's `column` went.
+  const int16_t* widen(int component, int column, int y, int count, int16_t* row) const {
+    const Plane& plane = planes.of[planes.places[component].plane];
+    const CamberSamples samples = frame.components[component];
+    const CamberTaps taps = row_taps(y, plane);
+    const auto halved = [](int start, int length) {
+      return CamberSpan{start / 2, (start + length + 1) / 2 - start / 2};
+    };
+    const float black = component == 0 ? picture.black : 128;
+    const Widening widening = {samples.first + taps.first * samples.row_stride,
+                               samples.first + taps.second * samples.row_stride,
+                               static_cast<int16_t>(4 * taps.share),
+                               samples.pixel_stride,
+                               static_cast<int16_t>(is_yuv ? black : 0),
+                               halved(picture.source[0].start, picture.source[0].length)};
+    if (plane.x_shift == 0) {
+      code.widen(widening, column, count, row);
+      return row;
+    }
+    const auto [first, length] = halved(column, count);
+    code.widen_chroma(widening, first, length, row);
+    return row + column % 2;
+  }
+
+  CamberTaps row_taps(int y, const Plane& plane) const {
+    return camber_resize_taps(y, picture.shown[1].length, picture.source[1], plane.y_shift);
   }
 
   void project() const {
@@ -190,7 +238,8 @@ void write_picture(const FrameBuffers& frame, const FrameLayout& layout, const C
   const Writer writer = {code_for(instructions), samples, planes, picture, layout.facts().is_yuv, out};
   if (picture.has_matrix) return writer.project();
   writer.fill_margins();
-  writer.resize();
+  const auto keeps = [&](int axis) { return picture.source[axis].length == picture.shown[axis].length; };
+  keeps(0) && keeps(1) ? writer.convert() : writer.resize();
 }
 
 }  // namespace camber

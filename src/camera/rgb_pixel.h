@@ -138,6 +138,7 @@ CAMBER_WARP_FUNCTION struct CamberColor camber_picture_color(const struct Camber
 
 CAMBER_WARP_FUNCTION void camber_store_level(const struct CamberPicture* picture, int channel, unsigned pixel,
                                              float level, CAMBER_GLOBAL unsigned char* out) {
+  level = camber_clamp(level, 0, 255);
   const unsigned pixels = (unsigned)picture->width * picture->height;
   const unsigned index = picture->channels_last ? 3 * pixel + channel : channel * pixels + pixel;
   if (picture->is_float) {

@@ -58,17 +58,39 @@ struct Blend {
   const Row* below[3];
   float share[3];
   const Row* outside;  // or null
+  bool mixes;          // whether any share is more than 0
   bool is_yuv;
+};
+
+// The components of pixels that are not resized, less those of black. Integers hold them exactly, chroma in 16ths.
+struct Unscaled {
+  const int16_t* of[3];
+  bool is_yuv;
+};
+
+// One component's part in those.
+struct Widening {
+  const uint8_t* above;  // its first sample in two rows
+  const uint8_t* below;
+  int16_t quarters;  // the share of the second
+  int step;
+  int16_t black;
+  CamberSpan samples;  // of chroma, those that may be read
 };
 
 struct Code {
   // These two write a row for each of the plane's components.
-  void (*resize)(const Plane& plane, int row, const Columns& columns, int count, Row* out);
+  void (*resize)(const Plane& plane, int row, int next_row, const Columns& columns, int count, Row* out);
   void (*sample)(const Plane& plane, const CamberFrame& frame, const Points& points, int count, Row* out);
 
   void (*project)(const CamberFrame& frame, const CamberPicture& picture, int x, int y, int count, Points& points);
 
-  // Converts and stores `count` pixels from (x, y) on.
+  // These two take `count` samples from `first` on. Each of chroma's gives two pixels.
+  void (*widen)(const Widening& component, int first, int count, int16_t* out);
+  void (*widen_chroma)(const Widening& component, int first, int count, int16_t* out);
+
+  // These two convert and store `count` pixels from (x, y) on.
+  void (*finish_unscaled)(const Unscaled& rows, const CamberPicture& picture, int x, int y, int count, uint8_t* out);
   void (*finish)(const Blend& blend, const CamberPicture& picture, int x, int y, int count, uint8_t* out);
 };
 
