@@ -72,6 +72,7 @@ bench: build
 	$(BUILD) release --target warp_bench kernel_bench
 	PYTHONPATH=build/python $(PYTHON) bench/figures.py
 	build/bench/warp_bench
+	PYTHONPATH=build/python $(PYTHON) bench/pictures.py
 	build/bench/kernel_bench
 	PYTHONPATH=build/python $(PYTHON) bench/python_overhead.py
 	PYTHONPATH=build/python $(PYTHON) bench/replay_overlap.py

@@ -64,10 +64,9 @@ std::shared_ptr<std::byte> sparse_bytes(size_t size) {
   return {pages, pages->data()};
 }
 
-std::vector<Tensor> load_arrays(const Path& npz, const Interface& interface, const std::vector<TensorSpec>& specs,
-                                std::string_view role) {
+std::vector<Tensor> load_arrays(const std::vector<NamedTensor>& held, const Path& npz, const Interface& interface,
+                                const std::vector<TensorSpec>& specs, std::string_view role) {
   const std::string file = in_quotes(npz.string());
-  const std::vector<NamedTensor> held = read_npz(npz);
   std::set<std::string> spec_names;
   for (const TensorSpec& spec : specs) spec_names.insert(spec.name);
   const std::map<std::string, Tensor> arrays = by_name(held, specs, spec_names);
@@ -100,12 +99,12 @@ InputShapes shapes_of(const std::vector<Tensor>& tensors) {
   return shapes;
 }
 
-std::vector<Tensor> load_outputs(const Path& npz, const Interface& interface) {
-  return load_arrays(npz, interface, interface.outputs, "output");
+std::vector<Tensor> outputs_among(const std::vector<NamedTensor>& held, const Path& npz, const Interface& interface) {
+  return load_arrays(held, npz, interface, interface.outputs, "output");
 }
 
 std::vector<Tensor> load_inputs(const Path& npz, const Interface& interface) {
-  std::vector<Tensor> inputs = load_arrays(npz, interface, interface.inputs, "input");
+  std::vector<Tensor> inputs = load_arrays(read_npz(npz), npz, interface, interface.inputs, "input");
   StepSizes(interface).choose(shapes_of(inputs));
   for (size_t index = 0; index < inputs.size(); ++index) {
     const TensorSpec& spec = interface.inputs[index];

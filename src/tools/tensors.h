@@ -13,7 +13,7 @@ namespace camber {
 // The file's array for each input or output, found by name or, as numpy.savez numbers them, by position. Shapes must
 // fit, and nothing may be left over. Inputs are converted to their element types.
 std::vector<Tensor> load_inputs(const Path& npz, const Interface& interface);
-std::vector<Tensor> load_outputs(const Path& npz, const Interface& interface);
+std::vector<Tensor> outputs_among(const std::vector<NamedTensor>& held, const Path& npz, const Interface& interface);
 
 InputShapes shapes_of(const std::vector<Tensor>& tensors);
 

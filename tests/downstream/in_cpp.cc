@@ -1,8 +1,9 @@
 // in_cpp DRIVING CABIN: prints some of the lines that in_c does, by way of the C++ header.
 #include <camber/camber.hpp>
 #include <cstdio>
-#include <cstring>
 #include <vector>
+
+#include "require.h"
 
 namespace {
 
@@ -11,16 +12,6 @@ void print(const char* name, const T* values, size_t count) {
   std::printf("%s", name);
   for (size_t i = 0; i < count; ++i) std::printf(" %.9g", static_cast<double>(values[i]));
   std::printf("\n");
-}
-
-template <class Action>
-bool is_refused(const Action& action, const char* cause) {
-  try {
-    action();
-    return false;
-  } catch (const camber::Error& error) {
-    return error.status() == CAMBER_BAD_INPUT && std::strstr(error.what(), cause) != nullptr;
-  }
 }
 
 }  // namespace

@@ -1,13 +1,8 @@
 // Steps the tests' filter_model, compiled for up to eight rows, through both interfaces.
 #include <camber/camber.hpp>
-#include <cstdio>
 #include <vector>
 
-#define REQUIRE(condition)                                                      \
-  if (!(condition)) {                                                           \
-    std::fprintf(stderr, "line %d fails: %s\n", __LINE__, camber_last_error()); \
-    return 1;                                                                   \
-  }
+#include "require.h"
 
 int main(int count, char** words) {
   REQUIRE(count == 2)
@@ -39,4 +34,18 @@ int main(int count, char** words) {
   sum.resize(24);
   session.step({camber::input(whole), camber::input(whole)}, {camber::output(sum), camber::output(kept)});
   REQUIRE(session.output_shape(0)[0] == 8 && kept[0] == 2 && kept[1] == 0 && kept[23] == 0)
+
+  const std::vector<float> ones(6, 1);
+  const camber_bound_input named_a = camber::input("a", a, shape);
+  const camber_bound_input named_b = camber::input("b", ones, shape);
+  session.run({named_b, named_a}, {camber::output("kept", kept)});
+  REQUIRE(session.output_shape("kept")[0] == 3 && kept[2] == 6 && session.output("sum").shape[0] == 8)
+  session.run({camber::input("a", whole), camber::input("b", whole)}, {camber::output("sum", sum)});
+  REQUIRE(session.output_shape("sum")[0] == 8 && sum[23] == 2 && kept[0] == 2 && kept[1] == 4)
+  std::vector<int32_t> integers(24);
+  REFUSED(session.run({named_a}, {}), "the input 'b' is missing")
+  REFUSED(session.run({named_a, named_b, named_a}, {}), "the input 'a' is given twice")
+  REFUSED(session.run({named_a, named_b}, {camber::output("total", sum)}), "no output 'total'; it has 'sum', 'kept'")
+  REFUSED(session.run({named_a, named_b}, {camber::output("sum", integers)}), "holds int32")
+  REFUSED(session.input("c"), "no input named c")
 }

@@ -38,6 +38,12 @@ def run_module(name, *arguments, **options):
     return run_tool(sys.executable, "-m", name, *arguments, env=PACKAGE_ON_PATH, **options)
 
 
+def install(build, folder):
+    """Then move it, which must do no harm."""
+    run_tool("cmake", "--install", build, "--prefix", folder / "staged", "--strip")
+    return (folder / "staged").rename(folder / "moved")
+
+
 def compile_model(model, folder, *flags):
     """Compile a ModelProto or an ONNX file into `folder`, and return the artifact's path."""
     if isinstance(model, onnx.ModelProto):

@@ -8,6 +8,7 @@ import importlib
 import sys
 
 from camber._errors import Error
+from camber.onnxruntime._binding import IOBinding
 from camber.onnxruntime._options import (
     ExecutionMode,
     ExecutionOrder,
@@ -18,6 +19,7 @@ from camber.onnxruntime._options import (
 from camber.onnxruntime._ports import NodeArg
 from camber.onnxruntime._providers import get_all_providers, get_available_providers, get_device
 from camber.onnxruntime._session import InferenceSession, ModelMetadata
+from camber.onnxruntime._values import OrtValue
 
 # Programs compare this with releases of ONNX Runtime, so it is the release whose interface is followed.
 __version__ = "1.32.0"
@@ -26,9 +28,11 @@ __all__ = [
     "ExecutionMode",
     "ExecutionOrder",
     "GraphOptimizationLevel",
+    "IOBinding",
     "InferenceSession",
     "ModelMetadata",
     "NodeArg",
+    "OrtValue",
     "RunOptions",
     "SessionOptions",
     "disable_telemetry_events",
@@ -36,6 +40,7 @@ __all__ = [
     "get_available_providers",
     "get_device",
     "install",
+    "preload_dlls",
     "set_default_logger_severity",
     "set_default_logger_verbosity",
 ]
@@ -51,6 +56,10 @@ def install() -> None:
 
 def disable_telemetry_events() -> None:
     """camber sends none."""
+
+
+def preload_dlls(cuda: bool = True, cudnn: bool = True, msvc: bool = True, directory: str | None = None) -> None:
+    """Has no effect: camber finds NVIDIA's libraries itself."""
 
 
 def set_default_logger_severity(severity: int, /) -> None:

@@ -9,10 +9,10 @@ from camber._arguments import Array
 from camber._bounds import is_declared
 from camber._onnx_source import Port
 from camber.onnxruntime._options import unsupported
+from camber.onnxruntime._values import ONNX_TYPES, OrtValue, type_name
 from camber.onnxruntime.capi.onnxruntime_pybind11_state import InvalidArgument
 
-INTEGERS = [f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)]
-DTYPES = {name: np.dtype(name) for name in ("bool", "float16", "float32", "float64", *INTEGERS)}
+DTYPES = {name: np.dtype(name) for name in ONNX_TYPES.values()}
 
 
 @dataclass(frozen=True)
@@ -20,10 +20,6 @@ class NodeArg:
     name: str
     type: str
     shape: list[int | str | None]
-
-
-def type_name(dtype: str) -> str:
-    return "tensor({})".format({"float32": "float", "float64": "double"}.get(dtype, dtype))
 
 
 def node_arg(port: Port) -> NodeArg:
@@ -46,7 +42,7 @@ def input_array(value: Any, port: Port) -> Array:
     dtype = DTYPES[port.dtype]
     if isinstance(value, list):
         array = np.array(value, dtype)
-    elif isinstance(value, np.ndarray | np.generic):
+    elif isinstance(value, np.ndarray | np.generic | OrtValue):
         array = np.asarray(value)
     else:
         raise RuntimeError(f"the input {port.name!r} must be a NumPy array or a list, not {type(value).__name__}")

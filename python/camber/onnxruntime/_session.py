@@ -2,10 +2,12 @@
 
 import contextlib
 import dataclasses
+import logging
 import os
 import threading
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -19,9 +21,11 @@ from camber._keywords import keywords
 from camber._model import Model, native_options
 from camber._on_demand import CacheRequest, Program, Programs
 from camber._onnx_source import OnnxSource, Port
+from camber.onnxruntime._binding import IOBinding
 from camber.onnxruntime._options import RunOptions, SessionOptions, unsupported
 from camber.onnxruntime._ports import NodeArg, input_array, node_arg, require_numpy_type, with_named_sizes
 from camber.onnxruntime._providers import ProviderOptions, Providers, choose
+from camber.onnxruntime._values import OrtValue
 from camber.onnxruntime.capi.onnxruntime_pybind11_state import Fail, InvalidArgument, InvalidProtobuf, NoSuchFile
 
 
@@ -80,6 +84,7 @@ class InferenceSession:
         self._output_names = [port.name for port in self._outputs]
         for port in (*self._inputs.values(), *self._outputs):
             require_numpy_type(port)
+        self._background = ThreadPoolExecutor(1, "camber.onnxruntime")  # whose thread starts with the first job
         self.set_providers(providers, provider_options)
 
     def set_providers(
@@ -133,13 +138,56 @@ class InferenceSession:
             raise Fail(str(error)) from error
         return [as_declared(results[name], program.model.outputs[name].declared_dtype) for name in names]
 
+    def run_with_ort_values(
+        self,
+        output_names: Sequence[str] | None,
+        input_dict_ort_values: Mapping[str, OrtValue],
+        run_options: RunOptions | None = None,
+    ) -> list[OrtValue]:
+        return [OrtValue(array) for array in self.run(output_names, input_dict_ort_values, run_options)]
+
+    def run_async(
+        self,
+        output_names: Sequence[str] | None,
+        input_feed: Mapping[str, Any],
+        callback: Callable[[list[Array], Any, str], object],
+        user_data: Any,
+        run_options: RunOptions | None = None,
+    ) -> None:
+        """Runs take turns on another thread, where `callback` gets the outputs, `user_data`, and an error or ""."""
+        self._require_inputs(input_feed)
+        feed = dict(input_feed)
+
+        def run_and_report() -> None:
+            try:
+                outputs, failure = self.run(output_names, feed, run_options), ""
+            except Exception as error:
+                outputs, failure = [], str(error) or repr(error)
+            try:
+                callback(outputs, user_data, failure)
+            except Exception:
+                logging.getLogger("camber").exception("the callback of run_async failed")
+
+        self._background.submit(run_and_report)
+
+    def io_binding(self) -> IOBinding:
+        return IOBinding(self)
+
+    def run_with_iobinding(self, iobinding: IOBinding, run_options: RunOptions | None = None) -> None:
+        if not iobinding._buffers:
+            raise RuntimeError("At least one output should be requested.")
+        iobinding._receive(self.run(list(iobinding._buffers), iobinding._inputs, run_options))
+
     def _arrays_of(self, feed: Mapping[str, Any]) -> dict[str, Array]:
         if feed.keys() != self._inputs.keys():
-            if missing := [name for name in self._inputs if name not in feed]:
-                raise ValueError(f"Required inputs ({missing}) are missing from input feed ({list(feed)}).")
+            self._require_inputs(feed)
             extra = next(name for name in feed if name not in self._inputs)
             raise InvalidArgument(f"Invalid input name: {extra}; the inputs are {list(self._inputs)}")
         return {name: input_array(feed[name], port) for name, port in self._inputs.items()}
+
+    def _require_inputs(self, feed: Mapping[str, Any]) -> None:
+        if missing := [name for name in self._inputs if name not in feed]:
+            raise ValueError(f"Required inputs ({missing}) are missing from input feed ({list(feed)}).")
 
     def _names_of(self, names: Sequence[str] | None) -> Sequence[str]:
         if isinstance(names, str):
@@ -174,8 +222,9 @@ class InferenceSession:
     def disable_fallback(self) -> None:
         """A run that fails is never tried again on another provider."""
 
-    def io_binding(self) -> None:
-        unsupported("io_binding; use run, or camber.load for tensors that stay on a GPU")
+    def end_profiling(self) -> str:
+        """The profile's file, of which there is none."""
+        return ""
 
 
 def step(program: Program, arrays: dict[str, Array]) -> dict[str, Array]:

@@ -4,6 +4,7 @@
 
 #include "base/cancellation.h"
 #include "compiler/ir/contractions.h"
+#include "compiler/ir/origins.h"
 #include "compiler/schedule/micro_kernel.h"
 
 namespace camber::codegen {
@@ -17,17 +18,14 @@ bool Program::add(Launch launch, const Kernel& kernel) {
 }
 
 std::string label_of(const ir::Graph& graph, const FusionGroup& group) {
-  std::vector<std::string> origins;
-  const auto add = [&](ir::NodeId id) {
-    const std::string& origin = graph[id].origin;
-    if (!origin.empty() && std::ranges::count(origins, origin) == 0) origins.push_back(origin);
-  };
+  std::string origins;
+  const auto add = [&](ir::NodeId id) { origins = ir::joined_origins(std::move(origins), graph[id].origin); };
   for (const ScheduledNode& node : group.nodes) {
     std::ranges::for_each(node.absorbed, add);
     add(node.id);
   }
   return formatted("{} {} {}", joined(group.nodes, "+", [](const ScheduledNode& node) { return node.kernel->name; }),
-                   to_string(graph[group.nodes.back().id].shape), joined(origins));
+                   to_string(graph[group.nodes.back().id].shape), origins);
 }
 
 uint64_t flops_of(const ir::Graph& graph, const FusionGroup& group) {

@@ -5,6 +5,7 @@
 #include "compiler/ir/access.h"
 #include "compiler/ir/contractions.h"
 #include "compiler/ir/loops.h"
+#include "compiler/ir/origins.h"
 #include "compiler/passes/inlining.h"
 
 namespace camber::passes {
@@ -74,6 +75,7 @@ void inline_maps(Graph& graph, bool (*is_worthwhile)(const Graph&, const Use&)) 
     const Expr fused = replace_source(*use->site, id, element_of(graph[id], use->read->index));
     if (parts_of(fused).size() > kMaxFusedParts || index_depth(fused) > kMaxIndexDepth) continue;
     *use->site = fused;
+    graph[use->user].origin = joined_origins(graph[id].origin, graph[use->user].origin);
     users.record_move(id, use->user);
   }
 }
@@ -105,6 +107,7 @@ void fuse_epilogues(Graph& graph) {
     Node& map = graph[use->user];
     fused.result = replace_source(element_of(map, dense_offset(fused.shape)), id, fused.result);
     fused.dtype = map.dtype;
+    fused.origin = joined_origins(fused.origin, map.origin);
     map = std::move(fused);
     users.record_move(id, use->user);
   }

@@ -98,8 +98,11 @@ class ThisMachine final : public tank::Machine {
     if (options.model.openpilot) settings = openpilot::with_settings_of_generation(models, settings);
     const Model model = load_model(models, options.model, options.note);
     camber::compile(model, folder / tank::kArtifactName, options);
-    write_goldens(fixed_model(model, models, options.model), folder / tank::kInputsName, folder / tank::kGoldenName,
-                  Integers::ZeroOrOne);
+    const Model fixed = fixed_model(model, models, options.model);
+    const Path inputs = folder / tank::kInputsName;
+    const Path golden = folder / tank::kGoldenName;
+    write_goldens(fixed, inputs, golden, Integers::ZeroOrOne);
+    if (check(folder / tank::kArtifactName, inputs, golden)) add_roundings(fixed, inputs, golden, golden);
   }
 
   std::set<Path> data_named_by(const Path& model) override { return external_data_names(model); }

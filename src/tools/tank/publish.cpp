@@ -29,14 +29,19 @@ std::vector<Path> files_of(const tank::Upload& upload) {
 class Rehearsal {
  public:
   // Arrays that do not fit the model are refused first.
-  Rehearsal(const tank::Upload& upload, const Model& model, const Observer& observer)
+  Rehearsal(tank::Upload& upload, const Model& model, Path scratch, const Observer& observer)
       : upload_(upload),
         model_(model),
+        scratch_(std::move(scratch)),
         observer_(observer),
         inputs_(load_inputs(upload.inputs, model.interface())),
-        expected_(load_outputs(upload.golden, model.interface())) {}
+        has_roundings_(!read_golden(upload.golden, model.interface()).rounded_runs.empty()) {
+    // It may pass here by luck, and fail where it is pulled.
+    if (is_quantised(model)) allow_for_rounding();
+  }
 
-  void try_compiled(const Path& artifact) const {
+  void try_compiled() {
+    const Path artifact = scratch_ / "model.camber";
     try {
       this_machine("cpu", "", observer_)->require_compiler();
     } catch (const Error& lack) {
@@ -46,17 +51,16 @@ class Rehearsal {
     }
     const auto progress = [&](std::string_view, int done, int total) { observer_.progress("compile", done, total); };
     compile(model_, artifact, {.model = upload_.options, .precision = upload_.precision, .progress = progress});
-    require("the compiled model", compare_with_golden(artifact, upload_.inputs, upload_.golden, {}));
+    require("the compiled model", compare(artifact, {}));
     if (has_free_sizes(model_.interface())) try_other_sizes(artifact);
   }
 
-  void try_precompiled(const Path& path) const {
+  void try_precompiled(const Path& path) {
     const Artifact artifact(path);
     for (const Variant& variant : artifact.plan().variants) {
       const std::string subject = formatted("{} for {}", in_quotes(artifact.name()), printable(variant.target));
       try {
-        require(subject,
-                compare_with_golden(path, upload_.inputs, upload_.golden, {.load = {.target = variant.target}}));
+        require(subject, compare(path, {.target = variant.target}));
       } catch (const Error& obstacle) {
         if (obstacle.kind() != ErrorKind::Environment && obstacle.kind() != ErrorKind::Device) throw;
         observer_.note(formatted("{} does not run here, so only a pull will check it", subject));
@@ -65,6 +69,24 @@ class Rehearsal {
   }
 
  private:
+  Model model_for_inputs() const { return fixed_model(model_, files_of(upload_), upload_.options, shapes_of(inputs_)); }
+
+  void allow_for_rounding() {
+    if (std::exchange(has_roundings_, true)) return;
+    observer_.progress("interpret", 0, 0);
+    const Path widened = scratch_ / "golden_with_roundings.npz";
+    add_roundings(model_for_inputs(), upload_.inputs, upload_.golden, widened);
+    upload_.golden = widened;
+  }
+
+  // As in `verify`, rounding is looked into only when an output would fail.
+  std::vector<Check> compare(const Path& artifact, const LoadOptions& load) {
+    std::vector<Check> checks = compare_with_golden(artifact, upload_.inputs, upload_.golden, {.load = load});
+    if (has_roundings_ || !failures_among(checks)) return checks;
+    allow_for_rounding();
+    return compare(artifact, load);
+  }
+
   // Goldens hold one size. A publisher gives their own where random inputs prove nothing.
   void try_other_sizes(const Path& artifact) const {
     if (upload_.golden_by != "interpreter") return;
@@ -75,9 +97,10 @@ class Rehearsal {
 
   void try_interpreted() const {
     if (upload_.golden_by == "interpreter") return;
-    const Model fixed = fixed_model(model_, files_of(upload_), upload_.options, shapes_of(inputs_));
+    const Model fixed = model_for_inputs();
+    const Golden expected = read_golden(upload_.golden, model_.interface());
     const std::vector<Tensor> outputs = InterpretedModel(fixed).step(inputs_);
-    require("the model", compare_outputs(model_.interface(), upload_.precision, outputs, expected_, {}));
+    require("the model", compare_outputs(model_.interface(), upload_.precision, outputs, expected, {}));
   }
 
   void require(const std::string& subject, const std::vector<Check>& checks) const {
@@ -87,11 +110,12 @@ class Rehearsal {
                                    upload_.golden_by, *difference));
   }
 
-  const tank::Upload& upload_;
+  tank::Upload& upload_;
   const Model& model_;
+  Path scratch_;
   const Observer& observer_;
   std::vector<Tensor> inputs_;
-  std::vector<Tensor> expected_;
+  bool has_roundings_;
 };
 
 // Those are complete as they are, whichever release compiled it.
@@ -178,8 +202,8 @@ std::string push_entry(const PushRequest& request, const Observer& observer) {
   add_goldens(upload, request.golden, model, scratch.path(), observer);
   add_bound_inputs(upload, scratch.path());
 
-  const Rehearsal rehearsal(upload, model, observer);
-  rehearsal.try_compiled(scratch.path() / "model.camber");
+  Rehearsal rehearsal(upload, model, scratch.path(), observer);
+  rehearsal.try_compiled();
   for (const Path& artifact : upload.artifacts) rehearsal.try_precompiled(artifact);
   const tank::Pushed pushed = push(upload, request.folder, observer);
   if (pushed.predecessor) note_interface_changes(pushed, model.interface(), request.folder, scratch.path(), observer);

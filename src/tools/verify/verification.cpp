@@ -9,8 +9,6 @@
 namespace camber {
 namespace {
 
-constexpr size_t kMostRoundedRuns = 8;
-
 Criterion criterion_for(DType dtype, const Interface& interface, Precision precision, const VerifyOptions& options) {
   const bool is_openpilots = interface.pipeline != Pipeline::None || !interface.output_slices.empty();
   const double promised = !is_float(dtype) ? 0 : is_openpilots ? 1e-4 : 1e-3;
@@ -68,7 +66,7 @@ void Verification::restart() {
 std::vector<Tensor> Verification::step(const std::vector<Tensor>& inputs, const std::vector<Tensor>& expected,
                                        const std::string& occasion, const Rounder& rounder) {
   std::vector<Tensor> outputs = step_once(session_, inputs).outputs;
-  const size_t most_runs = rounder.outputs_of && !has_own_tolerance_ ? kMostRoundedRuns : 0;
+  const size_t most_runs = has_own_tolerance_ ? 0 : rounder.most_runs;
   std::vector<std::vector<Tensor>> runs;
   for (size_t index = 0; index < outputs.size(); ++index) {
     const Comparison before = comparisons_[index];
@@ -110,23 +108,28 @@ VerifyReport verify_against_golden(const Path& artifact, const Path& inputs, con
   Verification verification(artifact, options);
   const Interface& interface = verification.plan().interface;
   const std::vector<Tensor> given = load_inputs(inputs, interface);
-  verification.step(given, load_outputs(golden, interface), "");
+  const Golden expected = read_golden(golden, interface);
+  const auto outputs_of = [&](size_t run) { return expected.rounded_runs[run]; };
+  verification.step(given, expected.outputs, "", {outputs_of, expected.rounded_runs.size(), expected.is_quantised});
   return verification.finish();
 }
 
 std::vector<Check> compare_with_golden(const Path& artifact, const Path& inputs, const Path& golden,
                                        const VerifyOptions& options) {
   Session session = tolerant_session(artifact, options.load);
-  const std::vector<Tensor> expected = load_outputs(golden, session.interface());
+  const Golden expected = read_golden(golden, session.interface());
   const std::vector<Tensor> outputs = step_once(session, load_inputs(inputs, session.interface())).outputs;
   return compare_outputs(session.interface(), session.variant().precision, outputs, expected, options);
 }
 
 std::vector<Check> compare_outputs(const Interface& interface, Precision precision, const std::vector<Tensor>& outputs,
-                                   const std::vector<Tensor>& expected, const VerifyOptions& options) {
+                                   const Golden& expected, const VerifyOptions& options) {
   std::vector<Check> checks;
   for (Comparison& comparison : comparisons_for(interface, precision, options)) {
-    comparison.add(outputs[checks.size()], expected[checks.size()], "");
+    const size_t index = checks.size();
+    const bool has_leeway = !options.atol && !options.rtol;
+    comparison.add(outputs[index], expected.outputs[index], "",
+                   has_leeway ? expected.roundings_of(index) : Roundings());
     checks.push_back({comparison.passed(), comparison.summary()});
   }
   return checks;

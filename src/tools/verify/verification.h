@@ -8,9 +8,12 @@ namespace camber {
 
 bool same_bits(const std::vector<Tensor>& a, const std::vector<Tensor>& b);
 
+inline constexpr size_t kMostRoundedRuns = 8;
+
 // Gives a step's outputs from runs of the reference that round as float32 may; see Roundings.
 struct Rounder {
   std::function<std::vector<Tensor>(size_t run)> outputs_of;
+  size_t most_runs = 0;
   bool is_quantised = false;
 };
 

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "runtime/session.h"
+#include "tools/verify/golden_file.h"
 
 namespace camber {
 
@@ -55,7 +56,7 @@ std::vector<Check> compare_with_golden(const Path& artifact, const Path& inputs,
 
 // The same for outputs that are already at hand.
 std::vector<Check> compare_outputs(const Interface& interface, Precision precision, const std::vector<Tensor>& outputs,
-                                   const std::vector<Tensor>& expected, const VerifyOptions& options);
+                                   const Golden& expected, const VerifyOptions& options);
 
 // The summaries of those that failed, in one line.
 std::optional<std::string> failures_among(std::vector<Check> checks);

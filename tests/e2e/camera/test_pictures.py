@@ -2,11 +2,10 @@
 
 import numpy as np
 import pytest
+from frame_formats import Scene
 from helpers import camber, compile_model, make_model
 from onnx import helper
 from openpilot_models import ffmpeg, needs_ffmpeg, noise_frames, replay, write_y4m
-
-BT601 = np.array([[1.164384, 0, 1.596027], [1.164384, -0.391762, -0.812968], [1.164384, 2.017232, 0]])
 
 
 def echo(folder, *shape, dtype=np.float32):
@@ -19,16 +18,8 @@ def planar(tmp_path_factory):
     return echo(tmp_path_factory.mktemp("planar"), 1, 3, 40, 300)
 
 
-def resized(plane, width, height):
-    for count in (width, height):
-        centres = (np.arange(count) + 0.5) * plane.shape[1] / count - 0.5
-        plane = np.array([np.interp(centres, np.arange(len(row)), row) for row in plane]).T
-    return plane
-
-
 def rgb(frame, width, height):
-    planes = np.stack([resized(plane, width, height) for plane in frame], -1)
-    return np.clip((planes - (16, 128, 128)) @ BT601.T, 0, 255)
+    return Scene("i420", frame).resized(width, height)
 
 
 def seen(artifact, video, image):
@@ -48,6 +39,12 @@ def test_letterboxed_bytes_with_channels_last(image, top, fill, tmp_path):
     expected[top : top + 32] = rgb(frames[0], 48, 32)
     actual = seen(echo(tmp_path, 1, 48, 48, 3, dtype=np.uint8), write_y4m(tmp_path / "in.y4m", frames), image)
     np.testing.assert_allclose(actual[0], expected, atol=0.501)
+
+
+def test_a_centre_crop(tmp_path):
+    frames = noise_frames(1, 96, 64)
+    actual = seen(echo(tmp_path, 1, 48, 48, 3), write_y4m(tmp_path / "in.y4m", frames), "rgb,crop")
+    np.testing.assert_allclose(actual[0], Scene("i420", frames[0]).cropped(16, 0, 64, 64).resized(48, 48), atol=1e-3)
 
 
 @needs_ffmpeg

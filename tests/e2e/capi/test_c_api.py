@@ -7,7 +7,7 @@ import sys
 import numpy as np
 import openpilot_reference as reference
 import pytest
-from helpers import ROOT, assert_matches, compile_model, run_tool
+from helpers import ROOT, assert_matches, compile_model, install, run_tool
 from sized_models import filter_model
 
 import camber
@@ -15,19 +15,8 @@ import camber
 PROJECT = ROOT / "tests" / "downstream"
 
 
-def install(build, folder):
-    """Then move it, which must do no harm."""
-    run_tool("cmake", "--install", build, "--prefix", folder / "staged", "--strip")
-    return (folder / "staged").rename(folder / "moved")
-
-
 def library_in(prefix):
     return next(prefix.rglob("libcamber_runtime.so"))
-
-
-@pytest.fixture(scope="module")
-def prefix(tmp_path_factory):
-    return install(ROOT / "build", tmp_path_factory.mktemp("prefix"))
 
 
 @pytest.fixture(scope="module")
@@ -98,6 +87,7 @@ def test_a_cmake_project_in_c_and_cpp(prefix, artifacts, expected, tmp_path):
     assert_matches(printed_by(tmp_path / "in_c", artifacts), expected, 0)
     in_cpp = {name: expected[name] for name in ("outputs", "view", "face_descs_lhd_std")}
     assert_matches(printed_by(tmp_path / "in_cpp", artifacts), in_cpp, 0)
+    run_tool(tmp_path / "any_frame", *artifacts)
     run_tool(tmp_path / "sized", compile_model(filter_model(), tmp_path, "--shape", "a=0..8x3", "--shape", "b=0..8x3"))
 
 

@@ -150,6 +150,34 @@ def test_the_profile_opens_with_the_costliest_launch_and_names_its_nodes(tmp_pat
     assert any("expand, depthwise" in row for row in rows)
 
 
+def test_the_profile_names_the_nodes_that_are_folded_into_a_launch(tmp_path):
+    nodes = [
+        node("Abs", ["x"], ["a"], "before"),
+        node("MatMul", ["a", "w"], ["b"], "layer"),
+        node("Tanh", ["b"], ["c"], "squash"),
+        node("Mul", ["c", "c"], ["y"], "square"),
+    ]
+    artifact = compile_model(
+        make_model(nodes, {"x": X}, ["y"], {"w": np.ones((4, 8), F32)}), tmp_path, "--target", "host"
+    )
+    launches = json.loads(camber("bench", artifact, "--runs", 1, "--profile", "--json").stdout)["profile"]
+    named = [name for launch in launches for name in launch["label"].partition("] ")[2].split(", ")]
+    assert len(launches) < len(nodes)
+    assert named == ["before", "layer", "squash", "square"]
+
+
+def test_bench_compiles_an_onnx_file_once_for_each_shape(tmp_path):
+    path, cache = save_model(lookup(), tmp_path / "m.onnx"), {"CAMBER_CACHE_DIR": str(tmp_path / "cache")}
+    for size, is_new in ((5, True), (7, True), (5, False)):
+        done = camber("bench", path, "--runs", 2, "--shape", f"ids={size}", "--json", env=cache)
+        assert ("compiling" in done.stderr, json.loads(done.stdout)["runs"]) == (is_new, 2)
+    assert "--shape" in camber("bench", path, env=cache, status=2).stderr
+    against = camber(
+        "bench", path, "--runs", 2, "--shape", "ids=5", "--against", "onnxruntime", env=cache | THIS_PYTHON
+    )
+    assert "camber is" in against.stdout
+
+
 def test_bench_times_onnx_runtime_beside_camber(tmp_path):
     artifact = compile_model(lookup(), tmp_path, "--shape", "ids=1..64")
     command = ("bench", artifact, "--runs", 3, "--against", "onnxruntime")

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from helpers import camber, compile_model, make_model, save_model
+from helpers import camber, compile_model, make_model, oracle, run_oracle, save_model
 from onnx import TensorProto
 from onnx.helper import make_node as node
 
@@ -117,6 +117,28 @@ def test_the_right_model_passes_and_a_planted_fault_does_not(tmp_path, model, ne
 def test_a_tolerance_of_the_users_own_gets_no_leeway(tmp_path):
     artifact = compile_model(cancelling(0), tmp_path)
     camber("verify", artifact, "--onnx", tmp_path / "model.onnx", "--atol", 1e-3, status=1)
+
+
+@pytest.mark.parametrize("model", [quantised, deeply_quantised, cancelling])
+def test_goldens_carry_the_same_leeway_and_still_catch_the_fault(tmp_path, model):
+    path, cache = save_model(model(0), tmp_path / "m.onnx"), ("--cache", tmp_path / "cache")
+    camber("tank", "push", "m", path, "--to", tmp_path / "tank", *cache)
+    artifact = camber("tank", "pull", "m", "--from", tmp_path / "tank", *cache).stdout.strip()
+    inputs, golden = (next((tmp_path / "cache").rglob(name)) for name in ("inputs.npz", "golden.npz"))
+    files = ("--inputs", inputs, "--golden", golden)
+    assert "float32's rounding explains the other" in camber("verify", artifact, *files).stdout
+    camber("verify", artifact, *files, "--atol", 1e-3, status=1)
+    camber("verify", compile_model(model(1), tmp_path), *files, status=1)
+
+
+def test_a_publishers_golden_of_a_quantised_model_passes_only_if_it_is_right(tmp_path):
+    path, inputs = save_model(deeply_quantised(0), tmp_path / "m.onnx"), {"x0": normal(4096, 64) / 2}
+    np.savez(tmp_path / "in.npz", **inputs)
+    for fault in (1, 0):
+        np.savez(tmp_path / "out.npz", **run_oracle(oracle(deeply_quantised(fault)), inputs))
+        golden = ("--golden", tmp_path / "in.npz", tmp_path / "out.npz")
+        camber("tank", "push", "m", path, "--to", tmp_path / "tank", *golden, status=fault)
+    camber("tank", "pull", "m", "--from", tmp_path / "tank", "--cache", tmp_path / "cache")
 
 
 def test_an_encoder_is_pushed_with_goldens_that_it_could_really_be_given(tmp_path):

@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
-from helpers import PACKAGE_ON_PATH, assert_matches, compile_model, make_model, run_tool, save_model
+from helpers import PACKAGE_ON_PATH, ROOT, assert_matches, compile_model, make_model, run_tool, save_model
 from helpers import camber as command
 from onnx.helper import make_node
 from openpilot_models import noise_frames, recording, write_y4m
@@ -50,6 +50,17 @@ def test_the_cache_goes_by_content(tmp_path, entries):
         assert not compiles(same)
         assert camber.load(same).run(X)["y"].tolist() == [[2, 3]]
     assert camber.load(save_model(adder(5), path)).run(X)["y"].tolist() == [[6, 7]]
+    assert len(entries()) == 2
+
+
+def test_another_build_of_the_same_version_compiles_anew(tmp_path, entries):
+    path = save_model(adder(), tmp_path / "m.onnx")
+    digest = (ROOT / "build" / "src" / "tools" / "compiler_digest.inc").read_bytes().strip(b'"\n')
+    (other := tmp_path / "camber").write_bytes((ROOT / "build" / "camber").read_bytes().replace(digest, digest[::-1]))
+    other.chmod(0o755)
+    assert compiles(path)
+    assert "compiling" not in command("bench", path, "--runs", 1).stderr
+    assert "compiling" in run_tool(other, "bench", path, "--runs", 1).stderr
     assert len(entries()) == 2
 
 

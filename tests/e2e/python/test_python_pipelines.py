@@ -72,7 +72,7 @@ def test_rows_of_the_stride_are_taken_and_no_stride_is_suggested_for_a_picture()
     rows, layout = np.pad(NV12.reshape(-1, WIDTH), ((0, 0), (0, 64))), camber.NV12Layout(WIDTH, HEIGHT, WIDTH + 64)
     for frame in (rows, rows[None], rows[..., None], rows.reshape(1, -1)):
         np.testing.assert_array_equal(camber.warp(frame, layout, MATRIX), camber.warp(NV12, PACKED, MATRIX))
-    with pytest.raises(camber.Error, match=r"convert them to NV12$"):
+    with pytest.raises(camber.Error, match=r"another pixel format, so check the layout's$"):
         camber.warp(bytes(3 * WIDTH * HEIGHT), PACKED, MATRIX)
 
 
@@ -100,13 +100,12 @@ def test_pictures():
     [
         ({"frame": NV12[:-1]}, "has 96000 bytes, not 95999"),
         ({"frame": NV12.astype(np.float32)}, "buffer of bytes"),
-        ({"frame": None}, "buffer of NV12 bytes"),
-        ({"layout": (WIDTH, HEIGHT)}, "NV12Layout"),
+        ({"frame": None}, "buffer of bytes"),
+        ({"layout": (WIDTH, HEIGHT)}, "FrameLayout"),
         ({"matrix": np.eye(2)}, "matrix must be 3x3 numbers"),
         ({"size": (5, 4)}, "even"),
         ({"size": (10**6, 4)}, "size must be from 1"),
         ({"planes": "cmyk"}, "planes is one of"),
-        ({"planes": "rgb"}, "matrix must be None"),
         ({"planes": "rgb", "matrix": None, "mean": 1, "dtype": np.uint8}, "cannot be normalised"),
         ({"planes": "luma", "fill": 256}, "fill must be from 0 to 255"),
         ({"fill": 16}, "takes no fill"),

@@ -19,13 +19,16 @@ from device_cases import (
     PADDED,
     X,
     after,
+    assert_a_picture_reaches_a_model_on_its_device,
     assert_commits_unless_nan,
     assert_drove_as_openpilot,
+    assert_sees_the_format_as_the_cpu,
     compile_summing,
     drive,
     matrices,
     step,
 )
+from frame_formats import FORMATS
 from gpu import USES_REAL_GPU
 from helpers import ROOT, assert_matches, compile_model, make_model, save_model
 from onnx import TensorProto, helper
@@ -152,6 +155,15 @@ def test_warps_equal_the_cpus(on_gpu, planes, fill, interpolation):
         np.testing.assert_array_equal(out.get(), expected)
 
 
+@pytest.mark.parametrize("format", FORMATS)
+def test_every_format_and_picture_equals_the_cpus(on_gpu, format):
+    assert_sees_the_format_as_the_cpu(format, on_gpu, device="cuda")
+
+
+def test_a_picture_stays_on_the_gpu(on_gpu, tmp_path):
+    assert_a_picture_reaches_a_model_on_its_device(tmp_path, on_gpu, TARGETS, device="cuda")
+
+
 def test_a_wrong_warp_is_named(on_gpu):
     frame, short = on_gpu(NV12[0]), on_gpu(NV12[0][:99])
     short.shape = frame.shape
@@ -163,7 +175,8 @@ def test_a_wrong_warp_is_named(on_gpu):
         ({"frame": on_gpu(NV12[0][:99])}, "needs at least"),
         ({"frame": on_gpu(NV12[0].view(np.uint16))}, "buffer of bytes"),
         ({"size": (7, 4)}, "even width"),
-        ({"planes": "rgb", "matrix": None}, "made on the cpu"),
+        ({"frame": (frame, frame)}, "must be one buffer"),
+        ({"planes": "rgb", "out": on_gpu(np.zeros((3, 4, 8), f32), 2)}, "multiple of 4"),
     ):
         with pytest.raises(camber.Error, match=cause):
             warp(**change)

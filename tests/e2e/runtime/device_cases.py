@@ -6,6 +6,7 @@ import numpy as np
 import openpilot_reference as reference
 import pytest
 from cameras import batched, vision_buf
+from frame_formats import Scene
 from gpu import USES_REAL_GPU
 from helpers import assert_matches, compile_model, make_model
 from onnx import helper
@@ -60,6 +61,40 @@ def matrices():
     for _ in range(200 if USES_REAL_GPU else 3):
         yield rng.normal(size=(3, 3)) * [[6, 3, 90], [3, 6, 90], [0.02, 0.02, 1]]
         yield rng.choice([np.nan, np.inf, -np.inf, 3e38, 1e-40, 0, 0, 1, 1, 7.5], (3, 3))
+
+
+def assert_sees_the_format_as_the_cpu(format, to_device, **device):
+    """Both of openpilot's warps and each kind of picture, from frames and into buffers on either side."""
+    scene = Scene.of(format, *((1000, 602) if USES_REAL_GPU else (70, 38)))
+    size = (640, 384) if USES_REAL_GPU else (26, 14)
+    turned = [[1.9, 0.4, -9], [-0.3, 1.7, 2], [2e-3, -1e-3, 1]]
+    views = [
+        {"matrix": turned, "planes": "yuv420"},
+        {"matrix": turned, "planes": "yuv420", "interpolation": "bilinear"},
+        {"matrix": turned, "planes": "luma", "fill": 16},
+        {"matrix": turned, "planes": "rgb", "fill": 9, "std": (3, 7, 255), "color_matrix": "bt709"},
+        {"matrix": turned, "planes": "bgr", "channels_last": True},
+        {"matrix": None, "planes": "rgb", "fit": "letterbox", "region": (3, 5, 21, 30), "mean": 3, "std": 57.1},
+        {"matrix": None, "planes": "bgr", "fit": "crop", "channels_last": True, "full_range": True},
+    ]
+    frame, layout = scene.scattered()
+    for view in views:
+        expected = camber.warp(frame, layout, size=size, **view)
+        for given in scene.arrangements():
+            assert camber.warp(*given, size=size, **view, **device).tobytes() == expected.tobytes(), view
+        out = to_device(np.ones_like(expected))
+        assert camber.warp(to_device(frame), layout, size=size, out=out, **view, **device) is out
+        assert out.get().tobytes() == expected.tobytes(), view
+
+
+def assert_a_picture_reaches_a_model_on_its_device(folder, to_device, targets, **device):
+    frame, layout = Scene.of("yuyv").packed()
+    model = make_model([helper.make_node("Neg", ["x"], ["y"])], {"x": (f32, [1, 3, 6, 10])}, ["y"])
+    picture = camber.warp(
+        frame, layout, None, (10, 6), "rgb", std=255, out=to_device(np.zeros((1, 3, 6, 10), f32)), **device
+    )
+    outputs = camber.load(compile_model(model, folder, *targets), **device).run({"x": picture})
+    np.testing.assert_array_equal(outputs["y"], -camber.warp(frame, layout, None, (10, 6), "rgb", std=255))
 
 
 def drive(pipeline, place=lambda frame: frame):

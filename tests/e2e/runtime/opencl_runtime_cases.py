@@ -22,13 +22,16 @@ from device_cases import (
     PADDED,
     X,
     after,
+    assert_a_picture_reaches_a_model_on_its_device,
     assert_commits_unless_nan,
     assert_drove_as_openpilot,
+    assert_sees_the_format_as_the_cpu,
     compile_summing,
     drive,
     matrices,
     step,
 )
+from frame_formats import FORMATS
 from gpu import USES_REAL_GPU
 from helpers import (
     PACKAGE_ON_PATH,
@@ -388,6 +391,15 @@ def test_warps_equal_the_cpus(queue, planes, fill, interpolation):
         np.testing.assert_array_equal(out.get(), expected)
 
 
+@pytest.mark.parametrize("format", FORMATS)
+def test_every_format_and_picture_equals_the_cpus(queue, format):
+    assert_sees_the_format_as_the_cpu(format, queue, device="opencl", opencl_queue=queue)
+
+
+def test_a_picture_stays_on_the_device(queue, tmp_path):
+    assert_a_picture_reaches_a_model_on_its_device(tmp_path, queue, TARGETS, device="opencl", opencl_queue=queue)
+
+
 def test_a_wrong_warp_is_named(queue):
     view = {"layout": PADDED, "matrix": np.eye(3), "size": (8, 4), "device": "opencl", "opencl_queue": queue}
     for change, cause in (
@@ -437,31 +449,12 @@ def test_driver_monitor_guards_its_outputs(cabin, queue, form):
 
 
 @shimmed
-def test_the_cpu_warps_for_a_device_that_divides_otherwise(cabin, pretend):
+def test_a_device_that_divides_otherwise_gives_the_same_bytes(summing, pretend, calls):
     pretend(floats=INEXACT_DIVISION)
-    queue, (path, artifact), note = Queue(), cabin, "the warp runs on the cpu, since opencl:0 has no correctly rounded"
-    expected = batched(reference.DriverMonitor(path, 100).step(FRAMES[0], (0, 0, 0)))
-    for options, frames in (({"opencl_queue": queue}, [NV12[0], queue(NV12[0])]), ({"device": "cpu"}, [NV12[0]])):
-        monitor = camber.DriverMonitor(artifact, PADDED, 100, warp_device="opencl", **options)
-        assert note in monitor.device_reason
-        for frame in frames:
-            assert_matches(monitor.step(frame), expected)
-
-    expected = camber.warp(NV12[0], PADDED, np.eye(3))
-    for frame, out in itertools.product([NV12[0], queue(NV12[0])], [None, queue]):
-        with pytest.warns(RuntimeWarning, match=note):
-            view = camber.warp(
-                frame, PADDED, np.eye(3), device="opencl", out=out and out(~expected), opencl_queue=queue
-            )
-        np.testing.assert_array_equal(view.get() if out else view, expected)
-
-
-@shimmed
-def test_a_report_does_not_take_the_cpus_warps_for_the_devices(summing, pretend):
-    pretend(floats=INEXACT_DIVISION)
-    report = run_module("camber.report", summing, "--runs=1").stdout
-    assert "No warp was checked: the warp runs on the cpu" in report
-    assert "warps equal" not in report
+    assert "warps equal the processor's" in run_module("camber.report", summing, "--runs=1").stdout
+    queue = Queue()
+    assert_sees_the_format_as_the_cpu("nv12", queue, device="opencl", opencl_queue=queue)
+    assert calls("clEnqueueNDRangeKernel") > 0
 
 
 def test_a_runner_reads_openpilots_images_where_they_lie(queue, tmp_path):
@@ -504,13 +497,15 @@ frame, layout, zoom = np.arange(96, dtype=np.uint8), camber.NV12Layout(8, 8), [[
 for kind in ("nearest", "bilinear"):
     views = [camber.warp(frame, layout, zoom, (6, 6), device=each, interpolation=kind) for each in ("cpu", "opencl")]
     assert np.array_equal(*views)
+for matrix in (None, zoom):
+    views = [camber.warp(frame, layout, matrix, (9, 6), "rgb", device=each, std=3) for each in ("cpu", "opencl")]
+    assert np.array_equal(*views)
 print("Oclgrind" if "liboclgrind" in open("/proc/self/maps").read() else "another driver")
 """
 
 
 @shimmed
-def test_kernels_are_clean_under_oclgrind(convolving, summing, pretend):
-    pretend(floats=0x87)  # so that it runs the warp
+def test_kernels_are_clean_under_oclgrind(convolving, summing):
     checks = {"OCL_ICD_VENDORS": OCLGRIND, "OCLGRIND_DATA_RACES": "1", "OCLGRIND_CHECK_API": "1"}
     done = run_tool(sys.executable, "-c", UNDER_OCLGRIND, convolving[0], summing, env=PACKAGE_ON_PATH | checks)
     assert (done.stdout, re.sub(r"\d+ warnings? generated\.\n", "", done.stderr)) == ("Oclgrind\n", "")

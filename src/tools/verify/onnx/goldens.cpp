@@ -3,9 +3,11 @@
 #include <algorithm>
 #include <cmath>
 
+#include "io/arrays/convert.h"
 #include "tools/tensors.h"
 #include "tools/verify/onnx/input_draws.h"
-#include "tools/verify/onnx/interpreted_model.h"
+#include "tools/verify/onnx/rounded_runs.h"
+#include "tools/verify/verification.h"
 
 namespace camber {
 namespace {
@@ -21,7 +23,38 @@ bool is_all_nan(const NamedTensor& array) {
   return !values.empty() && std::ranges::all_of(values, [](double value) { return std::isnan(value); });
 }
 
+// A publisher's golden is not the interpreter's. Only the run's own departure from the interpreter is carried over to
+// it, or the run would excuse a golden that is wrong.
+Tensor moved_to(const Tensor& golden, const Tensor& run, const Tensor& exact) {
+  if (same_bits({golden}, {exact})) return run;
+  if (run.shape() != exact.shape() || golden.shape() != exact.shape()) return golden;
+  std::vector<double> values = golden.to_doubles();
+  for (int64_t index = 0; index < golden.size(); ++index) {
+    const auto departure = static_cast<double>(exact_element(run, index) - exact_element(exact, index));
+    if (std::isfinite(departure)) values[index] += departure;
+  }
+  return stored_as(Tensor::of(DType::F64, golden.shape(), std::move(values)), golden.dtype());
+}
+
 }  // namespace
+
+bool is_quantised(const Model& model) { return RoundedRuns(model).is_quantised(); }
+
+void add_roundings(const Model& model, const Path& inputs, const Path& golden, const Path& widened) {
+  const Interface interface = model.interface();
+  const std::vector<Tensor> given = load_inputs(inputs, interface);
+  const std::vector<NamedTensor> exact = named(interface.outputs, InterpretedModel(model).step(given));
+  RoundedRuns rounded(model);
+  rounded.add_step(given);
+  Golden result = {.outputs = read_golden(golden, interface).outputs, .is_quantised = rounded.is_quantised()};
+  for (size_t run = 0; run < kMostRoundedRuns; ++run) {
+    std::vector<Tensor>& moved = result.rounded_runs.emplace_back();
+    for (const auto& [name, tensor] : named(interface.outputs, rounded.outputs_of(run))) {
+      moved.push_back(moved_to(result.outputs[moved.size()], tensor, exact[moved.size()].tensor));
+    }
+  }
+  write_golden(widened, interface, result);
+}
 
 void write_goldens(const Model& model, const Path& inputs, const Path& golden, Integers integers) {
   const Interface interface = model.interface();

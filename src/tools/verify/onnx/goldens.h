@@ -12,4 +12,11 @@ enum class Integers : uint8_t { Small, ZeroOrOne };
 // Writes seeded inputs and the interpreter's outputs, as two .npz files. The model has no free size.
 void write_goldens(const Model& model, const Path& inputs, const Path& golden, Integers integers = Integers::Small);
 
+// Whether another processor or a GPU may well round a value of this model to another level.
+bool is_quantised(const Model& model);
+
+// Writes `golden` again as `widened`, with how far float32's rounding can move each output. It takes several runs of
+// the interpreter. The model has the inputs' sizes.
+void add_roundings(const Model& model, const Path& inputs, const Path& golden, const Path& widened);
+
 }  // namespace camber

@@ -164,7 +164,8 @@ class SideBySide {
     for (int seed = 0; seed < seeds_; ++seed) {
       InterpretedModel reference(model);
       RoundedRuns rounded(model);
-      const Rounder rounder = {std::bind_front(&RoundedRuns::outputs_of, &rounded), rounded.is_quantised()};
+      const Rounder rounder = {std::bind_front(&RoundedRuns::outputs_of, &rounded), kMostRoundedRuns,
+                               rounded.is_quantised()};
       verification_.restart();
       for (int step = 0; step < steps_; ++step) {
         const std::vector<Tensor> inputs = options_.inputs ? given_ : draws.for_step(seed, step);
