@@ -13,7 +13,7 @@ import camber
 TURNED = np.float32([[1.9, 0.4, -9], [-0.3, 1.7, 2], [2e-3, -1e-3, 1]])
 NV12, RGB = Scene.of("nv12"), Scene.of("rgb")
 
-formats = pytest.mark.parametrize("scene", map(Scene.of, FORMATS), ids=FORMATS)
+formats = pytest.mark.parametrize("scene", [Scene.of(each) for each in FORMATS], ids=FORMATS)
 
 
 def picture(frame_and_layout, size, matrix=None, **options):

@@ -16,7 +16,7 @@ RED, GREEN, BLUE = (81, 90, 240), (145, 54, 34), (41, 240, 110)
 
 
 def square_finder():
-    """With YOLOX's ports: each coloured cell of any grid is the middle of a car, and the coarsest scores most."""
+    """With YOLOX's ports: each coloured cell of any grid reports the square of 32 pixels that it lies in."""
     nodes, weights = (
         [node("ReduceMax", ["images", "one"], ["lit"])],
         {"one": np.int64([1]), "rows": np.int64([1, -1, 1])},
@@ -29,7 +29,8 @@ def square_finder():
             node("Less", [f"column{n}", "limit"], [f"is_lit{n}"]),
             node("Where", [f"is_lit{n}", f"car{n}", "nothing"], [f"rows{n}"]),
         ]
-        weights[f"car{n}"] = F32([0.5, 0.5, *[np.log((32.1 if n == 32 else 36) / n)] * 2, 1, 0, 0, n / 32])
+        offsets = (np.arange(128 // n) * n // 32 * 32 + 16) / n - np.arange(128 // n)
+        weights[f"car{n}"] = F32([[x, y, *[np.log(32.1 / n)] * 2, 1, 0, 0, 0.9] for y in offsets for x in offsets])
     nodes.append(node("Concat", ["rows8", "rows16", "rows32"], ["output"], axis=1))
     weights |= {"limit": F32(-150), "nothing": F32(0)}
     return make_model(nodes, {"images": (F32, [1, 3, 128, 128])}, ["output"], weights)
@@ -74,7 +75,7 @@ def scene(squares):
     planes = [np.full((192 // n, 256 // n), level, np.uint8) for n, level in ((1, 16), (2, 128), (2, 128))]
     for (left, top), color in squares.items():
         for plane, n, level in zip(planes, (1, 2, 2), color, strict=True):
-            plane[top // n : (top + 64) // n, left // n : (left + 64) // n] = level
+            plane[top // n : (top + 64) // n, left // n : (left + 64) // n] = level + 5
     return planes
 
 

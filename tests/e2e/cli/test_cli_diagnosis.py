@@ -171,7 +171,7 @@ def test_bench_compiles_an_onnx_file_once_for_each_shape(tmp_path):
     for size, is_new in ((5, True), (7, True), (5, False)):
         done = camber("bench", path, "--runs", 2, "--shape", f"ids={size}", "--json", env=cache)
         assert ("compiling" in done.stderr, json.loads(done.stdout)["runs"]) == (is_new, 2)
-    assert "--shape" in camber("bench", path, env=cache, status=2).stderr
+    assert "compiling for [1]" in camber("bench", path, env=cache).stderr
     against = camber(
         "bench", path, "--runs", 2, "--shape", "ids=5", "--against", "onnxruntime", env=cache | THIS_PYTHON
     )
