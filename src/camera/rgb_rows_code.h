@@ -224,7 +224,7 @@ void finish_as(const Source source, const CamberPicture picture, int x, int y, i
   constexpr int kPixelBytes = sizeof(T) * (kChannelsLast ? 3 : 1);
   out += (int64_t{y} * picture.width + x) * kPixelBytes;
   const bool divides = picture.deviation[0] != 1 || picture.deviation[1] != 1 || picture.deviation[2] != 1;
-  const auto write = [&](int i, size_t bytes) __attribute__((always_inline)) {
+  const auto write = [&](int i, int bytes) __attribute__((always_inline)) {
     const auto copy = [&](const void* values) __attribute__((always_inline)) {
       for (int c = 0; c < (kChannelsLast ? 1 : 3); ++c) {
         __builtin_memcpy(out + c * plane_bytes + i * kPixelBytes, static_cast<const T*>(values) + c * kLanes, bytes);

@@ -70,7 +70,7 @@ class Bench final : public Command {
   std::vector<Option> options() override {
     return with_load_options(
         options_.load,
-        {{"ARTIFACT", "", &artifact_, "A compiled model", Use::Required},
+        {{"ARTIFACT", "", &artifact_, "A compiled model, or an ONNX file to compile into the cache", Use::Required},
          {"--runs", "N", &options_.runs, "Steps to time after the first (default 100)"},
          {"--shape", "INPUT=2x3x48x320", &shapes_, "Choose an input's free sizes (default modest ones); repeatable"},
          {"--hz", "RATE", &options_.hz, "Pace the steps, and count those that end late"},

@@ -47,7 +47,7 @@ std::string compile_target_for(const std::string& device, const std::string& tar
 class ThisMachine final : public tank::Machine {
  public:
   ThisMachine(const std::string& device, const std::string& target, const Observer& observer)
-      : load_(load_options_for(device, target)) {
+      : load_(load_options_for(device, target)), observer_(observer) {
     options_.targets = {compile_target_for(device, target)};
     options_.note = observer.note;
     options_.progress = [observer](std::string_view, int done, int total) {
@@ -102,7 +102,7 @@ class ThisMachine final : public tank::Machine {
     const Path inputs = folder / tank::kInputsName;
     const Path golden = folder / tank::kGoldenName;
     write_goldens(fixed, inputs, golden, Integers::ZeroOrOne);
-    if (check(folder / tank::kArtifactName, inputs, golden)) add_roundings(fixed, inputs, golden, golden);
+    if (check(folder / tank::kArtifactName, inputs, golden)) add_roundings(fixed, inputs, golden, golden, observer_);
   }
 
   std::set<Path> data_named_by(const Path& model) override { return external_data_names(model); }
@@ -127,6 +127,7 @@ class ThisMachine final : public tank::Machine {
   }
 
   LoadOptions load_;
+  Observer observer_;
   CompileOptions options_;
   bool has_tried_tools_ = false;
   std::optional<Error> lack_;

@@ -73,9 +73,8 @@ class Rehearsal {
 
   void allow_for_rounding() {
     if (std::exchange(has_roundings_, true)) return;
-    observer_.progress("interpret", 0, 0);
     const Path widened = scratch_ / "golden_with_roundings.npz";
-    add_roundings(model_for_inputs(), upload_.inputs, upload_.golden, widened);
+    add_roundings(model_for_inputs(), upload_.inputs, upload_.golden, widened, observer_);
     upload_.golden = widened;
   }
 

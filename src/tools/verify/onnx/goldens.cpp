@@ -40,7 +40,8 @@ Tensor moved_to(const Tensor& golden, const Tensor& run, const Tensor& exact) {
 
 bool is_quantised(const Model& model) { return RoundedRuns(model).is_quantised(); }
 
-void add_roundings(const Model& model, const Path& inputs, const Path& golden, const Path& widened) {
+void add_roundings(const Model& model, const Path& inputs, const Path& golden, const Path& widened,
+                   const Observer& observer) {
   const Interface interface = model.interface();
   const std::vector<Tensor> given = load_inputs(inputs, interface);
   const std::vector<NamedTensor> exact = named(interface.outputs, InterpretedModel(model).step(given));
@@ -48,6 +49,7 @@ void add_roundings(const Model& model, const Path& inputs, const Path& golden, c
   rounded.add_step(given);
   Golden result = {.outputs = read_golden(golden, interface).outputs, .is_quantised = rounded.is_quantised()};
   for (size_t run = 0; run < kMostRoundedRuns; ++run) {
+    observer.progress("interpret", static_cast<int64_t>(run), kMostRoundedRuns);
     std::vector<Tensor>& moved = result.rounded_runs.emplace_back();
     for (const auto& [name, tensor] : named(interface.outputs, rounded.outputs_of(run))) {
       moved.push_back(moved_to(result.outputs[moved.size()], tensor, exact[moved.size()].tensor));

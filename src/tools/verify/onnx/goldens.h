@@ -1,6 +1,7 @@
 // Recording what a model should give for one step from zeroed states.
 #pragma once
 
+#include "base/observer.h"
 #include "compiler/model.h"
 
 namespace camber {
@@ -17,6 +18,7 @@ bool is_quantised(const Model& model);
 
 // Writes `golden` again as `widened`, with how far float32's rounding can move each output. It takes several runs of
 // the interpreter. The model has the inputs' sizes.
-void add_roundings(const Model& model, const Path& inputs, const Path& golden, const Path& widened);
+void add_roundings(const Model& model, const Path& inputs, const Path& golden, const Path& widened,
+                   const Observer& observer);
 
 }  // namespace camber
