@@ -39,7 +39,7 @@ def least_milliseconds(works: list[Work], rounds: int) -> list[float]:
 def rivals(layout: camber.FrameLayout, size: tuple[int, int], form: str) -> list[Work]:
     """camber's way, and then each of OpenCV's. All write into arrays that they keep."""
     width, height = size
-    frame = np.random.default_rng(0).integers(0, 256, layout.size, np.uint8).reshape(-1, layout.stride)
+    frame: Any = np.random.default_rng(0).integers(0, 256, layout.size, np.uint8).reshape(-1, layout.stride)
     if layout.stride > layout.width:
         frame = frame.reshape(layout.height, layout.width, -1)
     code = CONVERSIONS[layout.format]

@@ -3,7 +3,7 @@
 #
 #   setup.sh packages      the system's packages
 #   setup.sh python        .venv, with the nginx that the tests start
-#   setup.sh peers         OpenVINO, into .venv
+#   setup.sh peers         OpenVINO and OpenCV, into .venv
 #   setup.sh aarch64       the cross compiler, and arm64 libraries in build-aarch64/sysroot
 #   setup.sh llvm-tools    llvm-mca, llvm-objdump and llvm-symbolizer
 #   setup.sh llvm-suffix   prints what follows "clang++" in the name of the compiler to use, such as "-19"

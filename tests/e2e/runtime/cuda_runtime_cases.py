@@ -162,6 +162,9 @@ def test_every_format_and_picture_equals_the_cpus(on_gpu, format):
 
 def test_a_picture_stays_on_the_gpu(on_gpu, tmp_path):
     assert_a_picture_reaches_a_model_on_its_device(tmp_path, on_gpu, TARGETS, device="cuda")
+    out = on_gpu(np.zeros((3, 4, 8), np.uint8))
+    camber.warp(NV12[0], PADDED, None, (8, 4), "rgb", device="auto", out=out)
+    np.testing.assert_array_equal(out.get(), camber.warp(NV12[0], PADDED, None, (8, 4), "rgb")[0])
 
 
 def test_a_wrong_warp_is_named(on_gpu):
