@@ -66,7 +66,8 @@ def warp(
             gives [1, 3, height, width].
         fill: The value of what lies outside the frame, for luma or a picture. By default the frame's edge repeats,
             and a letterbox is 114.
-        device: "cpu", "cuda[:N]", "opencl[:N]", or "auto" for the GPU that holds the frame or `out`, if one does. All give the same bytes.
+        device: "cpu", "cuda[:N]", "opencl[:N]", or "auto" for the GPU that holds the frame or `out`, if one does.
+            All give the same bytes.
         interpolation: "nearest" by default, or openpilot's older warp: "bilinear" as until 0.9.5, with 0 outside the
             frame, or "bilinear-clamped" as after that. A picture is always bilinear.
         out: The buffer to fill and return, on the host or on `device`, in place of a new array. It may lack a
