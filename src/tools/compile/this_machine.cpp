@@ -102,7 +102,8 @@ class ThisMachine final : public tank::Machine {
     const Path inputs = folder / tank::kInputsName;
     const Path golden = folder / tank::kGoldenName;
     write_goldens(fixed, inputs, golden, Integers::ZeroOrOne);
-    if (check(folder / tank::kArtifactName, inputs, golden)) add_roundings(fixed, inputs, golden, golden, observer_);
+    if (is_quantised(fixed) && check(folder / tank::kArtifactName, inputs, golden))
+      add_roundings(fixed, inputs, golden, golden, observer_);
   }
 
   std::set<Path> data_named_by(const Path& model) override { return external_data_names(model); }

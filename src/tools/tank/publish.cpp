@@ -29,19 +29,14 @@ std::vector<Path> files_of(const tank::Upload& upload) {
 class Rehearsal {
  public:
   // Arrays that do not fit the model are refused first.
-  Rehearsal(tank::Upload& upload, const Model& model, Path scratch, const Observer& observer)
+  Rehearsal(const tank::Upload& upload, const Model& model, const Observer& observer)
       : upload_(upload),
         model_(model),
-        scratch_(std::move(scratch)),
         observer_(observer),
         inputs_(load_inputs(upload.inputs, model.interface())),
-        has_roundings_(!read_golden(upload.golden, model.interface()).rounded_runs.empty()) {
-    // It may pass here by luck, and fail where it is pulled.
-    if (is_quantised(model)) allow_for_rounding();
-  }
+        expected_(read_golden(upload.golden, model.interface())) {}
 
-  void try_compiled() {
-    const Path artifact = scratch_ / "model.camber";
+  void try_compiled(const Path& artifact) const {
     try {
       this_machine("cpu", "", observer_)->require_compiler();
     } catch (const Error& lack) {
@@ -51,16 +46,17 @@ class Rehearsal {
     }
     const auto progress = [&](std::string_view, int done, int total) { observer_.progress("compile", done, total); };
     compile(model_, artifact, {.model = upload_.options, .precision = upload_.precision, .progress = progress});
-    require("the compiled model", compare(artifact, {}));
+    require("the compiled model", compare_with_golden(artifact, upload_.inputs, upload_.golden, {}));
     if (has_free_sizes(model_.interface())) try_other_sizes(artifact);
   }
 
-  void try_precompiled(const Path& path) {
+  void try_precompiled(const Path& path) const {
     const Artifact artifact(path);
     for (const Variant& variant : artifact.plan().variants) {
       const std::string subject = formatted("{} for {}", in_quotes(artifact.name()), printable(variant.target));
       try {
-        require(subject, compare(path, {.target = variant.target}));
+        require(subject,
+                compare_with_golden(path, upload_.inputs, upload_.golden, {.load = {.target = variant.target}}));
       } catch (const Error& obstacle) {
         if (obstacle.kind() != ErrorKind::Environment && obstacle.kind() != ErrorKind::Device) throw;
         observer_.note(formatted("{} does not run here, so only a pull will check it", subject));
@@ -69,23 +65,6 @@ class Rehearsal {
   }
 
  private:
-  Model model_for_inputs() const { return fixed_model(model_, files_of(upload_), upload_.options, shapes_of(inputs_)); }
-
-  void allow_for_rounding() {
-    if (std::exchange(has_roundings_, true)) return;
-    const Path widened = scratch_ / "golden_with_roundings.npz";
-    add_roundings(model_for_inputs(), upload_.inputs, upload_.golden, widened, observer_);
-    upload_.golden = widened;
-  }
-
-  // As in `verify`, rounding is looked into only when an output would fail.
-  std::vector<Check> compare(const Path& artifact, const LoadOptions& load) {
-    std::vector<Check> checks = compare_with_golden(artifact, upload_.inputs, upload_.golden, {.load = load});
-    if (has_roundings_ || !failures_among(checks)) return checks;
-    allow_for_rounding();
-    return compare(artifact, load);
-  }
-
   // Goldens hold one size. A publisher gives their own where random inputs prove nothing.
   void try_other_sizes(const Path& artifact) const {
     if (upload_.golden_by != "interpreter") return;
@@ -96,10 +75,9 @@ class Rehearsal {
 
   void try_interpreted() const {
     if (upload_.golden_by == "interpreter") return;
-    const Model fixed = model_for_inputs();
-    const Golden expected = read_golden(upload_.golden, model_.interface());
+    const Model fixed = fixed_model(model_, files_of(upload_), upload_.options, shapes_of(inputs_));
     const std::vector<Tensor> outputs = InterpretedModel(fixed).step(inputs_);
-    require("the model", compare_outputs(model_.interface(), upload_.precision, outputs, expected, {}));
+    require("the model", compare_outputs(model_.interface(), upload_.precision, outputs, expected_, {}));
   }
 
   void require(const std::string& subject, const std::vector<Check>& checks) const {
@@ -109,12 +87,11 @@ class Rehearsal {
                                    upload_.golden_by, *difference));
   }
 
-  tank::Upload& upload_;
+  const tank::Upload& upload_;
   const Model& model_;
-  Path scratch_;
   const Observer& observer_;
   std::vector<Tensor> inputs_;
-  bool has_roundings_;
+  Golden expected_;
 };
 
 // Those are complete as they are, whichever release compiled it.
@@ -147,6 +124,16 @@ void add_goldens(tank::Upload& upload, const std::vector<Path>& given, const Mod
   if (!given.empty()) return;
   observer.progress("interpret", 0, 0);
   write_goldens(fixed_model(model, files_of(upload), upload.options), upload.inputs, upload.golden);
+}
+
+// A quantised model may pass here by luck, and round a value to another level where it is pulled.
+void allow_for_rounding(tank::Upload& upload, const Model& model, const Path& scratch, const Observer& observer) {
+  if (!is_quantised(model)) return;
+  const InputShapes shapes = shapes_of(load_inputs(upload.inputs, model.interface()));
+  const Path widened = scratch / "golden_with_roundings.npz";
+  add_roundings(fixed_model(model, files_of(upload), upload.options, shapes), upload.inputs, upload.golden, widened,
+                observer);
+  upload.golden = widened;
 }
 
 void add_bound_inputs(tank::Upload& upload, const Path& scratch) {
@@ -199,10 +186,11 @@ std::string push_entry(const PushRequest& request, const Observer& observer) {
   const Model model = load_model(request.model.files, upload.options, observer.note);
   const TemporaryFolder scratch;
   add_goldens(upload, request.golden, model, scratch.path(), observer);
+  allow_for_rounding(upload, model, scratch.path(), observer);
   add_bound_inputs(upload, scratch.path());
 
-  Rehearsal rehearsal(upload, model, scratch.path(), observer);
-  rehearsal.try_compiled();
+  const Rehearsal rehearsal(upload, model, observer);
+  rehearsal.try_compiled(scratch.path() / "model.camber");
   for (const Path& artifact : upload.artifacts) rehearsal.try_precompiled(artifact);
   const tank::Pushed pushed = push(upload, request.folder, observer);
   if (pushed.predecessor) note_interface_changes(pushed, model.interface(), request.folder, scratch.path(), observer);

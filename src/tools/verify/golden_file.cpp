@@ -7,21 +7,20 @@
 namespace camber {
 namespace {
 
-std::string name_in_run(bool is_quantised, size_t run, const TensorSpec& output) {
-  return formatted("camber.{}.{}.{}", is_quantised ? "requantised" : "rounded", run, output.name);
+std::string name_in_run(size_t run, const TensorSpec& output) {
+  return formatted("camber.rounded.{}.{}", run, output.name);
 }
 
 // Moves that run's arrays out of `arrays`, if it has them all.
-std::optional<std::vector<Tensor>> take_run(std::vector<NamedTensor>& arrays, const Interface& interface,
-                                            bool is_quantised, size_t run) {
+std::optional<std::vector<Tensor>> take_run(std::vector<NamedTensor>& arrays, const Interface& interface, size_t run) {
   std::vector<Tensor> tensors;
   for (const TensorSpec& output : interface.outputs) {
-    const auto found = std::ranges::find(arrays, name_in_run(is_quantised, run, output), &NamedTensor::name);
+    const auto found = std::ranges::find(arrays, name_in_run(run, output), &NamedTensor::name);
     if (found == arrays.end()) return std::nullopt;
     tensors.push_back(found->tensor);
   }
   for (const TensorSpec& output : interface.outputs) {
-    const std::string name = name_in_run(is_quantised, run, output);
+    const std::string name = name_in_run(run, output);
     std::erase_if(arrays, [&](const NamedTensor& array) { return array.name == name; });
   }
   return tensors.empty() ? std::nullopt : std::optional(tensors);
@@ -30,7 +29,7 @@ std::optional<std::vector<Tensor>> take_run(std::vector<NamedTensor>& arrays, co
 }  // namespace
 
 Roundings Golden::roundings_of(size_t output) const {
-  Roundings roundings = {.is_quantised = is_quantised};
+  Roundings roundings = {.is_quantised = true};
   for (const std::vector<Tensor>& run : rounded_runs) roundings.runs.push_back(run[output]);
   return roundings;
 }
@@ -38,12 +37,8 @@ Roundings Golden::roundings_of(size_t output) const {
 Golden read_golden(const Path& npz, const Interface& interface) {
   std::vector<NamedTensor> arrays = read_npz(npz);
   Golden golden;
-  for (const bool is_quantised : {false, true}) {
-    for (size_t run = 0; auto tensors = take_run(arrays, interface, is_quantised, run); ++run) {
-      golden.rounded_runs.push_back(std::move(*tensors));
-      golden.is_quantised = is_quantised;
-    }
-  }
+  while (auto run = take_run(arrays, interface, golden.rounded_runs.size()))
+    golden.rounded_runs.push_back(std::move(*run));
   golden.outputs = outputs_among(arrays, npz, interface);
   return golden;
 }
@@ -55,8 +50,7 @@ void write_golden(const Path& npz, const Interface& interface, const Golden& gol
   }
   for (size_t run = 0; run < golden.rounded_runs.size(); ++run) {
     for (size_t index = 0; index < golden.outputs.size(); ++index) {
-      arrays.push_back(
-          {name_in_run(golden.is_quantised, run, interface.outputs[index]), golden.rounded_runs[run][index]});
+      arrays.push_back({name_in_run(run, interface.outputs[index]), golden.rounded_runs[run][index]});
     }
   }
   write_npz(npz, arrays);

@@ -1,5 +1,5 @@
-// A file of expected outputs. It may also say how far float32's rounding can move them, which whoever checks an
-// artifact against it has no model to work out.
+// A file of expected outputs. That of a quantised model may also say how far float32's rounding can move them, which
+// whoever checks an artifact against it has no model to work out.
 #pragma once
 
 #include "base/files.h"
@@ -10,7 +10,6 @@ namespace camber {
 struct Golden {
   std::vector<Tensor> outputs;
   std::vector<std::vector<Tensor>> rounded_runs;  // each has all the outputs; see Roundings
-  bool is_quantised = false;
 
   Roundings roundings_of(size_t output) const;
 };

@@ -110,7 +110,7 @@ VerifyReport verify_against_golden(const Path& artifact, const Path& inputs, con
   const std::vector<Tensor> given = load_inputs(inputs, interface);
   const Golden expected = read_golden(golden, interface);
   const auto outputs_of = [&](size_t run) { return expected.rounded_runs[run]; };
-  verification.step(given, expected.outputs, "", {outputs_of, expected.rounded_runs.size(), expected.is_quantised});
+  verification.step(given, expected.outputs, "", {outputs_of, expected.rounded_runs.size(), true});
   return verification.finish();
 }
 

@@ -119,7 +119,7 @@ def test_a_tolerance_of_the_users_own_gets_no_leeway(tmp_path):
     camber("verify", artifact, "--onnx", tmp_path / "model.onnx", "--atol", 1e-3, status=1)
 
 
-@pytest.mark.parametrize("model", [quantised, deeply_quantised, cancelling])
+@pytest.mark.parametrize("model", [quantised, deeply_quantised])
 def test_goldens_carry_the_same_leeway_and_still_catch_the_fault(tmp_path, model):
     path, cache = save_model(model(0), tmp_path / "m.onnx"), ("--cache", tmp_path / "cache")
     camber("tank", "push", "m", path, "--to", tmp_path / "tank", *cache)

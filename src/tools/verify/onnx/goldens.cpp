@@ -47,7 +47,7 @@ void add_roundings(const Model& model, const Path& inputs, const Path& golden, c
   const std::vector<NamedTensor> exact = named(interface.outputs, InterpretedModel(model).step(given));
   RoundedRuns rounded(model);
   rounded.add_step(given);
-  Golden result = {.outputs = read_golden(golden, interface).outputs, .is_quantised = rounded.is_quantised()};
+  Golden result = {.outputs = read_golden(golden, interface).outputs};
   for (size_t run = 0; run < kMostRoundedRuns; ++run) {
     observer.progress("interpret", static_cast<int64_t>(run), kMostRoundedRuns);
     std::vector<Tensor>& moved = result.rounded_runs.emplace_back();

@@ -16,8 +16,8 @@ void write_goldens(const Model& model, const Path& inputs, const Path& golden, I
 // Whether another processor or a GPU may well round a value of this model to another level.
 bool is_quantised(const Model& model);
 
-// Writes `golden` again as `widened`, with how far float32's rounding can move each output. It takes several runs of
-// the interpreter. The model has the inputs' sizes.
+// Writes such a model's `golden` again as `widened`, with how far float32's rounding can move each output. It takes
+// several runs of the interpreter. The model has the inputs' sizes.
 void add_roundings(const Model& model, const Path& inputs, const Path& golden, const Path& widened,
                    const Observer& observer);
 
