@@ -179,7 +179,12 @@ TEST_F(DrivingTest, ZeroesAnInputThatIsLeftOutAndRefusesWrongOnes) {
 
 TEST_F(DrivingTest, RefusesTheWrongPipelineAndCompiledSettings) {
   EXPECT_THAT([] { return DriverMonitor(load(), kLayout); }, ThrowsMessage<Error>(HasSubstr("this is a driving")));
-  EXPECT_THROW(Driving(load(), kLayout, {.settings = {{"prev_curvature", "zero"}}}), Error);
+  EXPECT_NO_THROW(Driving(load(), kLayout, {.settings = {{"prev_curvature", "zero"}}}));  // it has none to feed
+
+  const TemporaryFolder folder;
+  const Path zeroed = folder.path() / "zeroed.camber";
+  compile(compose_openpilot({echo_model()}, {}), zeroed, {.model = {.settings = {{"prev_curvature", "zero"}}}});
+  EXPECT_THROW(Driving(Session(zeroed), kLayout, {.settings = {{"prev_curvature", "feed"}}}), Error);
 }
 
 }  // namespace
