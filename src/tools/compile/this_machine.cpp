@@ -47,7 +47,7 @@ std::string compile_target_for(const std::string& device, const std::string& tar
 class ThisMachine final : public tank::Machine {
  public:
   ThisMachine(const std::string& device, const std::string& target, const Observer& observer)
-      : load_(load_options_for(device, target)) {
+      : load_(load_options_for(device, target)), observer_(observer) {
     options_.targets = {compile_target_for(device, target)};
     options_.note = observer.note;
     options_.progress = [observer](std::string_view, int done, int total) {
@@ -98,8 +98,12 @@ class ThisMachine final : public tank::Machine {
     if (options.model.openpilot) settings = openpilot::with_settings_of_generation(models, settings);
     const Model model = load_model(models, options.model, options.note);
     camber::compile(model, folder / tank::kArtifactName, options);
-    write_goldens(fixed_model(model, models, options.model), folder / tank::kInputsName, folder / tank::kGoldenName,
-                  Integers::ZeroOrOne);
+    const Model fixed = fixed_model(model, models, options.model);
+    const Path inputs = folder / tank::kInputsName;
+    const Path golden = folder / tank::kGoldenName;
+    write_goldens(fixed, inputs, golden, Integers::ZeroOrOne);
+    if (is_quantised(fixed) && check(folder / tank::kArtifactName, inputs, golden))
+      add_roundings(fixed, inputs, golden, golden, observer_);
   }
 
   std::set<Path> data_named_by(const Path& model) override { return external_data_names(model); }
@@ -124,6 +128,7 @@ class ThisMachine final : public tank::Machine {
   }
 
   LoadOptions load_;
+  Observer observer_;
   CompileOptions options_;
   bool has_tried_tools_ = false;
   std::optional<Error> lack_;

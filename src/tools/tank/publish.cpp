@@ -34,7 +34,7 @@ class Rehearsal {
         model_(model),
         observer_(observer),
         inputs_(load_inputs(upload.inputs, model.interface())),
-        expected_(load_outputs(upload.golden, model.interface())) {}
+        expected_(read_golden(upload.golden, model.interface())) {}
 
   void try_compiled(const Path& artifact) const {
     try {
@@ -91,7 +91,7 @@ class Rehearsal {
   const Model& model_;
   const Observer& observer_;
   std::vector<Tensor> inputs_;
-  std::vector<Tensor> expected_;
+  Golden expected_;
 };
 
 // Those are complete as they are, whichever release compiled it.
@@ -124,6 +124,16 @@ void add_goldens(tank::Upload& upload, const std::vector<Path>& given, const Mod
   if (!given.empty()) return;
   observer.progress("interpret", 0, 0);
   write_goldens(fixed_model(model, files_of(upload), upload.options), upload.inputs, upload.golden);
+}
+
+// A quantised model may pass here by luck, and round a value to another level where it is pulled.
+void allow_for_rounding(tank::Upload& upload, const Model& model, const Path& scratch, const Observer& observer) {
+  if (!is_quantised(model)) return;
+  const InputShapes shapes = shapes_of(load_inputs(upload.inputs, model.interface()));
+  const Path widened = scratch / "golden_with_roundings.npz";
+  add_roundings(fixed_model(model, files_of(upload), upload.options, shapes), upload.inputs, upload.golden, widened,
+                observer);
+  upload.golden = widened;
 }
 
 void add_bound_inputs(tank::Upload& upload, const Path& scratch) {
@@ -176,6 +186,7 @@ std::string push_entry(const PushRequest& request, const Observer& observer) {
   const Model model = load_model(request.model.files, upload.options, observer.note);
   const TemporaryFolder scratch;
   add_goldens(upload, request.golden, model, scratch.path(), observer);
+  allow_for_rounding(upload, model, scratch.path(), observer);
   add_bound_inputs(upload, scratch.path());
 
   const Rehearsal rehearsal(upload, model, observer);

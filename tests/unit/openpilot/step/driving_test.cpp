@@ -4,6 +4,7 @@
 
 #include <cmath>
 
+#include "base/nv12.h"
 #include "compiler/compile.h"
 #include "compiler/ir/builder.h"
 #include "openpilot/compose/openpilot.h"
@@ -178,13 +179,12 @@ TEST_F(DrivingTest, ZeroesAnInputThatIsLeftOutAndRefusesWrongOnes) {
 
 TEST_F(DrivingTest, RefusesTheWrongPipelineAndCompiledSettings) {
   EXPECT_THAT([] { return DriverMonitor(load(), kLayout); }, ThrowsMessage<Error>(HasSubstr("this is a driving")));
+  EXPECT_NO_THROW(Driving(load(), kLayout, {.settings = {{"prev_curvature", "zero"}}}));  // it has none to feed
+
   const TemporaryFolder folder;
-  const Path unfed = folder.path() / "unfed.camber";
-  Model model = compose_openpilot({echo_model()}, {{"prev_curvature", "zero"}});
-  model.options.settings = {{"prev_curvature", "zero"}};
-  compile(model, unfed, {});
-  EXPECT_THROW(Driving(Session(unfed), kLayout, {.settings = {{"prev_curvature", "feed"}}}), Error);
-  EXPECT_NO_THROW(Driving(load(), kLayout, {.settings = {{"prev_curvature", "zero"}}}));  // it has nothing to feed
+  const Path zeroed = folder.path() / "zeroed.camber";
+  compile(compose_openpilot({echo_model()}, {}), zeroed, {.model = {.settings = {{"prev_curvature", "zero"}}}});
+  EXPECT_THROW(Driving(Session(zeroed), kLayout, {.settings = {{"prev_curvature", "feed"}}}), Error);
 }
 
 }  // namespace
