@@ -10,6 +10,7 @@ set(CAMBER_SANITIZE "" CACHE STRING "Sanitizers to build with, as -fsanitize= sp
 
 include(cmake/Conventions.cmake)
 include(cmake/Ptx.cmake)
+include(cmake/AmdCode.cmake)
 include(cmake/OpenClC.cmake)
 
 add_subdirectory(src/base)

@@ -22,6 +22,7 @@ nanobind_add_module(camber_python NB_SUPPRESS_WARNINGS NOMINSIZE NB_DOMAIN cambe
 set_target_properties(camber_python PROPERTIES OUTPUT_NAME _native LIBRARY_OUTPUT_DIRECTORY ${package})
 target_link_libraries(camber_python PRIVATE camber_openpilot camber_tinygrad)
 target_include_directories(camber_python SYSTEM PRIVATE ${Python_NumPy_INCLUDE_DIRS})
+set_source_files_properties(native/plug_in.cpp PROPERTIES INCLUDE_DIRECTORIES ${PROJECT_SOURCE_DIR}/include)
 target_compile_options(nanobind-static PRIVATE -w)
 if(CAMBER_BUILD_COMPILER)
   target_sources(camber_python PRIVATE native/routes.cpp)

@@ -14,6 +14,7 @@ from camber._layout import NV12Layout
 from camber._load import load
 from camber._model import LoadOptions, Model
 from camber._pipelines import DriverMonitor, Driving
+from camber._plug_in import Driver, Launch, plug_in
 from camber._tensors import TensorSpec
 from camber._warp import PictureOptions, placement, warp
 
@@ -24,10 +25,12 @@ __all__ = [
     "CompileOptions",
     "DeadlineError",
     "DeviceError",
+    "Driver",
     "DriverMonitor",
     "Driving",
     "Error",
     "Frame",
+    "Launch",
     "LoadOptions",
     "Model",
     "ModelChoice",
@@ -42,6 +45,7 @@ __all__ = [
     "compile",
     "load",
     "placement",
+    "plug_in",
     "tank",
     "usb_gpu_present",
     "warp",

@@ -8,10 +8,12 @@ from camber import _native
 from camber._arguments import PathLike, path_text, text
 from camber._chunks import files_holding, is_chunked
 from camber._errors import DeviceError, Error
+from camber._opening import device_for_dev, has_tinygrad
 
 USB_GPU_IDS = ((0xADD1, 0x0001), (0x3801, 0x0001))  # vendor and product
 USB_GPU_DEV = "USB+AMD"
 BIG_PREFIX = "big_"
+ADRENO = Path("/dev/kgsl-3d0")
 
 
 def usb_ids(device: Path) -> tuple[int, ...] | None:
@@ -40,12 +42,21 @@ def big_neighbour(small: Path) -> Path:
     return small.parent / f"{BIG_PREFIX}{small.name}"
 
 
+def unlisted_devices(*, is_big: bool) -> tuple[str, str | None]:
+    """What openpilot's forks take when their file has no profile: DEV, or else the Adreno if there is one."""
+    usual = os.environ.get("DEV", "").strip() or ("QCOM" if ADRENO.exists() else "")
+    model = device_for_dev(USB_GPU_DEV if is_big else usual)
+    warp = device_for_dev(os.environ.get("WARP_DEV", "").strip() or usual)
+    return model, None if warp == "auto" else warp
+
+
 def profile_devices(tinygrad_devices: PathLike | None, process: str, *, is_big: bool) -> tuple[str, str | None]:
     """The model's device and the warp's. Raises DeviceError if camber cannot use the ones that are meant."""
     if tinygrad_devices is None:
-        return _native.tinygrad_device(USB_GPU_DEV) if is_big else "auto", None
-    file = os.fsencode(path_text(tinygrad_devices, "tinygrad_devices"))
-    return _native.tinygrad_profile(file, text(process, "process"), is_big)
+        return device_for_dev(USB_GPU_DEV) if is_big else "auto", None
+    file, process = os.fsencode(path_text(tinygrad_devices, "tinygrad_devices")), text(process, "process")
+    listed = _native.tinygrad_profile(file, process, is_big, has_tinygrad()) if os.path.lexists(file) else None
+    return listed or unlisted_devices(is_big=is_big)
 
 
 @dataclass(frozen=True)
@@ -72,7 +83,8 @@ def choose_model(
     The big one needs the USB GPU, its own file or all its chunks, and a device in its profile that camber can use.
 
     Args:
-        tinygrad_devices: openpilot's tg_input_devices.json. Without it, the small model's device is "auto".
+        tinygrad_devices: openpilot's tg_input_devices.json. Without it, the small model's device is "auto". If it or
+            the profile is missing, the variables DEV and WARP_DEV stand in.
         process: Whose profiles to take from that file: a key, or its last part.
         usb_gpu: Whether the USB GPU is there. By default, what `usb_gpu_present` says.
     """

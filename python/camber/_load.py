@@ -14,7 +14,7 @@ from camber._model import LoadOptions, Model, native_options
 from camber._on_demand import CacheRequest, Programs
 from camber._onnx_source import ModelSource, OnnxSource, Port, as_files, content_of
 
-GPU_TARGETS = ("auto", "cuda", "opencl")
+GPU_TARGETS = ("auto", "amd", "cuda", "opencl")
 
 
 class WideningModel(Model):
@@ -90,7 +90,8 @@ def load(
 
     Args:
         path: An artifact or an .onnx file, the bytes of either, or a ModelProto.
-        device: "auto", "cpu", "cuda[:N]" or "opencl[:N]".
+        device: "auto", "cpu", "cuda[:N]" or "opencl[:N]"; "tinygrad:AMD", "tinygrad:QCOM" or "tinygrad:CL" for that
+            device of the tinygrad that is importable; or the name of a driver that was plugged in.
         threads: How many share each step on a CPU, the caller's included.
         load_timeout: Seconds after which the load raises DeadlineError.
         step_timeout: Seconds after which a step raises DeadlineError and is discarded.

@@ -11,6 +11,7 @@ from camber import _native
 from camber._arguments import Array, ArrayLike, PathLike, by_name, integer, listed, optional_number, path_text, text
 from camber._errors import Error
 from camber._opencl import queue_handle
+from camber._opening import device_for_dev, opened
 from camber._tensors import TensorSpec, check_known, input_memory, output_memory, spec_of
 
 Memory: TypeAlias = Array | _native.DeviceTensor
@@ -38,7 +39,7 @@ def native_options(given: LoadOptions) -> _native.LoadOptions:
     if (dev := given.get("tinygrad_dev")) is not None:
         if options.device != "auto":
             raise Error("device and tinygrad_dev each name the device; give one of them")
-        options.device = _native.tinygrad_device(text(dev, "tinygrad_dev"))
+        options.device = device_for_dev(text(dev, "tinygrad_dev"))
     options.threads = integer(given.get("threads", options.threads), "threads", 1, 2**31 - 1)
     options.target = text(given.get("target") or "", "target")
     options.streaming = bool(given.get("streaming"))
@@ -46,6 +47,7 @@ def native_options(given: LoadOptions) -> _native.LoadOptions:
     options.step_timeout = optional_number(given.get("step_timeout"), "step_timeout")
     options.opencl_form = text(given.get("opencl_form") or "", "opencl_form")
     options.use_opencl_queue(queue_handle(given.get("opencl_queue")))
+    options.device = opened(options.device)
     return options
 
 

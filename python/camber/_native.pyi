@@ -1,6 +1,6 @@
 """The extension module, which python/native defines. Only the package calls it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -85,8 +85,21 @@ def has_artifact_magic(head: object, /) -> bool: ...
 def load(artifact: bytes | ArtifactInMemory, options: LoadOptions, /) -> Session: ...
 def files_holding(path: bytes, /) -> list[bytes]: ...
 def read_range(path: bytes, offset: int, length: int | None, /) -> bytes: ...
-def tinygrad_device(dev: str, /) -> str: ...
-def tinygrad_profile(path: bytes, process: str, usb_gpu: bool, /) -> tuple[str, str | None]: ...
+def plug_in(
+    driver: object,
+    name: str,
+    description: str,
+    targets: list[str],
+    takes_offsets: bool,
+    has_float64: bool,
+    pins_mapped_memory: bool,
+    image_row_alignment: int,
+    /,
+) -> None: ...
+def tinygrad_device(dev: str, has_tinygrad: bool, /) -> str: ...
+def tinygrad_profile(
+    path: bytes, process: str, usb_gpu: bool, has_tinygrad: bool, /
+) -> tuple[str, str | None] | None: ...
 def writable_bytes(tensor: object, /) -> npt.NDArray[np.uint8]: ...
 
 class NV12Layout:
@@ -172,6 +185,7 @@ class Driving:
         action_times: object,
         frame_id: int | None,
         inputs: dict[str, Memory],
+        after_enqueue: Callable[[], object] | None,
         /,
     ) -> dict[str, Array]: ...
     def reset(self) -> None: ...

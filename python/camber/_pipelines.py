@@ -1,6 +1,7 @@
 """openpilot's models, stepped from camera frames to parsed outputs."""
 
-from collections.abc import Mapping
+import contextlib
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any, Unpack
 
 from camber import _native
@@ -22,10 +23,12 @@ from camber._dlpack import frame_memory
 from camber._errors import Error
 from camber._layout import NV12Layout, native_layout
 from camber._model import Loaded, LoadOptions, Memory, open_session
+from camber._opening import opened
 from camber._tensors import check_known, input_memory
 from camber._warp import MATRIX_SHAPES
 
 ANGLE_SHAPES = ((3,), (1, 3))
+NO_CALL = contextlib.nullcontext()
 
 
 def truth(value: Any, name: str) -> bool:
@@ -35,7 +38,27 @@ def truth(value: Any, name: str) -> bool:
 
 
 def warp_device_text(name: str | None) -> str:
-    return "auto" if name is None else text(name, "warp_device")
+    return "auto" if name is None else opened(text(name, "warp_device"))
+
+
+@contextlib.contextmanager
+def raising_later(function: Callable[[], object]) -> Iterator[Callable[[], None]]:
+    """The runtime cannot stop in the middle of a step, so what `function` raises there is kept until the step's end."""
+    if not callable(function):
+        raise Error(f"after_enqueue must be a function or None, not {function!r:.80}")
+    raised: list[BaseException] = []
+
+    def call() -> None:
+        try:
+            function()
+        except BaseException as error:
+            raised.append(error)
+
+    try:
+        yield call
+    finally:
+        if raised:
+            raise raised.pop()
 
 
 class Driving(Loaded):
@@ -98,6 +121,7 @@ class Driving(Loaded):
         action_t: ArrayLike | None = None,
         frame_id: int | None = None,
         inputs: Mapping[str, ArrayLike] | None = None,
+        after_enqueue: Callable[[], object] | None = None,
     ) -> dict[str, Array]:
         """Warp the frames, run the model and parse its output, with the GIL released.
 
@@ -117,29 +141,33 @@ class Driving(Loaded):
             frame_id: Gaps are reported as `dropped_frames`. By default, the one after the last.
             inputs: Any other input of the model, for this step. One that is left out is zero, or an error if it
                 holds history.
+            after_enqueue: Called once the step is under way on a GPU, or has run on the CPU. Its time counts against
+                the step's. What it raises is raised when the step has ended, and does not undo that.
         """
         others = {} if inputs is None else self._other_inputs(by_name(inputs, "inputs"))
-        try:
+        with NO_CALL if after_enqueue is None else raising_later(after_enqueue) as call:
+            try:
+                return self._pipeline.step(
+                    road, wide, calib, desire, right_hand_drive, speed, transforms,
+                    lateral_delay, longitudinal_delay, action_t, frame_id, others, call,
+                )  # fmt: skip
+            except TypeError:
+                pass  # an argument is wrong, or not in a form that the extension reads itself
             return self._pipeline.step(
-                road, wide, calib, desire, right_hand_drive, speed, transforms,
-                lateral_delay, longitudinal_delay, action_t, frame_id, others,
-            )  # fmt: skip
-        except TypeError:
-            pass  # an argument is wrong, or not in a form that the extension reads itself
-        return self._pipeline.step(
-            frame_memory(road, "the road frame", self._pipeline.warp_queue),
-            None if wide is None else frame_memory(wide, "the wide frame", self._pipeline.warp_queue),
-            numbers(calib, "calib", *ANGLE_SHAPES),
-            integer(desire, "desire"),
-            truth(right_hand_drive, "right_hand_drive"),
-            optional_number(speed, "speed"),
-            None if transforms is None else numbers(transforms, "transforms", (2, 3, 3), (2, 9)),
-            number(lateral_delay, "lateral_delay"),
-            number(longitudinal_delay, "longitudinal_delay"),
-            None if action_t is None else numbers(action_t, "action_t", (2,), (1, 2)),
-            None if frame_id is None else integer(frame_id, "frame_id", 0, 2**32 - 1),
-            others,
-        )
+                frame_memory(road, "the road frame", self._pipeline.warp_queue),
+                None if wide is None else frame_memory(wide, "the wide frame", self._pipeline.warp_queue),
+                numbers(calib, "calib", *ANGLE_SHAPES),
+                integer(desire, "desire"),
+                truth(right_hand_drive, "right_hand_drive"),
+                optional_number(speed, "speed"),
+                None if transforms is None else numbers(transforms, "transforms", (2, 3, 3), (2, 9)),
+                number(lateral_delay, "lateral_delay"),
+                number(longitudinal_delay, "longitudinal_delay"),
+                None if action_t is None else numbers(action_t, "action_t", (2,), (1, 2)),
+                None if frame_id is None else integer(frame_id, "frame_id", 0, 2**32 - 1),
+                others,
+                call,
+            )
 
     def reset(self) -> None:
         """Forget every earlier step."""

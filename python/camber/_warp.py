@@ -12,6 +12,7 @@ from camber._dlpack import device_of, frame_memory, tensor_in
 from camber._errors import Error
 from camber._layout import NV12Layout, native_layout
 from camber._opencl import queue_handle
+from camber._opening import opened
 from camber._tensors import TensorSpec, output_memory
 
 MATRIX_SHAPES = ((3, 3), (9,))
@@ -96,6 +97,7 @@ def warp(
     elements = numbers(matrix, "matrix", *MATRIX_SHAPES)
     shape = (1, width * height) if planes == "luma" else (6, height // 2, width // 2)
     given_queue = queue_handle(opencl_queue)
+    device = opened(device)
     queue = ("opencl", given_queue) if given_queue else _native.warp_queue(device)
     source = frame_memory(frame, "the frame", queue)
     view: Array = np.empty(shape, np.uint8) if out is None else out

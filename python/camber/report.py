@@ -4,23 +4,30 @@ MODEL is an ONNX file, or an artifact with variants for both this processor and 
 """
 
 import argparse
+import faulthandler
+import os
 import platform
 import shlex
+import statistics
 import subprocess
 import sys
+import time
 import warnings
 from pathlib import Path
 
 import numpy as np
 
 import camber
+from camber import _native
 from camber._arguments import Array
 from camber._console import show
 from camber._files import temporary_folder
+from camber._opening import opened, plugged_in
 from camber._program import program_path, unlike_a_flag
 
 FAILED, BAD_INPUT = 1, 2
 WARPS = 20
+PROMISES = {"exact": 1e-3, "fast": 1e-2}
 
 
 def show_command(*arguments: object) -> bool:
@@ -45,6 +52,69 @@ def write_goldens(artifact: str, inputs: Path, golden: Path) -> None:
     # By position, since savez takes some names for its own options.
     np.savez(inputs, *feeds.values())
     np.savez(golden, *model.run(feeds).values())
+
+
+def error_of(actual: Array, wanted: Array, precision: str) -> float:
+    """As that precision's promise measures it."""
+    if actual.shape != wanted.shape or not np.array_equal(np.isfinite(actual), finite := np.isfinite(wanted)):
+        return np.inf
+    if wanted.dtype.kind != "f":
+        return 0 if np.array_equal(actual, wanted) else np.inf
+    reference = wanted[finite].astype(float)
+    difference = actual[finite] - reference
+    if precision == "fast":
+        return float(np.linalg.norm(difference) / max(float(np.linalg.norm(reference)), 1e-30))
+    return float(np.max(np.abs(difference) / (1 + np.abs(reference)), initial=0))
+
+
+def variant_agrees(artifact: str, device: str, target: str, precision: str, runs: int) -> bool:
+    """Only Python reaches tinygrad's devices, so this does here what the program's verify and bench do."""
+    show(f"\n{target} at {precision}, on {device}")
+    reference, generator = camber.load(artifact, "cpu"), np.random.default_rng(0)
+    try:
+        started = time.perf_counter()
+        model = camber.load(artifact, device, target=target)
+        show(f"loaded in {time.perf_counter() - started:.2f} s")
+        errors = []
+        for _ in range(2):  # which use both copies of the states
+            feeds = {name: seeded(spec, generator) for name, spec in model.inputs.items()}
+            actual = model.run(feeds)
+            errors += [error_of(actual[name], wanted, precision) for name, wanted in reference.run(feeds).items()]
+        agrees = max(errors) <= PROMISES[precision]
+        show(
+            f"{'ok' if agrees else 'FAILED'}: the largest error is {max(errors):.1e}, of {PROMISES[precision]} allowed"
+        )
+        times = []
+        for _ in range(runs):
+            model.run(feeds)
+            times.append(1000 * model.step_seconds)
+    except camber.Error as error:
+        show(f"FAILED: {error}")
+        return False
+    show(f"a step takes {statistics.median(times):.2f} ms, and at worst {max(times):.2f} ms, with its copies")
+    return agrees
+
+
+def report_on_tinygrad(model: Path, device: str, runs: int, folder: Path) -> bool:
+    faulthandler.enable(sys.stdout)  # a driver's crash ends this report, and is then its last part
+    show(f"camber {camber.__version__} on {platform.platform()}")
+    driver = plugged_in[device := opened(device)]
+    show(f"{device}: {driver.description}; runs {', '.join(driver.targets)}")
+    artifacts = [str(model)]
+    if model.suffix == ".onnx":
+        target = "opencl" if driver.targets[0].startswith("opencl") else driver.targets[0]
+        artifacts = [str(folder / f"{precision}.camber") for precision in PROMISES]
+        for artifact, precision in zip(artifacts, PROMISES, strict=True):
+            camber.compile(model, artifact, ["host", f"{target}={precision}"])
+    passed = [
+        variant_agrees(artifact, device, target, precision, runs)
+        for artifact in artifacts
+        for target, precision in _native.describe_artifact(os.fsencode(artifact))["precisions"].items()
+        if target in driver.targets
+    ]
+    if not passed:
+        raise camber.Error(f"{str(model)!r} has no variant for {device}; compile it with --target {driver.targets[-1]}")
+    return warps_agree(device) and all(passed)
 
 
 def warps_agree(device: str) -> bool:
@@ -72,6 +142,8 @@ def warps_agree(device: str) -> bool:
 
 
 def report(model: Path, device: str, runs: int, folder: Path) -> bool:
+    if device.startswith("tinygrad:"):
+        return report_on_tinygrad(model, device, runs, folder)
     family, artifact = device.partition(":")[0], unlike_a_flag(str(model))
     if model.suffix == ".onnx":
         artifact = str(folder / "model.camber")
@@ -91,9 +163,13 @@ def report(model: Path, device: str, runs: int, folder: Path) -> bool:
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m camber.report", description=__doc__)
     parser.add_argument("model", type=Path, metavar="MODEL")
-    parser.add_argument("--device", default="opencl", help="opencl[:N] (default) or cuda[:N]")
+    parser.add_argument(
+        "--device", default="opencl", help="opencl[:N] (default), cuda[:N], or tinygrad:AMD, QCOM or CL"
+    )
     parser.add_argument("--runs", type=int, default=100, metavar="N", help="steps to time (default 100)")
     arguments = parser.parse_args()
+    if arguments.runs < 1:
+        parser.error("--runs must be 1 or more")
     try:
         with temporary_folder() as folder:
             passed = report(arguments.model, arguments.device, arguments.runs, folder)

@@ -24,6 +24,7 @@ void bind_descriptions(nb::module_& module);
 void bind_files(nb::module_& module);
 void bind_device_tensor(nb::module_& module);
 void bind_pipelines(nb::module_& module);
+void bind_plug_in(nb::module_& module);
 void bind_routes(nb::module_& module);
 void bind_session(nb::module_& module);
 
@@ -59,6 +60,18 @@ class WithoutGil {
  private:
   PyThreadState* state_;
 };
+
+// Calls `work`, which must not throw, with the GIL, from any thread.
+template <class Work>
+void with_gil(const Work& work) noexcept {
+  try {
+    const PyGILState_STATE state = PyGILState_Ensure();
+    work();
+    PyGILState_Release(state);
+  } catch (...) {
+    sleep_until_exit();
+  }
+}
 
 // What `step` returns, and the seconds that it took.
 template <class Step>

@@ -16,7 +16,11 @@ nb::dict describe_artifact(const nb::bytes& path) {
   const Artifact artifact(path.c_str());
   const Interface& interface = artifact.plan().interface;
   nb::list targets;
-  for (const Variant& variant : artifact.plan().variants) targets.append(to_python(variant.target));
+  nb::dict precisions;
+  for (const Variant& variant : artifact.plan().variants) {
+    targets.append(to_python(variant.target));
+    precisions[to_python(variant.target)] = to_python(name_of(variant.precision));
+  }
   nb::dict described;
   described["input_shapes"] = shapes_of(interface.inputs);
   described["output_shapes"] = shapes_of(interface.outputs);
@@ -24,6 +28,7 @@ nb::dict describe_artifact(const nb::bytes& path) {
   described["output_slices"] = to_python(interface.output_slices);
   described["pipeline"] = to_python(name_of(interface.pipeline));
   described["targets"] = targets;
+  described["precisions"] = precisions;
   return described;
 }
 

@@ -10,6 +10,7 @@ NB_MODULE(_native, module) {
   import_numpy();
   bind_device_tensor(module);
   bind_session(module);
+  bind_plug_in(module);
   bind_files(module);
   bind_descriptions(module);
   bind_tinygrad(module);

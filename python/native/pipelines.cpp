@@ -49,11 +49,13 @@ class BoundPipeline {
   // Takes the session over.
   template <class... Options>
   BoundPipeline(Session& session, const NV12Layout& layout, const Options&... options)
-      : pipeline_(std::move(session), layout, options...), copier_(pipeline_.result()) {}
+      : pipeline_(calling_back(session), layout, options...), copier_(pipeline_.result()) {}
 
+  // `after_enqueue` is None, or a function that raises nothing.
   template <class... Arguments>
-  nb::dict step(const Arguments&... arguments) {
+  nb::dict step(nb::handle after_enqueue, const Arguments&... arguments) {
     const ExclusiveUse use(busy_);
+    after_enqueue_ = after_enqueue.is_none() ? nullptr : after_enqueue.ptr();
     const auto [status, seconds] = timed_without_gil([&] { return pipeline_.step(arguments...); });
     if (status != StepStatus::Committed)
       fail(ErrorKind::NonFinite, "the step gave NaN or infinity, so it was discarded");
@@ -71,6 +73,17 @@ class BoundPipeline {
   nb::object warp_queue() const { return to_python(pipeline_.warp_queue()); }
 
  private:
+  Session calling_back(Session& session) {
+    session.call_after_enqueue([this] {
+      if (after_enqueue_ == nullptr) return;
+      with_gil([this] {
+        if (!nb::steal(PyObject_CallNoArgs(after_enqueue_))) PyErr_WriteUnraisable(after_enqueue_);
+      });
+    });
+    return std::move(session);
+  }
+
+  PyObject* after_enqueue_ = nullptr;  // of the present step
   Stepped pipeline_;
   ResultCopier copier_;
   std::atomic_flag busy_;
@@ -114,7 +127,8 @@ nb::dict step_driving(BoundDriving& driving, const FrameArgument& road, const st
                       const Numbers<3>& calibration, int64_t desire, bool right_hand_drive, Number speed,
                       const std::optional<Numbers<2, 3, 3>>& transforms, double lateral_delay,
                       double longitudinal_delay, const std::optional<Numbers<2>>& times,
-                      std::optional<uint32_t> frame_id, const nb::dict& inputs) {
+                      std::optional<uint32_t> frame_id, const nb::dict& inputs,
+                      const std::optional<nb::callable>& after_enqueue) {
   HeldMemory held;
   std::vector<NamedInput> others;
   for (const auto [name, array] : inputs) {
@@ -132,13 +146,13 @@ nb::dict step_driving(BoundDriving& driving, const FrameArgument& road, const st
   if (wide) step.wide = wide->laid_out_as(driving.wide_layout);
   if (transforms) step.transforms = {matrix_at(transforms->values, 0), matrix_at(transforms->values, 1)};
   if (times) step.action_times = {times->values[0], times->values[1]};
-  return driving.step(step);
+  return driving.step(after_enqueue ? nb::handle(*after_enqueue) : nb::none(), step);
 }
 
 nb::dict step_monitor(BoundMonitor& monitor, const FrameArgument& frame, const Numbers<3>& calibration,
                       const std::optional<Numbers<3, 3>>& transform) {
   const auto matrix = transform ? std::optional(matrix_at(transform->values, 0)) : std::nullopt;
-  return monitor.step(frame.laid_out_as(monitor.cabin_layout), calibration_of(calibration), matrix);
+  return monitor.step(nb::none(), frame.laid_out_as(monitor.cabin_layout), calibration_of(calibration), matrix);
 }
 
 }  // namespace

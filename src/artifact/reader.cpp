@@ -6,6 +6,7 @@
 #include "artifact/plan_check.h"
 #include "artifact/plan_codec.h"
 #include "base/foreign_files.h"
+#include "base/running_fingerprint.h"
 #include "base/version.h"
 
 namespace camber {
@@ -42,6 +43,20 @@ SharedBytes Artifact::section(uint32_t index) const {
   std::optional<SharedBytes> bytes = source_->read_checked(entry.offset, entry.size, entry.checksum);
   if (!bytes) reject_as_damaged(formatted("section {} fails its checksum", index));
   return *std::move(bytes);
+}
+
+void Artifact::read_in_pieces(uint32_t index,
+                              const std::function<void(uint64_t, std::span<const std::byte>)>& take) const {
+  constexpr uint64_t kPieceBytes = uint64_t{8} << 20;
+  ensure(source_ != nullptr, "sections are read before the artifact is closed");
+  const layout::SectionEntry& entry = sections_.at(index);
+  RunningFingerprint checksum;
+  for (uint64_t offset = 0; offset < entry.size; offset += kPieceBytes) {
+    const SharedBytes piece = source_->read(entry.offset + offset, std::min(kPieceBytes, entry.size - offset));
+    checksum.add(piece.span());
+    take(offset, piece.span());
+  }
+  if (checksum.result() != entry.checksum) reject_as_damaged(formatted("section {} fails its checksum", index));
 }
 
 void Artifact::verify_all_sections() const {

@@ -1,6 +1,7 @@
 // Reading an artifact. Nothing here executes its code, and nothing is handed out before it has been verified.
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <string>
 #include <vector>
@@ -32,6 +33,11 @@ class Artifact {
   // Reads and verifies the section at each call. The bytes may outlive the artifact.
   SharedBytes section(uint32_t index) const;
   void verify_all_sections() const;
+
+  // For a copy elsewhere, without the whole section in memory. The verdict comes last, so nothing may use the pieces
+  // until this has returned.
+  void read_in_pieces(uint32_t index,
+                      const std::function<void(uint64_t offset, std::span<const std::byte>)>& take) const;
 
   // Lets go of the file. The plan stays, but no more sections can be read.
   void close() { source_.reset(); }

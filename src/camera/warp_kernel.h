@@ -54,3 +54,5 @@ KERNEL camber_warp_frame(GLOBAL const unsigned char* frame, GLOBAL unsigned char
     view[task.view_offset + index] = camber_sample(from, source.x, source.y);
   }
 }
+
+PLUG_IN_ENTRY(camber_warp_frame, struct CamberWarpTask)

@@ -20,6 +20,10 @@ BuiltInKernel warp_kernel() {
 #include "warp_kernel_ptx.inc"
       },
 #include "warp_kernel_cl.inc"
+      ,
+      {
+#include "warp_kernel_amd.inc"
+      },
   };
 }
 
@@ -252,7 +256,7 @@ void Warper::warp_on_host(const WarpJob& job, void* view, const Deadline& deadli
 const void* Warper::frame_on_accelerator(const WarpJob& job, size_t slot, const Deadline& deadline) {
   if (job.frame.location == Location::Device) return job.frame.bytes.data();
   const size_t size = job.planes == Planes::Luma ? job.layout->uv_offset() : job.layout->end_of_pixels();
-  if (!deadline.time()) {
+  if (!deadline.time() || accelerator_->queue->pins_borrowed_memory()) {
     if (const void* borrowed = accelerator_->queue->borrow(job.frame.bytes.data(), size)) return borrowed;
   }
   Mirror& mirror = *accelerator_->frames.at(slot);

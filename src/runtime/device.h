@@ -35,6 +35,9 @@ struct StepRequest {
   unsigned parity = 0;               // which copy of the states is current; the step writes the other
   std::span<double> launch_seconds;  // empty, or to be filled in
   Deadline deadline;  // once it has passed, the device may leave the rest undone: the session discards the step
+
+  // A device calls it once the step's work is under way, before it waits. It does nothing after the first time.
+  const std::function<void()>& enqueued;
 };
 
 // A variant that is loaded on a device, with two zeroed copies of its states. It is used by one thread at a time.
@@ -78,9 +81,11 @@ class Device {
 
 // A family of devices. Its driver is opened only by find_devices(), which throws if that fails.
 struct Backend {
-  std::string name;  // "cpu", "cuda" or "opencl"
+  std::string name;  // "cpu", "cuda", "opencl" or kPlugIns
   std::function<std::vector<std::shared_ptr<const Device>>()> find_devices;
 };
+
+inline constexpr std::string_view kPlugIns = "plug-ins";  // each of which must be asked for by its own name
 
 // In the order that `auto` tries them.
 std::vector<Backend> built_in_backends();

@@ -24,6 +24,10 @@ DeviceName parse_device_name(const std::string& text) {
     const auto [stop, error] = std::from_chars(text.data() + family.size() + 1, end, index);
     if (error == std::errc() && stop == end) return {family, index};
   }
+  if (text.starts_with("tinygrad:")) {
+    fail(ErrorKind::Device, "the device {} is not available: only camber's Python package reaches tinygrad's drivers",
+         in_quotes(text));
+  }
   reject("unknown device {}; use auto, cpu, cuda[:N] or opencl[:N]", in_quotes(text));
 }
 
@@ -33,6 +37,7 @@ bool can_load(const Device& device, const Variant& variant) {
 }
 
 std::string_view family_of(std::string_view target) {
+  if (target.starts_with("amd:")) return kPlugIns;
   const auto* named = std::ranges::find(kDeviceFamilies, target.substr(0, target.find(':')));
   return named == kDeviceFamilies.end() ? "cpu" : *named;
 }
@@ -137,6 +142,7 @@ DeviceChoice choose_first(const Plan& plan, const std::string& name, const LoadO
           offer.objection.value_or(describe_device(device) + (family == "cpu" ? "" : ", which the artifact lacks")));
     }
   }
+  if (is_held(kPlugIns)) obstacles.emplace_back("an AMD GPU must be named, as the device tinygrad:AMD is in Python");
   fail_for_no_variant(failure, plan, name, options.target, joined(obstacles, "; "));
 }
 
@@ -161,6 +167,9 @@ FoundDevices find_family(std::string_view family, std::span<const Backend> backe
 }
 
 std::vector<std::shared_ptr<const Device>> devices_named(const std::string& name, std::span<const Backend> backends) {
+  for (const auto& device : find_family(kPlugIns, backends).devices) {
+    if (device->name() == name) return {device};
+  }
   const DeviceName wanted = parse_device_name(name);
   const auto [devices, why_none] = find_family(wanted.family, backends);
   if (wanted.index.value_or(0) >= devices.size()) {

@@ -18,6 +18,15 @@ FUNCTION void await_earlier_kernels() {
 
 #endif
 
+#ifdef __AMDGCN__
+
+#define FUNCTION static inline __attribute__((always_inline))
+
+FUNCTION int thread_number() { return __builtin_amdgcn_workitem_id_x(); }
+FUNCTION int block_number() { return __builtin_amdgcn_workgroup_id_x(); }
+
+#endif
+
 #ifdef __OPENCL_C_VERSION__
 
 #define KERNEL __kernel void
@@ -33,4 +42,24 @@ FUNCTION size_t global_thread_number() { return get_global_id(0); }
 // Blocks have kBuiltInBlock threads.
 FUNCTION unsigned long long global_thread_number() { return 256ULL * block_number() + thread_number(); }
 
+#endif
+
+// A plug-in's kernels take nothing but memory. So there the kernel is a function, whose caller loads its parameters.
+#ifdef CAMBER_PLUG_IN
+
+#ifdef __AMDGCN__
+#define ENTRY extern "C" __attribute__((amdgpu_kernel, visibility("default"))) void
+#else
+#define ENTRY __kernel void
+#endif
+#undef KERNEL
+#define KERNEL static inline __attribute__((always_inline)) void
+#define PLUG_IN_ENTRY(kernel, Parameters)                                                   \
+  ENTRY camber_entry(GLOBAL const unsigned char* source, GLOBAL unsigned char* destination, \
+                     GLOBAL const Parameters* parameters) {                                 \
+    kernel(source, destination, *parameters);                                               \
+  }
+
+#else
+#define PLUG_IN_ENTRY(kernel, Parameters)
 #endif

@@ -18,11 +18,17 @@ struct Ptx {
   const char* text;
 };
 
+struct AmdCode {
+  std::string_view target;
+  std::string_view object;
+};
+
 // A kernel that is part of the library and not of an artifact, in each form that this build has.
 struct BuiltInKernel {
   const char* symbol;
   std::vector<Ptx> ptx;  // oldest architecture first
   const char* opencl_c = nullptr;
+  std::vector<AmdCode> amd;
 };
 inline constexpr unsigned kBuiltInBlock = 256;  // threads
 
@@ -72,6 +78,9 @@ class Queue {
 
   // Lets kernels read host memory where it lies, until finish() has succeeded. Null if a copy is needed, or quicker.
   virtual const void* borrow(const void* /*data*/, size_t /*size*/) { return nullptr; }
+
+  // Whether borrowed memory stays readable once its owner has freed it, so that work which may be given up can borrow.
+  virtual bool pins_borrowed_memory() const { return false; }
 
   virtual void copy(void* destination, const void* source, size_t size) = 0;  // within the device; only queued
   virtual void zero(void* memory, size_t offset, size_t size) = 0;            // likewise

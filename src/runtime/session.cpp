@@ -91,9 +91,11 @@ struct Session::Parts {
     const std::shared_ptr<Queue> queue = executable->queue();
     sizes.choose(step.shapes);
     memory.take(step.inputs, step.outputs, sizes, queue.get());
-    const StepStatus status =
-        executable->run({memory.inputs(), memory.outputs(), sizes, step.guard, parity, step.launch_seconds, deadline});
+    is_call_due = after_enqueue != nullptr;
+    const StepStatus status = executable->run(
+        {memory.inputs(), memory.outputs(), sizes, step.guard, parity, step.launch_seconds, deadline, enqueued});
     if (deadline.has_passed()) fail_as_late(deadline);
+    enqueued();
     if (checks_indices) memory.check_indices();
     for (const size_t output : step.padded)
       pad(step.outputs[output], artifact.plan().interface.outputs[output], queue.get());
@@ -136,6 +138,11 @@ struct Session::Parts {
   std::unique_ptr<Executable> executable;
   std::optional<double> step_timeout;
   std::function<void(const std::string&)> note;
+  std::function<void()> after_enqueue;
+  bool is_call_due = false;
+  const std::function<void()> enqueued = [this] {
+    if (std::exchange(is_call_due, false)) after_enqueue();
+  };
   bool checks_indices = true;
   unsigned parity = 0;
   std::atomic_flag busy;
@@ -190,6 +197,8 @@ std::shared_ptr<Queue> Session::queue() const { return parts_->executable->queue
 const Shape& Session::output_shape(size_t index) const { return parts_->output_shapes.at(index); }
 
 void Session::tolerate_bad_indices() { parts_->checks_indices = false; }
+
+void Session::call_after_enqueue(std::function<void()> call) { parts_->after_enqueue = std::move(call); }
 
 void Session::reset() {
   const ExclusiveUse use(parts_->busy);

@@ -75,6 +75,10 @@ class Session {
   // instead of failing the step.
   void tolerate_bad_indices();
 
+  // Each later step that runs calls `call` once, while an accelerator works, or on the CPU after the work. Its time
+  // counts against the step_timeout. It must not throw.
+  void call_after_enqueue(std::function<void()> call);
+
   // Zeroes every state.
   void reset();
 

@@ -108,8 +108,8 @@ void Staging::check(const StepRequest& request) const {
 // A step that is given up runs on, and by then the caller may have freed its memory or put it to another use.
 const void* Staging::place_input(const InputBuffer& input, const Slot& slot, const StepRequest& request) {
   if (lies_in(Location::Host, input)) {
-    if (const void* borrowed = request.deadline.time() ? nullptr : queue_.borrow(input.data, input.size))
-      return borrowed;
+    const bool may_borrow = !request.deadline.time() || queue_.pins_borrowed_memory();
+    if (const void* borrowed = may_borrow ? queue_.borrow(input.data, input.size) : nullptr) return borrowed;
     std::memcpy(slot.on_host(input.size).data(), input.data, input.size);
   } else if (lies_in(Location::Device, input)) {
     if (queue_.can_use_in_place(input.data, false)) return input.data;

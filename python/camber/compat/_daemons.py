@@ -1,15 +1,14 @@
 """What the classes for openpilot's daemons share."""
 
 import logging
-from collections.abc import Mapping
+from collections.abc import Iterable
 
 import numpy as np
 
 from camber._arguments import Array, PathLike
 from camber._devices import profile_devices
 from camber._errors import Error
-from camber._model import LoadOptions
-from camber._tensors import TensorSpec
+from camber._model import Loaded, LoadOptions
 
 LOG = logging.getLogger("camber.modeld")
 
@@ -26,6 +25,18 @@ def following_profile(
     return options | {"device": device}, warp_device
 
 
-def read_only_zeros(specs: Mapping[str, TensorSpec]) -> dict[str, Array]:
-    """A daemon's main() looks at the names and sizes. No step reads these arrays, so writing to one must fail."""
-    return {name: np.broadcast_to(np.zeros((), spec.dtype), spec.shape) for name, spec in specs.items()}
+class DaemonState:
+    """What a daemon's main() reads of its model."""
+
+    input_shapes: dict[str, tuple[int, ...]]
+    output_slices: dict[str, slice]
+    numpy_inputs: dict[str, Array]
+    """Zeros for each input that `run` takes. No step reads them, so they are read-only."""
+
+    def _describe(self, pipeline: Loaded, subject: str, taken: Iterable[str]) -> None:
+        LOG.info("%s runs on %s because %s", subject, pipeline.device, pipeline.device_reason)
+        self.input_shapes = {name: spec.shape for name, spec in pipeline.inputs.items()}
+        self.output_slices = pipeline.output_slices
+        self.numpy_inputs = {
+            name: np.broadcast_to(np.zeros((), pipeline.inputs[name].dtype), self.input_shapes[name]) for name in taken
+        }

@@ -7,10 +7,10 @@ from camber._layout import NV12Layout
 from camber._model import LoadOptions
 from camber._pipelines import DriverMonitor
 from camber.compat._camera_buffers import Repacker
-from camber.compat._daemons import LOG, following_profile, read_only_zeros
+from camber.compat._daemons import DaemonState, following_profile
 
 
-class DriverMonitorState:
+class DriverMonitorState(DaemonState):
     """Stands in for the ModelState of openpilot's dmonitoringmodeld. One thread may build it and another use it.
 
     Args:
@@ -19,10 +19,6 @@ class DriverMonitorState:
     """
 
     monitor: DriverMonitor
-    input_shapes: dict[str, tuple[int, ...]]
-    output_slices: dict[str, slice]
-    numpy_inputs: dict[str, Array]
-    """Read-only zeros for `calib`."""
 
     def __init__(
         self,
@@ -36,10 +32,7 @@ class DriverMonitorState:
         layout = NV12Layout.comma(cam_w, cam_h)
         options, warp_device = following_profile(load_options, tinygrad_devices, "dmonitoringmodeld")
         self.monitor = DriverMonitor(path, layout, warp_device=warp_device, **options)
-        LOG.info("driver monitoring runs on %s because %s", self.monitor.device, self.monitor.device_reason)
-        self.input_shapes = {name: spec.shape for name, spec in self.monitor.inputs.items()}
-        self.output_slices = self.monitor.output_slices
-        self.numpy_inputs = read_only_zeros({"calib": self.monitor.inputs["calib"]})
+        self._describe(self.monitor, "driver monitoring", ["calib"])
         self._cabin = Repacker(layout, "the cabin buffer")
 
     def run(self, buf: Any, calib: ArrayLike, transform: ArrayLike) -> tuple[Array, float]:

@@ -1,6 +1,6 @@
 """Stepping a Driving with what modeld gives its ModelState."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
@@ -32,7 +32,11 @@ def desire_in(inputs: Mapping[str, Any]) -> int:
 
 
 def run_driving(
-    driving: Driving, bufs: Mapping[str, Any], transforms: Mapping[str, Any], inputs: Mapping[str, Any]
+    driving: Driving,
+    bufs: Mapping[str, Any],
+    transforms: Mapping[str, Any],
+    inputs: Mapping[str, Any],
+    after_enqueue: Callable[[], object] | None = None,
 ) -> dict[str, Array]:
     """Step `driving` with the arguments of `ModelState.run`, and return what those are enough to compute.
 
@@ -63,5 +67,6 @@ def run_driving(
         transforms=(required(transforms, road, "transforms"), required(transforms, wide, "transforms")),
         action_t=inputs.get("action_t"),
         inputs=others,
+        after_enqueue=after_enqueue,
     )
     return {key: value for key, value in result.items() if key not in NOT_KNOWN_HERE}

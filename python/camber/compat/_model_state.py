@@ -9,12 +9,12 @@ import numpy as np
 
 from camber._arguments import Array, PathLike, Settings, by_name, path_text
 from camber._devices import BIG_PREFIX, big_neighbour, profile_devices, usb_gpu_present
-from camber._errors import Error, NonFiniteError
+from camber._errors import NonFiniteError
 from camber._layout import NV12Layout
 from camber._model import LoadOptions
 from camber._pipelines import Driving, truth
 from camber.compat._camera_buffers import Repacker, zeroed_buffer
-from camber.compat._daemons import LOG, following_profile, read_only_zeros
+from camber.compat._daemons import LOG, DaemonState, following_profile
 from camber.compat._driving_step import run_driving
 from camber.compat._metadata import add_raw_pred
 
@@ -43,7 +43,7 @@ def for_big_model(
     return timed | {"device": device, "tinygrad_dev": None}, warp_device
 
 
-class ModelState:
+class ModelState(DaemonState):
     """Stands in for the class of this name in openpilot's modeld. One thread may build it and another use it.
 
     Args:
@@ -60,10 +60,6 @@ class ModelState:
     driving: Driving
     vision_input_names: list[str]
     desire_key: str
-    input_shapes: dict[str, tuple[int, ...]]
-    output_slices: dict[str, slice]
-    numpy_inputs: dict[str, Array]
-    """Read-only zeros for each input that `run` takes."""
 
     def __init__(
         self,
@@ -86,15 +82,11 @@ class ModelState:
         else:
             options, warp_device = following_profile(load_options, tinygrad_devices, "modeld")
         self.driving = Driving(artifact, layout, warp_device=warp_device, settings=settings, **options)
-        LOG.info("%s runs on %s because %s", artifact.name, self.driving.device, self.driving.device_reason)
+        self._describe(self.driving, artifact.name, [name for name in self.driving.inputs if name != "new_img"])
 
         self.vision_input_names, self.desire_key = ["img", "big_img"], "desire"
-        others = dict(self.driving.inputs)
-        _, planes, height, width = others.pop("new_img").shape
-        self.numpy_inputs = read_only_zeros(others)
-        self.input_shapes = dict.fromkeys(self.vision_input_names, (1, 2 * planes, height, width))
-        self.input_shapes |= {name: spec.shape for name, spec in self.driving.inputs.items()}
-        self.output_slices = self.driving.output_slices
+        _, planes, height, width = self.input_shapes["new_img"]
+        self.input_shapes = dict.fromkeys(self.vision_input_names, (1, 2 * planes, height, width)) | self.input_shapes
         self._road, self._wide = Repacker(layout, "the road buffer"), Repacker(layout, "the wide buffer")
         self._adds_planplus = truth(add_planplus, "add_planplus")
         self._sends_raw_pred = bool(os.getenv("SEND_RAW_PRED"))
@@ -115,31 +107,27 @@ class ModelState:
         NonFiniteError, so that main() falls back.
 
         Args:
-            after_enqueue: Called once the step has run, even if it is discarded. Forks that pass `prepare_only` in
-                this place may go on doing so.
+            after_enqueue: Called while the GPU works on the step, even one that is then discarded. Forks that pass
+                `prepare_only` in this place may go on doing so.
             prepare_only: Return None. The model runs all the same, so that its history has no gap.
         """
         if isinstance(after_enqueue, bool | np.bool_):
             after_enqueue, prepare_only = None, prepare_only or bool(after_enqueue)
-        elif after_enqueue is not None and not callable(after_enqueue):
-            raise Error(f"after_enqueue must be a function or None, not {after_enqueue!r:.80}")
         fitted = {
             name: (self._wide if "big" in name else self._road).fitted(buf)
             for name, buf in by_name(bufs, "bufs").items()
         }
-        result = failure = None
         try:
-            result = run_driving(self.driving, fitted, transforms, inputs)
+            result = run_driving(self.driving, fitted, transforms, inputs, after_enqueue)
         except NonFiniteError as error:
-            failure = error
-        if after_enqueue is not None:
-            after_enqueue()
-        if failure is not None and self.chestnut:
-            raise failure
-        if failure is not None and not self._was_discarded:
-            LOG.error("nothing is published until a step succeeds: %s", failure)
-        self._was_discarded = failure is not None
-        return None if result is None or prepare_only else self._as_published(result)
+            if self.chestnut:
+                raise
+            if not self._was_discarded:
+                LOG.error("nothing is published until a step succeeds: %s", error)
+            self._was_discarded = True
+            return None
+        self._was_discarded = False
+        return None if prepare_only else self._as_published(result)
 
     def warmup(self) -> None:
         """Step once on zeros, so that the first real step is not the slowest, and then forget all history."""

@@ -89,10 +89,20 @@ void require_driver_interface(const Entry& entry) {
 
 }  // namespace
 
-std::string device_for(std::string_view dev) {
+std::string device_for(std::string_view dev, Drivers drivers) {
   std::vector<Entry> entries;
   for (const std::string& text : split(dev, ';')) entries.push_back(parse_entry(text));
   const Entry& entry = entries.front();
+  if (drivers == Drivers::With && (entry.device == "AMD" || entry.device == "QCOM")) {
+    const std::string index = index_suffix(entry);
+    return "tinygrad:" + entry.device + (index == ":0" ? "" : index);
+  }
+  if (entry.device == "AMD") {
+    fail(ErrorKind::Device,
+         "camber cannot use tinygrad's device {}: only its Python package reaches an AMD GPU, and only where tinygrad "
+         "can be imported",
+         in_quotes(entry.text));
+  }
   require_driver_interface(entry);
   if (entry.device.empty()) {
     if (!entry.indices.empty()) reject("{} numbers a device without naming it", in_quotes(entry.text));

@@ -74,6 +74,7 @@ class LoadedVariant {
     follow(blocks_, run_block, [&](size_t loop) { return holds(loops_[loop], request.deadline); });
     staging_.fetch_outputs(request);
     states_.fetch_verdict(request.parity ^ 1);
+    request.enqueued();
     finish(request.deadline);
     has_unfinished_step_ = false;
 

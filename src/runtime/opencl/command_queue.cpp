@@ -1,7 +1,6 @@
 #include "runtime/opencl/command_queue.h"
 
 #include <algorithm>
-#include <array>
 #include <map>
 #include <mutex>
 
@@ -17,15 +16,31 @@ constexpr unsigned kCommandsPerFlush = 24;
 constexpr size_t kLeastBorrowedBytes = size_t{64} << 10;  // less is copied sooner than a buffer is made for it
 constexpr size_t kMostBorrowed = 16;
 
+// Without its hints, an Adreno lowers its clock between steps, and lets the display's work go first.
+ContextHandle create_context(const Hardware& hardware) {
+  const std::string extensions = driver().device_info.ask(hardware.handle, kDeviceExtensions);
+  std::vector<intptr_t> properties = {kContextPlatform, reinterpret_cast<intptr_t>(hardware.platform)};
+  for (const auto& [extension, hint] :
+       {std::pair("cl_qcom_perf_hint", kHighPerformanceQcom), std::pair("cl_qcom_priority_hint", kHighPriorityQcom)}) {
+    if (extensions.find(extension) != std::string::npos) properties.insert(properties.end(), hint.begin(), hint.end());
+  }
+  properties.push_back(0);
+  Result result = kSuccess;
+  ContextHandle hinted =
+      driver().create_context.unchecked(properties.data(), 1, &hardware.handle, nullptr, nullptr, &result);
+  if (result == kSuccess) return hinted;
+  if (properties[2] == 0) fail_call(driver().create_context.symbol(), result);
+  properties[2] = 0;  // a system may keep the high priority for itself
+  return driver().create_context(properties.data(), 1, &hardware.handle, nullptr, nullptr);
+}
+
 // So that one cl_mem serves every session and warp on a device.
 std::shared_ptr<const Context> common_context(const Hardware& hardware) {
   static std::mutex mutex;
   static auto& contexts = *new std::map<DeviceHandle, std::weak_ptr<const Context>>;  // a late load may outlive main
   const std::scoped_lock lock(mutex);
   if (auto context = contexts[hardware.handle].lock()) return context;
-  const std::array<intptr_t, 3> properties = {kContextPlatform, reinterpret_cast<intptr_t>(hardware.platform), 0};
-  auto context = std::make_shared<const Context>(
-      driver().create_context(properties.data(), 1, &hardware.handle, nullptr, nullptr));
+  auto context = std::make_shared<const Context>(create_context(hardware));
   contexts[hardware.handle] = context;
   return context;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <string>
@@ -70,6 +71,8 @@ inline constexpr Bits kCorrectlyRoundedDivision = 1 << 7;
 inline constexpr uint32_t kDedicatedLocalMemory = 1;
 
 inline constexpr intptr_t kContextPlatform = 0x1084;
+inline constexpr std::array<intptr_t, 2> kHighPerformanceQcom = {0x40C2, 0x40C3};  // a property, and its value
+inline constexpr std::array<intptr_t, 2> kHighPriorityQcom = {0x40C9, 0x40CA};
 
 inline constexpr Question<ContextHandle> kQueueContext{0x1090};
 inline constexpr Question<DeviceHandle> kQueueDevice{0x1091};

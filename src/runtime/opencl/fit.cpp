@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "base/format.h"
+#include "base/error.h"
 
 namespace camber::opencl {
 namespace {
@@ -34,6 +34,19 @@ std::vector<Demand> demands_of(const Launch& launch, const Variant& variant, con
 }
 
 }  // namespace
+
+void check_launches(const Artifact& artifact, const Variant& variant, size_t program_count) {
+  const auto is_whole = [](const Range& range) {
+    return range.offset == 0 || range.space == Space::Arena || range.space == Space::Constant;
+  };
+  for (const Launch& launch : variant.launches) {
+    const bool is_flat = launch.grid[1] == 1 && launch.grid[2] == 1 && launch.block[1] == 1 && launch.block[2] == 1;
+    if (variant.kernels[launch.kernel].module >= program_count || !is_flat || launch.block[0] == 0 ||
+        !std::ranges::all_of(launch.ranges, is_whole)) {
+      reject("{} is damaged: no driver can run its launch {}", in_quotes(artifact.name()), in_quotes(launch.label));
+    }
+  }
+}
 
 std::optional<std::string> find_misfit(const Hardware& hardware, const Variant& variant) {
   for (const Launch& launch : variant.launches) {

@@ -1,23 +1,12 @@
 #include "runtime/opencl/opencl_executable.h"
 
 #include "artifact/plan_check.h"
+#include "runtime/lingering_executable.h"
+#include "runtime/opencl/fit.h"
 #include "runtime/opencl/launches.h"
 
 namespace camber::opencl {
 namespace {
-
-void check_launches(const Artifact& artifact, const Variant& variant, size_t program_count) {
-  const auto is_whole = [](const Range& range) {
-    return range.offset == 0 || range.space == Space::Arena || range.space == Space::Constant;
-  };
-  for (const Launch& launch : variant.launches) {
-    const bool is_flat = launch.grid[1] == 1 && launch.grid[2] == 1 && launch.block[1] == 1 && launch.block[2] == 1;
-    if (variant.kernels[launch.kernel].module >= program_count || !is_flat || launch.block[0] == 0 ||
-        !std::ranges::all_of(launch.ranges, is_whole)) {
-      reject("{} is damaged: OpenCL cannot run its launch {}", in_quotes(artifact.name()), in_quotes(launch.label));
-    }
-  }
-}
 
 std::vector<Program> build_programs(const CommandQueue& queue, const Artifact& artifact, const Variant& variant,
                                     const LoadOptions& options) {
@@ -31,8 +20,7 @@ std::vector<Program> build_programs(const CommandQueue& queue, const Artifact& a
   return programs;
 }
 
-// All that the device may still be using when a step has been given up. It refers to nothing outside itself.
-class LoadedVariant {
+class LoadedVariant final : public Executable {
  public:
   LoadedVariant(std::shared_ptr<CommandQueue> queue, const Artifact& artifact, const Variant& variant,
                 const LoadOptions& options)
@@ -55,7 +43,7 @@ class LoadedVariant {
     finish({});
   }
 
-  StepStatus run(const StepRequest& request) {
+  StepStatus run(const StepRequest& request) override {
     staging_.check(request);
     if (has_unfinished_step_) finish(request.deadline);
     has_unfinished_step_ = true;
@@ -68,6 +56,8 @@ class LoadedVariant {
     follow(blocks_, run_block, [&](size_t loop) { return holds(loop, request.deadline); });
     states_.queue_check(request.parity ^ 1);
     staging_.fetch_outputs(request);
+    driver().flush.unchecked(queue_->get());  // a failure shows in the wait
+    request.enqueued();
     finish(request.deadline);
     has_unfinished_step_ = false;
 
@@ -75,7 +65,7 @@ class LoadedVariant {
     return !states_.has_nan() && staging_.outputs_pass(request) ? StepStatus::Committed : StepStatus::NonFinite;
   }
 
-  double time_launches(unsigned parity) {
+  std::optional<double> time_launches(unsigned parity) override {
     const Launches& launches = bound(parity, staging_.slots());
     double seconds = 0;
     follow(
@@ -84,7 +74,8 @@ class LoadedVariant {
     return seconds;
   }
 
-  void zero_states() { states_.zero(); }
+  void zero_states() override { states_.zero(); }
+  std::shared_ptr<Queue> queue() const override { return queue_; }
 
  private:
   struct Condition {
@@ -141,30 +132,12 @@ class LoadedVariant {
   bool has_unfinished_step_ = false;
 };
 
-class OpenClExecutable final : public Executable {
- public:
-  OpenClExecutable(std::shared_ptr<CommandQueue> queue, std::shared_ptr<LoadedVariant> loaded)
-      : queue_(std::move(queue)), loaded_(std::move(loaded)) {}
-  OpenClExecutable(const OpenClExecutable&) = delete;
-  OpenClExecutable& operator=(const OpenClExecutable&) = delete;
-  ~OpenClExecutable() override { release_when_idle(queue_, std::move(loaded_)); }
-
-  StepStatus run(const StepRequest& request) override { return loaded_->run(request); }
-  void zero_states() override { loaded_->zero_states(); }
-  std::optional<double> time_launches(unsigned parity) override { return loaded_->time_launches(parity); }
-  std::shared_ptr<Queue> queue() const override { return queue_; }
-
- private:
-  std::shared_ptr<Queue> queue_;
-  std::shared_ptr<LoadedVariant> loaded_;
-};
-
 }  // namespace
 
 std::unique_ptr<Executable> load_executable(std::shared_ptr<CommandQueue> queue, const Artifact& artifact,
                                             const Variant& variant, const LoadOptions& options) {
-  auto loaded = std::make_shared<LoadedVariant>(queue, artifact, variant, options);
-  return std::make_unique<OpenClExecutable>(std::move(queue), std::move(loaded));
+  return std::make_unique<LingeringExecutable>(
+      std::make_shared<LoadedVariant>(std::move(queue), artifact, variant, options));
 }
 
 }  // namespace camber::opencl

@@ -83,6 +83,7 @@ std::vector<std::string> targets_of(const CachedRequest& request) {
   if (request.device == "cpu") return {"host"};
   if (request.device.starts_with("opencl")) return {"opencl"};
   const std::vector<std::string> own = device->targets();
+  if (!own.empty() && own.front().starts_with("opencl")) return {"opencl"};
   return {request.device == "cuda" || own.empty() ? "cuda" : own.front()};
 }
 

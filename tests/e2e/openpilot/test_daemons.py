@@ -17,6 +17,7 @@ from onnx import helper, numpy_helper
 from openpilot_models import GENERATIONS, compile_openpilot, noise_frames
 
 import camber
+from camber._tinygrad import DRIVERS
 from camber.compat import DriverMonitorState, ModelState, SunnypilotModelState
 
 WIDTH, HEIGHT, FOCAL, WIDE_FOCAL = 1344, 760, 1141.5, 425.25
@@ -39,10 +40,15 @@ def install(folder, **artifacts):
     return folder / "models" / "driving.camber"
 
 
+def no_such_gpu(_):
+    raise RuntimeError("there is none")
+
+
 @pytest.fixture(autouse=True)
 def no_usb_gpu(monkeypatch):
     for module in ("camber._devices", "camber.compat._model_state"):
         monkeypatch.setattr(f"{module}.usb_gpu_present", lambda: False)
+    monkeypatch.setitem(DRIVERS, "AMD", no_such_gpu)  # looking for one would scan this machine's buses
 
 
 @pytest.fixture(scope="module")
@@ -174,11 +180,24 @@ def test_the_big_model_is_never_replaced_in_silence(small_pipeline, failing_big,
 
     for module in ("camber._devices", "camber.compat._model_state"):
         monkeypatch.setattr(f"{module}.usb_gpu_present", lambda: True)
+    assert modeld.chestnut_compiled()
+    with pytest.raises(camber.DeviceError, match="'tinygrad:AMD' is not available"):
+        ModelState(WIDTH, HEIGHT, True, path=path, device="cpu")
+    monkeypatch.setitem(sys.modules, "tinygrad", None)
     assert not modeld.chestnut_compiled()
     with pytest.raises(camber.DeviceError, match=r"USB\+AMD"):
         ModelState(WIDTH, HEIGHT, True, path=path, device="cpu")
     assert ModelState(WIDTH, HEIGHT, True, path=path, device="cuda:63", big_device="cpu").driving.device == "cpu"
     assert not modeld.ModelState(WIDTH, HEIGHT, False).chestnut
+
+
+def test_what_after_enqueue_raises_comes_once_the_step_has_ended(small_pipeline):
+    models = [ModelState(WIDTH, HEIGHT, path=small_pipeline("G5")[1]) for _ in range(2)]
+    first, second = (arguments(models[0], moment) for moment in drive(2))
+    models[0].run(*first)
+    with pytest.raises(ZeroDivisionError):
+        models[1].run(*first, lambda: 1 / 0)
+    assert_matches(*(model.run(*second) for model in models), 0)
 
 
 def test_a_late_big_model_raises(failing_big, tmp_path):
@@ -194,7 +213,7 @@ def test_the_devices_may_come_from_tinygrads_file(small_pipeline, tmp_path):
     (file := tmp_path / "tg_input_devices.json").write_text(json.dumps(profiles))
     options = {"path": small_pipeline("G5")[1], "tinygrad_devices": file}
     assert ModelState(WIDTH, HEIGHT, **options).driving.device == "cpu"
-    with pytest.raises(camber.DeviceError, match="no usbgpu profile"):
+    with pytest.raises(camber.DeviceError, match="'tinygrad:AMD' is not available"):
         ModelState(WIDTH, HEIGHT, True, **options)
     with pytest.raises(camber.Error, match="give one of them"):
         ModelState(WIDTH, HEIGHT, device="cpu", **options)

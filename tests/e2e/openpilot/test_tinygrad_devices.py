@@ -1,6 +1,7 @@
 """tinygrad's names for devices, openpilot's file of them, and the choice between its big and small model."""
 
 import json
+import sys
 
 import numpy as np
 import pytest
@@ -27,6 +28,17 @@ def artifact(tmp_path_factory):
     return compile_model(model, tmp_path_factory.mktemp("relu"))
 
 
+@pytest.fixture(autouse=True)
+def no_variables(monkeypatch):
+    for name in ("DEV", "WARP_DEV"):
+        monkeypatch.delenv(name, raising=False)
+
+
+@pytest.fixture
+def without_tinygrad(monkeypatch):
+    monkeypatch.setitem(sys.modules, "tinygrad", None)
+
+
 @pytest.fixture
 def saved(tmp_path):
     def save(content):
@@ -48,9 +60,12 @@ def saved(tmp_path):
         ("CUDA:1", "cuda:1"),
         (":2,3+NV", "cuda:2"),
         ("NVK:1+NV:NAK", "cuda:1"),
-        ("QCOM:IR3", "opencl"),
+        ("QCOM", "tinygrad:QCOM"),
+        ("USB+AMD:LLVM", "tinygrad:AMD"),
+        ("AMD:0", "tinygrad:AMD"),
+        ("AMD:1", "tinygrad:AMD:1"),
         ("CL::IMAGE_PITCH_ALIGNMENT=64", "opencl"),
-        ("QCOM;USB+AMD:LLVM", "opencl"),
+        ("QCOM;USB+AMD:LLVM", "tinygrad:QCOM"),
         ("", "auto"),
         (":LLVM;CUDA", "auto"),
     ],
@@ -62,7 +77,7 @@ def test_a_dev_string_maps_to_a_device(saved, dev, device):
 @pytest.mark.parametrize(
     ("dev", "status", "cause"),
     [
-        ("USB+AMD:LLVM", 3, "device 'USB+AMD:LLVM': no CUDA or OpenCL driver reaches a GPU through USB"),
+        ("USB+AMD:LLVM", 3, "device 'USB+AMD:LLVM': only its Python package reaches an AMD GPU"),
         ("usb:0+NV;CPU", 3, "through USB"),
         ("METAL", 3, "no counterpart of tinygrad's device 'METAL'"),
         (":63+CUDA", 3, "'cuda:63' is not available"),
@@ -72,7 +87,7 @@ def test_a_dev_string_maps_to_a_device(saved, dev, device):
         (":1+", 2, "without naming it"),
     ],
 )
-def test_a_dev_string_is_refused_by_name(artifact, dev, status, cause):
+def test_a_dev_string_is_refused_by_name(artifact, without_tinygrad, dev, status, cause):
     assert cause in program("bench", artifact, f"--tinygrad-dev={dev}", status=status).stderr
     with pytest.raises(camber.Error) as raised:
         camber.load(artifact, tinygrad_dev=dev)
@@ -150,18 +165,54 @@ def test_the_usb_gpu_is_found_in_sysfs(tmp_path, vendor, product, is_present):
     ("profiles", "usb_gpu", "has_big", "devices", "reason"),
     [
         (None, False, True, ("auto", None), "there is no USB GPU"),
-        (None, True, True, ("auto", None), "'USB+AMD': no CUDA or OpenCL driver"),
-        (COMMA, True, True, ("opencl", "opencl"), "'USB+AMD': no CUDA or OpenCL driver"),
-        ({"DEV": "CPU"}, True, True, ("cpu", None), "no usbgpu profile"),
+        (None, True, True, ("auto", None), "only where tinygrad can be imported"),
+        (COMMA, True, True, ("opencl", "opencl"), "only where tinygrad can be imported"),
+        ({"DEV": "CPU"}, True, True, ("cpu", None), "only where tinygrad can be imported"),
         (MIXED, True, False, ("cuda:63", "cpu"), "there is no big_driving.camber"),
     ],
 )
-def test_the_small_model_is_taken_with_a_reason(tmp_path, saved, profiles, usb_gpu, has_big, devices, reason):
+def test_the_small_model_is_taken_with_a_reason(
+    without_tinygrad, tmp_path, saved, profiles, usb_gpu, has_big, devices, reason
+):
     if has_big:
         (tmp_path / "big_driving.camber").touch()
     choice = camber.choose_model(tmp_path / "driving.camber", profiles and saved(profiles), usb_gpu=usb_gpu)
     assert choice == camber.ModelChoice(tmp_path / "driving.camber", *devices, False, choice.reason)
     assert reason in choice.reason
+
+
+@pytest.mark.parametrize(("profiles", "warp_device"), [(None, None), (COMMA, "tinygrad:QCOM")])
+def test_the_big_model_is_taken_on_the_usb_gpu(tmp_path, saved, profiles, warp_device):
+    small, file = tmp_path / "driving.camber", profiles and saved(profiles)
+    assert camber.choose_model(small, file, usb_gpu=True).reason == "there is no big_driving.camber"
+    (big := tmp_path / "big_driving.camber").touch()
+    choice = camber.choose_model(small, file, usb_gpu=True)
+    assert choice == camber.ModelChoice(big, "tinygrad:AMD", warp_device, True, choice.reason)
+
+
+@pytest.mark.parametrize("profiles", [None, {DMONITORINGMODELD: COMMA[DMONITORINGMODELD]}, {MODELD: {"other": {}}}])
+@pytest.mark.parametrize(
+    ("variables", "has_adreno", "device", "warp_device"),
+    [
+        ({}, False, "auto", None),
+        ({}, True, "tinygrad:QCOM", "tinygrad:QCOM"),
+        ({"DEV": "CUDA;USB+AMD"}, True, "cuda", "cuda"),
+        ({"WARP_DEV": "CPU"}, True, "tinygrad:QCOM", "cpu"),
+    ],
+)
+def test_without_a_file_or_a_profile_the_machine_decides(
+    tmp_path, saved, monkeypatch, profiles, variables, has_adreno, device, warp_device
+):
+    (tmp_path / "big_driving.camber").touch()
+    monkeypatch.setattr("camber._devices.ADRENO", tmp_path if has_adreno else tmp_path / "absent")
+    for name, value in variables.items():
+        monkeypatch.setenv(name, value)
+    file = saved(profiles) if profiles else tmp_path / "absent.json"
+    choices = [camber.choose_model(tmp_path / "driving.camber", file, usb_gpu=present) for present in (False, True)]
+    assert [(each.device, each.warp_device) for each in choices] == [
+        (device, warp_device),
+        ("tinygrad:AMD", warp_device),
+    ]
 
 
 @pytest.mark.parametrize("key", ["usbgpu", "chestnut"])

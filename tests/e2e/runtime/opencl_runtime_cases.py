@@ -120,6 +120,18 @@ def calls(monkeypatch, capfd):
     return lambda name: capfd.readouterr().err.split().count(name)
 
 
+@shimmed
+@pytest.mark.parametrize("result", [0, -64])
+def test_qualcomms_hints_are_given_where_the_driver_has_them(convolving, pretend, monkeypatch, result):
+    def hints():
+        return re.findall(r"hint (\S+)", program("bench", convolving[0], "--device=opencl", "--runs=1").stderr)
+
+    monkeypatch.setenv("SHIM_clCreateContext", str(result))
+    assert hints() == []
+    pretend(extensions="cl_qcom_perf_hint cl_qcom_priority_hint")
+    assert hints() == ["40C2=40C3", "40C9=40CA"]
+
+
 @forms
 def test_both_forms_convolve_and_are_timed(convolving, form):
     artifact, expected = convolving

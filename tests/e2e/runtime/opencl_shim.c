@@ -51,6 +51,18 @@ int clGetKernelWorkGroupInfo(void* kernel, void* device, uint32_t question, size
   return REAL(clGetKernelWorkGroupInfo)(kernel, device, question, room, answer, size);
 }
 
+/* Names Qualcomm's hints, which the true driver would refuse. SHIM_clCreateContext fails only a call that has them. */
+void* clCreateContext(const intptr_t* properties, uint32_t count, void* devices, void* notify, void* user,
+                      int* result) {
+  if (properties == NULL || properties[2] == 0)
+    return REAL(clCreateContext)(properties, count, devices, notify, user, result);
+  for (const intptr_t* hint = properties + 2; *hint != 0; hint += 2)
+    fprintf(stderr, "hint %lX=%lX\n", hint[0], hint[1]);
+  if ((*result = failure_of(__func__)) != 0) return NULL;
+  const intptr_t platform[] = {properties[0], properties[1], 0};
+  return REAL(clCreateContext)(platform, count, devices, notify, user, result);
+}
+
 void* clCreateBuffer(void* context, uint64_t flags, size_t size, void* host, int* result) {
   if ((*result = failure_of(__func__)) != 0) return NULL;
   if ((flags & 8) != 0) log_call("CL_MEM_USE_HOST_PTR");

@@ -47,6 +47,9 @@ class Dialect {
   virtual std::string kernel(const std::string& symbol, const KernelText& text) const = 0;
   virtual std::string module(const std::string& functions, const std::string& kernels) const = 0;
   virtual std::string_view file_extension() const = 0;
+
+  // Enough to make up for starting the compiler, and few enough to keep several cores busy.
+  virtual size_t kernels_per_module() const { return 6; }
 };
 
 }  // namespace camber::codegen

@@ -14,9 +14,6 @@ namespace {
 
 using namespace ir;
 
-// Enough to make up for starting the compiler, and few enough to keep several cores busy.
-constexpr size_t kKernelsPerModule = 6;
-
 // A kernel hands each of its blocks to one of its launch's groups.
 struct KernelCode {
   std::vector<GroupCode> groups;
@@ -104,16 +101,17 @@ std::string module_source(std::span<const KernelCode> kernels, const Dialect& di
 
 Program emit_program(const Schedule& schedule, const Dialect& dialect) {
   Program program;
+  const size_t per_module = dialect.kernels_per_module();
   std::vector<KernelCode> distinct;
   for (const ScheduledLaunch& launch : schedule.launches) {
     KernelCode code = write_kernel(schedule, launch, dialect);
     const Kernel kernel = {code.symbol, static_cast<uint64_t>(code.text.shared_bytes),
-                           static_cast<uint32_t>(distinct.size() / kKernelsPerModule),
+                           static_cast<uint32_t>(distinct.size() / per_module),
                            std::ranges::any_of(code.groups, &GroupCode::uses_float64)};
     if (program.add(code.launch, kernel)) distinct.push_back(std::move(code));
   }
-  for (size_t first = 0; first < distinct.size(); first += kKernelsPerModule) {
-    const auto kernels = std::span(distinct).subspan(first, std::min(kKernelsPerModule, distinct.size() - first));
+  for (size_t first = 0; first < distinct.size(); first += per_module) {
+    const auto kernels = std::span(distinct).subspan(first, std::min(per_module, distinct.size() - first));
     program.sources.push_back({formatted("kernels_{}.{}", program.sources.size(), dialect.file_extension()),
                                module_source(kernels, dialect)});
   }

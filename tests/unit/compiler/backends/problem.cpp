@@ -24,14 +24,17 @@ namespace {
 // If this names a camber program that runs AArch64 artifacts, that is the one target.
 const char* aarch64_program() { return std::getenv("CAMBER_TEST_AARCH64"); }
 
-std::vector<Tensor> run_on_aarch64(const Path& artifact, int threads, const std::vector<Tensor>& inputs) {
+// What stands in for `camber run`, where this process cannot run the target itself.
+const char* runner() { return aarch64_program() != nullptr ? aarch64_program() : std::getenv("CAMBER_TEST_RUNNER"); }
+
+std::vector<Tensor> run_elsewhere(const Path& artifact, int threads, const std::vector<Tensor>& inputs) {
   const Path given = artifact.parent_path() / "inputs.npz";
   const Path taken = artifact.parent_path() / "outputs.npz";
   std::vector<NamedTensor> arrays;
   for (const Tensor& input : inputs) arrays.push_back({formatted("arr_{}", arrays.size()), input});
   write_npz(given, arrays);
-  const ProcessResult result = run_process({aarch64_program(), "run", artifact, "--inputs", given, "--outputs", taken,
-                                            "--threads", std::to_string(threads)});
+  const ProcessResult result = run_process(
+      {runner(), "run", artifact, "--inputs", given, "--outputs", taken, "--threads", std::to_string(threads)});
   if (!result.succeeded) throw std::runtime_error(result.output);
   std::vector<Tensor> outputs;
   for (const NamedTensor& array : read_npz(taken)) outputs.push_back(array.tensor);
@@ -39,7 +42,7 @@ std::vector<Tensor> run_on_aarch64(const Path& artifact, int threads, const std:
 }
 
 std::vector<Tensor> run(const Path& artifact, const LoadOptions& options, const std::vector<Tensor>& inputs) {
-  if (aarch64_program() != nullptr) return run_on_aarch64(artifact, options.threads, inputs);
+  if (runner() != nullptr) return run_elsewhere(artifact, options.threads, inputs);
   Session session(artifact, options);
   std::vector<InputBuffer> input_buffers;
   for (const Tensor& input : inputs) input_buffers.push_back({input.bytes().data(), input.bytes().size()});
@@ -142,6 +145,7 @@ std::map<std::string, std::vector<Tensor>> Problem::run_everywhere(Precision pre
   std::map<std::string, std::vector<Tensor>> results;
   for (const std::string& target : targets) {
     const std::vector<Tensor>& alone = results[target] = run(artifact, {.device = device, .target = target}, inputs_);
+    if (runner() != nullptr && gpu_target()) continue;  // an emulator is slow, and no GPU uses the host's threads
     const std::vector<Tensor> together = run(artifact, {.device = device, .threads = 3, .target = target}, inputs_);
     for (size_t i = 0; i < alone.size(); ++i) {
       EXPECT_TRUE(alone[i].bytes().text() == together[i].bytes().text()) << target << ", " << graph().outputs[i].name;
