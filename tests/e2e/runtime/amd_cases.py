@@ -1,5 +1,6 @@
 """Whole models on tinygrad's emulator of an AMD GPU. test_tinygrad.py runs these in a process for each chip."""
 
+import amd_emulator  # noqa: F401
 import make_big_standin
 import numpy as np
 import openpilot_reference as reference

@@ -2,6 +2,7 @@
 
 import sys
 
+import amd_emulator  # noqa: F401
 import numpy as np
 
 import camber

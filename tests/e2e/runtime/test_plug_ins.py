@@ -38,7 +38,7 @@ def test_a_driver_in_c(doubling, tmp_path):
         ({}, "the driver's name"),
         ({"name": "plain"}, "must be family:member"),
         ({"name": "cuda:7"}, "not camber's own"),
-        ({"name": "bad:0", "targets": []}, "targets must be one amd:gfxN"),
+        ({"name": "bad:0", "targets": []}, "has no targets"),
         ({"name": "bad:0", "targets": ["opencl", "amd:gfx1200"]}, "targets must be one amd:gfxN"),
         ({"name": "bad:0", "image_row_alignment": 48}, "a power of two"),
     ],
