@@ -5,8 +5,8 @@ if(CMAKE_SCRIPT_MODE_FILE)
   foreach(chip IN LISTS CHIPS)
     execute_process(
       COMMAND ${CLANG} --target=amdgcn-amd-amdhsa -mcpu=${chip} -mcumode -nogpulib -x c++ -std=c++20 -O2 -fno-ident
-              -fvisibility=hidden -ffp-contract=off -DCAMBER_PLUG_IN -Wno-pragma-once-outside-header -I ${INCLUDES} -c
-              ${SOURCE} -o ${OUTPUT}.o COMMAND_ERROR_IS_FATAL ANY)
+              -fvisibility=hidden -ffp-contract=off -mllvm -disable-promote-alloca-to-lds -DCAMBER_PLUG_IN
+              -Wno-pragma-once-outside-header -I ${INCLUDES} -c ${SOURCE} -o ${OUTPUT}.o COMMAND_ERROR_IS_FATAL ANY)
     file(READ ${OUTPUT}.o bytes HEX)
     file(SIZE ${OUTPUT}.o size)
     string(REGEX REPLACE "(..)" "\\\\x\\1" bytes "${bytes}")

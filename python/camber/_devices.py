@@ -46,8 +46,10 @@ def unlisted_devices(*, is_big: bool) -> tuple[str, str | None]:
     """What openpilot's forks take when their file has no profile: DEV, or else the Adreno if there is one."""
     usual = os.environ.get("DEV", "").strip() or ("QCOM" if ADRENO.exists() else "")
     model = device_for_dev(USB_GPU_DEV if is_big else usual)
-    warp = device_for_dev(os.environ.get("WARP_DEV", "").strip() or usual)
-    return model, None if warp == "auto" else warp
+    asked = os.environ.get("WARP_DEV", "").strip()
+    warp = device_for_dev(asked or usual)
+    sends_whole_frames = not asked and warp.startswith("tinygrad:AMD")
+    return model, None if warp == "auto" or sends_whole_frames else warp
 
 
 def profile_devices(tinygrad_devices: PathLike | None, process: str, *, is_big: bool) -> tuple[str, str | None]:

@@ -20,7 +20,10 @@ bool is_opencl(const std::string& target) {
 
 }  // namespace
 
-void Release::operator()(void* handle) const { driver->table().release(driver->table().context, handle); }
+// What a forked child freed would be its parent's.
+void Release::operator()(void* handle) const {
+  if (!driver->is_inherited()) driver->table().release(driver->table().context, handle);
+}
 
 Driver::Driver(const camber_driver& table)
     : table_(table), name_(required(table.name, "name")), description_(required(table.description, "description")) {

@@ -10,6 +10,7 @@
 
 #include "artifact/plan.h"
 #include "base/error.h"
+#include "runtime/forks.h"
 
 namespace camber::plug_in {
 
@@ -32,9 +33,12 @@ class Driver {
   const std::vector<std::string>& targets() const { return targets_; }
   CodeFormat code_format() const { return code_format_; }
 
+  bool is_inherited() const noexcept { return maker_.is_inherited(); }
+
   // `doing` reads on from "failed to".
   template <class Function, class... Arguments>
   void call(const char* doing, Function camber_driver::* function, Arguments... arguments) const {
+    if (is_inherited()) fail_as_forked();
     if (const char* cause = (table_.*function)(table_.context, arguments...)) {
       fail(ErrorKind::Device, "{} failed to {}: {}", name_, doing, cause);
     }
@@ -57,6 +61,7 @@ class Driver {
   }
 
  private:
+  ProcessMark maker_;
   camber_driver table_;
   std::string name_;
   std::string description_;

@@ -181,7 +181,8 @@ bool DriverQueue::finish(const Deadline& deadline) {
 // A device that has failed will never be idle, and is not waited for.
 bool DriverQueue::is_busy() const noexcept {
   int is_idle = 0;
-  return has_submitted_ && driver_.table().poll(driver_.table().context, &is_idle) == nullptr && is_idle == 0;
+  return has_submitted_ && !driver_.is_inherited() &&
+         driver_.table().poll(driver_.table().context, &is_idle) == nullptr && is_idle == 0;
 }
 
 void DriverQueue::check_memory(const void* data, size_t size, std::string_view role, std::string_view name) const {

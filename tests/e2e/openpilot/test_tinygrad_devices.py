@@ -197,6 +197,7 @@ def test_the_big_model_is_taken_on_the_usb_gpu(tmp_path, saved, profiles, warp_d
         ({}, False, "auto", None),
         ({}, True, "tinygrad:QCOM", "tinygrad:QCOM"),
         ({"DEV": "CUDA;USB+AMD"}, True, "cuda", "cuda"),
+        ({"DEV": "USB+AMD"}, True, "tinygrad:AMD", None),
         ({"WARP_DEV": "CPU"}, True, "tinygrad:QCOM", "cpu"),
     ],
 )

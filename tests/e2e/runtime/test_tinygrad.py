@@ -9,7 +9,7 @@ from helpers import PACKAGE_ON_PATH, ROOT, run_tool
 
 HERE = Path(__file__).parent
 CHECKOUT = os.environ.get("CAMBER_TEST_TINYGRAD")
-CHIPS = ["gfx1201", "gfx1100"]  # the emulator's RDNA 4 and RDNA 3
+EMULATED = {"gfx1201": "gfx1200", "gfx1100": "gfx1100"}  # the chip that each of its names makes the emulator report
 
 emulated = pytest.mark.skipif(not CHECKOUT, reason="set CAMBER_TEST_TINYGRAD to a checkout of tinygrad")
 
@@ -40,26 +40,26 @@ def test_what_qcom_is_told():
 
 
 @emulated
-@pytest.mark.parametrize("chip", CHIPS)
+@pytest.mark.parametrize("chip", EMULATED)
 def test_the_runtime_on_amd(chip):
     run_cases("tinygrad_cases.py", on_emulator(chip))
 
 
 @emulated
 @pytest.mark.slow
-@pytest.mark.parametrize("chip", CHIPS)
+@pytest.mark.parametrize("chip", EMULATED)
 def test_models_on_amd(chip):
     run_cases("amd_cases.py", on_emulator(chip))
 
 
 @emulated
 @pytest.mark.slow
-@pytest.mark.parametrize("chip", CHIPS)
+@pytest.mark.parametrize("chip", EMULATED)
 def test_each_kernel_family_on_amd_agrees_with_the_interpreter(chip, tmp_path):
     runner = tmp_path / "runner"
     runner.write_text(f'#!/bin/sh\nexec "{sys.executable}" "{HERE / "amd_runner.py"}" "$@"\n')
     runner.chmod(0o755)
-    env = on_emulator(chip) | {"CAMBER_TEST_TARGET": f"amd:{chip}", "CAMBER_TEST_RUNNER": str(runner)}
+    env = on_emulator(chip) | {"CAMBER_TEST_TARGET": f"amd:{EMULATED[chip]}", "CAMBER_TEST_RUNNER": str(runner)}
     tests = ROOT / "build/tests/unit/compiler/backends/backends_test"
     assert "PASSED  ] 1 test" in run_tool(tests, "--gtest_filter=*/MicroKernelTable.*", env=env).stdout
 

@@ -163,6 +163,22 @@ def test_a_failure_of_the_driver_is_named_and_leaves_the_states(summing, monkeyp
     assert_matches(step(model), after(2), 0)
 
 
+def test_a_forked_child_is_refused_and_frees_nothing(summing, calls):
+    model = camber.load(summing, DEVICE)
+    calls.clear()
+    if (child := os.fork()) == 0:
+        try:
+            for use in (functools.partial(step, model), lambda: camber.load(summing, DEVICE)):
+                with pytest.raises(camber.DeviceError, match="fork"):
+                    use()
+            del model
+            os._exit(len(calls))
+        finally:
+            os._exit(1)
+    assert os.waitpid(child, 0)[1] == 0
+    assert_matches(step(model), after(1), 0)
+
+
 def test_models_are_loaded_and_run_on_any_threads(summing):
     def three_steps(_):
         model = camber.load(summing, DEVICE, load_timeout=300)
