@@ -77,7 +77,7 @@ class Listener(camber.Driver):
     def poll(self) -> bool:
         return True
 
-    def ignore(self, *_: Any) -> None:
+    def ignore(self, *_: Any, **__: Any) -> None:
         pass
 
     rebind = wait = release = ignore
