@@ -1,5 +1,5 @@
 // A camber.Driver's methods as the table of functions that the runtime takes. Each handle is a reference to an object.
-#include <camber/device.h>
+#include <camber/camber.h>
 
 #include "bindings.h"
 #include "runtime/plug_in/registry.h"

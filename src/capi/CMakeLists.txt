@@ -24,7 +24,7 @@ endif()
 
 set(cmake_folder ${CMAKE_INSTALL_LIBDIR}/cmake/camber)
 install(TARGETS camber_shared EXPORT camber INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
-install(DIRECTORY ${PROJECT_SOURCE_DIR}/include/camber TYPE INCLUDE FILES_MATCHING PATTERN "*.h*")
+install(DIRECTORY ${PROJECT_SOURCE_DIR}/include/camber TYPE INCLUDE FILES_MATCHING PATTERN "camber.h*")
 install(EXPORT camber NAMESPACE camber:: FILE camberConfig.cmake DESTINATION ${cmake_folder})
 write_basic_package_version_file(camberConfigVersion.cmake COMPATIBILITY AnyNewerVersion)
 install(FILES ${CMAKE_CURRENT_BINARY_DIR}/camberConfigVersion.cmake DESTINATION ${cmake_folder})

@@ -1,5 +1,3 @@
-#include <camber/device.h>
-
 #include "capi/boundary.h"
 #include "runtime/plug_in/registry.h"
 

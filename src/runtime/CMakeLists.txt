@@ -5,6 +5,6 @@ camber_embed_ptx(camber_runtime cuda/guard_kernel.h ARCHITECTURES 75 90)
 camber_embed_amd_code(camber_runtime plug_in/nan_kernel.h)
 camber_embed_opencl_c(camber_runtime plug_in/nan_kernel.h)
 
-# Only these see the public header of drivers.
+# Only these see the public header, for its table of a driver's functions.
 file(GLOB plug_in_sources plug_in/*.cpp)
 set_source_files_properties(${plug_in_sources} PROPERTIES INCLUDE_DIRECTORIES ${PROJECT_SOURCE_DIR}/include)

@@ -18,7 +18,6 @@ def facts_of(tree: Path) -> list[str]:
     sys.path.insert(0, str(build / "python"))
     facts = [
         *c_facts(headers / "camber.h"),
-        *c_facts(headers / "device.h"),
         *symbol_facts(build / "lib" / "libcamber_runtime.so"),
         *cpp_facts(headers / "camber.hpp"),
         *package_facts(),

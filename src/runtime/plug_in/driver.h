@@ -1,7 +1,7 @@
 // A plug-in's table of functions, with its failures as errors and its handles owned.
 #pragma once
 
-#include <camber/device.h>
+#include <camber/camber.h>
 
 #include <memory>
 #include <span>

@@ -1,5 +1,5 @@
 /* A plug-in over host memory, on whose "GPU" every kernel doubles four floats. */
-#include <camber/device.h>
+#include <camber/camber.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
