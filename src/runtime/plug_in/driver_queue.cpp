@@ -101,8 +101,8 @@ DriverQueue::Memory DriverQueue::enter(Handle handle, size_t size) {
   const size_t number = std::ranges::find(entries_, 0U, &Entry::serial) - entries_.begin();
   if (number == entries_.size()) entries_.emplace_back();
   entries_[number] = {std::move(handle), size, ++serial_};
-  return Memory(reinterpret_cast<std::byte*>(kMark + number * kEntrySpan),
-                {this});  // NOLINT(performance-no-int-to-ptr)
+  // NOLINTNEXTLINE(performance-no-int-to-ptr): it is never followed
+  return Memory(reinterpret_cast<std::byte*>(kMark + number * kEntrySpan), {this});
 }
 
 DriverQueue::Memory DriverQueue::allocate(camber_allocation allocation) {

@@ -70,7 +70,11 @@ def test_each_kernel_family_on_amd_agrees_with_the_interpreter(chip, tmp_path):
         ("tinygrad:METAL", "", "Error: unknown device 'tinygrad:METAL'; tinygrad's are tinygrad:AMD[:N]"),
         ("tinygrad:CL", "sys.modules['tinygrad'] = None", "is not available: tinygrad cannot be imported"),
         ("tinygrad:CL:63", "", "DeviceError: the device 'tinygrad:CL:63' is not available"),
-        ("tinygrad:CL", "import tinygrad.runtime.ops_cl as ops; del ops.check", "interface may have moved"),
+        (
+            "tinygrad:CL",
+            "import tinygrad.runtime.ops_cl as ops; del ops.cl.CL_DEVICE_IMAGE_SUPPORT",
+            "interface may have moved",
+        ),
         ("tinygrad:CL", "import tinygrad.device as api; del api.TinyELF", "tried with tinygrad 0.14.0"),
         (
             "tinygrad:CL",
