@@ -11,6 +11,7 @@ from camber._dlpack import Queue, device_of, frame_memory, tensor_in
 from camber._errors import Error
 from camber._layout import FrameLayout, native_layout
 from camber._opencl import queue_handle
+from camber._opening import opened
 from camber._tensors import TensorSpec, output_memory
 
 MATRIX_SHAPES = ((3, 3), (9,))
@@ -100,6 +101,7 @@ def warp(
         dtype, shape = BYTE, (1, width * height) if planes == "luma" else (6, height // 2, width // 2)
         view = _native.YuvView(elements or (), width, height, planes == "luma", sampling, outside)
     given_queue = queue_handle(opencl_queue)
+    device = opened(device)
     queue = ("opencl", given_queue) if given_queue else None if device == "cpu" else _native.warp_queue(device)
     source = frame if is_plain(frame, BYTE) else frame_memory(frame, "the frame", queue)
     result: Array = np.empty(shape, dtype) if out is None else out

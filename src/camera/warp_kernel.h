@@ -64,3 +64,5 @@ KERNEL camber_warp_frame(GLOBAL const unsigned char* bytes, GLOBAL unsigned char
     view[index] = camber_sample(&frame, from, source.x, source.y);
   }
 }
+
+PLUG_IN_ENTRY(camber_warp_frame, struct CamberWarpTask)

@@ -21,6 +21,10 @@ BuiltInKernel warp_kernel() {
 #include "warp_kernel_ptx.inc"
       },
 #include "warp_kernel_cl.inc"
+      ,
+      {
+#include "warp_kernel_amd.inc"
+      },
   };
 }
 
@@ -284,7 +288,7 @@ const void* Warper::frame_on_accelerator(const WarpJob& job, size_t slot, const 
   if (job.frame.location == Location::Device) return frame.buffers[0].data();
   const int planes = planes_read_by(job);
   const size_t size = planes == 1 ? layout.offset(0) + layout.plane_bytes(0) : layout.end_of_pixels();
-  if (!deadline.time() && frame.count == 1) {
+  if ((!deadline.time() || accelerator_->queue->pins_borrowed_memory()) && frame.count == 1) {
     if (const void* borrowed = accelerator_->queue->borrow(frame.buffers[0].data(), size)) return borrowed;
   }
   Mirror& mirror = *accelerator_->frames.at(slot);
