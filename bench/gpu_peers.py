@@ -23,7 +23,6 @@ from threading import Barrier
 
 import networks
 import numpy as np
-import onnx
 import torch
 import torch_peer
 from common import DRIVING, MONITORING, PROGRAM, ROOT, report_of, standin
@@ -55,7 +54,7 @@ def in_pytorch(
     inputs = [torch.tensor(feed, device="cuda") for feed in feeds]
     inputs = [x.half() if x.is_floating_point() else x for x in inputs]
     if model.stem in STANDINS:
-        return torch_peer.make_fx(torch_peer.to_function(onnx.load(model).graph))(*inputs), inputs
+        return torch_peer.traced(model, inputs), inputs
     network = networks.build(model.stem, batch)[0].cuda().half().to(memory_format=torch.channels_last)
     return network, [inputs[0].contiguous(memory_format=torch.channels_last)]
 
@@ -70,7 +69,7 @@ def measure(subject: str, all_ready: Barrier, gpu: AbstractContextManager[bool])
         try:
             model = write_model(folder, name, int(batch or 1))
             feeds, expected = torch_peer.reference(model.with_suffix(".fp32.onnx") if name in STANDINS else model)
-            np.savez(folder / "in.npz", **feeds)
+            np.savez(folder / "in.npz", allow_pickle=False, **feeds)
             errors, seconds = [], []
             for precision in PRECISIONS:
                 began = time.perf_counter()

@@ -15,7 +15,7 @@ import torchvision.models as tv
 import transformers as hf
 
 
-class FirstOutput(torch.nn.Module):
+class FirstOutput(torch.nn.Module):  # type: ignore[misc]
     """A transformers model returns a record, which the exporter does not take."""
 
     def __init__(self, model: torch.nn.Module) -> None:

@@ -345,6 +345,10 @@ Tensor evaluate(const Node& node, const ValueOf& value_of) {
   return data.dtype() == node.dtype ? data : stored({node.dtype, data.to_doubles()}, node.dtype, node.shape);
 }
 
+Tensor evaluate_constant(const Graph& graph, const Node& node) {
+  return evaluate(node, [&](NodeId source) -> const Tensor& { return graph[source].as<Constant>().data; });
+}
+
 Expr literal_at(const Tensor& data, int64_t offset) {
   return with_storage_type(data.dtype(), [&]<class T>(T) {
     const T element = data.stored_at<T>(offset);

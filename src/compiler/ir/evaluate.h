@@ -13,6 +13,9 @@ using ValueOf = std::function<const Tensor&(NodeId source)>;
 Tensor evaluate(const Node& node, const ValueOf& value_of);
 Tensor evaluate(const Node& node, const ValueOf& value_of, DType stored_as);
 
+// The same for a node that reads only constants.
+Tensor evaluate_constant(const Graph& graph, const Node& node);
+
 Expr literal_at(const Tensor& data, int64_t offset);
 
 }  // namespace camber::ir

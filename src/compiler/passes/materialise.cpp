@@ -45,11 +45,15 @@ Expr transposed(const Expr& value, const Sizes& domain) {
   return substitute(value, axes);
 }
 
-// Attention reads each query once, and a key's depth together.
-void materialise_keys(Graph& graph, Operand& keys, const std::string& origin) {
+// Attention reads each query once, and a key's depth together. The values take no launch of their own beside the keys,
+// and may then be narrower than the tensor that they are a part of.
+void materialise_keys_and_values(Graph& graph, Node& scores, Node& last) {
+  Operand& keys = scores.operands[1];
   Sizes by_key = keys.domain;
   std::swap(by_key[by_key.size() - 2], by_key.back());
-  keys.value = transposed(materialised(graph, by_key, transposed(keys.value, by_key), origin), keys.domain);
+  keys.value = transposed(materialised(graph, by_key, transposed(keys.value, by_key), scores.origin), keys.domain);
+  Operand& values = last.operands[1];
+  values.value = materialised(graph, values.domain, values.value, last.origin);
 }
 
 // Rebuilds an expression from its leaves up, and stores each argument that would bring too many sources together.
@@ -94,16 +98,17 @@ class SourceLimiter {
 
 void materialise_operands(Graph& graph) {
   constexpr int kCheap = 2;
-  std::set<NodeId> scores;
-  for (const Node& node : graph.nodes) {
-    if (const std::optional<Attention> attention = large_attention_ending_at(graph, node))
-      scores.insert(attention->scores);
+  std::map<NodeId, NodeId> attention_of_scores;
+  for (NodeId id = 0; id < graph.size(); ++id) {
+    if (const std::optional<Attention> attention = large_attention_ending_at(graph, graph[id]))
+      attention_of_scores[attention->scores] = id;
   }
   for (NodeId id = 0, count = graph.size(); id < count; ++id) {
     Node& node = graph[id];
     if (!is_contraction(node) || has_few_rows(node)) continue;
-    if (scores.contains(id)) {
-      if (cost_of(node.operands[1].value) > kCheap) materialise_keys(graph, node.operands[1], node.origin);
+    if (attention_of_scores.contains(id)) {
+      if (cost_of(node.operands[1].value) > kCheap)
+        materialise_keys_and_values(graph, node, graph[attention_of_scores[id]]);
       continue;
     }
     for (Operand& operand : std::span(node.operands).subspan(large_attention_ending_at(graph, node) ? 1 : 0)) {

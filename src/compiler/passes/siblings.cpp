@@ -47,7 +47,7 @@ Expr side_by_side(Graph& graph, const Parts& parts, const Shape& domain, int axi
     map.result =
         select(in_range(own, part.columns), substitute_axis(part.value, axis, clamp(own, part.columns)), map.result);
   }
-  Tensor data = evaluate(map, [&](NodeId id) -> const Tensor& { return graph[id].as<Constant>().data; });
+  Tensor data = evaluate_constant(graph, map);
   const NodeId id = graph.add({.primitive = Constant{std::move(data)}, .dtype = type, .shape = domain});
   return load(id, type, flatten(axes_of(domain), domain));
 }

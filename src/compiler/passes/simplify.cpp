@@ -40,7 +40,7 @@ void simplify(Graph& graph) {
                          [&](const Expr& read) { return as_literal_if_known(graph, read); });
     if (is_view(node) || belongs_to_loop(node) || has_run_time_sizes(node) || !depends_on_constants_alone(graph, node))
       continue;
-    Tensor data = evaluate(node, [&](NodeId source) -> const Tensor& { return graph[source].as<Constant>().data; });
+    Tensor data = evaluate_constant(graph, node);
     node = {.primitive = Constant{std::move(data)}, .dtype = node.dtype, .shape = node.shape, .origin = node.origin};
   }
 }

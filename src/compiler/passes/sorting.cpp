@@ -35,8 +35,7 @@ class Adder {
   Value add(Node node) const {
     const auto is_known = [&](NodeId source) { return is_foldable(graph_[source]); };
     if (!has_run_time_sizes(node) && std::ranges::all_of(sources_of(graph_, node), is_known)) {
-      const auto data_of = [&](NodeId source) -> const Tensor& { return graph_[source].as<Constant>().data; };
-      node = {.primitive = Constant{evaluate(node, data_of)}, .dtype = node.dtype, .shape = node.shape};
+      node = {.primitive = Constant{evaluate_constant(graph_, node)}, .dtype = node.dtype, .shape = node.shape};
     }
     node.origin = origin_;
     return {&graph_, graph_.add(std::move(node))};

@@ -27,8 +27,7 @@ double largest_gain(const Graph& graph, const Node& node, size_t side) {
   }
   sums.shape = terms.domain.between(0, node.is<MatMul>() ? -1 : 1);
   sums.operands = {terms};
-  return std::ranges::max(
-      evaluate(sums, [&](NodeId id) -> const Tensor& { return graph[id].as<Constant>().data; }).to_doubles());
+  return std::ranges::max(evaluate_constant(graph, sums).to_doubles());
 }
 
 void split(Graph& graph, Node& node) {

@@ -42,8 +42,8 @@ void narrow_storage(Graph& graph) {
   }
   for (NodeId id = 0; id < graph.size(); ++id) {
     Node& node = graph[id];
-    // A scatter reads back what it has stored.
-    if (is_needed_whole[id] || storage_type(node) != DType::F32 || node.is<Input>() || node.is<Scatter>()) continue;
+    // A loop's update, which nothing loads, is written where its variable lies.
+    if (is_needed_whole[id] || storage_type(node) != DType::F32 || node.is<Input>() || belongs_to_loop(node)) continue;
     if (node.is<Constant>()) {
       node.primitive = Constant{narrowed(node.as<Constant>().data)};
     } else {

@@ -132,9 +132,8 @@ Tensor gathered(const Tensor& source, const Index& offset, const Shape& shape) {
 
 // What a map over constants gives.
 Tensor contents_of(const Graph& graph, const Node& map) {
-  const auto data_of = [&](NodeId id) -> const Tensor& { return graph[id].as<Constant>().data; };
-  if (map.result->op != Op::Load || parts_of(map.result).size() > 1) return evaluate(map, data_of);
-  const Tensor& source = data_of(map.result->source);
+  if (map.result->op != Op::Load || parts_of(map.result).size() > 1) return evaluate_constant(graph, map);
+  const Tensor& source = graph[map.result->source].as<Constant>().data;
   if (reads_in_order(graph, map.result, map.shape)) return {source.dtype(), map.shape, source.bytes()};
   if (source.dtype() == DType::I8) return gathered<int8_t>(source, map.result->index, map.shape);
   return source.dtype() == DType::F16 ? gathered<Half>(source, map.result->index, map.shape)

@@ -124,6 +124,19 @@ def test_trained_model(name, precision, data, check):
     check(model, inputs, run_oracle(session, inputs | bound), limit, *(VOICE_FLAGS if bound else []))
 
 
+@families
+@pytest.mark.parametrize("precision", ["fast"])
+def test_a_loop_keeps_its_variables_in_float32(check, tmp_path):
+    rng = np.random.default_rng(0)
+    ports = {"going": (np.bool_, ()), "h": (np.float32, (64, 128))}
+    nodes = [make_node("MatMul", ["h", "w"], ["m"]), make_node("Tanh", ["m"], ["next"])]
+    body = make_model(nodes, {"trip": (np.int64, ())} | ports, {"going": ports["going"], "next": ports["h"]}).graph
+    inputs = {"trips": np.array(3), "x": rng.standard_normal((64, 128), np.float32)}
+    weights = {"w": rng.standard_normal((128, 128), np.float32) / 11}
+    model = make_model([make_node("Loop", ["trips", "", "x"], ["y"], body=body)], inputs, ["y"], weights)
+    check(save_model(model, tmp_path / "loop.onnx"), inputs, run_oracle(oracle(model), inputs), 1e-2)
+
+
 def replay_command(artifact, folder, steps):
     video = write_y4m(folder / "drive.y4m", noise_frames(steps, 320, 200))
     return ("replay", artifact, video, "--focal=440", "--calib=-0.01,0.03,-0.02", "-o", folder / "out.npz")

@@ -14,8 +14,7 @@ namespace {
 using namespace ir;
 
 Tensor evaluated(const Graph& graph, const Sizes& shape, const Expr& element) {
-  return evaluate({.primitive = Map{}, .dtype = element->dtype, .shape = shape, .result = element},
-                  [&](NodeId id) -> const Tensor& { return graph[id].as<Constant>().data; });
+  return evaluate_constant(graph, {.primitive = Map{}, .dtype = element->dtype, .shape = shape, .result = element});
 }
 
 bool is_padded(const Expr& factor) { return factor->op == Op::Select && factor->arguments[0]->op == Op::InRange; }

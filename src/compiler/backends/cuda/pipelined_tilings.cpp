@@ -13,6 +13,7 @@ using namespace ir;
 
 constexpr int64_t kMostStages = 6;
 constexpr int64_t kMostParts = 16;
+constexpr int64_t kMostComputedRows = 128;  // whose slice the registers can hold on its way
 
 // The type that the left operand is stored in, if runs of its terms can be copied from there as they are.
 std::optional<DType> copied_type(const Site& site) {
@@ -46,6 +47,7 @@ class Pipelines {
         Tiling tiling{.tile = tile, .grid = {down, warps / down}};
         const BlockTile block(tiling);
         tiling.stages = std::min({site_.target.staged_bytes / stage_bytes(block), kMostStages, trips() + 1});
+        if (!is_copied_ && block.rows > kMostComputedRows) continue;
         if (block.rows % kRowsCopiedTogether == 0 && block.columns % kRowsCopiedTogether == 0 && tiling.stages >= 2)
           found.push_back(tiling);
       }
@@ -59,7 +61,7 @@ class Pipelines {
   // Of one multiprocessor. Blocks that share it hide a little of each other's waits.
   double cycles(const Tiling& tiling) const {
     constexpr double kBytesPerCycle = 87;  // from the last-level cache
-    constexpr double kLatency = 700;       // of an operand that passes through registers
+    constexpr double kLatency = 700;       // of a load from that cache; one from memory takes twice as long
     constexpr double kStart = 1500;
     constexpr double kTurn = 100;
     constexpr double kCyclesForResult = 48;  // of each thread
@@ -68,10 +70,13 @@ class Pipelines {
     const auto blocks = static_cast<double>(divide_up(tile.blocks(sizes_), cores_));
     const auto bytes = static_cast<double>(slice_bytes(types_[0], std::min(tile.rows, sizes_.rows)) +
                                            slice_bytes(types_[1], std::min(tile.columns, sizes_.columns)));
-    const double trip =
-        kTurn + bytes / kBytesPerCycle + static_cast<double>(multiplying(tiling)) + (is_copied_ ? 0 : kLatency);
+    const auto ahead = static_cast<double>(std::max<int64_t>(tiling.stages - 1, trips() == 1 ? 2 : 1));
+    const double work = kTurn + bytes / kBytesPerCycle + static_cast<double>(multiplying(tiling));
+    const double trip = is_copied_ ? std::max(work, 2 * kLatency / ahead) : work + kLatency;
+    // In a stream of blocks, two of the largest leave no registers for a third to hide their epilogues.
     const int64_t results = element_count(tiling.tile) / site_.target.lanes;
-    const double block = kStart + static_cast<double>(trips()) * trip + static_cast<double>(results) * kCyclesForResult;
+    const double finishing = static_cast<double>(results) * kCyclesForResult * (results > 48 && blocks > 2 ? 2 : 1);
+    const double block = kStart + static_cast<double>(trips()) * trip + finishing;
     return block * (1 + kLaterBlock * (blocks - 1));
   }
 

@@ -87,10 +87,10 @@ FUNCTION void multiply_tiles(float (&sums)[4], unsigned a0, unsigned a1, unsigne
 #else
 #define BYTE_QUARTER(left, sums, operands) \
   "mma.sync.aligned.m8n8k16.row.col.s32." left ".s8.s32 " sums operands sums ";"
-#define BYTE_MMA(left)                                                                            \
-  BYTE_QUARTER(left, "{%0,%1}", ", {%4}, {%8}, ")                                                 \
-  BYTE_QUARTER(left, "{%2,%3}", ", {%5}, {%8}, ") BYTE_QUARTER(left, "{%0,%1}", ", {%6}, {%9}, ") \
-      BYTE_QUARTER(left, "{%2,%3}", ", {%7}, {%9}, ")
+#define BYTE_MMA(left)                            \
+  BYTE_QUARTER(left, "{%0,%1}", ", {%4}, {%8}, ") \
+  BYTE_QUARTER(left, "{%2,%3}", ", {%5}, {%8}, ") \
+  BYTE_QUARTER(left, "{%0,%1}", ", {%6}, {%9}, ") BYTE_QUARTER(left, "{%2,%3}", ", {%7}, {%9}, ")
 #endif
 #define MULTIPLY_BYTES(left)                                                \
   asm volatile(BYTE_MMA(left)                                               \
