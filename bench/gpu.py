@@ -1,14 +1,13 @@
 #!/usr/bin/env python3
-"""Check and time camber on an NVIDIA GPU, through CUDA and OpenCL, and print the tables of docs/gpu.md.
+"""Check camber on an NVIDIA GPU through CUDA and OpenCL, and time OpenCL. gpu_peers.py times CUDA.
 
-It needs what the tests need, NVRTC, PyTorch and tinygrad. Timing comes last, when the GPU is otherwise idle.
+It needs what the tests need, NVRTC and tinygrad. Timing comes last, when the GPU is otherwise idle.
 """
 
 import argparse
 import importlib.metadata
 import json
 import os
-import re
 import statistics
 import subprocess
 import sys
@@ -23,7 +22,6 @@ from common import DRIVING, MONITORING, PROGRAM, ROOT, report_of, standin
 from report import table
 
 SUITES = ("compiler/test_gpu_models", "compiler/test_nvrtc", "runtime/test_cuda_runtime", "runtime/test_opencl_runtime")
-WIDE = 4
 ROUNDS, RUNS = 3, 200
 TINYGRAD_DEV = "CL;CPU:X86"  # its own renderer for what it does on the host, which then needs no clang
 
@@ -33,11 +31,7 @@ class Engine(NamedTuple):
     flags: tuple[str, ...]
 
 
-CUDA_ENGINES = {
-    "CUDA, `fast`": Engine("cuda=fast", ("--device=cuda",)),
-    "CUDA, `exact`": Engine("cuda", ("--device=cuda",)),
-}
-ENGINES = CUDA_ENGINES | {
+ENGINES = {
     "OpenCL buffers, `fast`": Engine("opencl=fast", ("--device=opencl", "--opencl-form=buffers")),
     "OpenCL buffers, `exact`": Engine("opencl", ("--device=opencl", "--opencl-form=buffers")),
     "OpenCL images, `fast`": Engine("opencl=fast", ("--device=opencl", "--opencl-form=images")),
@@ -72,11 +66,6 @@ def artifact_of(model: Path, engine: Engine) -> Path:
     return model.with_suffix(f".{engine.target}{engine.flags[-1]}.camber")
 
 
-def time_cudnn(model: Path) -> float:
-    printed = run(sys.executable, ROOT / "bench" / "torch_peer.py", model)
-    return float(re.findall(r"cudnn: (\d+) us", printed)[0])
-
-
 def time_tinygrad(model: Path) -> float:
     """On the float32 file, since it is held against `exact`."""
     printed = run(
@@ -91,14 +80,12 @@ def prepare(model: Path, engine: Engine) -> None:
     report_of("bench", artifact_of(model, engine), *engine.flags, "--runs=1")
 
 
-def time_model(model: Path, engines: dict[str, Engine], with_tinygrad: bool) -> dict[str, str]:
-    """The peers run between camber's rounds, so that any drift touches both."""
+def time_model(model: Path, with_tinygrad: bool) -> dict[str, str]:
+    """tinygrad runs between camber's rounds, so that any drift touches both."""
     reports, cells = defaultdict(list), {}
     for number in range(ROUNDS):
-        for name, engine in engines.items():
+        for name, engine in ENGINES.items():
             reports[name].append(report_of("bench", artifact_of(model, engine), *engine.flags, "--runs", RUNS))
-        if number == 0:
-            cells["PyTorch's cuDNN graph, float16"] = f"{time_cudnn(model):.0f}"
         if number == 1 and with_tinygrad:
             cells["tinygrad, `DEV=CL`"] = f"{time_tinygrad(model):.0f}"
     for name, rounds in reports.items():
@@ -112,24 +99,21 @@ def measure(folder: Path) -> None:
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
         models = [standin(folder, name) for name in (DRIVING, MONITORING)]
         jobs = [pool.submit(prepare, model, engine) for model in models for engine in ENGINES.values()]
-        wide = standin(folder, DRIVING, WIDE)
-        jobs += [pool.submit(prepare, wide, engine) for engine in CUDA_ENGINES.values()]
         for job in jobs:
             job.result()
     columns = {
-        f"`{DRIVING}`": time_model(models[0], ENGINES, with_tinygrad=True),
-        f"`{MONITORING}`": time_model(models[1], ENGINES, with_tinygrad=False),
-        f"`{DRIVING}`, width {WIDE}": time_model(wide, CUDA_ENGINES, with_tinygrad=False),
+        f"`{DRIVING}`": time_model(models[0], with_tinygrad=True),
+        f"`{MONITORING}`": time_model(models[1], with_tinygrad=False),
     }
     rows = ([name, *(column.get(name, "") for column in columns.values())] for name in columns[f"`{DRIVING}`"])
-    print(table(("Microseconds on the device (host to host)", *columns), rows))
+    print(table(("Microseconds on the device (with copies)", *columns), rows))
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--only", choices=["check", "time"])
     only = parser.parse_args().only
-    print(run(PROGRAM, "devices"), *(f"{name} {importlib.metadata.version(name)}" for name in ("torch", "tinygrad")))
+    print(run(PROGRAM, "devices"), "tinygrad", importlib.metadata.version("tinygrad"))
     with tempfile.TemporaryDirectory() as folder:
         passed = only == "time" or check(Path(folder))
         if only != "check":

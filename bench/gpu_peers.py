@@ -80,7 +80,7 @@ def measure(subject: str, all_ready: Barrier, gpu: AbstractContextManager[bool])
                 errors.append(np.linalg.norm(actual - expected) / np.linalg.norm(expected))
             function, inputs = in_pytorch(model, int(batch or 1), list(feeds.values()))
             peers = (function, torch.compile(function, dynamic=False))
-            graphs = [torch_peer.captured(partial(peer, *inputs))[0] for peer in peers]
+            graphs = [torch_peer.captured(partial(peer, *inputs)) for peer in peers]
         finally:
             all_ready.wait()
 
