@@ -67,10 +67,10 @@ def test_a_wrong_name_is_bad_input(tmp_path, flags, cause):
 
 
 def three_layers():
-    """The middle layer all but ignores one channel, which is huge if the input's first is, as no random one is."""
+    """In the middle layer two channels cancel, which are huge if the input's first two are, as no random ones are."""
     rng = np.random.default_rng(0)
     first, middle, last = rng.standard_normal((3, 128, 128)).astype(F32) / 11
-    first[0], first[:, 0], first[0, 0], middle[0] = 0, 0, 1, 0
+    first[0], first[:, 0], first[0, 0], middle[1] = 0, 0, 1, -middle[0]
     nodes = [
         node("MatMul", ["x", "u"], ["a"], "first"),
         node("Add", ["a", "z"], ["b"], "join"),
@@ -87,7 +87,7 @@ def ranked_layers(said):
 
 def test_verify_names_the_layer_that_fast_hurts_and_keep_exact_mends_it(tmp_path):
     x, z = np.random.default_rng(1).standard_normal((2, 64, 128)).astype(F32)
-    z[:, 0] = 1e4
+    z[:, :2] += 1e4
     np.savez(tmp_path / "real.npz", x=x, z=z)
     onnx, real = ("--onnx", tmp_path / "model.onnx"), ("--inputs", tmp_path / "real.npz")
 

@@ -17,13 +17,12 @@ inline int64_t slice_bytes(DType type, int64_t rows) {
 }
 
 struct StagedOperand {
+  // A resident one has a single slice, for all trips.
+  enum class Kind : uint8_t { Computed, Constant, Resident };
+
   DType type = DType::F16;
   int64_t rows = 0;
-  enum class Kind : uint8_t {
-    Computed,
-    Constant,
-    Resident
-  } kind = Kind::Computed;  // the last has one slice for all trips
+  Kind kind = Kind::Computed;
 
   // Ready to print. The term is counted within the slice.
   std::function<ir::Expr(const ir::Index& slice, const ir::Index& row, const BlockMatMul::InRun& term)> element;
