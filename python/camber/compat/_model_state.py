@@ -81,6 +81,7 @@ class ModelState(DaemonState):
             options, warp_device = for_big_model(load_options, big_device, tinygrad_devices)
         else:
             options, warp_device = following_profile(load_options, tinygrad_devices, "modeld")
+        self._layout = layout
         self.driving = Driving(artifact, layout, warp_device=warp_device, settings=settings, **options)
         self._describe(self.driving, artifact.name, [name for name in self.driving.inputs if name != "new_img"])
 
@@ -131,7 +132,7 @@ class ModelState(DaemonState):
 
     def warmup(self) -> None:
         """Step once on zeros, so that the first real step is not the slowest, and then forget all history."""
-        bufs = dict.fromkeys(self.vision_input_names, zeroed_buffer(self.driving.layout))
+        bufs = dict.fromkeys(self.vision_input_names, zeroed_buffer(self._layout))
         try:
             self.run(bufs, dict.fromkeys(bufs, np.eye(3)), self.numpy_inputs)
         finally:

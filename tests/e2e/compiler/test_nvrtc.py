@@ -24,7 +24,8 @@ def model_of_every_family():
     weights |= {"step": np.float32(0.1), "bytes": np.arange(64 * 16).astype(np.int8).reshape(64, 16)}
     nodes = [
         make_node("MatMul", ["pixels", "shallow"], ["widened"]),
-        make_node("CumSum", ["short", "axis"], ["later"]),  # so that the next has the chip to itself
+        make_node("CumSum", ["short", "axis"], ["late"]),
+        make_node("CumSum", ["late", "axis"], ["later"]),  # so that the next has the chip to itself
         make_node("MatMul", ["later", "small"], ["narrowed"]),
         make_node("QuantizeLinear", ["rows", "step"], ["levels"]),
         make_node("MatMulInteger", ["levels", "bytes"], ["counts"]),

@@ -47,7 +47,7 @@ class ByteWriter : public MmaWriter {
       return formatted("four({})",
                        joined(elements, ", ", [&](const Element& each) { return printer_.print(byte(each)); }));
     };
-    const std::string stored = word([](const Element& each) { return each.operand; });
+    std::string stored = word([](const Element& each) { return each.operand; });
     if (!is_left || left_.zero == literal(DType::F32, 0)) return stored;
     return stored + " | " + word([&](const Element& each) { return padding_of(each.factor); });
   }

@@ -37,7 +37,7 @@ class PipelinedAttention : AttentionWriter {
 
  private:
   using Kind = StagedOperand::Kind;
-  enum Side : uint8_t { kQueries, kKeys, kValues };
+  enum Side : uint8_t { Queries, Keys, Values };
 
   InRun key_at(const Index& slice, const Index& key) const {
     return {sizes_.depth, slice * (tile_.splits * kKeysInPanel) + key};
@@ -82,8 +82,8 @@ class PipelinedAttention : AttentionWriter {
     const Index first_row = thread_of(site_) % sharers_ / site_.target.lanes * kFragmentRows;
     for (int64_t panel = 0; panel < panels_; ++panel) {
       const int64_t steps = divide_up(std::min(depth_ - panel * kSliceDepth, kSliceDepth), kStepDepth);
-      const std::string queries = ring_.address_of(kQueries, first_row + panel * tile_.rows);
-      const std::string keys = ring_.address_of(kKeys, (split_ * panels_ + panel) * kKeysInPanel);
+      const std::string queries = ring_.address_of(Queries, first_row + panel * tile_.rows);
+      const std::string keys = ring_.address_of(Keys, (split_ * panels_ + panel) * kKeysInPanel);
       out_.line("{}::start<f16, f16, 0, 0, {}>(*(f32(*)[1][{}][4])products, {}, {});", product_, steps, kKeyFragments,
                 queries, keys);
     }
@@ -95,7 +95,7 @@ class PipelinedAttention : AttentionWriter {
     std::vector<std::string> weights;  // by step and register
     for (int64_t at = 0; at < 2 * kKeyFragments; ++at) weights.push_back(pairs[at % 2 * kKeyFragments + at / 2]);
     out_.line("u32 weights[][4] = {{{}}};", joined(weights));
-    const std::string values = ring_.address_of(kValues, split_ * kKeysInPanel);
+    const std::string values = ring_.address_of(Values, split_ * kKeysInPanel);
     out_.line("{}::start_from<true>(*(f32(*)[{}][4])sums, weights, {});", product_, fragments_, values);
     out_.line("{}::finish(*(f32(*)[{}][4])sums);", product_, fragments_);
   }
