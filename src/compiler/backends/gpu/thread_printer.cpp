@@ -179,7 +179,7 @@ std::string ThreadPrinter::print(const Expr& expr) {
 
 std::string ThreadPrinter::print_value(const Expr& expr) {
   if (const std::optional<Access> access = as_access(expr)) {
-    const std::string stored = print_stored(*access);
+    std::string stored = print_stored(*access);
     if (storage_of(access->source).type != DType::F16) return stored;
     const std::string shadow = shadow_of(access->source);
     if (shadow.empty()) return dialect_.widened_lane(stored);
