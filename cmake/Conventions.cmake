@@ -15,6 +15,9 @@ endif()
 
 # Contraction is off so that host arithmetic gives the same bits on every processor.
 add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers -ffp-contract=off)
+# The linker drops what a program does not use of a folder.
+add_compile_options(-ffunction-sections -fdata-sections)
+add_link_options(LINKER:--gc-sections)
 if(CAMBER_WARNINGS_AS_ERRORS)
   add_compile_options(-Werror)
 endif()

@@ -9,9 +9,11 @@ import argparse
 import hashlib
 import json
 import os
+import re
 import shlex
 import subprocess
 import sys
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -36,18 +38,27 @@ def passes(command: Command) -> bool:
     return done.returncode == 0
 
 
+def compile_commands() -> Iterator[tuple[Path, list[str]]]:
+    """Each source with a command that compiles it alone, even where the build compiles its folder as one."""
+    for entry in json.loads((BUILD / "compile_commands.json").read_text()):
+        unit = Path(entry["file"])
+        command = shlex.split(entry["command"])
+        flags = command[: command.index("-o")]
+        is_folder = unit.parent.name == "Unity"
+        for source in re.findall(r'#include "(.+)"', unit.read_text()) if is_folder else [unit]:
+            yield Path(source).resolve(), [*flags, "-c", str(source)]
+
+
 class Tidy:
     def __init__(self, program: str) -> None:
         self.program = program
         self.version = output_of([program, "--version"]).split(b"Host CPU")[0]
-        entries = json.loads((BUILD / "compile_commands.json").read_text())
-        self.commands = {Path(entry["file"]).resolve(): shlex.split(entry["command"]) for entry in entries}
+        self.commands = dict(compile_commands())
 
     def fingerprint(self, source: Path) -> str:
         command = self.commands[source]
-        at = command.index("-o")
         # Unlike plain preprocessing, this keeps the comments and macros that some checks read.
-        text = output_of([*command[:at], *command[at + 2 :], "-w", "-E", "-frewrite-includes"], BUILD)
+        text = output_of([*command, "-w", "-E", "-frewrite-includes"], BUILD)
         rules = [
             (folder / ".clang-tidy").read_bytes() for folder in source.parents if (folder / ".clang-tidy").exists()
         ]
@@ -62,7 +73,7 @@ class Tidy:
         if record.exists():
             return True
         print(f"clang-tidy {source.relative_to(ROOT)}", flush=True)
-        if not passes([self.program, "--quiet", "-p", BUILD, source]):
+        if not passes([self.program, "--quiet", source, "--", *self.commands[source][1:-2]]):
             return False
         try:
             CACHE.mkdir(parents=True, exist_ok=True)
@@ -75,7 +86,7 @@ class Tidy:
 def lint_cpp(files: list[Path], jobs: int) -> bool:
     suffix = output_of([ROOT / "tools" / "setup.sh", "llvm-suffix"]).decode().strip()
     formatted = passes([f"clang-format{suffix}", "--dry-run", "--Werror", *files])
-    tidy = Tidy(f"clang-tidy{suffix}")
+    tidy = Tidy(output_of([ROOT / "tools" / "setup.sh", "clang-tidy"]).decode().strip())
     with ThreadPoolExecutor(jobs) as pool:
         return all([formatted, *pool.map(tidy.check, [file for file in files if file.suffix == ".cpp"])])
 

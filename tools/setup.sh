@@ -7,6 +7,7 @@
 #   setup.sh aarch64       the cross compiler, and arm64 libraries in build-aarch64/sysroot
 #   setup.sh llvm-tools    llvm-mca, llvm-objdump and llvm-symbolizer
 #   setup.sh llvm-suffix   prints what follows "clang++" in the name of the compiler to use, such as "-19"
+#   setup.sh clang-tidy    installs the linter, and prints its name
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
@@ -21,7 +22,7 @@ readonly packages=(
 # For the test of the diff's page, which is skipped without it. Ubuntu has it only as a snap.
 browser_packages() { ! grep -qx ID=debian /etc/os-release || echo chromium; }
 
-llvm_packages() { echo {clang,clang-format,clang-tidy,lld}-"$1" "libclang-rt-$1-dev"; }
+llvm_packages() { echo {clang,clang-format,lld}-"$1" "libclang-rt-$1-dev"; }
 
 installed() {
   local states
@@ -79,6 +80,14 @@ set_up_aarch64() {
   tools/arm64_packages.sh build-aarch64/sysroot libgmock-dev libgtest-dev zlib1g-dev
 }
 
+# From version 22, clang-tidy passes over the system's headers, which halves its time.
+set_up_clang_tidy() {
+  local name=clang-tidy-22
+  installed $name || available $name || name=clang-tidy-$(first_llvm installed)
+  install_extra "$name" >&2
+  echo "$name"
+}
+
 # Installs a requirements file, unless the copy left by the last install is the same.
 pip_install() {
   local record=.venv/installed-${1//\//-}
@@ -112,9 +121,10 @@ case ${1-} in
   peers) pip_install bench/requirements.txt ;;
   aarch64) set_up_aarch64 ;;
   llvm-tools) install_extra "llvm-$(first_llvm installed)" ;;
+  clang-tidy) set_up_clang_tidy ;;
   llvm-suffix) if version=$(first_llvm installed); then echo "-$version"; fi ;;
   *)
-    echo "usage: setup.sh packages|python|peers|aarch64|llvm-tools|llvm-suffix" >&2
+    echo "usage: setup.sh packages|python|peers|aarch64|llvm-tools|clang-tidy|llvm-suffix" >&2
     exit 2
     ;;
 esac

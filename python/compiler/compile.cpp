@@ -50,7 +50,7 @@ nb::dict shapes_of(const std::vector<DeclaredTensor>& tensors) {
   return shapes;
 }
 
-nb::dict describe(const nb::bytes& path) {
+nb::dict describe_model(const nb::bytes& path) {
   const OnnxDescription model = describe_onnx(path.c_str());
   nb::dict described;
   described["input_shapes"] = shapes_of(model.inputs);
@@ -89,7 +89,7 @@ ModelRequest model_request_in(const Keywords& keywords) {
 void bind_compile(nb::module_& module) {
   module.def("compile", compile_model);
   module.def("open_cached", open_cached_artifact);
-  module.def("describe_onnx", describe);
+  module.def("describe_onnx", describe_model);
 }
 
 }  // namespace camber::python

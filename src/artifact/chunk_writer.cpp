@@ -16,7 +16,7 @@ namespace fs = std::filesystem;
 
 [[noreturn]] void fail_to(std::string_view action, const Path& path) {
   const std::string cause = errno_text();
-  fail(ErrorKind::Environment, "cannot {} {}: {}", action, in_quotes(path.string()), cause);
+  fail(ErrorKind::Environment, "cannot {} {}: {}", action, quoted_path(path), cause);
 }
 
 void remove_if_there(const Path& path) {
@@ -206,7 +206,7 @@ void check_chunkable(const Path& path) {
   std::error_code ignored;
   const fs::file_status status = fs::symlink_status(path, ignored);
   if (exists(status) && !is_regular_file(status)) {
-    reject("cannot write {} as chunks: it is {}", in_quotes(path.string()),
+    reject("cannot write {} as chunks: it is {}", quoted_path(path),
            is_symlink(status) ? "a symbolic link; name the file that it leads to" : "not a regular file");
   }
 }
@@ -226,8 +226,8 @@ void write_chunks(const Path& path, std::span<const SharedBytes> pieces, size_t 
   check_chunkable(path);
   const uint64_t size = total_size(pieces);
   if (const size_t needed = chunks_needed(size, chunk_size); needed > count) {
-    reject("{} has {} bytes, so it needs {} chunks of {} bytes, not {}", in_quotes(path.string()), size, needed,
-           chunk_size, count);
+    reject("{} has {} bytes, so it needs {} chunks of {} bytes, not {}", quoted_path(path), size, needed, chunk_size,
+           count);
   }
   Contents contents(pieces);
   Rewrite(path).to_chunks(contents, count, chunk_size);

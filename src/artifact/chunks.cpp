@@ -18,7 +18,7 @@ namespace fs = std::filesystem;
 constexpr size_t kMostHeldOpen = 64;
 
 [[noreturn]] void reject_as_unreadable(const Path& path, std::string_view cause) {
-  reject("cannot read {}: {}", in_quotes(path.string()), cause);
+  reject("cannot read {}: {}", quoted_path(path), cause);
 }
 
 bool is_missing(const Path& path) {
@@ -40,11 +40,11 @@ std::string_view trimmed(std::string_view text) {
 
 FilePart find_plain(const Path& path) {
   if (path.extension() == kManifestSuffix) {
-    reject("{} only counts chunks; name the file that they make up, {}", in_quotes(path.string()),
+    reject("{} only counts chunks; name the file that they make up, {}", quoted_path(path),
            in_quotes(Path(path).replace_extension().string()));
   }
   if (is_missing(path) && !chunks_beside(path).empty()) {
-    reject("{} has chunks, but their manifest {} is missing; copy or make it again", in_quotes(path.string()),
+    reject("{} has chunks, but their manifest {} is missing; copy or make it again", quoted_path(path),
            in_quotes(manifest_path(path).string()));
   }
   return FilePart(path);
@@ -57,7 +57,7 @@ std::vector<FilePart> find_chunks(const Path& path) {
     const Path chunk = chunk_path(path, index, count);
     if (is_missing(chunk)) {
       const std::string manifest = in_quotes(manifest_path(path).string());
-      reject("{} lacks its chunk {}; copy it again{}", in_quotes(path.string()), in_quotes(chunk.string()),
+      reject("{} lacks its chunk {}; copy it again{}", quoted_path(path), quoted_path(chunk),
              is_missing(path) ? "" : formatted(", or remove {} to use the plain file", manifest));
     }
     chunks.emplace_back(chunk);
@@ -95,7 +95,7 @@ std::vector<FilePart> find_unambiguous_chunks(const Path& path) {
     reject(
         "{} differs from the chunks that {} lists; remove the manifest to use the plain file, or the plain file to "
         "use the chunks",
-        in_quotes(path.string()), in_quotes(manifest_path(path).string()));
+        quoted_path(path), in_quotes(manifest_path(path).string()));
   }
   return chunks;
 }
@@ -124,7 +124,7 @@ std::shared_ptr<const Descriptor> FilePart::open() const {
     const FilePart again(path_);
     if (again.version_ == version_) return again.held_;
   }
-  fail(ErrorKind::Environment, "{} changed while it was being read", in_quotes(path_.string()));
+  fail(ErrorKind::Environment, "{} changed while it was being read", quoted_path(path_));
 }
 
 void FilePart::read(const Descriptor& file, uint64_t offset, std::span<std::byte> target) const {
@@ -133,7 +133,7 @@ void FilePart::read(const Descriptor& file, uint64_t offset, std::span<std::byte
     if (count < 0 && errno == EINTR) continue;
     if (count <= 0) {
       const std::string cause = count < 0 ? errno_text() : "it has become shorter";
-      fail(ErrorKind::Environment, "cannot read {}: {}", in_quotes(path_.string()), cause);
+      fail(ErrorKind::Environment, "cannot read {}: {}", quoted_path(path_), cause);
     }
     offset += static_cast<uint64_t>(count);
     target = target.subspan(static_cast<size_t>(count));
@@ -177,7 +177,7 @@ void with_parts(const Path& path, const std::function<void(const std::vector<Fil
       if (!was_replaced()) throw;
     }
   }
-  fail(ErrorKind::Environment, "{} keeps changing while it is being read", in_quotes(path.string()));
+  fail(ErrorKind::Environment, "{} keeps changing while it is being read", quoted_path(path));
 }
 
 std::vector<SharedBytes> map_parts(const Path& path) {

@@ -24,7 +24,7 @@ namespace fs = std::filesystem;
 
 [[noreturn]] void fail_with_errno(ErrorKind kind, std::string_view action, const Path& path) {
   const std::string cause = errno_text();
-  fail(kind, "cannot {} {}: {}", action, in_quotes(path.string()), cause);
+  fail(kind, "cannot {} {}: {}", action, quoted_path(path), cause);
 }
 
 // A path that leads nowhere is the user's mistake; a full or read-only disk is not.
@@ -41,7 +41,7 @@ Path file_to_replace(const Path& path) {
   struct stat status = {};
   const bool exists = stat(path.c_str(), &status) == 0;
   if (!exists && errno != ENOENT) fail_to_write(path);
-  if (exists && S_ISDIR(status.st_mode)) reject("cannot write {}: it is a directory", in_quotes(path.string()));
+  if (exists && S_ISDIR(status.st_mode)) reject("cannot write {}: it is a directory", quoted_path(path));
   if (exists && !S_ISREG(status.st_mode)) return {};
 
   std::error_code ignored;
@@ -52,8 +52,7 @@ Path file_to_replace(const Path& path) {
     target = folder_of(target) / fs::read_symlink(target, ignored);
   }
   if (!fs::is_directory(folder_of(target), ignored)) {
-    reject("cannot write {}: the folder {} does not exist", in_quotes(path.string()),
-           in_quotes(folder_of(target).string()));
+    reject("cannot write {}: the folder {} does not exist", quoted_path(path), in_quotes(folder_of(target).string()));
   }
   return target;
 }
@@ -95,8 +94,8 @@ SharedBytes map_file(const Path& path) {
   const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
   struct stat status = {};
   if (!file || fstat(file.number(), &status) != 0) fail_with_errno(ErrorKind::BadInput, "read", path);
-  if (S_ISDIR(status.st_mode)) reject("cannot read {}: it is a directory", in_quotes(path.string()));
-  if (!S_ISREG(status.st_mode)) reject("cannot read {}: it is not a regular file", in_quotes(path.string()));
+  if (S_ISDIR(status.st_mode)) reject("cannot read {}: it is a directory", quoted_path(path));
+  if (!S_ISREG(status.st_mode)) reject("cannot read {}: it is not a regular file", quoted_path(path));
   const auto size = static_cast<size_t>(status.st_size);
   if (size == 0) return {};
   void* start = mmap(nullptr, size, PROT_READ, MAP_PRIVATE, file.number(), 0);
@@ -166,8 +165,8 @@ void check_output_path(const Path& output, std::span<const Path> inputs) {
   const std::set<FileId> doomed = files_under_name(output);
   for (const Path& input : inputs) {
     if (std::ranges::any_of(files_under_name(input), [&](const FileId& file) { return doomed.contains(file); })) {
-      reject("the output {} would overwrite the input {}; choose another path", in_quotes(output.string()),
-             in_quotes(input.string()));
+      reject("the output {} would overwrite the input {}; choose another path", quoted_path(output),
+             quoted_path(input));
     }
   }
   if (access(folder_of(replaced).c_str(), W_OK) != 0) fail_to_write(output);

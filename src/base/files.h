@@ -7,11 +7,15 @@
 #include <string_view>
 
 #include "base/bytes.h"
+#include "base/format.h"
 #include "base/os/descriptor.h"
 
 namespace camber {
 
 using Path = std::filesystem::path;
+
+// A path as messages show it.
+inline std::string quoted_path(const Path& path) { return in_quotes(path.string()); }
 
 // Maps a file read-only. A missing, unreadable or irregular file is bad input.
 SharedBytes map_file(const Path& path);

@@ -9,9 +9,9 @@
 namespace camber {
 namespace {
 
-constexpr int kRun = 256;  // pixels that are located at a time, by vector code
+constexpr int kBilinearRun = 256;  // pixels that are located at a time, by vector code
 
-struct Plane {
+struct BilinearPlane {
   CamberWarpPlane geometry;
   const CamberFrame& frame;
   int index;                       // as camber_yuv420() takes it
@@ -19,7 +19,7 @@ struct Plane {
 };
 
 template <class Pixel>
-uint8_t blend(const Plane& plane, const Pixel& pixel, CamberWarpPixel source) {
+uint8_t blend(const BilinearPlane& plane, const Pixel& pixel, CamberWarpPixel source) {
   const int x = source.x >> CAMBER_FRACTION_BITS;
   const int y = source.y >> CAMBER_FRACTION_BITS;
   const int width = plane.geometry.width;
@@ -36,18 +36,19 @@ uint8_t blend(const Plane& plane, const Pixel& pixel, CamberWarpPixel source) {
 }
 
 // `count` pixels of row `y` of the view, `step` apart from `first`.
-void sample_row(const Plane& plane, int y, int first, int step, int count, uint8_t* out) {
+void sample_row(const BilinearPlane& plane, int y, int first, int step, int count, uint8_t* out) {
   const CamberWarpPlane geometry = plane.geometry;
-  std::array<int, kRun> xs;
-  std::array<int, kRun> ys;
-  for (int start = 0; start < count; start += kRun) {
-    for (int i = 0; i < kRun; ++i) {
+  std::array<int, kBilinearRun> xs;
+  std::array<int, kBilinearRun> ys;
+  for (int start = 0; start < count; start += kBilinearRun) {
+    for (int i = 0; i < kBilinearRun; ++i) {
       const CamberWarpPixel source = camber_bilinear_source(&geometry, first + (start + i) * step, y);
       xs[i] = source.x;
       ys[i] = source.y;
     }
     const auto write = [&](const auto& pixel) {
-      for (int i = 0; i < std::min(kRun, count - start); ++i) out[start + i] = blend(plane, pixel, {xs[i], ys[i]});
+      for (int i = 0; i < std::min(kBilinearRun, count - start); ++i)
+        out[start + i] = blend(plane, pixel, {xs[i], ys[i]});
     };
     if (stores_as_420(plane.frame, plane.index)) {
       write([samples = plane.frame.components[plane.index]](int column, int row) {
@@ -59,7 +60,7 @@ void sample_row(const Plane& plane, int y, int first, int step, int count, uint8
   }
 }
 
-Plane luma_plane(const CamberFrame& frame, const Warp& warp, std::optional<uint8_t> outside) {
+BilinearPlane luma_plane(const CamberFrame& frame, const Warp& warp, std::optional<uint8_t> outside) {
   if (!outside && warp.interpolation == Interpolation::Bilinear) outside = 0;
   CamberWarpPlane geometry = {{}, frame.width, frame.height};
   std::ranges::copy(warp.matrix, geometry.matrix);
@@ -69,11 +70,11 @@ Plane luma_plane(const CamberFrame& frame, const Warp& warp, std::optional<uint8
 }  // namespace
 
 void bilinear_yuv420(const CamberFrame& frame, const Warp& warp, uint8_t* planes) {
-  const Plane luma = luma_plane(frame, warp, std::nullopt);
+  const BilinearPlane luma = luma_plane(frame, warp, std::nullopt);
   const auto chroma = [&](int index) {
-    return Plane{camber_bilinear_chroma_plane(luma.geometry), frame, index, luma.outside};
+    return BilinearPlane{camber_bilinear_chroma_plane(luma.geometry), frame, index, luma.outside};
   };
-  const std::array<Plane, 2> components = {chroma(1), chroma(2)};
+  const std::array<BilinearPlane, 2> components = {chroma(1), chroma(2)};
   const int width = static_cast<int>(warp.size.width / 2);
   const int height = static_cast<int>(warp.size.height / 2);
   for (int y = 0; y < height; ++y) {
@@ -84,7 +85,7 @@ void bilinear_yuv420(const CamberFrame& frame, const Warp& warp, uint8_t* planes
 }
 
 void bilinear_luma(const CamberFrame& frame, const Warp& warp, std::optional<uint8_t> fill, uint8_t* view) {
-  const Plane luma = luma_plane(frame, warp, fill);
+  const BilinearPlane luma = luma_plane(frame, warp, fill);
   for (int y = 0; y < warp.size.height; ++y) {
     sample_row(luma, y, 0, 1, static_cast<int>(warp.size.width), view + y * warp.size.width);
   }

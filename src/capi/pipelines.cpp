@@ -100,7 +100,7 @@ DrivingStep driving_step(const camber_driving_inputs* inputs, camber_driving& dr
   return step;
 }
 
-void require_committed(StepStatus status) {
+void require_finite(StepStatus status) {
   if (status != StepStatus::Committed) fail(ErrorKind::NonFinite, "the step gave NaN or infinity, so it was discarded");
 }
 
@@ -149,8 +149,7 @@ const camber_result* camber_driving_result(const camber_driving* driving) {
 }
 
 camber_status camber_driving_step(camber_driving* driving, const camber_driving_inputs* inputs) {
-  return with_exclusive_use(driving,
-                            [&] { require_committed(driving->pipeline.step(driving_step(inputs, *driving))); });
+  return with_exclusive_use(driving, [&] { require_finite(driving->pipeline.step(driving_step(inputs, *driving))); });
 }
 
 camber_status camber_driving_reset(camber_driving* driving) {
@@ -185,7 +184,7 @@ camber_status camber_monitor_step(camber_monitor* monitor, const camber_monitor_
                                           CAMBER_MONITOR_INPUTS_INIT, transform);
     const auto transform = given.transform == nullptr ? std::nullopt : std::optional(matrix_of(given.transform));
     const LocatedFrame frame = frame_of(given.frame, given.chroma, monitor->first_layout, given.frame_location);
-    require_committed(monitor->pipeline.step(frame, calibration_of(given.calibration), transform));
+    require_finite(monitor->pipeline.step(frame, calibration_of(given.calibration), transform));
   });
 }
 

@@ -47,7 +47,7 @@ class Unchunk final : public Command {
   ExitStatus run() override {
     const std::vector<SharedBytes> pieces = map_parts(file_);
     if (!chunked_name(file_)) {
-      note(formatted("{} is already a plain file", in_quotes(file_.string())));
+      note(formatted("{} is already a plain file", quoted_path(file_)));
       return ExitStatus::Success;
     }
     write_plain(file_, pieces);

@@ -64,7 +64,7 @@ std::vector<Path> children_of(const Path& folder) {
   std::error_code error;
   std::vector<Path> children(fs::directory_iterator(folder, error), {});
   if (error && error != std::errc::no_such_file_or_directory) {
-    fail(ErrorKind::Environment, "cannot read {}: {}", in_quotes(folder.string()), error.message());
+    fail(ErrorKind::Environment, "cannot read {}: {}", quoted_path(folder), error.message());
   }
   std::ranges::sort(children);
   return children;
@@ -90,7 +90,7 @@ void move_file(const Path& from, const Path& to) {
 void remove_tree(const Path& path) {
   std::error_code error;
   const uintmax_t removed = fs::remove_all(path, error);
-  if (error) fail(ErrorKind::Environment, "cannot remove {}: {}", in_quotes(path.string()), error.message());
+  if (error) fail(ErrorKind::Environment, "cannot remove {}: {}", quoted_path(path), error.message());
   if (removed > 0) sync_folder_of(path);
 }
 
@@ -108,7 +108,7 @@ void write_private_file(const Path& path, std::string_view text) {
 }
 
 void fail_to_write(const Path& path, int code) {
-  fail(ErrorKind::Environment, "cannot write {}: {}", in_quotes(path.string()), errno_text(code));
+  fail(ErrorKind::Environment, "cannot write {}: {}", quoted_path(path), errno_text(code));
 }
 
 bool is_safe_name(std::string_view name) {
@@ -124,8 +124,7 @@ FileLock::FileLock(const Path& path, Mode mode, const std::function<void()>& bef
       Descriptor(open(path.c_str(), (fs::is_directory(path, ignored) ? O_RDONLY : O_RDWR | O_CREAT) | O_CLOEXEC, 0666));
   if (!file_) fail_to_write(path);
   for (bool has_waited = false; flock(file_.number(), (mode == Mode::Shared ? LOCK_SH : LOCK_EX) | LOCK_NB) != 0;) {
-    if (errno != EWOULDBLOCK)
-      fail(ErrorKind::Environment, "cannot lock {}: {}", in_quotes(path.string()), errno_text());
+    if (errno != EWOULDBLOCK) fail(ErrorKind::Environment, "cannot lock {}: {}", quoted_path(path), errno_text());
     if (!std::exchange(has_waited, true)) before_waiting();
     throw_if_cancelled();
     std::this_thread::sleep_for(std::chrono::milliseconds(kCancellationPollMs));

@@ -44,7 +44,7 @@ void require_distinct_names(const std::vector<Member>& members) {
   }
   for (const Path& name : names) {
     for (Path folder = name.parent_path(); !folder.empty(); folder = folder.parent_path()) {
-      if (names.contains(folder)) reject("{} names both a file and a folder", in_quotes(folder.string()));
+      if (names.contains(folder)) reject("{} names both a file and a folder", quoted_path(folder));
     }
   }
 }

@@ -4,7 +4,7 @@ namespace camber::tank {
 namespace {
 
 [[noreturn]] void fail_to_read(const Path& path, std::string_view cause) {
-  throw Unavailable(formatted("cannot read {}: {}", in_quotes(path.string()), cause));
+  throw Unavailable(formatted("cannot read {}: {}", quoted_path(path), cause));
 }
 
 std::string generation_of(const Path& path) {
@@ -17,14 +17,13 @@ std::string generation_of(const Path& path) {
 Folder::Folder(Path root) : root_(std::move(root)) {
   std::error_code error;
   if (exists(root_, error) || error) return;
-  throw Unavailable(formatted("the source {} does not exist", in_quotes(root_.string())), ErrorKind::BadInput);
+  throw Unavailable(formatted("the source {} does not exist", quoted_path(root_)), ErrorKind::BadInput);
 }
 
 std::optional<std::string> Folder::read(const std::string& path) const {
   const Descriptor file = open_regular_file(path_of(path));
   if (!file && (errno == ENOENT || errno == ENOTDIR)) return std::nullopt;
-  if (!file && errno == EISDIR && path.empty())
-    reject("{} is a folder; name the catalogue in it", in_quotes(root_.string()));
+  if (!file && errno == EISDIR && path.empty()) reject("{} is a folder; name the catalogue in it", quoted_path(root_));
   if (file && size_of(file) > kLargestDocument) fail_to_read(path_of(path), "it is too large for a listing");
   std::optional<std::string> text = read_small_file(path_of(path));
   if (!text) fail_to_read(path_of(path), errno_text());

@@ -204,7 +204,7 @@ Digest PartialFile::finish() {
   ensure(gap_from(0).start == held_, "a finished file has no gap");
   if (ftruncate(file_.number(), held_) != 0 || fsync(file_.number()) != 0) fail_to_write(path_);
   const std::optional<Digest> digest = hasher_->finish();
-  if (!digest) fail(ErrorKind::Environment, "cannot read {} back from the disk", in_quotes(path_.string()));
+  if (!digest) fail(ErrorKind::Environment, "cannot read {} back from the disk", quoted_path(path_));
   return *digest;
 }
 

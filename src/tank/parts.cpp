@@ -15,7 +15,7 @@ Digest read_parts(const Path& path, const ByteSink& sink) {
       hasher.add(block);
       sink(block);
     });
-    if (!is_read) reject("cannot read all of {}", in_quotes(part.path().string()));
+    if (!is_read) reject("cannot read all of {}", quoted_path(part.path()));
     size += part.size();
   }
   return {size, hasher.finish()};
@@ -25,7 +25,7 @@ void copy_parts(const Path& path, const Digest& digest, const Path& copy) {
   make_folders(copy.parent_path());
   AtomicFile file(copy);
   if (read_parts(path, [&](std::span<const std::byte> block) { file.write(block); }) != digest) {
-    reject("{} changed while it was being read", in_quotes(path.string()));
+    reject("{} changed while it was being read", quoted_path(path));
   }
   file.commit();
 }

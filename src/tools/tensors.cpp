@@ -66,7 +66,7 @@ std::shared_ptr<std::byte> sparse_bytes(size_t size) {
 
 std::vector<Tensor> load_arrays(const std::vector<NamedTensor>& held, const Path& npz, const Interface& interface,
                                 const std::vector<TensorSpec>& specs, std::string_view role) {
-  const std::string file = in_quotes(npz.string());
+  const std::string file = quoted_path(npz);
   std::set<std::string> spec_names;
   for (const TensorSpec& spec : specs) spec_names.insert(spec.name);
   const std::map<std::string, Tensor> arrays = by_name(held, specs, spec_names);
@@ -111,7 +111,7 @@ std::vector<Tensor> load_inputs(const Path& npz, const Interface& interface) {
     try {
       inputs[index] = convert_elements(inputs[index], spec.dtype);
     } catch (const Error& fault) {
-      reject("the input {} in {} has the wrong type: {}", in_quotes(spec.name), in_quotes(npz.string()), fault.what());
+      reject("the input {} in {} has the wrong type: {}", in_quotes(spec.name), quoted_path(npz), fault.what());
     }
   }
   return inputs;

@@ -1,5 +1,6 @@
 """Which folder may use which, as docs/architecture.md has it, judged by the #include lines."""
 
+import collections
 import re
 
 import pytest
@@ -55,3 +56,23 @@ def test_a_folder_uses_only_what_it_may(folder):
 def test_the_runtime_library_uses_only_its_own_parts():
     includes = [each for folder in RUNTIME_LIBRARY for each in includes_under(folder)]
     assert [(file, header) for file, header in includes if not header.startswith(RUNTIME_LIBRARY)] == []
+
+
+def private_names(source):
+    """The functions, types and constants that a source defines in its unnamed namespaces."""
+    text = "".join(re.findall(r"^namespace \{\n(.*?)^\}  // namespace\n", source.read_text(), re.DOTALL | re.MULTILINE))
+    types = re.findall(r"^(?:struct|class|enum class|concept) (\w+) [{:=]", text, re.MULTILINE)
+    values = re.findall(
+        r"^(?!template|static_assert|using|namespace)\w[^(=\n]*?[ *&](\w+)(?:\(| =)", text, re.MULTILINE
+    )
+    return {*types, *values}
+
+
+def test_a_folder_uses_each_private_name_once():
+    """A folder is one translation unit, where two private functions of one name would quietly overload each other."""
+    owners = collections.defaultdict(list)
+    for source in sorted([*SOURCES.rglob("*.cpp"), *(ROOT / "python").rglob("*.cpp")]):
+        for name in private_names(source):
+            owners[source.parent.relative_to(ROOT), name].append(source.name)
+    assert len(owners) > 1000
+    assert {key: files for key, files in owners.items() if len(files) > 1} == {}

@@ -45,7 +45,7 @@ void remove_abandoned(const fs::path& root) {
 
 [[noreturn]] void fail_in(const fs::path& root) {
   const std::string cause = errno_text();
-  fail(ErrorKind::Environment, "cannot make a folder in {}: {}", in_quotes(root.string()), cause);
+  fail(ErrorKind::Environment, "cannot make a folder in {}: {}", quoted_path(root), cause);
 }
 
 }  // namespace

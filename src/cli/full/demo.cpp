@@ -97,8 +97,7 @@ class Demo final : public Command {
   void make_folder() const {
     std::error_code error;
     std::filesystem::create_directories(folder_, error);
-    if (error)
-      reject("cannot make the folder {}: {}; choose another with -o", in_quotes(folder_.string()), error.message());
+    if (error) reject("cannot make the folder {}: {}; choose another with -o", quoted_path(folder_), error.message());
   }
 
   Path compile_model() const {

@@ -65,7 +65,7 @@ class Publisher {
  public:
   Publisher(const Path& replayed, const Path& output) : replayed_(replayed), recording_(start_recording(output)) {
     if (!replayed_.has(diff::kFrameIds)) {
-      reject("{} has no {} to compare with a route by; replay the route with its logs", in_quotes(replayed.string()),
+      reject("{} has no {} to compare with a route by; replay the route with its logs", quoted_path(replayed),
              diff::kFrameIds);
     }
     ids_ = convert_elements(replayed_.read(diff::kFrameIds), DType::I64).to_integers();
@@ -115,7 +115,7 @@ class Publisher {
       const Shape shape = ArrayReader(replayed_, name).shape();
       if (shape.empty() || shape[0] != std::ssize(ids_) || element_count(shape) != shape[0] * std::ssize(values)) {
         reject("{} in {} is {}, where the car gives {} values for each frame", in_quotes(name),
-               in_quotes(replayed_.path().string()), to_string(shape), values.size());
+               quoted_path(replayed_.path()), to_string(shape), values.size());
       }
       columns_.push_back(std::make_unique<Column>(replayed_, i, name, row_));
     }
@@ -143,7 +143,7 @@ std::unique_ptr<PublishedRecording> record_published(const Path& route, const Pa
   for (const Path& segment : segments) {
     const std::optional<Path> log = replay::log_of(segment);
     if (!log) {
-      published->notes.push_back(formatted("the segment {} has no log", in_quotes(segment.string())));
+      published->notes.push_back(formatted("the segment {} has no log", quoted_path(segment)));
       continue;
     }
     published->logs.push_back(*log);
@@ -152,7 +152,7 @@ std::unique_ptr<PublishedRecording> record_published(const Path& route, const Pa
     }
   }
   if (publisher.steps() == 0) {
-    reject("the route {} has {}", in_quotes(route.string()),
+    reject("the route {} has {}", quoted_path(route),
            published->logs.empty() ? "no rlog or qlog" : "no message of the car's model in its logs");
   }
   publisher.finish(*published);

@@ -143,7 +143,7 @@ class JsonLinesRecording final : public Recording {
 std::unique_ptr<Recording> start_recording(const Path& path) {
   if (path.extension() == ".npz") return std::make_unique<NpzRecording>(path);
   if (path.extension() == ".jsonl") return std::make_unique<JsonLinesRecording>(path);
-  reject("the output's name must end in .npz or .jsonl, and {} does not", in_quotes(path.string()));
+  reject("the output's name must end in .npz or .jsonl, and {} does not", quoted_path(path));
 }
 
 }  // namespace camber::cli

@@ -123,7 +123,7 @@ class Replay final : public Command {
 
  private:
   void check_flags_for(Pipeline pipeline) const {
-    const std::string name = in_quotes(artifact_.string());
+    const std::string name = quoted_path(artifact_);
     if (pipeline == Pipeline::None && !image_) {
       reject("{} was compiled without --openpilot, so say what picture it takes, such as --image rgb,std=255", name);
     }
@@ -188,7 +188,7 @@ class Replay final : public Command {
     for (const Path& video : clips[0].files()) {
       std::error_code ignored;
       if (!std::filesystem::is_other(video, ignored)) continue;
-      reject("--calib auto reads the video more than once, so {} must be a regular file", in_quotes(video.string()));
+      reject("--calib auto reads the video more than once, so {} must be a regular file", quoted_path(video));
     }
     const replay::CalibrationEstimate estimate = [&] {
       ProgressBar bar(std::chrono::milliseconds(500));

@@ -18,19 +18,18 @@ namespace cli {
 
 void inspect_onnx(const Path& file, bool /*as_json*/) {
   fail(ErrorKind::Environment, "{} is not an artifact, and this build of camber has no compiler to read ONNX files",
-       in_quotes(file.string()));
+       quoted_path(file));
 }
 
 Descriptor open_compiled(const Path& onnx, const LoadOptions& /*load*/, const OnnxUse& /*use*/) {
   fail(ErrorKind::Environment, "{} is not an artifact, and this build of camber has no compiler for ONNX files",
-       in_quotes(onnx.string()));
+       quoted_path(onnx));
 }
 
 std::unique_ptr<PublishedRecording> record_published(const Path& route, const Path& /*replayed*/) {
   std::error_code ignored;
   if (!std::filesystem::is_directory(route, ignored)) return nullptr;
-  fail(ErrorKind::Environment, "{} is a directory, and this build of camber reads no routes",
-       in_quotes(route.string()));
+  fail(ErrorKind::Environment, "{} is a directory, and this build of camber reads no routes", quoted_path(route));
 }
 
 std::vector<diff::Still> draw_stills(const DriveFlags& /*flags*/, const Path& /*a*/, const Path& /*b*/, bool /*by_row*/,

@@ -17,7 +17,7 @@ void write_sources(const Path& folder, std::span<const SourceFile> files) {
     std::error_code ignored;  // the write then fails, and names the path
     std::filesystem::create_directories(path.parent_path(), ignored);
     std::ofstream stream(path, std::ios::binary);
-    if (!(stream << file.text << std::flush)) fail(ErrorKind::Environment, "cannot write {}", in_quotes(path.string()));
+    if (!(stream << file.text << std::flush)) fail(ErrorKind::Environment, "cannot write {}", quoted_path(path));
   }
 }
 

@@ -20,14 +20,14 @@ Value empty(Graph& graph, DType dtype, const Sizes& shape) {
 
 Operand operand_of(const Value& x, const Sizes& domain) { return {domain, x.broadcast_at(axes_of(domain))}; }
 
-void require_same_type(const Value& a, const Value& b) {
+void require_same_dtype(const Value& a, const Value& b) {
   if (a.dtype() != b.dtype()) reject("the types {} and {} differ", name_of(a.dtype()), name_of(b.dtype()));
 }
 
 Sizes concatenated_shape(const std::vector<Value>& pieces, int axis) {
   Sizes shape = pieces.front().shape();
   for (const Value& piece : std::span(pieces).subspan(1)) {
-    require_same_type(pieces.front(), piece);
+    require_same_dtype(pieces.front(), piece);
     Sizes aligned = piece.shape();
     if (aligned.size() == shape.size()) aligned[axis] = shape[axis];
     const std::optional<Sizes> agreed = demand_equal(*piece.graph, shape, aligned);
@@ -257,7 +257,7 @@ Value reduce(const Value& x, Reduce::Kind kind, const std::vector<int>& axes, bo
 Value convolve(const Value& x, const Value& weights, const Convolution& convolution,
                const std::array<Size, 2>& output_size) {
   ensure(x.rank() == 4 && weights.rank() == 4, "a convolution's operands have four axes");
-  require_same_type(x, weights);
+  require_same_dtype(x, weights);
   if (x.dtype() != DType::F32) reject("convolution takes float32 or float16, not {}", name_of(x.dtype()));
   const int64_t groups = convolution.groups;
   element_count(weights.shape());  // which refuses sizes that are not constants
@@ -274,7 +274,7 @@ Value convolve(const Value& x, const Value& weights, const Convolution& convolut
 }
 
 Value matmul(const Value& a, const Value& b) {
-  require_same_type(a, b);
+  require_same_dtype(a, b);
   const std::optional<Size> depth =
       a.rank() < 2 || b.rank() < 2 ? std::nullopt : demand_equal(*a.graph, a.shape().back(), b.shape()[b.rank() - 2]);
   if (!depth) reject("matrices of shapes {} and {} cannot be multiplied", to_string(a.shape()), to_string(b.shape()));
@@ -319,7 +319,7 @@ Value sort(const Value& x, int axis, const Size& count, bool descending) {
 }
 
 Value scatter(const Value& start, const Value& updates, const ElementAt& offset, std::optional<Reduce::Kind> kind) {
-  require_same_type(start, updates);
+  require_same_dtype(start, updates);
   if (start.size() == 0 || updates.size() == 0) return start;
   const Sizes& domain = updates.shape();
   std::vector<Operand> operands = {

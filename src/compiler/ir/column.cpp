@@ -33,7 +33,7 @@ int64_t wrapped(uint64_t bits, DType dtype) {
   }
 }
 
-int64_t saturated(double x, DType dtype) {
+int64_t saturated_to(double x, DType dtype) {
   if (std::isnan(x)) return 0;
   return with_storage_type(dtype, [&]<class T>(T) -> int64_t {
     if constexpr (std::is_integral_v<T>) {
@@ -183,7 +183,7 @@ Column converted(const Column& x, DType dtype) {
     return {dtype, {}, x.visit([&](auto member) { return mapped<int64_t>(x.*member, nonzero); })};
   }
   if (is_float(x.dtype)) {
-    return {dtype, {}, mapped<int64_t>(x.reals, [&](double value) { return saturated(value, dtype); })};
+    return {dtype, {}, mapped<int64_t>(x.reals, [&](double value) { return saturated_to(value, dtype); })};
   }
   return {dtype, {}, mapped<int64_t>(x.integers, [&](int64_t value) { return wrapped(value, dtype); })};
 }

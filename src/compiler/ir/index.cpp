@@ -9,19 +9,17 @@
 namespace camber::ir {
 namespace {
 
-using Kind = Atom::Kind;
-
 // A term is its unit, which is an atom or 1, times its scale.
 Size scale_of(const Term& term) {
-  return term.atom->kind == Kind::Scaled ? term.atom->size * term.coefficient : Size(term.coefficient);
+  return term.atom->kind == Atom::Kind::Scaled ? term.atom->size * term.coefficient : Size(term.coefficient);
 }
 Index unit_of(const Term& term) {
-  return term.atom->kind == Kind::Scaled ? term.atom->inner : Index::sum(0, {{1, term.atom}});
+  return term.atom->kind == Atom::Kind::Scaled ? term.atom->inner : Index::sum(0, {{1, term.atom}});
 }
 
 Index scaled(const Index& unit, const Size& scale) {
   if (scale.is_constant()) return unit * scale;
-  return Index(Atom{.kind = Kind::Scaled, .size = {1, scale.factors()}, .inner = unit}) * scale.coefficient();
+  return Index(Atom{.kind = Atom::Kind::Scaled, .size = {1, scale.factors()}, .inner = unit}) * scale.coefficient();
 }
 
 enum class End : uint8_t { Least, Greatest };
@@ -29,7 +27,7 @@ Polynomial end_of(const Index& index, End end);
 
 // An index is used only where its axes have positions, so this takes each of their sizes to be positive.
 Polynomial greatest_of(const Atom& atom) {
-  if (atom.kind != Kind::Quotient) return Polynomial(atom.size) + Polynomial(-1);
+  if (atom.kind != Atom::Kind::Quotient) return Polynomial(atom.size) + Polynomial(-1);
   const auto [whole, rest] = end_of(atom.inner, End::Greatest).divided_by(atom.size);
   const Size left = rest.sum();
   return whole + Polynomial(left.bound() < 0 && !atom.size.is_constant() ? Size(-1) : left / atom.size);
@@ -61,9 +59,9 @@ Interval range_of(const Atom& atom) {
   const Interval size = atom.size.range();
   const int64_t last = std::max<int64_t>(size.max - 1, 0);
   switch (atom.kind) {
-    case Kind::Scaled: return inner * size;
-    case Kind::Clamp: return {std::max<int64_t>(std::min(inner.min, size.min - 1), 0), std::min(inner.max, last)};
-    case Kind::Quotient: break;
+    case Atom::Kind::Scaled: return inner * size;
+    case Atom::Kind::Clamp: return {std::max<int64_t>(std::min(inner.min, size.min - 1), 0), std::min(inner.max, last)};
+    case Atom::Kind::Quotient: break;
     default: return {0, last};
   }
   const Interval range = {std::max<int64_t>(inner.min, 0) / size.max, inner.max / std::max<int64_t>(size.min, 1)};
@@ -76,7 +74,7 @@ bool is_never_negative(const Index& index) {
 }
 
 // The atom, if `index` is one atom of this kind plus a constant.
-const Atom* lone_atom(const Index& index, Kind kind) {
+const Atom* lone_atom(const Index& index, Atom::Kind kind) {
   if (index.terms().size() != 1) return nullptr;
   const Term& term = index.terms().front();
   return term.coefficient == 1 && term.atom->kind == kind ? term.atom.get() : nullptr;
@@ -138,8 +136,9 @@ bool contains(const Index& index, const Index& part) {
 // Joins one pair of neighbouring digits: c * (x / c) + x % c is x, and c * (x / c % d) + x % c is x % (c * d).
 std::optional<Index> join_digits(const Index& index) {
   const auto remainder_in = [](const Term& term) {
-    const Atom* atom = term.atom->kind == Kind::Scaled ? lone_atom(term.atom->inner, Kind::Remainder) : term.atom.get();
-    return atom != nullptr && atom->kind == Kind::Remainder ? atom : nullptr;
+    const Atom* atom =
+        term.atom->kind == Atom::Kind::Scaled ? lone_atom(term.atom->inner, Atom::Kind::Remainder) : term.atom.get();
+    return atom != nullptr && atom->kind == Atom::Kind::Remainder ? atom : nullptr;
   };
   for (const Term& term : index.terms()) {
     const Atom* low = remainder_in(term);
@@ -172,8 +171,8 @@ Index::Index(Atom atom) : constant_(0) {
   atom.fingerprint =
       atom.inner.fingerprint().with(static_cast<int64_t>(atom.kind)).with(atom.size.coefficient()).with(atom.axis);
   if (!atom.size.is_constant()) atom.fingerprint = atom.fingerprint.with(atom.size.fingerprint());
-  if (atom.kind == Kind::Axis) atom.axes = AxisSet{1} << atom.axis;
-  if (atom.kind == Kind::Lookup) {
+  if (atom.kind == Atom::Kind::Axis) atom.axes = AxisSet{1} << atom.axis;
+  if (atom.kind == Atom::Kind::Lookup) {
     atom.axes = atom.value->axes;
     atom.fingerprint = atom.fingerprint.with(atom.value->fingerprint);
   }
@@ -196,7 +195,7 @@ Index Index::sum(int64_t constant, std::vector<Term> terms) {
 
 Index Index::axis(int number, const Size& extent) {
   if (number >= kMaxAxes) reject("an operation needs more than {} axes", kMaxAxes);
-  return extent.bound() <= 1 ? Index() : Index(Atom{.kind = Kind::Axis, .size = extent, .axis = number});
+  return extent.bound() <= 1 ? Index() : Index(Atom{.kind = Atom::Kind::Axis, .size = extent, .axis = number});
 }
 
 Interval Index::range() const {
@@ -280,14 +279,14 @@ Index operator/(const Index& a, const Size& divisor) {
   if (const Size factor = clean_factor(low, divisor); factor != 1) {
     return high + split(low, factor).high / (divisor / factor);
   }
-  if (const Atom* quotient = lone_atom(low, Kind::Quotient)) {
+  if (const Atom* quotient = lone_atom(low, Atom::Kind::Quotient)) {
     return high + (quotient->inner + quotient->size * low.constant()) / (quotient->size * divisor);
   }
-  const Atom* remainder = lone_atom(low, Kind::Remainder);
+  const Atom* remainder = lone_atom(low, Atom::Kind::Remainder);
   if (remainder != nullptr && low.constant() == 0 && exact_quotient(remainder->size, divisor)) {
     return high + remainder->inner / divisor % (remainder->size / divisor);
   }
-  return high + Index(Atom{.kind = Kind::Quotient, .size = divisor, .inner = low});
+  return high + Index(Atom{.kind = Atom::Kind::Quotient, .size = divisor, .inner = low});
 }
 
 Index operator%(const Index& a, const Size& divisor) {
@@ -298,17 +297,17 @@ Index operator%(const Index& a, const Size& divisor) {
     const Split digits = split(low, factor);
     return digits.high % (divisor / factor) * factor + digits.low;
   }
-  const Atom* remainder = lone_atom(low, Kind::Remainder);
+  const Atom* remainder = lone_atom(low, Atom::Kind::Remainder);
   if (remainder != nullptr && exact_quotient(remainder->size, divisor))
     return (remainder->inner + low.constant()) % divisor;
-  return Index(Atom{.kind = Kind::Remainder, .size = divisor, .inner = low});
+  return Index(Atom{.kind = Atom::Kind::Remainder, .size = divisor, .inner = low});
 }
 
 Index clamp(const Index& index, const Size& extent) {
   if (index.is_within(extent)) return index;
   if (index.range().max < 0) return 0;
   if (index.range().min >= extent.bound()) return larger(extent - 1, 0);
-  return Index(Atom{.kind = Kind::Clamp, .size = extent, .inner = index});
+  return Index(Atom{.kind = Atom::Kind::Clamp, .size = extent, .inner = index});
 }
 
 Index simplified(Index index) {

@@ -6,8 +6,6 @@
 namespace camber::ir {
 namespace {
 
-using Kind = Symbol::Kind;
-
 // A proof that is not found costs only a clamp or a check, and the search grows exponentially.
 constexpr int kDeepestProof = 4;
 constexpr int kMostTries = 64;
@@ -19,7 +17,7 @@ bool have_same_symbols(const Size& a, const Size& b) {
 }  // namespace
 
 Polynomial Polynomial::terms_of(const Size& size) {
-  if (size.factors().size() != 1 || size.factors()[0]->kind != Kind::Sum) return Polynomial(size);
+  if (size.factors().size() != 1 || size.factors()[0]->kind != Symbol::Kind::Sum) return Polynomial(size);
   Polynomial terms;
   for (const Size& term : size.factors()[0]->arguments) terms += term * size.coefficient();
   return terms;
@@ -66,7 +64,7 @@ Size Polynomial::sum() const {
   std::ranges::sort(rest.terms_, {}, &Size::fingerprint);
   Interval known = range();
   if (known.min < 0 && is_never_negative()) known.min = 0;
-  return Size(Symbol{.kind = Kind::Sum, .arguments = std::move(rest.terms_), .range = known});
+  return Size(Symbol{.kind = Symbol::Kind::Sum, .arguments = std::move(rest.terms_), .range = known});
 }
 
 Polynomial::Division Polynomial::divided_by(const Size& divisor) const {
@@ -87,7 +85,7 @@ Interval Polynomial::range() const {
 Polynomial Polynomial::expanded() const {
   Polynomial all;
   for (const Size& term : terms_) {
-    const auto sum = std::ranges::find(term.factors(), Kind::Sum, &Symbol::kind);
+    const auto sum = std::ranges::find(term.factors(), Symbol::Kind::Sum, &Symbol::kind);
     if (sum == term.factors().end()) {
       all += term;
       continue;
@@ -135,12 +133,12 @@ bool Polynomial::holds_without(const Size::Factor& symbol, int depth, int& tries
     return (parts.quotient * value + parts.rest).can_be_shown(depth, tries_left);
   };
   const std::vector<Size>& arguments = symbol->arguments;
-  if (symbol->kind == Kind::Min || symbol->kind == Kind::Max) {
-    const bool is_bounded_by_each = rises == (symbol->kind == Kind::Max);
+  if (symbol->kind == Symbol::Kind::Min || symbol->kind == Symbol::Kind::Max) {
+    const bool is_bounded_by_each = rises == (symbol->kind == Symbol::Kind::Max);
     if (is_bounded_by_each ? std::ranges::any_of(arguments, holds_at) : std::ranges::all_of(arguments, holds_at))
       return true;
   }
-  if (symbol->kind == Kind::Quotient && arguments[1].range().min > 0) {
+  if (symbol->kind == Symbol::Kind::Quotient && arguments[1].range().min > 0) {
     Polynomial multiplied = parts.quotient * arguments[0] + parts.rest * arguments[1];
     if (rises) multiplied = multiplied + parts.quotient + parts.quotient * (arguments[1] * -1);
     // Any whole number above minus the divisor is the divisor times one that is not negative.

@@ -5,8 +5,6 @@
 namespace camber::ir {
 namespace {
 
-using Kind = Reduce::Kind;
-
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
 
 // As a tree, which is both quicker and more accurate than in order.
@@ -30,13 +28,13 @@ Partial merged_softmax(const Fold& fold) {
   const Expr top = fold(Op::Max, [](const Partial& each) { return each[0]; });
   // Terms that are all minus infinity must add nothing, and not NaN.
   const Expr centre = apply(Op::Max, {top, literal(DType::F32, std::numeric_limits<float>::lowest())});
-  const auto powers = [&](const Partial& each) { return each[1] * spread_of(Kind::Softmax, each[0], centre); };
+  const auto powers = [&](const Partial& each) { return each[1] * spread_of(Reduce::Kind::Softmax, each[0], centre); };
   return {top, fold(Op::Add, powers)};
 }
 
 }  // namespace
 
-Expr identity_of(Kind kind, DType dtype) {
+Expr identity_of(Reduce::Kind kind, DType dtype) {
   switch (combiner_of(kind)) {
     case Op::Add: return literal(dtype, 0);
     case Op::Mul: return literal(dtype, 1);
@@ -45,40 +43,40 @@ Expr identity_of(Kind kind, DType dtype) {
   }
 }
 
-Op combiner_of(Kind kind) {
+Op combiner_of(Reduce::Kind kind) {
   switch (kind) {
-    case Kind::Sum:
-    case Kind::Moments: return Op::Add;
-    case Kind::Product: return Op::Mul;
-    case Kind::Min: return Op::Min;
+    case Reduce::Kind::Sum:
+    case Reduce::Kind::Moments: return Op::Add;
+    case Reduce::Kind::Product: return Op::Mul;
+    case Reduce::Kind::Min: return Op::Min;
     default: return Op::Max;
   }
 }
 
-Expr centre_of(Kind kind, const Expr& combined, int64_t count) {
-  return kind == Kind::Moments ? combined / static_cast<double>(count) : combined;
+Expr centre_of(Reduce::Kind kind, const Expr& combined, int64_t count) {
+  return kind == Reduce::Kind::Moments ? combined / static_cast<double>(count) : combined;
 }
 
-Expr spread_of(Kind kind, const Expr& term, const Expr& centre) {
+Expr spread_of(Reduce::Kind kind, const Expr& term, const Expr& centre) {
   const Expr deviation = term - centre;
-  return kind == Kind::Moments ? deviation * deviation : apply(Op::Exp, {deviation});
+  return kind == Reduce::Kind::Moments ? deviation * deviation : apply(Op::Exp, {deviation});
 }
 
-Partial partial_of(Kind kind, const Expr& term, const Expr& exists) {
+Partial partial_of(Reduce::Kind kind, const Expr& term, const Expr& exists) {
   const Expr zero = literal(DType::F32, 0);
   const Expr one = literal(DType::F32, 1);
-  if (kind == Kind::Moments) return {term, zero, select(exists, one, zero)};
-  return kind == Kind::Softmax ? Partial{term, one} : Partial{term};
+  if (kind == Reduce::Kind::Moments) return {term, zero, select(exists, one, zero)};
+  return kind == Reduce::Kind::Softmax ? Partial{term, one} : Partial{term};
 }
 
-Partial merged(Kind kind, std::span<const Partial> partials) {
+Partial merged(Reduce::Kind kind, std::span<const Partial> partials) {
   if (partials.size() == 1) return partials.front();
   return merged(kind, partials.front()[0], [&](Op op, const auto& value) { return folded(op, partials, value); });
 }
 
-Partial merged(Kind kind, const Expr& first, const Fold& fold) {
-  if (kind == Kind::Moments) return merged_moments(first, fold);
-  if (kind == Kind::Softmax) return merged_softmax(fold);
+Partial merged(Reduce::Kind kind, const Expr& first, const Fold& fold) {
+  if (kind == Reduce::Kind::Moments) return merged_moments(first, fold);
+  if (kind == Reduce::Kind::Softmax) return merged_softmax(fold);
   return {fold(combiner_of(kind), [](const Partial& each) { return each[0]; })};
 }
 

@@ -6,8 +6,6 @@
 namespace camber::ir {
 namespace {
 
-using Kind = Atom::Kind;
-
 class Collector {
  public:
   std::vector<Expr> parts;
@@ -22,7 +20,7 @@ class Collector {
  private:
   void visit(const Index& index) {
     for (const Term& term : index.terms()) {
-      if (term.atom->kind == Kind::Lookup) visit(Expr(term.atom->value));
+      if (term.atom->kind == Atom::Kind::Lookup) visit(Expr(term.atom->value));
       visit(term.atom->inner);
     }
   }
@@ -62,11 +60,11 @@ class Rewriter {
     const Size size = rebuild(atom.size);
     if (size == 0) return 0;
     switch (atom.kind) {
-      case Kind::Quotient: return (*this)(atom.inner) / size;
-      case Kind::Remainder: return (*this)(atom.inner) % size;
-      case Kind::Clamp: return clamp((*this)(atom.inner), size);
-      case Kind::Lookup: return lookup((*this)(Expr(atom.value)), size);
-      case Kind::Scaled: return (*this)(atom.inner) * size;
+      case Atom::Kind::Quotient: return (*this)(atom.inner) / size;
+      case Atom::Kind::Remainder: return (*this)(atom.inner) % size;
+      case Atom::Kind::Clamp: return clamp((*this)(atom.inner), size);
+      case Atom::Kind::Lookup: return lookup((*this)(Expr(atom.value)), size);
+      case Atom::Kind::Scaled: return (*this)(atom.inner) * size;
       default: return Index::axis(atom.axis, size);
     }
   }
@@ -95,7 +93,7 @@ class Rewriter {
 Rewriter substituting(const Indices& axes) {
   Rewriter rewriter;
   rewriter.replace_atom = [&axes](const Atom& atom) -> std::optional<Index> {
-    if (atom.kind != Kind::Axis) return std::nullopt;
+    if (atom.kind != Atom::Kind::Axis) return std::nullopt;
     return axes.at(atom.axis);
   };
   return rewriter;
@@ -106,7 +104,7 @@ Expr without_idle_clamps(const Expr& expr, const Expr& condition, const Expr& kn
   Rewriter rewriter;
   rewriter.known_test = known_test;
   rewriter.replace_atom = [&](const Atom& atom) -> std::optional<Index> {
-    if (atom.kind != Kind::Clamp) return std::nullopt;
+    if (atom.kind != Atom::Kind::Clamp) return std::nullopt;
     const Index shift = atom.inner - condition->index;
     const bool is_idle =
         shift.is_constant() && shift.constant() >= 0 && is_at_most(condition->extent + shift.constant(), atom.size);
@@ -136,7 +134,7 @@ Index substitute(const Index& index, const Indices& axes) { return substituting(
 Expr substitute_axis(const Expr& expr, int axis, const Index& value) {
   Rewriter rewriter;
   rewriter.replace_atom = [&](const Atom& atom) {
-    return atom.kind == Kind::Axis && atom.axis == axis ? std::optional(value) : std::nullopt;
+    return atom.kind == Atom::Kind::Axis && atom.axis == axis ? std::optional(value) : std::nullopt;
   };
   return rewriter(expr);
 }

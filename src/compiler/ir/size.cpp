@@ -9,11 +9,11 @@
 namespace camber::ir {
 namespace {
 
-using Kind = Symbol::Kind;
-
 constexpr auto kByFingerprint = [](const Size::Factor& symbol) { return symbol->fingerprint; };
 
-int64_t saturated(__int128 value) { return static_cast<int64_t>(std::clamp<__int128>(value, -INT64_MAX, INT64_MAX)); }
+int64_t clamped_to_int64(__int128 value) {
+  return static_cast<int64_t>(std::clamp<__int128>(value, -INT64_MAX, INT64_MAX));
+}
 
 int64_t floor_divide(int64_t a, int64_t b) { return a / b - (a % b < 0 ? 1 : 0); }
 
@@ -21,8 +21,10 @@ template <class Number, class ValueOf>
 Number evaluated(const Symbol& symbol, const ValueOf& value_of) {
   const Number first = value_of(symbol.arguments[0]);
   const Number second = value_of(symbol.arguments[1]);
-  if (symbol.kind == Kind::Quotient) return static_cast<Number>(std::floor(first / std::max<Number>(second, 1)));
-  if (symbol.kind != Kind::Sum) return symbol.kind == Kind::Min ? std::min(first, second) : std::max(first, second);
+  if (symbol.kind == Symbol::Kind::Quotient)
+    return static_cast<Number>(std::floor(first / std::max<Number>(second, 1)));
+  if (symbol.kind != Symbol::Kind::Sum)
+    return symbol.kind == Symbol::Kind::Min ? std::min(first, second) : std::max(first, second);
   Number total = first + second;
   for (const Size& term : std::span(symbol.arguments).subspan(2)) total += value_of(term);
   return total;
@@ -37,7 +39,7 @@ void tighten_range(Symbol& sum) {
   };
   if (sum.stored.size() != 1 || !has_sign(1) || !has_sign(-1)) return;
   const Symbol* leaf = &sum;
-  while (leaf->kind != Kind::Stored)
+  while (leaf->kind != Symbol::Kind::Stored)
     leaf = std::ranges::find_if_not(leaf->arguments, &Size::is_constant)->factors()[0].get();
   if (leaf->range.max - leaf->range.min > kMostValuesTried) return;
   sum.range = {INT64_MAX, INT64_MIN};
@@ -53,7 +55,7 @@ Size plain_quotient(const Size& a, const Size& divisor) {
   const Interval bottom = divisor.range();
   const Interval range = {std::max<int64_t>(top.min, 0) / std::max<int64_t>(bottom.max, 1),
                           top.max / std::max<int64_t>(bottom.min, 1)};
-  return Size(Symbol{.kind = Kind::Quotient, .arguments = {a, divisor}, .range = range});
+  return Size(Symbol{.kind = Symbol::Kind::Quotient, .arguments = {a, divisor}, .range = range});
 }
 
 // No term of `a` is a multiple of the divisor.
@@ -65,7 +67,8 @@ Size quotient_by_constant(Polynomial a, int64_t divisor) {
   if (common > 1) return (a.divided_by(common).quotient.sum() + floor_divide(constant, common)) / (divisor / common);
 
   const Size variable = a.sum();
-  if (variable.coefficient() == 1 && variable.factors().size() == 1 && variable.factors()[0]->kind == Kind::Quotient) {
+  if (variable.coefficient() == 1 && variable.factors().size() == 1 &&
+      variable.factors()[0]->kind == Symbol::Kind::Quotient) {
     const std::vector<Size>& inner = variable.factors()[0]->arguments;
     if (inner[1].is_constant()) return (inner[0] + inner[1] * constant) / (inner[1] * divisor);
   }
@@ -73,8 +76,8 @@ Size quotient_by_constant(Polynomial a, int64_t divisor) {
   return plain_quotient(variable + constant - Size(carry) * divisor, divisor) + carry;
 }
 
-Size extreme(Kind kind, const Size& a, const Size& b) {
-  const bool is_min = kind == Kind::Min;
+Size extreme(Symbol::Kind kind, const Size& a, const Size& b) {
+  const bool is_min = kind == Symbol::Kind::Min;
   if (is_at_most(a, b)) return is_min ? a : b;
   if (is_at_most(b, a)) return is_min ? b : a;
   const auto pick = [&](int64_t x, int64_t y) { return is_min ? std::min(x, y) : std::max(x, y); };
@@ -87,11 +90,11 @@ Size extreme(Kind kind, const Size& a, const Size& b) {
 }  // namespace
 
 Interval operator+(const Interval& a, const Interval& b) {
-  return {saturated(__int128{a.min} + b.min), saturated(__int128{a.max} + b.max)};
+  return {clamped_to_int64(__int128{a.min} + b.min), clamped_to_int64(__int128{a.max} + b.max)};
 }
 
 Interval operator*(const Interval& a, const Interval& b) {
-  const auto times = [](int64_t x, int64_t y) { return saturated(__int128{x} * y); };
+  const auto times = [](int64_t x, int64_t y) { return clamped_to_int64(__int128{x} * y); };
   const auto [least, most] =
       std::minmax({times(a.min, b.min), times(a.min, b.max), times(a.max, b.min), times(a.max, b.max)});
   return {least, most};
@@ -103,7 +106,7 @@ Size::Size(int64_t coefficient, std::vector<Factor> factors) : coefficient_(coef
 
 Size::Size(Symbol symbol) {
   symbol.fingerprint = {1, static_cast<uint64_t>(symbol.kind)};  // those of indices start from 0
-  if (symbol.kind == Kind::Stored) {
+  if (symbol.kind == Symbol::Kind::Stored) {
     const auto least = static_cast<double>(symbol.range.min);
     const auto most = static_cast<double>(symbol.range.max);
     symbol.samples = {least, std::min(std::round(std::sqrt(std::max(least, 1.0) * std::max(most, 1.0))), most), most};
@@ -118,7 +121,7 @@ Size::Size(Symbol symbol) {
     symbol.stored.erase(std::unique(symbol.stored.begin(), symbol.stored.end()), symbol.stored.end());
     for (size_t sample = 0; sample < symbol.samples.size(); ++sample)
       symbol.samples[sample] = evaluated<double>(symbol, [&](const Size& size) { return size.samples()[sample]; });
-    if (symbol.kind == Kind::Sum) tighten_range(symbol);
+    if (symbol.kind == Symbol::Kind::Sum) tighten_range(symbol);
   }
   const bool varies = symbol.range.min < symbol.range.max;
   coefficient_ = varies ? 1 : symbol.range.min;
@@ -202,8 +205,8 @@ Size operator%(const Size& a, const Size& divisor) {
   return Size(std::move(symbol)) * rest.coefficient();
 }
 
-Size smaller(const Size& a, const Size& b) { return extreme(Kind::Min, a, b); }
-Size larger(const Size& a, const Size& b) { return extreme(Kind::Max, a, b); }
+Size smaller(const Size& a, const Size& b) { return extreme(Symbol::Kind::Min, a, b); }
+Size larger(const Size& a, const Size& b) { return extreme(Symbol::Kind::Max, a, b); }
 
 bool is_at_most(const Size& a, const Size& b) {
   if (a.bound() <= b.range().min) return true;
@@ -232,7 +235,7 @@ int64_t value_of(const Size& size, const std::function<int64_t(int number)>& sto
   int64_t value = size.coefficient();
   for (const Size::Factor& factor : size.factors()) {
     value = checked_multiply(
-        value, factor->kind == Kind::Stored
+        value, factor->kind == Symbol::Kind::Stored
                    ? stored(factor->stored.front())
                    : evaluated<int64_t>(*factor, [&](const Size& argument) { return value_of(argument, stored); }));
   }
@@ -249,13 +252,13 @@ Size with_stored(const Size& size, const std::function<Size(const Symbol&)>& rep
   return with_symbols(size, [&](const Size::Factor& symbol) {
     std::vector<Size> arguments = symbol->arguments;
     for (Size& argument : arguments) argument = with_stored(argument, replace);
-    return symbol->kind == Kind::Stored ? replace(*symbol) : applied(symbol->kind, arguments);
+    return symbol->kind == Symbol::Kind::Stored ? replace(*symbol) : applied(symbol->kind, arguments);
   });
 }
 
-Size applied(Kind kind, std::span<const Size> arguments) {
-  if (kind == Kind::Sum) return std::accumulate(arguments.begin(), arguments.end(), Size());
-  return kind == Kind::Quotient ? arguments[0] / arguments[1] : extreme(kind, arguments[0], arguments[1]);
+Size applied(Symbol::Kind kind, std::span<const Size> arguments) {
+  if (kind == Symbol::Kind::Sum) return std::accumulate(arguments.begin(), arguments.end(), Size());
+  return kind == Symbol::Kind::Quotient ? arguments[0] / arguments[1] : extreme(kind, arguments[0], arguments[1]);
 }
 
 bool Sizes::is_constant() const { return std::ranges::all_of(*this, &Size::is_constant); }

@@ -21,7 +21,7 @@ OnnxDescription describe_onnx(const Path& path) {
   return {.inputs = {file.inputs.begin(), file.inputs.end()},
           .outputs = {file.outputs.begin(), file.outputs.end()},
           .metadata = file.metadata,
-          .output_slices = onnx::within(in_quotes(path.string()), read_slices),
+          .output_slices = onnx::within(quoted_path(path), read_slices),
           .opset = file.opset_of(""),
           .node_count = std::ssize(file.nodes)};
 }

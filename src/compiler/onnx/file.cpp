@@ -248,7 +248,7 @@ File read_file(const Path& path) {
   File file;
   file.bytes = read_whole(path);
   file.folder = path.parent_path();
-  const std::string name = in_quotes(path.string());
+  const std::string name = quoted_path(path);
   if (const auto foreign = describe_foreign_file(file.bytes.span())) {
     reject("{} is not an ONNX model: it is {}", name, *foreign);
   }

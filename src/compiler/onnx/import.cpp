@@ -155,7 +155,7 @@ class Importer {
 
 Model import_onnx(const Path& path, const ModelOptions& options, const NoteSink& note) {
   onnx::File file = onnx::read_file(path);
-  return onnx::within(in_quotes(path.string()), [&] {
+  return onnx::within(quoted_path(path), [&] {
     const std::vector<std::string> extracted = NodeChoices::among(options.settings).extracted;
     if (!extracted.empty()) onnx::extract(file, extracted, options.states);
     return onnx::Importer(file, options, note).run(path.filename().string());

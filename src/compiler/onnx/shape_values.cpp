@@ -17,7 +17,7 @@ constexpr int64_t kMostElements = 64;
 constexpr size_t kMostParts = 256;
 constexpr int kDeepest = 96;
 
-bool is_small(const Sizes& shape) { return shape.is_constant() && element_count(shape) <= kMostElements; }
+bool has_few_elements(const Sizes& shape) { return shape.is_constant() && element_count(shape) <= kMostElements; }
 
 Expr element_of(const Operand& operand, int64_t offset) {
   return substitute(operand.value, unflatten(offset, operand.domain));
@@ -30,8 +30,8 @@ Expr total_of(const Operand& terms, Reduce::Kind kind, int64_t first, int64_t en
 }
 
 // What the node's primitive computes at an offset, if one short expression says so.
-Expr accumulated(const Node& node, int64_t offset) {
-  if (node.operands.empty() || !std::ranges::all_of(node.operands, is_small, &Operand::domain)) return {};
+Expr accumulated(const ir::Node& node, int64_t offset) {
+  if (node.operands.empty() || !std::ranges::all_of(node.operands, has_few_elements, &Operand::domain)) return {};
   const Operand& first = node.operands[0];
   if (node.is<Scan>()) return total_of(first, node.as<Scan>().kind, offset - offset % node.shape.back(), offset + 1);
   if (node.is<Reduce>() && !has_two_values(node)) {
@@ -47,9 +47,9 @@ Expr accumulated(const Node& node, int64_t offset) {
   return value;
 }
 
-Expr spelled_out(const Node& node, int64_t offset) {
-  const Expr own = is_small(node.shape) ? accumulated(node, offset) : Expr();
-  if (!is_small(node.shape) || !(own || node.is<Map>())) return {};
+Expr spelled_out(const ir::Node& node, int64_t offset) {
+  const Expr own = has_few_elements(node.shape) ? accumulated(node, offset) : Expr();
+  if (!has_few_elements(node.shape) || !(own || node.is<Map>())) return {};
   return replace_reads(substitute(node.result, unflatten(offset, node.shape)),
                        [&](const Expr& read) { return read->op == Op::Accumulator ? own : read; });
 }
@@ -68,7 +68,7 @@ std::optional<Size> ShapeValues::size_of(const Expr& value) {
 }
 
 std::optional<Tensor> ShapeValues::constant_value(const Value& value) {
-  if (!is_small(value.shape()) || value.size() == 0) return std::nullopt;
+  if (!has_few_elements(value.shape()) || value.size() == 0) return std::nullopt;
   const Index offset = flatten(axes_of(value.shape()), value.shape());
   Expr all;
   for (int64_t number = 0; number < value.size(); ++number) {
@@ -86,8 +86,8 @@ Expr ShapeValues::unfolded(const Expr& expr, int depth) {
 
 Expr ShapeValues::element(const Expr& read, int depth) {
   if (const auto found = elements_.find(read->fingerprint); found != elements_.end()) return found->second;
-  const Node& node = graph_[read->source];
-  if (const std::optional<Tensor> data = is_small(node.shape) ? known_({&graph_, read->source}) : std::nullopt)
+  const ir::Node& node = graph_[read->source];
+  if (const std::optional<Tensor> data = has_few_elements(node.shape) ? known_({&graph_, read->source}) : std::nullopt)
     return data->size() == 0 ? read : literal_at(*data, read->index.constant());
   const Expr spelled = depth < kDeepest ? spelled_out(node, read->index.constant()) : Expr();
   const Expr value = spelled ? unfolded(spelled, depth + 1) : read;

@@ -43,7 +43,7 @@ std::optional<Size> whole_part(const Fraction& fraction, Op rounding) {
 }
 
 std::optional<Fraction> as_fraction(const Expr& expr, int depth = 0) {
-  constexpr int kDeepest = 12;
+  constexpr int kDeepestSize = 12;
   constexpr int64_t kFinest = 1 << 16;
   if (!is_float(expr->dtype)) {
     const std::optional<Size> size = as_size(expr);
@@ -55,7 +55,7 @@ std::optional<Fraction> as_fraction(const Expr& expr, int depth = 0) {
                ? in_lowest_terms(std::llround(scaled), kFinest)
                : std::nullopt;
   }
-  if (expr->arguments.empty() || depth == kDeepest) return std::nullopt;
+  if (expr->arguments.empty() || depth == kDeepestSize) return std::nullopt;
   std::optional<Fraction> a = as_fraction(expr->arguments.front(), depth + 1);
   if (!a || expr->op == Op::Cast) return a;
   if (expr->op == Op::Floor || expr->op == Op::Ceil) {

@@ -25,7 +25,7 @@ void append_bytes(std::string& bytes, T value, size_t size = sizeof(T)) {
   bytes.append(reinterpret_cast<const char*>(&value), size);
 }
 
-TensorProto parse(std::string_view message) try {
+TensorProto parse_tensor_proto(std::string_view message) try {
   TensorProto proto;
   for (Fields fields(message); fields.next();) {
     switch (fields.tag_and_type()) {
@@ -96,12 +96,12 @@ Path location_in(const Properties& entries) {
 }  // namespace
 
 std::optional<Path> external_location(std::string_view message) {
-  const TensorProto proto = parse(message);
+  const TensorProto proto = parse_tensor_proto(message);
   return proto.is_external ? std::optional(location_in(proto.external_data)) : std::nullopt;
 }
 
 StoredTensor TensorReader::read(std::string_view message) {
-  TensorProto proto = parse(message);
+  TensorProto proto = parse_tensor_proto(message);
   const int64_t code = proto.data_type;
   const DType dtype = element_type(code);
   const Shape shape = proto.dims;
@@ -133,7 +133,7 @@ SharedBytes TensorReader::external_data(const Properties& entries, size_t size) 
   const size_t length = number_in(entries, "length", size);
   if (offset > whole.size() || length > whole.size() - offset) {
     reject("its external data {} is truncated: {} bytes from offset {} are needed, and the file has {}",
-           in_quotes(path.string()), length, offset, whole.size());
+           quoted_path(path), length, offset, whole.size());
   }
   return whole.slice(offset, length);
 }

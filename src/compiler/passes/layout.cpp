@@ -82,7 +82,7 @@ bool is_better_transposed(const Graph& graph, const Node& matmul) {
          pace(right->index, row_axis) < pace(right->index, row_axis + 1);
 }
 
-Operand transposed(Operand operand) {
+Operand with_axes_swapped(Operand operand) {
   std::iter_swap(operand.domain.end() - 1, operand.domain.end() - 2);
   Indices position = axes_of(operand.domain);
   std::iter_swap(position.end() - 1, position.end() - 2);
@@ -102,8 +102,8 @@ void transpose_matmul(Graph& graph, NodeId id) {
   Node matmul = graph[id];
   Indices position = axes_of(matmul.shape);
   std::iter_swap(position.end() - 1, position.end() - 2);
-  const Operand result = transposed({matmul.shape, matmul.result});
-  matmul.operands = {transposed(matmul.operands[1]), transposed(matmul.operands[0])};
+  const Operand result = with_axes_swapped({matmul.shape, matmul.result});
+  matmul.operands = {with_axes_swapped(matmul.operands[1]), with_axes_swapped(matmul.operands[0])};
   matmul.shape = result.domain;
   matmul.result = result.value;
   store_as(graph, id, std::move(matmul), position);

@@ -113,7 +113,7 @@ bool is_only_divided_by(const Graph& graph, NodeId id, const std::vector<NodeId>
   });
 }
 
-void merge(Graph& graph, NodeId id, Match found, const std::vector<NodeId>& users) {
+void merge_statistic(Graph& graph, NodeId id, Match found, const std::vector<NodeId>& users) {
   const Node sum = graph[id];
   // A root, and a sum of which one term is 1, are far from where a reciprocal would overflow.
   const bool is_tame = found.epilogue->op == (found.kind == Kind::Moments ? Op::Sqrt : Op::Accumulator);
@@ -149,7 +149,7 @@ void merge_statistics(Graph& graph) {
   for (NodeId id = 0; id < count; ++id) {
     if (!reduces_by(graph[id], Kind::Sum) || term_count(graph[id]) == 1) continue;
     const std::optional<Match> found = match(graph, graph[id]);
-    if (found && is_first_value(graph, graph[id], *found)) merge(graph, id, *found, users[id]);
+    if (found && is_first_value(graph, graph[id], *found)) merge_statistic(graph, id, *found, users[id]);
   }
   if (graph.size() == count) return;
   for (Node& node : graph.nodes) node = with_views_inlined(graph, std::move(node));

@@ -16,7 +16,7 @@ namespace {
 using namespace ir;
 using Nodes = std::vector<const BandedNode*>;
 
-constexpr size_t kMaxNodes = 16;
+constexpr size_t kMaxCpuNodes = 16;
 constexpr int64_t kFewestTasks = 4;
 constexpr int64_t kMaxRounds = 1024;
 
@@ -61,9 +61,9 @@ std::optional<BandedNode> banded(const Node& node, const ScheduledNode& schedule
   return found;
 }
 
-class Fuser {
+class CpuFuser {
  public:
-  Fuser(const Graph& graph, const Target& target, const std::vector<ScheduledNode>& nodes)
+  CpuFuser(const Graph& graph, const Target& target, const std::vector<ScheduledNode>& nodes)
       : graph_(graph), target_(target), nodes_(nodes), users_(users_of(graph)), loops_(execution_of(graph).loops) {
     for (NodeId id = 0; id < graph.size(); ++id) banded_.push_back(banded(graph[id], nodes[id], target));
   }
@@ -111,7 +111,7 @@ class Fuser {
     // Latest first, so that all of a node's users have had their turn before it.
     std::set<NodeId> waiting;
     std::ranges::copy(sources_of(graph_, graph_[last]), std::inserter(waiting, waiting.end()));
-    while (!waiting.empty() && nodes.size() < kMaxNodes) {
+    while (!waiting.empty() && nodes.size() < kMaxCpuNodes) {
       const NodeId id = waiting.extract(std::prev(waiting.end())).value();
       if (!can_join(id, nodes)) continue;
       nodes.insert(nodes.begin(), &*banded_[id]);
@@ -226,7 +226,7 @@ class Fuser {
 
 std::vector<ScheduledLaunch> fuse_for_cpu(const Graph& graph, const Target& target,
                                           const std::vector<ScheduledNode>& nodes) {
-  return Fuser(graph, target, nodes).run();
+  return CpuFuser(graph, target, nodes).run();
 }
 
 }  // namespace camber::codegen

@@ -15,7 +15,7 @@ namespace {
 
 using namespace ir;
 
-constexpr size_t kMaxNodes = 8;
+constexpr size_t kMaxGpuNodes = 8;
 constexpr size_t kMaxGroupsInLaunch = 32;
 constexpr size_t kMaxWrittenImages = 8;  // what OpenCL promises
 constexpr int64_t kLocalAlignment = 16;
@@ -50,9 +50,9 @@ std::vector<int64_t> band_counts(const LoopForm& first, const Target& target) {
   return counts;
 }
 
-class Fuser {
+class GpuFuser {
  public:
-  Fuser(const Graph& graph, const Target& target, const std::vector<ScheduledNode>& nodes)
+  GpuFuser(const Graph& graph, const Target& target, const std::vector<ScheduledNode>& nodes)
       : graph_(graph),
         target_(target),
         nodes_(nodes),
@@ -124,7 +124,7 @@ class Fuser {
     // Normalisations of one value stay together, or else the branches behind them would be a launch apart.
     const bool follows =
         contains(users_[last], id) || (group.nodes.size() > 1 && graph_[last].is<Map>() && !is_contraction(graph_[id]));
-    if (target_.shared_bytes == 0 || group.nodes.size() == kMaxNodes || !follows) return false;
+    if (target_.shared_bytes == 0 || group.nodes.size() == kMaxGpuNodes || !follows) return false;
     if (!fuses(last) || !fuses(id)) return false;
     // Sibling heads are better side by side than one behind the other.
     if (is_contraction(graph_[id]) && users_[last].size() > 1) return false;
@@ -202,7 +202,7 @@ class Fuser {
 
 std::vector<ScheduledLaunch> fuse_for_gpu(const Graph& graph, const Target& target,
                                           const std::vector<ScheduledNode>& nodes) {
-  return Fuser(graph, target, nodes).run();
+  return GpuFuser(graph, target, nodes).run();
 }
 
 }  // namespace camber::codegen

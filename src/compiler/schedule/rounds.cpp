@@ -8,10 +8,10 @@ namespace camber::codegen {
 namespace {
 
 using namespace ir;
-using Nodes = std::span<const BandedNode* const>;
+using NodeSpan = std::span<const BandedNode* const>;
 
 // The rows that the nodes after this one read in a round, for which `now` is filled in.
-Rows rows_wanted(Nodes nodes, size_t number, const Round& now) {
+Rows rows_wanted(NodeSpan nodes, size_t number, const Round& now) {
   const RowLayout& layout = nodes[number]->rows;
   Rows wanted{.first = layout.count};
   for (size_t user = number + 1; user < nodes.size(); ++user) {
@@ -34,7 +34,7 @@ Rows rows_to_compute(const RowLayout& layout, const Rows& wanted, const Rows& be
 }
 
 // A round that starts from nothing, and leaves at least the rows that `usual` does.
-Round afresh(Nodes nodes, const Round& usual) {
+Round afresh(NodeSpan nodes, const Round& usual) {
   Round now(nodes.size());
   now.back() = usual.back();
   for (size_t number = nodes.size() - 1; number-- > 0;) {
@@ -56,7 +56,7 @@ int64_t most_rows_held(const FusionGroup& group, size_t number) {
   return rows;
 }
 
-size_t last_reader(const Graph& graph, Nodes nodes, size_t number) {
+size_t last_reader(const Graph& graph, NodeSpan nodes, size_t number) {
   size_t reader = nodes.size() - 1;
   while (std::ranges::count(sources_of(graph, graph[nodes[reader]->scheduled->id]), nodes[number]->scheduled->id) == 0)
     --reader;
@@ -65,7 +65,7 @@ size_t last_reader(const Graph& graph, Nodes nodes, size_t number) {
 
 }  // namespace
 
-FusionGroup plan_rounds(Nodes nodes, int64_t tasks, int64_t rounds_per_task) {
+FusionGroup plan_rounds(NodeSpan nodes, int64_t tasks, int64_t rounds_per_task) {
   FusionGroup group{.bands = tasks * rounds_per_task};
   const RowLayout& last = nodes.back()->rows;
   const auto cut = [&](int64_t band) { return last.cut_below(last.count * band / group.bands); };
@@ -85,7 +85,7 @@ FusionGroup plan_rounds(Nodes nodes, int64_t tasks, int64_t rounds_per_task) {
   return group;
 }
 
-void place_line_buffers(const Graph& graph, Nodes nodes, FusionGroup& group) {
+void place_line_buffers(const Graph& graph, NodeSpan nodes, FusionGroup& group) {
   struct Slot {
     int64_t bytes = 0;
     size_t busy_until = 0;  // this node has run

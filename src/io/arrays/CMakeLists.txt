@@ -6,3 +6,4 @@ find_package(ZLIB REQUIRED)
 
 camber_library(arrays camber_base)
 target_link_libraries(camber_arrays PRIVATE ZLIB::ZLIB)
+target_compile_definitions(camber_arrays PRIVATE ZLIB_CONST)

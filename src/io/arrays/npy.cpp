@@ -183,7 +183,7 @@ Tensor read_npy(const Path& path) {
   try {
     return parse_npy(bytes);
   } catch (const Error& fault) {
-    reject("cannot read the array {}: {}", in_quotes(path.string()), fault.what());
+    reject("cannot read the array {}: {}", quoted_path(path), fault.what());
   }
 }
 

@@ -20,7 +20,7 @@ auto naming_faults(const Path& path, const std::string& array, const Read& read)
   try {
     return read();
   } catch (const Error& fault) {
-    reject("cannot read {}: array {}: {}", in_quotes(path.string()), in_quotes(array), fault.what());
+    reject("cannot read {}: array {}: {}", quoted_path(path), in_quotes(array), fault.what());
   }
 }
 
@@ -31,7 +31,7 @@ NpzFile::NpzFile(Path path) : path_(std::move(path)), bytes_(map_file(path_)) {
     require_zip(bytes_);
     members_ = zip_members(bytes_.text());
   } catch (const Error& fault) {
-    reject("cannot read {}: {}", in_quotes(path_.string()), fault.what());
+    reject("cannot read {}: {}", quoted_path(path_), fault.what());
   }
   for (const ZipMember& each : members_) {
     names_.push_back(each.name.substr(0, each.name.size() - (each.name.ends_with(".npy") ? 4 : 0)));

@@ -11,7 +11,7 @@ namespace camber {
 namespace {
 
 constexpr uint16_t kZip64Version = 45;
-constexpr uint32_t kSeeZip64 = UINT32_MAX;  // in place of a size or an offset
+constexpr uint32_t kInZip64 = UINT32_MAX;  // in place of a size or an offset
 
 class Record {
  public:
@@ -52,7 +52,7 @@ std::string shared_fields(const Member& member, size_t extra_size) {
   constexpr unsigned kFirstOfJanuary1980 = 0x21;
   Record fields;
   fields.u16(kZip64Version).u16(flags).u16(kStored).u16(kMidnight).u16(kFirstOfJanuary1980);
-  fields.u32(member.crc).u32(kSeeZip64).u32(kSeeZip64).u16(member.name.size()).u16(extra_size);
+  fields.u32(member.crc).u32(kInZip64).u32(kInZip64).u16(member.name.size()).u16(extra_size);
   return fields.bytes();
 }
 
@@ -66,7 +66,7 @@ std::string directory_entry(const Member& member) {
   Record entry;
   entry.text("PK\1\2").u16(kZip64Version).text(shared_fields(member, zip64.size()));
   entry.u16(0).u16(0).u16(0).u32(0);  // no comment, the first disk, no attributes
-  return entry.u32(kSeeZip64).text(member.name).text(zip64).bytes();
+  return entry.u32(kInZip64).text(member.name).text(zip64).bytes();
 }
 
 std::string end_records(uint64_t members, uint64_t directory_offset, uint64_t directory_size,
@@ -80,7 +80,7 @@ std::string end_records(uint64_t members, uint64_t directory_offset, uint64_t di
   }
   const uint64_t count = std::min<uint64_t>(members, UINT16_MAX);
   end.text("PK\5\6").u16(0).u16(0).u16(count).u16(count);
-  end.u32(std::min<uint64_t>(directory_size, kSeeZip64)).u32(std::min<uint64_t>(directory_offset, kSeeZip64));
+  end.u32(std::min<uint64_t>(directory_size, kInZip64)).u32(std::min<uint64_t>(directory_offset, kInZip64));
   return end.u16(comment.size()).text(comment).bytes();
 }
 

@@ -1,6 +1,5 @@
 #include "io/arrays/zip_reader.h"
 
-#define ZLIB_CONST
 #include <zlib.h>
 
 #include <algorithm>

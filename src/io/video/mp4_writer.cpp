@@ -44,7 +44,7 @@ void Mp4Writer::commit() {
 }
 
 void Mp4Writer::fail_with(std::string_view log) const {
-  fail(ErrorKind::Environment, "cannot encode {}: ffmpeg says {}", in_quotes(path_.string()),
+  fail(ErrorKind::Environment, "cannot encode {}: ffmpeg says {}", quoted_path(path_),
        log.empty() ? "nothing" : in_quotes(log.substr(0, log.find('\n'))));
 }
 

@@ -50,7 +50,7 @@ auto Video::naming_the_file(const Read& read) {
   try {
     return read();
   } catch (const Error& error) {
-    fail(error.kind(), "cannot read the video {}: {}", in_quotes(path_.string()), error.what());
+    fail(error.kind(), "cannot read the video {}: {}", quoted_path(path_), error.what());
   }
 }
 

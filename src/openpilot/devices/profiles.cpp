@@ -82,9 +82,9 @@ Profile read_profile(const Path& path, const std::string& process, Hardware hard
   try {
     return choose_profile(parse(bytes.text()), process, hardware, drivers);
   } catch (const MissingProfile& lack) {
-    throw MissingProfile(lack.kind(), formatted("{}: {}", in_quotes(path.string()), lack.what()));
+    throw MissingProfile(lack.kind(), formatted("{}: {}", quoted_path(path), lack.what()));
   } catch (const Error& error) {
-    fail(error.kind(), "{}: {}", in_quotes(path.string()), error.what());
+    fail(error.kind(), "{}: {}", quoted_path(path), error.what());
   }
 }
 

@@ -8,7 +8,7 @@ namespace camber {
 
 bool names_a_video(const Path& overlay) {
   if (overlay.extension() != ".mp4" && overlay.extension() != ".png") {
-    reject("an overlay's name must end in .mp4 or .png, and {} does not", in_quotes(overlay.string()));
+    reject("an overlay's name must end in .mp4 or .png, and {} does not", quoted_path(overlay));
   }
   return overlay.extension() == ".mp4";
 }

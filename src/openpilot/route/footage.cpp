@@ -15,7 +15,6 @@ namespace {
 constexpr size_t kShotsAhead = 4;
 constexpr unsigned kMostDecoderThreads = 8;
 
-std::string name_of(const Path& path) { return in_quotes(path.string()); }
 std::string frames(int64_t count) { return formatted("{} frame{}", count, count == 1 ? "" : "s"); }
 
 struct Slot {
@@ -55,8 +54,8 @@ OpenClip open_clip(const Clip& clip, bool may_stop_early, Logbook& logbook) {
 void require_size(const Video& video, const Path& first, const NV12Layout& layout) {
   const ImageSize size = video.layout().size();
   if (size == layout.size()) return;
-  reject("{} has {}x{} frames, but {} has {}x{}", name_of(video.path()), size.width, size.height, name_of(first),
-         layout.size().width, layout.size().height);
+  reject("{} has {}x{} frames, but {} has {}x{}", quoted_path(video.path()), size.width, size.height,
+         quoted_path(first), layout.size().width, layout.size().height);
 }
 
 // A route's frames are its steps, whatever its files say.
@@ -142,13 +141,13 @@ class Reel {
   bool is_playable(const OpenClip& open) {
     for (const Video* video : {open.main.get(), open.wide.get()}) {
       if (video == nullptr || video->has_frames()) continue;
-      note("{} is cut off before its first whole picture, so its segment is left out", name_of(video->path()));
+      note("{} is cut off before its first whole picture, so its segment is left out", quoted_path(video->path()));
       return false;
     }
     if (!open.log || open.main_index) return true;
     if (!open.log->own().is_cut_off && !(format_ && format_->has_logged_ids)) return true;
-    note("{} {} no frame of {}, so that is left out", name_of(*clip().log),
-         open.log->own().is_cut_off ? "is cut off, and lists" : "lists", name_of(clip().video));
+    note("{} {} no frame of {}, so that is left out", quoted_path(*clip().log),
+         open.log->own().is_cut_off ? "is cut off, and lists" : "lists", quoted_path(clip().video));
     return false;
   }
 
@@ -183,7 +182,7 @@ class Reel {
   void check_order(const CameraIndex& index) {
     const int64_t start = index.at(index.first_place())->start;
     if (last_start_ && start <= *last_start_) {
-      note("{} was not taken after the segment before, so the model's history starts again", name_of(clip().video));
+      note("{} was not taken after the segment before, so the model's history starts again", quoted_path(clip().video));
       is_in_gap_ = true;
     }
     last_start_ = index.at(index.last_place())->start;
@@ -232,14 +231,14 @@ class Reel {
     script_.end_clip(main, is_last_clip());
 
     if (const SegmentLog* log = script_.log()) {
-      if (log->own().is_cut_off) note("{} is cut off", name_of(*clip().log));
+      if (log->own().is_cut_off) note("{} is cut off", quoted_path(*clip().log));
       for (const std::string_view unknown : script_.unknowns()) note("the log gives no {}", unknown);
     }
     note_losses(main_);
     if (format_->wide) note_losses(wide_);
     if (const int64_t skewed = pairing_.take_skewed()) {
-      note("{} has {} that the wide camera lacks; each is paired with its next, as modeld would", name_of(clip().video),
-           frames(skewed));
+      note("{} has {} that the wide camera lacks; each is paired with its next, as modeld would",
+           quoted_path(clip().video), frames(skewed));
     }
   }
 
@@ -248,13 +247,14 @@ class Reel {
     const bool main_goes_on = main_.peek() != nullptr;
     if (!main_goes_on && wide_.peek() == nullptr) return;
     const Video& shorter = (main_goes_on ? wide_ : main_).sampler().video();
-    reject("{} ends after {} frames and the other video does not; --frames {} replays those", name_of(shorter.path()),
-           shorter.frames_read(), main_goes_on ? main_.peek()->frame : main_.sampler().frames_read());
+    reject("{} ends after {} frames and the other video does not; --frames {} replays those",
+           quoted_path(shorter.path()), shorter.frames_read(),
+           main_goes_on ? main_.peek()->frame : main_.sampler().frames_read());
   }
 
   void note_losses(Track& track) {
     const Video& video = track.sampler().video();
-    const std::string name = name_of(video.path());
+    const std::string name = quoted_path(video.path());
     const auto [dropped, unplaced, unlisted, absent] = track.take_losses();
     if (video.frames_before_key() > 0) {
       note("{} begins between key frames, so its first {} cannot be decoded", name, frames(video.frames_before_key()));
@@ -275,8 +275,8 @@ class Reel {
     if (format_->wide && !main_.sampler().is_at_limit()) {
       for (Track* track : {&main_, &wide_}) {
         if (track->held() == 0) continue;
-        note("{} ends with {} that the other camera's file does not reach", name_of(track->sampler().video().path()),
-             frames(track->held()));
+        note("{} ends with {} that the other camera's file does not reach",
+             quoted_path(track->sampler().video().path()), frames(track->held()));
       }
     }
     if (!has_given_a_shot_) reject_for_lack_of_frames();

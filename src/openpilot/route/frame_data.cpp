@@ -21,7 +21,7 @@ auto FrameData::naming_the_place(const Read& read) {
   try {
     return read();
   } catch (const Error& error) {
-    fail(error.kind(), "cannot read the frame data {}: {}{}", in_quotes(path_.string()),
+    fail(error.kind(), "cannot read the frame data {}: {}{}", quoted_path(path_),
          lines_ ? formatted("line {}: ", lines_->number()) : "", error.what());
   }
 }

@@ -17,7 +17,7 @@ std::variant<Driving, DriverMonitor> pipeline_of(Session session, const FocalLen
 Intrinsics intrinsics_for(const Path& video, ImageSize size, Lens lens, std::optional<double> focal) {
   if (const std::optional<Intrinsics> intrinsics = intrinsics_of(lens, size, focal)) return *intrinsics;
   reject("no known camera gives {}x{} frames like those of {}, so pass its focal length in pixels with {}", size.width,
-         size.height, in_quotes(video.string()), lens == Lens::Wide ? "--wide-focal" : "--focal");
+         size.height, quoted_path(video), lens == Lens::Wide ? "--wide-focal" : "--focal");
 }
 
 constexpr ImageSize kPreviewSize = {526, 330};
@@ -77,8 +77,7 @@ Pipeline Player::pipeline() const {
 
 void Player::take(const FootageFormat& format) {
   if (taken_ && *taken_ != described(format)) {
-    reject("{} comes with {}, but the footage before it had {}", in_quotes(format.video.string()), described(format),
-           *taken_);
+    reject("{} comes with {}, but the footage before it had {}", quoted_path(format.video), described(format), *taken_);
   }
   if (Driving* driving = std::get_if<Driving>(&pipeline_)) {
     intrinsics_ = main_intrinsics(format, focal_);

@@ -20,7 +20,6 @@ constexpr const char* kJsonData = "frames.jsonl";
 
 using Segments = std::multimap<int64_t, Path>;  // by number
 
-std::string name_of(const Path& path) { return in_quotes(path.string()); }
 const char* video_of(RouteCamera camera) { return kVideos[static_cast<size_t>(camera)]; }
 
 std::vector<RouteCamera> cameras_for(Pipeline pipeline) {
@@ -96,7 +95,7 @@ std::map<std::string, Segments> routes_in(const Path& folder, std::error_code& e
 std::map<std::string, Segments> routes_in(const Path& folder) {
   std::error_code error;
   std::map<std::string, Segments> routes = routes_in(folder, error);
-  if (error) reject("cannot list {}: {}", name_of(folder), error.message());
+  if (error) reject("cannot list {}: {}", quoted_path(folder), error.message());
   return routes;
 }
 
@@ -104,7 +103,7 @@ std::vector<Path> in_order(const Segments& segments) {
   std::vector<Path> paths;
   for (const auto& [number, path] : segments) {
     if (segments.count(number) > 1 && segments.lower_bound(number)->second != path) {
-      reject("{} and {} are both segment {}", name_of(paths.back()), name_of(path), number);
+      reject("{} and {} are both segment {}", quoted_path(paths.back()), quoted_path(path), number);
     }
     paths.push_back(path);
   }
@@ -133,7 +132,7 @@ std::optional<Path> log_among(const Segments& segments, int64_t number) {
 std::optional<Path> data_of(const Path& segment) {
   const std::optional<Path> csv = file_of(segment, kCsvData);
   const std::optional<Path> json = file_of(segment, kJsonData);
-  if (csv && json) reject("the segment {} has both {} and {}; keep one", name_of(segment), kCsvData, kJsonData);
+  if (csv && json) reject("the segment {} has both {} and {}; keep one", quoted_path(segment), kCsvData, kJsonData);
   return csv ? csv : json;
 }
 
@@ -145,9 +144,9 @@ RouteCamera best_camera(std::span<const Path> segments, Pipeline pipeline) {
   }
   for (const RouteCamera camera : cameras) {
     const std::optional<Path> empty = file_of(segments[0], video_of(camera));
-    if (empty) reject("cannot read the video {}: it is empty", name_of(*empty));
+    if (empty) reject("cannot read the video {}: it is empty", quoted_path(*empty));
   }
-  reject("the segment {} has no {}", name_of(segments[0]), joined(cameras, " or ", video_of));
+  reject("the segment {} has no {}", quoted_path(segments[0]), joined(cameras, " or ", video_of));
 }
 
 // What each segment needs in order to be played: the most that any has.
@@ -180,7 +179,7 @@ void require_data_alike(const std::vector<Clip>& clips) {
   const auto with = std::ranges::find_if(clips, has_it);
   const auto without = std::ranges::find_if_not(clips, has_it);
   if (with == clips.end() || without == clips.end()) return;
-  reject("the segment of {} has no {}, as others of its route do", name_of(without->video),
+  reject("the segment of {} has no {}, as others of its route do", quoted_path(without->video),
          with->data->extension() == ".csv" ? kCsvData : kJsonData);
 }
 
@@ -224,12 +223,12 @@ std::vector<Path> segments_of(const Path& path) {
   }
   const std::map<std::string, Segments> routes = routes_in(path);
   if (routes.size() > 1) {
-    reject("{} holds {} routes; name one, such as {}", name_of(path), routes.size(),
-           name_of(path / routes.rbegin()->first));
+    reject("{} holds {} routes; name one, such as {}", quoted_path(path), routes.size(),
+           quoted_path(path / routes.rbegin()->first));
   }
   if (!routes.empty()) return in_order(routes.begin()->second);
   if (is_segment(path)) return {path};
-  reject("{} is a directory with neither numbered segments nor {}", name_of(path), kVideos[0]);
+  reject("{} is a directory with neither numbered segments nor {}", quoted_path(path), kVideos[0]);
 }
 
 std::optional<Path> log_of(const Path& segment) {
@@ -254,7 +253,7 @@ Route route_of(std::span<const Path> segments, Pipeline pipeline, bool with_logs
     last_number = number;
     if (const std::optional<std::string> lack = needs.lack_of(segment)) {
       route.notes.push_back(formatted("the segment {} is left out, since it has no {}, as others of its route do",
-                                      name_of(segment), *lack));
+                                      quoted_path(segment), *lack));
       is_in_gap = true;
       continue;
     }
@@ -271,7 +270,7 @@ Route route_of(std::span<const Path> segments, Pipeline pipeline, bool with_logs
   for (const Path& segment : segments) {
     for (const std::string& name : segment_files(pipeline)) {
       const std::optional<Path> file = file_of(segment, name.c_str());
-      if (file && is_recording(name) && is_empty_file(*file)) route.notes.push_back(name_of(*file) + " is empty");
+      if (file && is_recording(name) && is_empty_file(*file)) route.notes.push_back(quoted_path(*file) + " is empty");
     }
   }
   if (needs.camera == RouteCamera::Wide || needs.camera == RouteCamera::Preview) {

@@ -3,8 +3,6 @@
 namespace camber::replay {
 namespace {
 
-std::string name_of(const Path& path) { return in_quotes(path.string()); }
-
 void apply(const KnownConditions& known, Conditions& conditions) {
   conditions.calibration = known.calibration.value_or(conditions.calibration);
   conditions.speed = known.speed ? known.speed : conditions.speed;
@@ -27,7 +25,7 @@ void Script::check(std::span<const Clip> clips) const {
     FrameData data(path);
     if (!first) first.emplace(path);
     if (data.given() != first->given()) {
-      reject("{} gives {}, but {} gives {}", name_of(path), joined(data.given()), name_of(first->path()),
+      reject("{} gives {}, but {} gives {}", quoted_path(path), joined(data.given()), quoted_path(first->path()),
              joined(first->given()));
     }
     while (data.read(conditions)) {
@@ -42,7 +40,7 @@ void Script::check(std::span<const Clip> clips) const {
 void Script::begin_clip(const Clip& clip, std::optional<SegmentLog> log) {
   if (options_.data && clip.follows_gap) {
     reject("frames are left out before {}, so its rows in {} are unknown; give each segment a frames.csv",
-           name_of(clip.video), name_of(*options_.data));
+           quoted_path(clip.video), quoted_path(*options_.data));
   }
   if (!options_.data) data_.reset();
   if (!options_.data && clip.data) data_.emplace(*clip.data);
@@ -83,7 +81,7 @@ void Script::read_frame(int64_t frame, Conditions& conditions) {
   conditions.desire = given_desire_.value_or(conditions.desire);
   conditions.frame_id = data_gives("frame_id") ? row_.frame_id : std::nullopt;
   if (data_ && !data_->read(conditions)) {
-    reject("{} ends after {} rows and the video does not; --frames {} replays those", name_of(data_->path()),
+    reject("{} ends after {} rows and the video does not; --frames {} replays those", quoted_path(data_->path()),
            data_->rows_read(), frame);
   }
   row_ = conditions;
@@ -106,7 +104,7 @@ void Script::require_no_more_rows() {
   for (Conditions unused = row_; data_->read(unused);) {
   }
   if (data_->rows_read() == frames) return;
-  reject("{} has {} rows, but the video has {} frames, so they may be out of step", name_of(data_->path()),
+  reject("{} has {} rows, but the video has {} frames, so they may be out of step", quoted_path(data_->path()),
          data_->rows_read(), frames);
 }
 

@@ -33,7 +33,7 @@ Descriptor file_holding(std::span<const std::byte> elf) {
   return file;
 }
 
-void fault_in(std::string path) {
+void fault_in_library(std::string path) {
   const auto visit = [](dl_phdr_info* library, size_t, void* wanted) {
     if (*static_cast<std::string*>(wanted) != library->dlpi_name) return 0;
     for (const auto& segment : std::span(library->dlpi_phdr, library->dlpi_phnum)) {
@@ -51,7 +51,7 @@ void fault_in(std::string path) {
 KernelLibrary::KernelLibrary(std::span<const std::byte> elf)
     : file_(file_holding(elf)), handle_(dlopen(file_.path().c_str(), RTLD_NOW | RTLD_LOCAL), dlclose) {
   if (!handle_) fail_to_load(dlerror());
-  fault_in(file_.path());
+  fault_in_library(file_.path());
 }
 
 abi::CpuKernel KernelLibrary::find(const std::string& symbol) const {

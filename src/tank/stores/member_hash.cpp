@@ -16,7 +16,7 @@ std::string hash_of_members(const Cache& cache, std::span<const Member> members,
     const Path path = cache.object_path(member.digest.sha256);
     const Descriptor file = open_regular_file(path);
     if (!file || !read_range(file, 0, member.digest.size, add)) {
-      fail(ErrorKind::Environment, "cannot read {}: {}", in_quotes(path.string()), errno_text());
+      fail(ErrorKind::Environment, "cannot read {}: {}", quoted_path(path), errno_text());
     }
   }
   return hasher.finish();

@@ -8,7 +8,7 @@
 namespace camber::tank {
 namespace {
 
-constexpr const char* kNeverRun = "camber fetches SHARK's MLIR, and does not run it";
+constexpr const char* kMlirIsNeverRun = "camber fetches SHARK's MLIR, and does not run it";
 
 // The checks of one entry's files, once they are in the cache's objects.
 class Inspection {
@@ -102,7 +102,7 @@ class SharkLayout final : public Layout {
       return repair(source, offer, draft, earlier->contents);
     }
     Contents contents = Inspection(cache_, source, draft, offer).run(numpy_);
-    cache_.observer().note(kNeverRun);
+    cache_.observer().note(kMlirIsNeverRun);
     return contents;
   }
 
@@ -119,7 +119,7 @@ class SharkLayout final : public Layout {
       for (const RemoteFile& file : SharkFiles::of(offer).own) {
         size = size && file.size ? std::optional(*size + *file.size) : std::nullopt;
       }
-      listed.push_back({offer, listed_version_.empty(), size, kNeverRun});
+      listed.push_back({offer, listed_version_.empty(), size, kMlirIsNeverRun});
     }
     return listed;
   }

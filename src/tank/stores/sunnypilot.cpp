@@ -9,10 +9,10 @@
 namespace camber::tank {
 namespace {
 
-constexpr const char* kNeverRun = "camber fetches sunnypilot's pickles, and does not run them";
+constexpr const char* kPicklesAreNeverRun = "camber fetches sunnypilot's pickles, and does not run them";
 
 // Where files have moved to makes no difference to them, so their URLs are left out.
-Offer offer_of(const Bundle& bundle, const std::vector<BundleFile>& files) {
+Offer offer_of_bundle(const Bundle& bundle, const std::vector<BundleFile>& files) {
   const auto describe = [](const BundleFile& file) {
     return formatted("{} {} {}", file.sha256, joined(file.chunks), file.name);
   };
@@ -60,7 +60,7 @@ class SunnypilotLayout final : public Layout {
 
   Offer resolve(Source& source, const Selector& wanted, Patience patience, Draft& /*draft*/) override {
     const Bundle bundle = catalogue_of(source, patience, false).find(wanted);
-    return offer_of(bundle, bundle.files());
+    return offer_of_bundle(bundle, bundle.files());
   }
 
   Contents obtain(Source& source, const Offer& offer, Draft& draft, const Record* /*earlier*/) override {
@@ -79,7 +79,7 @@ class SunnypilotLayout final : public Layout {
       contents.details["type:" + file.name] = file.role;
       rest = rest.subspan(std::max<size_t>(file.chunks.size(), 1));
     }
-    cache_.observer().note(kNeverRun);
+    cache_.observer().note(kPicklesAreNeverRun);
     return contents;
   }
 
@@ -101,10 +101,10 @@ class SunnypilotLayout final : public Layout {
       ListedOffer& row =
           listed.emplace_back(ListedOffer{.is_latest = std::ranges::count_if(bundles, is_namesake) == 1});
       try {
-        row.offer = offer_of(bundle, bundle.files());
-        row.obstacle = kNeverRun;
+        row.offer = offer_of_bundle(bundle, bundle.files());
+        row.obstacle = kPicklesAreNeverRun;
       } catch (const Error& fault) {
-        row.offer = offer_of(bundle, {});
+        row.offer = offer_of_bundle(bundle, {});
         row.obstacle = fault.what();
       }
     }

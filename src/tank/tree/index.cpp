@@ -9,7 +9,7 @@
 namespace camber::tank {
 namespace {
 
-constexpr uint64_t kFormat = 1;
+constexpr uint64_t kIndexFormat = 1;
 
 // These members are the same in every format of manifest, so that any release can list an entry.
 Offer offer_of(const Json& manifest) {
@@ -42,7 +42,7 @@ std::string choices_of(const std::vector<const Offer*>& offers, std::string Sele
 Index::Index(std::string_view text, std::string origin) : origin_(std::move(origin)) {
   const Json json = parse_document(text, origin_ + "/" + kIndexPath);
   try {
-    if (member<uint64_t>(json, "format") > kFormat) reject("it needs a newer camber");
+    if (member<uint64_t>(json, "format") > kIndexFormat) reject("it needs a newer camber");
     for (const Json& manifest : member<std::vector<Json>>(json, "entries")) offers_.push_back(offer_of(manifest));
     for (const Json& yank : member_or<std::vector<Json>>(json, "yanked")) {
       const auto entry = std::ranges::find(offers_, selector_of(yank), &Offer::id);
@@ -133,7 +133,7 @@ std::string Index::add(Manifest manifest, const std::optional<SigningKey>& key, 
 // Yanked entries go first, so that a reader who knows nothing of yanks, and takes the last entry, passes them over too.
 // Their list has the place of each, the last first, which is the order in which they can be moved back.
 std::string Index::text() const {
-  Json json = {{"format", kFormat}, {"entries", Json::array()}};
+  Json json = {{"format", kIndexFormat}, {"entries", Json::array()}};
   for (const bool yanked : {true, false}) {
     for (const Offer& offer : offers_) {
       if (is_yanked(offer.id) == yanked) json["entries"].push_back(Json::parse(offer.manifest));

@@ -39,7 +39,7 @@ std::string public_part_of(const Key& key) {
 
 std::string read_public_key(const Path& pem) {
   if (const Key key = read_key(pem, PEM_read_bio_PUBKEY)) return public_part_of(key);
-  reject("{} is {}; openssl pkey -in KEY.pem -pubout writes one", in_quotes(pem.string()),
+  reject("{} is {}; openssl pkey -in KEY.pem -pubout writes one", quoted_path(pem),
          read_key(pem, PEM_read_bio_PrivateKey) ? "a private key, not a public one" : "not an Ed25519 public key");
 }
 
@@ -57,7 +57,7 @@ bool is_signed_by(const std::string& public_key, std::string_view message, const
 SigningKey::SigningKey(const Path& pem) : key_(read_key(pem, PEM_read_bio_PrivateKey)) {
   if (key_) return;
   reject("{} is not an Ed25519 private key without a passphrase; openssl genpkey -algorithm ed25519 writes one",
-         in_quotes(pem.string()));
+         quoted_path(pem));
 }
 
 std::string SigningKey::public_key() const { return public_part_of(key_); }

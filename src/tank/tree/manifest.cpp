@@ -8,7 +8,7 @@
 namespace camber::tank {
 namespace {
 
-constexpr uint64_t kFormat = 1;
+constexpr uint64_t kManifestFormat = 1;
 
 // In the order of CodeFormat.
 constexpr std::array<std::string_view, 4> kCodeFormats = {"elf", "cubin", "ptx", "opencl-c"};
@@ -102,7 +102,7 @@ std::string model_member_name(size_t model, const std::string& file) {
 
 std::string serialise(const Manifest& manifest) {
   Json json = json_of(manifest.id);
-  json["format"] = kFormat;
+  json["format"] = kManifestFormat;
   json["meta"] = manifest.meta;
   json["options"] = options_of(manifest);
   if (manifest.bound) json["options"]["bound"] = json_of(*manifest.bound);
@@ -126,7 +126,7 @@ std::string serialise(const Manifest& manifest) {
 Manifest parse_manifest(const Offer& offer) {
   const Json json = parse_document(offer.manifest, "the manifest");
   try {
-    if (member<uint64_t>(json, "format") <= kFormat) return manifest_of(json, offer);
+    if (member<uint64_t>(json, "format") <= kManifestFormat) return manifest_of(json, offer);
   } catch (const Error& fault) {
     reject("the manifest of {} is not valid: {}", offer.id.describe(), fault.what());
   }

@@ -61,7 +61,7 @@ class Objects {
   std::vector<std::pair<Path, Digest>> files_;
 };
 
-Manifest manifest_of(const Upload& upload, Objects& objects) {
+Manifest stored_manifest(const Upload& upload, Objects& objects) {
   Manifest manifest = {upload.id, upload.meta, upload.options, upload.precision};
   if (manifest.id.variant.empty()) manifest.id.variant = kDefaultVariant;
   for (const auto& [file, data] : upload.models) {
@@ -100,7 +100,7 @@ void check_upload(const Upload& upload, const Path& folder, const Observer& obse
     reject("--to takes a folder, not {}; copy that folder to a server or bucket afterwards",
            in_quotes(concealed(folder.string())));
   }
-  if (exists(folder) && !is_directory(folder)) reject("{} is not a folder", in_quotes(folder.string()));
+  if (exists(folder) && !is_directory(folder)) reject("{} is not a folder", quoted_path(folder));
   const auto& [name, version, variant] = upload.id;
   if (!is_safe_name(name) || name.starts_with('-')) {
     reject(
@@ -126,7 +126,7 @@ Pushed push(const Upload& upload, const Path& folder, const Observer& observer) 
   const FileLock lock(folder, FileLock::Mode::Exclusive, [&] { observer.note("waiting for another push"); });
   Index index = index_in(folder, "pushed");
   Objects objects;
-  const Manifest manifest = manifest_of(upload, objects);
+  const Manifest manifest = stored_manifest(upload, objects);
   Pushed pushed = {manifest.id};
   const auto same = std::ranges::find(index.offers(), manifest.id, &Offer::id);
   const Offer* predecessor = same != index.offers().end() ? &*same : index.latest_like(manifest.id);

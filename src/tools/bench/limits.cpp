@@ -8,10 +8,11 @@
 namespace camber {
 namespace {
 
+using Clock = std::chrono::steady_clock;
+
 // The best of several tries, since anything else that runs can only slow one down.
 template <class Work>
 double least_nanoseconds(int tries, const Work& work) {
-  using Clock = std::chrono::steady_clock;
   auto least = Clock::duration::max();
   for (int attempt = 0; attempt < tries; ++attempt) {
     const Clock::time_point start = Clock::now();

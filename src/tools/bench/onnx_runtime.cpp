@@ -77,7 +77,7 @@ OnnxRuntime::OnnxRuntime(const Plan& plan, const Path& artifact, const std::opti
   onnx_ = onnx.value_or(artifact.parent_path() / Path(plan.sources.front().name).filename());
   std::error_code ignored;
   if (!std::filesystem::is_regular_file(onnx_, ignored)) {
-    reject("--against needs the model's ONNX file, and there is no {}; name it with --onnx", in_quotes(onnx_.string()));
+    reject("--against needs the model's ONNX file, and there is no {}; name it with --onnx", quoted_path(onnx_));
   }
   python_ = find_python();
 }
@@ -100,7 +100,7 @@ OnnxRuntimeTimes OnnxRuntime::time(const std::vector<Tensor>& inputs, const std:
   const ProcessResult done = run_process({python_, script, onnx_, plan_.sources.front().sha256, feed, device,
                                           std::to_string(threads), std::to_string(runs), results});
   if (done.status == kWrongModel && done.output.empty()) {
-    reject("{} is not the file that the artifact was compiled from: its SHA-256 differs", in_quotes(onnx_.string()));
+    reject("{} is not the file that the artifact was compiled from: its SHA-256 differs", quoted_path(onnx_));
   }
   if (!done.succeeded) {
     fail(ErrorKind::Environment, "ONNX Runtime could not be timed: {}",

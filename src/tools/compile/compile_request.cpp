@@ -42,7 +42,7 @@ std::string checked_rule(const Path& depfile, const ArtifactRequest& request, st
   for (int index = 0; index < chunks; ++index) written.push_back(chunk_path(request.output, index, chunks));
   for (const Path& file : written) {
     if (weakly_canonical(absolute(depfile)) != weakly_canonical(absolute(file))) continue;
-    reject("--depfile and --output name the same file, {}", in_quotes(file.string()));
+    reject("--depfile and --output name the same file, {}", quoted_path(file));
   }
   std::vector<Path> prerequisites;
   for (const Path& file : files_read) std::ranges::copy(files_holding(file), std::back_inserter(prerequisites));

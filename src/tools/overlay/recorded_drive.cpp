@@ -15,13 +15,11 @@ constexpr const char* kVideoFrame = "video_frame";
 // In the colours of the page's key. A's rails are the wider, so both show where they agree.
 constexpr std::array kPathStyles = {PathStyle{{40, 155, 255}, 0.1}, PathStyle{{255, 140, 20}, 0.045}};
 
-std::string name_of(const Path& path) { return in_quotes(path.string()); }
-
 // A column of whole numbers, at the chosen rows.
 std::vector<int64_t> chosen_of(const Rows& rows, const char* name) {
   const Tensor column = rows.file.read(name);
   if (!is_integer(column.dtype()) || column.size() <= rows.chosen.back()) {
-    reject("{} in {} must hold one integer for each frame", name, name_of(rows.file.path()));
+    reject("{} in {} must hold one integer for each frame", name, quoted_path(rows.file.path()));
   }
   const std::vector<int64_t> all = column.to_integers();
   std::vector<int64_t> chosen;
@@ -45,7 +43,7 @@ RecordedDrive::RecordedDrive(DriveRequest request) : request_(std::move(request)
 void RecordedDrive::pair_rows() {
   for (const Path& path : request_.recordings) {
     if (!recordings_.emplace_back(path).file.has(kPlan))
-      reject("{} has no {} to draw", name_of(path), in_quotes(kPlan));
+      reject("{} has no {} to draw", quoted_path(path), in_quotes(kPlan));
   }
   const NpzFile& a = recordings_.front().file;
   const NpzFile& b = recordings_.back().file;
@@ -57,8 +55,8 @@ void RecordedDrive::pair_rows() {
   }
   if (a.has(kVideoFrame) && b.has(kVideoFrame) &&
       chosen_of(rows_->a, kVideoFrame) != chosen_of(rows_->b, kVideoFrame)) {
-    reject("{} and {} took different frames of the video, so they cannot be drawn together", name_of(a.path()),
-           name_of(b.path()));
+    reject("{} and {} took different frames of the video, so they cannot be drawn together", quoted_path(a.path()),
+           quoted_path(b.path()));
   }
 }
 
@@ -92,8 +90,8 @@ void RecordedDrive::check_camera() {
   const replay::FootageFormat& format = footage_->format();
   for (const Recording& recording : recordings_) {
     if (!recording.viewpoint || recording.viewpoint->size == size()) continue;
-    reject("{} was made from frames of {}x{}, but those of {} are {}x{}", name_of(recording.file.path()),
-           recording.viewpoint->size.width, recording.viewpoint->size.height, name_of(format.video), size().width,
+    reject("{} was made from frames of {}x{}, but those of {} are {}x{}", quoted_path(recording.file.path()),
+           recording.viewpoint->size.width, recording.viewpoint->size.height, quoted_path(format.video), size().width,
            size().height);
   }
   const std::optional<Viewpoint>& known = guide().viewpoint;
@@ -102,7 +100,7 @@ void RecordedDrive::check_camera() {
       request_.camera_height.value_or(known ? known->height : format.camera_height.value_or(kUsualCameraHeight));
   if (!known && !request_.calibration && !format.has_log && std::ranges::count(format.quantities, "pitch") == 0) {
     request_.note(formatted("{} does not say how the camera was mounted, so that is taken to be 0,0,0; see --calib",
-                            name_of(guide().file.path())));
+                            quoted_path(guide().file.path())));
   }
 }
 
@@ -111,8 +109,8 @@ void RecordedDrive::find_keys() {
   const bool wants_ids = guide().viewpoint ? guide().viewpoint->has_logged_ids : guide().file.has(kFrameIds);
   const bool has_ids = footage_->format().has_logged_ids;
   if (wants_ids && !has_ids && guide().viewpoint) {
-    reject("{} was made from a route with its logs, which {} lacks", name_of(guide().file.path()),
-           name_of(request_.video));
+    reject("{} was made from a route with its logs, which {} lacks", quoted_path(guide().file.path()),
+           quoted_path(request_.video));
   }
   key_ = wants_ids && has_ids ? Key::LoggedId : Key::Order;
   keys_ = key_ == Key::LoggedId ? chosen_of(*guide().rows, kFrameIds) : guide().rows->chosen;
@@ -127,8 +125,8 @@ const replay::Shot& RecordedDrive::shot_of(int64_t index) {
     shot_ = footage_->next();
     ++shots_;
     if (shot_ != nullptr) continue;
-    reject("{} has no frame {}, so it is not the video of {}", name_of(request_.video), keys_[index],
-           name_of(guide().file.path()));
+    reject("{} has no frame {}, so it is not the video of {}", quoted_path(request_.video), keys_[index],
+           quoted_path(guide().file.path()));
   }
   return *shot_;
 }

@@ -9,8 +9,6 @@
 namespace camber {
 namespace {
 
-using namespace codegen;
-
 constexpr int kRounds = 30;
 constexpr double kClearWin = 0.97;  // of the incumbent's time; anything closer may be noise
 constexpr double kUntimed = std::numeric_limits<double>::infinity();
@@ -31,13 +29,13 @@ double time_step(Session& session, const StepBuffers& buffers) {
 
 }  // namespace
 
-void Tuning::apply(Schedule& schedule) const {
+void Tuning::apply(codegen::Schedule& schedule) const {
   for (size_t number = 0; number < choices.size(); ++number) {
-    ScheduledLaunch& launch = schedule.launches.at(number);
-    for (size_t field = 0; field < kFields.size(); ++field) {
+    codegen::ScheduledLaunch& launch = schedule.launches.at(number);
+    for (size_t field = 0; field < codegen::kFields.size(); ++field) {
       const size_t choice = choices[number][field];
       if (choice == 0) continue;
-      const std::vector<ScheduledLaunch> others = variations(schedule, launch, kFields[field]);
+      const std::vector<codegen::ScheduledLaunch> others = variations(schedule, launch, codegen::kFields[field]);
       if (choice <= others.size()) launch = others[choice - 1];
     }
   }
@@ -53,7 +51,7 @@ Search::Search(const Model& model, CompileOptions options, LoadOptions load)
 }
 
 Session Search::build(const Tuning& tuning) {
-  options_.revise = [&](Schedule& schedule) {
+  options_.revise = [&](codegen::Schedule& schedule) {
     if (schedule.target.name == load_.target) tuning.apply(schedule);
     last_built_[schedule.target.name] = schedule;
   };
@@ -67,7 +65,7 @@ Session Search::build(const Tuning& tuning) {
 
 Tuning Search::run() {
   Tuning best{std::vector<LaunchChoice>(variant().launches.size())};
-  for (size_t field = 0; field < kFields.size(); ++field) improve(best, field);
+  for (size_t field = 0; field < codegen::kFields.size(); ++field) improve(best, field);
   time_steps(best);
   // Launches that are quicker one by one can be slower together, where they overlap or share a cache.
   return best.tuned_seconds < best.default_seconds ? best : Tuning{{}, best.default_seconds, best.default_seconds};
@@ -76,10 +74,10 @@ Tuning Search::run() {
 void Search::improve(Tuning& best, size_t field) {
   std::vector<Session> trials;
   trials.push_back(build(best));
-  const Schedule schedule = last_built_.at(load_.target);
+  const codegen::Schedule schedule = last_built_.at(load_.target);
   std::vector<size_t> counts;
-  for (const ScheduledLaunch& launch : schedule.launches)
-    counts.push_back(variations(schedule, launch, kFields[field]).size());
+  for (const codegen::ScheduledLaunch& launch : schedule.launches)
+    counts.push_back(variations(schedule, launch, codegen::kFields[field]).size());
   const int most = counts.empty() ? 0 : static_cast<int>(std::ranges::max(counts));
   std::vector<uint8_t> tried = {0};
   for (int choice = 1; choice <= most; ++choice) {

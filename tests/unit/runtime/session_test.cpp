@@ -18,9 +18,9 @@ namespace camber {
 namespace {
 
 using testing::ElementsAre;
-using Floats = std::array<float, 4>;
+using FourFloats = std::array<float, 4>;
 
-Range whole(Space space, uint32_t index = 0) { return {space, index, 0, sizeof(Floats)}; }
+Range whole(Space space, uint32_t index = 0) { return {space, index, 0, sizeof(FourFloats)}; }
 
 Launch launch_of(uint32_t kernel, Range a, Range b, Range result) {
   result.written = true;
@@ -75,14 +75,14 @@ class FakeDevice final : public Device {
 
 class Sessions : public testing::Test {
  protected:
-  Path save(const Plan& plan, Floats constant = {}) {
+  Path save(const Plan& plan, FourFloats constant = {}) {
     Path path = folder_.path() / std::to_string(saved_++);
     write_artifact(path, plan, {{map_file(TEST_KERNELS)}, {SharedBytes::adopt(constant)}});
     return path;
   }
 
-  Floats step(Session& session, Floats x, StepGuard guard = StepGuard::NanInState) {
-    Floats y = {};
+  FourFloats step(Session& session, FourFloats x, StepGuard guard = StepGuard::NanInState) {
+    FourFloats y = {};
     status = session.step(std::array{InputBuffer{&x, sizeof x}}, std::array{OutputBuffer{&y, sizeof y}}, guard);
     return y;
   }
@@ -128,7 +128,7 @@ TEST_F(Sessions, DiscardAnInfiniteOutputOnlyWhenAsked) {
 TEST_F(Sessions, UseTheirOwnFloatModeAndRestoreTheCallers) {
   Session session(save(plain_plan(), {1e-40F, 1e-10F, 0, 0}));
   std::fesetround(FE_UPWARD);
-  const Floats y = step(session, {1e-40F, 1, 0, 0});
+  const FourFloats y = step(session, {1e-40F, 1, 0, 0});
   EXPECT_EQ(std::fegetround(), FE_UPWARD);
   std::fesetround(FE_TONEAREST);
   EXPECT_THAT(y, ElementsAre(0, 1, 0, 0));
@@ -157,7 +157,7 @@ TEST_F(Sessions, RefuseABoolThatIsNeitherZeroNorOne) {
   plan.interface.inputs = {{"mask", DType::Bool, {16}}};
   Session session(save(plan));
   alignas(4) std::array<uint8_t, 16> mask = {1, 0, 1};
-  Floats y = {};
+  FourFloats y = {};
   const auto stepping = [&] {
     static_cast<void>(session.step(std::array{InputBuffer{&mask, 16}}, std::array{OutputBuffer{&y, 16}}));
   };
@@ -171,7 +171,7 @@ TEST_F(Sessions, RefuseASecondThread) {
   plan.variants[0].launches[0].grid[0] = 1;
   Session session(save(plan));
   std::array<std::atomic<int32_t>, 4> flags = {};
-  Floats y = {};
+  FourFloats y = {};
   std::thread first(
       [&] { static_cast<void>(session.step(std::array{InputBuffer{&flags, 16}}, std::array{OutputBuffer{&y, 16}})); });
   while (flags[0] != 1) std::this_thread::yield();

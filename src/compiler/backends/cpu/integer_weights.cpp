@@ -164,7 +164,7 @@ Tensor column_sums(const Words& words, const Node& node, int64_t factor) {
 constexpr std::array<std::array<int, 3>, 6> kFilterTransform = {
     {{6, 0, 0}, {-4, -4, -4}, {-4, 4, -4}, {1, 2, 4}, {1, -2, 4}, {0, 0, 1}}};
 
-Words transformed(const Words& filters) {
+Words integer_transform(const Words& filters) {
   Words words{36 * filters.panels, filters.steps / 9, filters.terms};
   const int64_t size = words.panel_size();
   words.weights.resize(words.panels * size);
@@ -216,7 +216,7 @@ bool suits_integer_winograd(const Graph& graph, const Node& convolution) {
 }
 
 void pack_for_integer_winograd(Packer& packer, Node& convolution) {
-  Words words = transformed(words_of(kPairProducts, packer.graph(), convolution));
+  Words words = integer_transform(words_of(kPairProducts, packer.graph(), convolution));
   take_integer_sums(convolution, accumulator(DType::I32));
   packer.replace_weights(convolution, as_tensor(DType::I32, std::move(words.weights)));
 }

@@ -35,7 +35,7 @@ Labels ellipsis(int64_t count) {
   return labels;
 }
 
-Labels expand(std::string term, int64_t ellipsis_axes) {
+Labels labels_of_term(std::string term, int64_t ellipsis_axes) {
   const size_t dots = term.find("...");
   if (dots != std::string::npos) term.erase(dots, 3);
   if (!std::ranges::all_of(term, [](unsigned char letter) { return std::isalpha(letter) != 0; })) {
@@ -91,7 +91,7 @@ std::vector<Labelled> label_operands(const std::string& terms, const std::vector
   for (const Value& value : values) {
     const std::string term = terms.substr(start, terms.find(',', start) - start);
     start += term.size() + 1;
-    operands.push_back({value, expand(term, value.rank() + 3 - std::ssize(term))});
+    operands.push_back({value, labels_of_term(term, value.rank() + 3 - std::ssize(term))});
     if (std::ssize(operands.back().labels) != value.rank())
       reject("{} does not fit {}", in_quotes(term), to_string(value.shape()));
   }
@@ -122,7 +122,7 @@ Results einsum(Call& call) {
 
   Labels result = ellipsis(std::ranges::count_if(extents, [](const auto& entry) { return entry.first < 'A'; }));
   if (arrow != std::string::npos) {
-    result = expand(equation.substr(arrow + 2), std::ssize(result));
+    result = labels_of_term(equation.substr(arrow + 2), std::ssize(result));
   } else {
     for (const auto& [label, extent] : extents) {
       if (label >= 'A' && std::ranges::count(terms, label) == 1) result += label;

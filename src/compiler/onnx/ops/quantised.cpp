@@ -198,7 +198,7 @@ Value sigmoid(Call& /*call*/, const Value& x) {
   return each(x, [](const Expr& value) { return unary(Op::Sigmoid, value); });
 }
 
-Value leaky_relu(Call& call, const Value& x) {
+Value dequantised_leaky_relu(Call& call, const Value& x) {
   const double alpha = call.real("alpha", 0.01);
   return each(x, [&](const Expr& value) { return leaky(value, alpha); });
 }
@@ -241,7 +241,7 @@ Operators quantised_operators() {
       {"QLinearAveragePool", linear_unary<in_either_layout<average_pooled>>, kMicrosoft},
       {"QLinearConcat", linear_concat, kMicrosoft},
       {"QLinearGlobalAveragePool", linear_unary<in_either_layout<spatial_mean>>, kMicrosoft},
-      {"QLinearLeakyRelu", linear_unary<leaky_relu>, kMicrosoft},
+      {"QLinearLeakyRelu", linear_unary<dequantised_leaky_relu>, kMicrosoft},
       {"QLinearMul", linear_binary<Op::Mul>, kMicrosoft},
       {"QLinearSigmoid", linear_unary<sigmoid>, kMicrosoft},
       {"QLinearSoftmax", linear_unary<softmax_at_opset>, kMicrosoft},

@@ -41,7 +41,7 @@ Real known_coordinate(int64_t i, const ResizedAxis& axis, std::string_view mode)
                                                                                                        mode);
 }
 
-Expr scale_of(const ResizedAxis& axis) {
+Expr resize_scale(const ResizedAxis& axis) {
   if (axis.run_time_scale) return axis.run_time_scale;
   return axis.follows_sizes && !axis.is_known() ? number(axis.output, DType::F32) / number(axis.input, DType::F32)
                                                 : ir::literal(DType::F32, axis.scale);
@@ -105,7 +105,7 @@ Index rounded_nearest(const Expr& x, const ResizedAxis& axis, const Sampling& sa
   Expr place = unary(sampling.rounding == "ceil" ? Op::Ceil : Op::Floor, x);
   if (sampling.rounding == "round_prefer_floor") place = unary(Op::Ceil, x - 0.5);
   if (sampling.rounding == "round_prefer_ceil") place = unary(Op::Floor, x + 0.5);
-  if (sampling.rounding.empty()) place = select(scale_of(axis) < 1, unary(Op::Ceil, x), place);
+  if (sampling.rounding.empty()) place = select(resize_scale(axis) < 1, unary(Op::Ceil, x), place);
   return lookup(cast(place, DType::I64), axis.input);
 }
 
@@ -163,7 +163,7 @@ Value interpolate(const Value& x, const ResizedAxis& axis, const Sampling& sampl
   const Value raw = ir::map(graph, table, x.dtype(), [&](const Indices& at) {
     const Expr distance = place(at) - coordinates.at({at[0]});
     const Expr weight = filter_at(
-        sampling.antialias ? distance * cast(binary(Op::Min, scale_of(axis), 1), x.dtype()) : distance, sampling);
+        sampling.antialias ? distance * cast(binary(Op::Min, resize_scale(axis), 1), x.dtype()) : distance, sampling);
     const Expr is_inside = binary(Op::And, 0 <= place(at), place(at) < number(axis.input, x.dtype()));
     return sampling.exclude_outside ? select(is_inside, weight, ir::literal(x.dtype(), 0)) : weight;
   });
@@ -193,7 +193,7 @@ Value coordinates_of(ir::Graph& graph, const ResizedAxis& axis, const Sampling& 
     return ir::constant(graph, Tensor::of(DType::F32, {axis.output}, std::move(coordinates)));
   }
   const auto real = [](const Index& value) { return number(value, DType::F32); };
-  const Placement<Expr> place = {real(axis.input), real(axis.output), scale_of(axis),
+  const Placement<Expr> place = {real(axis.input), real(axis.output), resize_scale(axis),
                                  real(smaller(larger(axis.output - 1, 0), 1))};
   return ir::map(graph, {axis.output}, DType::F32,
                  [&](const Indices& at) { return place(real(at[0]), axis, sampling.coordinates); });

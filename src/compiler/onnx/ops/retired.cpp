@@ -9,11 +9,11 @@ namespace {
 
 constexpr int64_t kFirstWithBroadcasting = 7;
 
-Value list_of(Call& call, const Integers& values) {
+Value constant_list(Call& call, const Integers& values) {
   return ir::constant(call.graph(), Tensor::of(DType::I64, {std::ssize(values)}, values));
 }
 
-Value list_of(Call& call, const std::vector<float>& values) {
+Value constant_list(Call& call, const std::vector<float>& values) {
   return ir::constant(call.graph(), Tensor::of(DType::F32, {std::ssize(values)}, values));
 }
 
@@ -42,7 +42,7 @@ Results scale(Call& call) {
 Results image_scaler(Call& call) {
   const Value x = scale(call).values[0];
   if (!call.has("bias")) return x;
-  const Value bias = cast(list_of(call, call.reals("bias")), x.dtype());
+  const Value bias = cast(constant_list(call, call.reals("bias")), x.dtype());
   return each(Op::Add, x, broadcast_to(aligned(bias, x, 1), x.shape()));
 }
 
@@ -100,7 +100,7 @@ Results early_concat(Call& call) {
 }
 
 Results early_reshape(Call& call) {
-  return call.delegate("Reshape", 5, {call.input(0), list_of(call, call.integers("shape"))});
+  return call.delegate("Reshape", 5, {call.input(0), constant_list(call, call.integers("shape"))});
 }
 
 Results early_selu(Call& call) {
@@ -116,7 +116,7 @@ Results early_upsample(Call& call) {
   const std::vector<float> scales = {1, 1, factor("height_scale"), factor("width_scale")};
   const Attribute mode = {
       .name = "mode", .kind = Attribute::Kind::String, .bytes = call.choice("mode", {"nearest", "bilinear"})};
-  return call.delegate("Upsample", 9, {call.input(0), list_of(call, scales)}, {mode});
+  return call.delegate("Upsample", 9, {call.input(0), constant_list(call, scales)}, {mode});
 }
 
 Results early_mean_variance_normalisation(Call& call) {

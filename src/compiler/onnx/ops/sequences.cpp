@@ -79,7 +79,7 @@ Integers part_sizes(Call& call, int64_t extent) {
   return sizes;
 }
 
-Results split(Call& call) {
+Results split_to_sequence(Call& call) {
   const Value x = call.input(0);
   const int axis = resolve_axis(call.integer("axis", 0), x.rank());
   const bool keeps_axis = call.flag("keepdims", true) || call.has_input(1);
@@ -165,7 +165,7 @@ Operators sequence_operators() {
       {"SequenceInsert", insert},
       {"SequenceLength", length},
       {"SequenceMap", map_over},
-      {"SplitToSequence", split},
+      {"SplitToSequence", split_to_sequence},
   };
 }
 

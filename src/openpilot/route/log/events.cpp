@@ -86,9 +86,9 @@ bool read_events(const Path& log, const std::function<void(wire::Event::Reader)>
     }
     return messages.is_cut_off();
   } catch (const kj::Exception&) {
-    reject("cannot read the log {}: it has a message that is damaged, or not openpilot's", in_quotes(log.string()));
+    reject("cannot read the log {}: it has a message that is damaged, or not openpilot's", quoted_path(log));
   } catch (const Error& error) {
-    fail(error.kind(), "cannot read the log {}: {}", in_quotes(log.string()), error.what());
+    fail(error.kind(), "cannot read the log {}: {}", quoted_path(log), error.what());
   }
 }
 

@@ -1,0 +1,25 @@
+# Most of a source's compile time goes to the standard library's templates, which a folder's sources can share.
+
+# Makes one translation unit of each folder's .cpp files, in every target under `directory`.
+# CMake leaves out the sources that have flags of their own.
+function(camber_compile_by_folder directory)
+  get_directory_property(targets DIRECTORY ${directory} BUILDSYSTEM_TARGETS)
+  foreach(target IN LISTS targets)
+    get_target_property(sources ${target} SOURCES)
+    list(FILTER sources INCLUDE REGEX "^/.*\\.cpp$")
+    foreach(source IN LISTS sources)
+      cmake_path(GET source PARENT_PATH folder)
+      cmake_path(RELATIVE_PATH folder BASE_DIRECTORY ${PROJECT_SOURCE_DIR})
+      if(NOT folder MATCHES "^(src|python|tests/unit)/")
+        continue()
+      endif()
+      string(MAKE_C_IDENTIFIER ${folder} group)
+      set_source_files_properties(${source} TARGET_DIRECTORY ${target} PROPERTIES UNITY_GROUP ${group})
+      set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+    endforeach()
+  endforeach()
+  get_directory_property(children DIRECTORY ${directory} SUBDIRECTORIES)
+  foreach(child IN LISTS children)
+    camber_compile_by_folder(${child})
+  endforeach()
+endfunction()
