@@ -3,6 +3,10 @@
 #include <algorithm>
 #include <cstring>
 
+#ifdef __SSE2__
+#include <emmintrin.h>
+#endif
+
 #include "runtime/finite.h"
 
 namespace camber {
@@ -14,6 +18,18 @@ constexpr size_t kMostPinnedBound = size_t{16} << 20;
 template <class Pointer>
 bool lies_in(Location location, const Buffer<Pointer>& buffer) {
   return buffer.location == location && buffer.size > 0;
+}
+
+// Only the GPU reads the destination, so its lines need not come into the cache first. It must be aligned.
+void copy_past_cache(std::span<const std::byte> source, std::byte* destination) {
+#ifdef __SSE2__
+  for (; source.size() >= sizeof(__m128i); source = source.subspan(sizeof(__m128i)), destination += sizeof(__m128i)) {
+    _mm_stream_si128(reinterpret_cast<__m128i*>(destination),
+                     _mm_loadu_si128(reinterpret_cast<const __m128i*>(source.data())));
+  }
+  _mm_sfence();
+#endif
+  std::ranges::copy(source, destination);
 }
 
 bool guards_outputs(StepGuard guard) { return guard == StepGuard::NanInStateOrNonFiniteOutput; }
@@ -110,10 +126,16 @@ const void* Staging::place_input(const InputBuffer& input, const Slot& slot, con
   if (lies_in(Location::Host, input)) {
     const bool may_borrow = !request.deadline.time() || queue_.pins_borrowed_memory();
     if (const void* borrowed = may_borrow ? queue_.borrow(input.data, input.size) : nullptr) return borrowed;
+    const std::span source(static_cast<const std::byte*>(input.data), input.size);
+    std::byte* const staged = slot.on_host(input.size).data();
+    if (input.size <= queue_.piece_bytes()) {
+      std::ranges::copy(source, staged);
+      return slot.on_device();
+    }
     for (size_t start = 0, size = 0; start < input.size; start += size) {
       size = std::min(input.size - start, queue_.piece_bytes());
-      std::memcpy(slot.on_host(input.size).data() + start, static_cast<const std::byte*>(input.data) + start, size);
-      if (input.size > queue_.piece_bytes()) slot.mirror->upload(slot.offset + start, size);
+      copy_past_cache(source.subspan(start, size), staged + start);
+      slot.mirror->upload(slot.offset + start, size);
     }
   } else if (lies_in(Location::Device, input)) {
     if (queue_.can_use_in_place(input.data, false)) return input.data;

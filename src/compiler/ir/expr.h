@@ -117,5 +117,6 @@ CAMBER_EXPR_OPERATOR(<=, Op::LessEqual)
 #undef CAMBER_EXPR_OPERATOR
 
 inline Expr operator-(const Expr& a) { return apply(Op::Neg, {a}); }
+inline Expr both(const Expr& a, const Expr& b) { return apply(Op::And, {a, b}); }
 
 }  // namespace camber::ir

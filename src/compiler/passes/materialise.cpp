@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <numeric>
 #include <set>
 
 #include "compiler/ir/access.h"
@@ -39,19 +40,33 @@ bool is_strided(const Operand& operand) {
          });
 }
 
-Expr transposed(const Expr& value, const Sizes& domain) {
-  Indices axes = axes_of(domain);
-  std::swap(axes[axes.size() - 2], axes.back());
-  return substitute(value, axes);
+// `order` has the operand's axes, slowest first.
+Expr materialised_in_order(Graph& graph, const Operand& operand, const std::vector<int>& order,
+                           const std::string& origin) {
+  Sizes shape;
+  Indices in_operand(order.size());
+  Indices in_stored;
+  for (const int axis : order) {
+    in_operand[axis] = Index::axis(static_cast<int>(shape.size()), operand.domain[axis]);
+    in_stored.push_back(Index::axis(axis, operand.domain[axis]));
+    shape.push_back(operand.domain[axis]);
+  }
+  return substitute(materialised(graph, shape, substitute(operand.value, in_operand), origin), in_stored);
 }
 
 // Attention reads each query once, and a key's depth together. The values take no launch of their own beside the keys,
 // and may then be narrower than the tensor that they are a part of.
 void materialise_keys_and_values(Graph& graph, Node& scores, Node& last) {
   Operand& keys = scores.operands[1];
-  Sizes by_key = keys.domain;
-  std::swap(by_key[by_key.size() - 2], by_key.back());
-  keys.value = transposed(materialised(graph, by_key, transposed(keys.value, by_key), scores.origin), keys.domain);
+  // In their source's order, so that they can share a launch with their normalisation.
+  std::vector<int> order(keys.domain.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::swap(order.end()[-2], order.back());
+  if (const Expr source = principal_load(graph, keys.value)) {
+    std::ranges::sort(order.begin(), order.end() - 1, {},
+                      [&](int axis) { return std::pair(-pace(source->index, axis), axis); });
+  }
+  keys.value = materialised_in_order(graph, keys, order, scores.origin);
   Operand& values = last.operands[1];
   values.value = materialised(graph, values.domain, values.value, last.origin);
 }

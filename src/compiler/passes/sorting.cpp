@@ -45,7 +45,6 @@ class Adder {
   std::string origin_;
 };
 
-Expr both(const Expr& a, const Expr& b) { return apply(Op::And, {a, b}); }
 Expr either(const Expr& a, const Expr& b) { return apply(Op::Or, {a, b}); }
 Expr negated(const Expr& a) { return apply(Op::Not, {a}); }
 

@@ -17,6 +17,16 @@ bool only_picks(const Expr& value) {
   });
 }
 
+// One more rounding costs a sum of rounded operands little, and a maximum does not magnify it.
+bool pools_rounded_sums(const Graph& graph, const Node& node) {
+  if (!node.is<Reduce>() || node.as<Reduce>().kind != Reduce::Kind::Max || node.result->op != Op::Accumulator)
+    return false;
+  const Expr& terms = node.operands[0].value;
+  return only_picks(terms) && std::ranges::all_of(loads_of(terms), [&](const Expr& read) {
+           return graph[read->source].arithmetic == kFloat16Arithmetic;
+         });
+}
+
 Tensor narrowed(const Tensor& weights) {
   std::vector<Half> halves(weights.size());
   for (int64_t offset = 0; offset < std::ssize(halves); ++offset)
@@ -36,6 +46,7 @@ void narrow_storage(Graph& graph) {
   for (const Node& node : graph.nodes) {
     if (node.result) need_whole(node.result);
     const bool rounds = node.arithmetic == kFloat16Arithmetic;
+    if (pools_rounded_sums(graph, node)) continue;
     for (const Operand& operand : node.operands) {
       if (!rounds || !only_picks(operand.value)) need_whole(operand.value);
     }

@@ -17,6 +17,7 @@ inline float widen(unsigned short bits) { return static_cast<float>(__builtin_bi
 inline unsigned short narrow(float value) { return __builtin_bit_cast(unsigned short, static_cast<_Float16>(value)); }
 inline unsigned narrow_pair(float low, float high) { return narrow(low) | static_cast<unsigned>(narrow(high)) << 16; }
 inline float quick_exp(float value) { return exp(value); }
+inline float reciprocal(float value) { return 1 / value; }
 
 namespace camber::emulator {
 

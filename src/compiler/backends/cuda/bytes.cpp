@@ -17,8 +17,6 @@ Tensor evaluated(const Graph& graph, const Sizes& shape, const Expr& element) {
   return evaluate_constant(graph, {.primitive = Map{}, .dtype = element->dtype, .shape = shape, .result = element});
 }
 
-bool is_padded(const Expr& factor) { return factor->op == Op::Select && factor->arguments[0]->op == Op::InRange; }
-
 class ByteWriter : public MmaWriter {
  public:
   ByteWriter(const Site& site, NodeOutput& output)
@@ -29,7 +27,7 @@ class ByteWriter : public MmaWriter {
   Expr operand_of(const Expr& factor, bool is_left) override {
     const auto stored = [&](const auto& self, const Expr& part) -> Expr {
       const Expr nothing = literal(is_left ? left_.bytes->dtype : DType::I8, 0);
-      if (is_padded(part)) return select(part->arguments[0], self(self, Expr(part->arguments[1])), nothing);
+      if (is_range_select(part)) return select(part->arguments[0], self(self, Expr(part->arguments[1])), nothing);
       return part->op == Op::Literal ? nothing : as_shifted_bytes(part).value().bytes;
     };
     return printer_.prepared(stored(stored, factor));
@@ -38,7 +36,7 @@ class ByteWriter : public MmaWriter {
   // The zero point in the padding, and 0 elsewhere.
   Expr padding_of(const Expr& factor) const {
     const Expr zero = cast(left_.zero, left_.bytes->dtype);
-    if (is_padded(factor)) return select(factor->arguments[0], padding_of(Expr(factor->arguments[1])), zero);
+    if (is_range_select(factor)) return select(factor->arguments[0], padding_of(Expr(factor->arguments[1])), zero);
     return factor->op == Op::Literal ? zero : literal(zero->dtype, 0);
   }
 

@@ -11,7 +11,8 @@ namespace {
 
 using namespace ir;
 
-constexpr int64_t kMostStages = 6;
+constexpr int64_t kMostStages = 4;
+constexpr int64_t kMostUnrolledTrips = 80;
 constexpr int64_t kMostParts = 16;
 constexpr int64_t kMostComputedRows = 128;  // whose slice the registers can hold on its way
 
@@ -47,6 +48,7 @@ class Pipelines {
         Tiling tiling{.tile = tile, .grid = {down, warps / down}};
         const BlockTile block(tiling);
         tiling.stages = std::min({site_.target.staged_bytes / stage_bytes(block), kMostStages, trips() + 1});
+        tiling.unroll = unroll(tiling);
         if (!is_copied_ && block.rows > kMostComputedRows) continue;
         if (block.rows % kRowsCopiedTogether == 0 && block.columns % kRowsCopiedTogether == 0 && tiling.stages >= 2)
           found.push_back(tiling);
@@ -88,6 +90,12 @@ class Pipelines {
   }
 
   int64_t trips() const { return divide_up(sizes_.depth, kSliceDepth); }
+
+  // A trip of wgmma is so short that working out its addresses is a tenth of it. Unrolled, they are constants.
+  int64_t unroll(const Tiling& tiling) const {
+    if (!is_copied_ || !uses_warpgroups(site_, tiling, precision_) || has_run_time_sizes(site_.node)) return 1;
+    return trips() <= kMostUnrolledTrips ? trips() : tiling.stages;
+  }
 
   int64_t stage_bytes(const BlockTile& tile) const {
     return slice_bytes(types_[0], tile.rows) + slice_bytes(types_[1], tile.columns);

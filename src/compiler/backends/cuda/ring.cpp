@@ -100,7 +100,7 @@ void Ring::loop(const std::function<void()>& start, const std::function<void()>&
     out_.line("end_copy_group();");
     finish();
   };
-  out_.block("", [&] { printer_.rolled_loop(kInnerAxis, slices_, write_trip); });
+  out_.block("", [&] { printer_.unrolled_loop(kInnerAxis, slices_, site_.tiling.unroll, write_trip); });
   // Where sizes are chosen at run time, more may have been started than were used.
   if (!slices_.is_constant()) out_.line("await_copies<0>();");
 }

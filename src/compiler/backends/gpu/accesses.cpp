@@ -11,8 +11,6 @@ namespace {
 
 using namespace ir;
 
-bool is_range_select(const Expr& expr) { return expr->op == Op::Select && expr->arguments[0]->op == Op::InRange; }
-
 class Predicator {
  public:
   explicit Predicator(const std::function<bool(const Expr&)>& can_stray) : can_stray_(can_stray) {}

@@ -9,6 +9,10 @@
 
 namespace camber::codegen {
 
+inline bool is_range_select(const ir::Expr& expr) {
+  return expr->op == ir::Op::Select && expr->arguments[0]->op == ir::Op::InRange;
+}
+
 // Loads from this source read `spare`, an array of registers that a side computation declares for itself.
 inline constexpr ir::NodeId kSpare = -4;
 inline ir::Expr spare(int64_t number) { return ir::load(kSpare, DType::F32, number); }

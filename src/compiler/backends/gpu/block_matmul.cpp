@@ -83,8 +83,7 @@ Results BlockMatMul::results() const {
   for (int64_t first = 0; first < count; first += site_.launch.threads) {
     const Index number = thread_of(site_) + first;
     const Indices at = unflatten(clamp(number, count), {tile_.rows, tile_.columns / width});
-    const Expr live =
-        apply(Op::And, {apply(Op::And, {in_range(number, count), has_column({at[1], width})}), has_row(at[0])});
+    const Expr live = both(both(in_range(number, count), has_column({at[1], width})), has_row(at[0]));
     for (int64_t lane = 0; lane < width; ++lane)
       results.add(position_of(at[0], {at[1], width, lane}), live, {total_at(at[0], at[1] * width + lane)});
   }
@@ -92,7 +91,7 @@ Results BlockMatMul::results() const {
 }
 
 void BlockMatMul::add(Results& results, const Index& row, const InRun& column, const Expr& sum) const {
-  results.add(position_of(row, column), apply(Op::And, {has_row(row), has_column(column)}), {sum});
+  results.add(position_of(row, column), both(has_row(row), has_column(column)), {sum});
 }
 
 void BlockMatMul::store(const Results& results) const {

@@ -13,6 +13,7 @@ namespace {
 using namespace ir;
 
 constexpr int64_t kMaxShallowDepth = 64;
+constexpr int64_t kMaxShallowWeights = 8192;
 constexpr int64_t kMaxTensorCoreDepth = 1 << 17;  // past which their sums could drift by 1e-3
 constexpr double kLargest = 65504;
 constexpr double kLeastTypical = 1e-4;  // much below this, float16 is denormal and loses bits
@@ -40,12 +41,13 @@ bool fits_float16(const Graph& graph, const Expr& operand) {
   });
 }
 
-// Such a layer has little to gain, and in the small detectors that are made of them, rounding costs up to 1e-2.
+// Such a narrow layer has little to gain, and in the small detectors that are made of them, rounding costs up to 1e-2.
 bool is_shallow_float32(const Graph& graph, const Node& node) {
   const auto is_float32 = [&](const Expr& read) {
     return graph[read->source].is<Constant>() && storage_type(graph[read->source]) == DType::F32;
   };
-  return typical_sizes_of(node).depth <= kMaxShallowDepth &&
+  const auto sizes = typical_sizes_of(node);
+  return sizes.depth <= kMaxShallowDepth && sizes.depth * sizes.columns <= kMaxShallowWeights &&
          std::ranges::any_of(loads_of(node.operands[1].value), is_float32);
 }
 

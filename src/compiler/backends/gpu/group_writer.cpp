@@ -93,9 +93,12 @@ class GroupWriter {
       if (!source.is<Constant>() || is_loaded || bytes > schedule_.target.cache_bytes) continue;
       out_.line("prefetch({}, {}, block, {});", printer_.pointer_to(id), bytes, blocks);
     }
+    // If all started the next before their wait, kernels far ahead would crowd the multiprocessors, which costs up to
+    // a tenth. But a normalisation is too short for the matmul after it to fetch its weights.
+    const bool is_normalisation = group_.nodes.size() > 1 && graph_[group_.nodes.back().id].is<Map>();
+    if (is_normalisation) out_.line("start_next_kernel();");
     out_.line("await_earlier_kernels();");
-    // Any sooner, and kernels far ahead would crowd the multiprocessors, which costs up to a tenth.
-    out_.line("start_next_kernel();");
+    if (!is_normalisation) out_.line("start_next_kernel();");
   }
 
   void wrap_in_function() {

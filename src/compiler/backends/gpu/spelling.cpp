@@ -10,12 +10,12 @@ using namespace ir;
 int bits_of(DType type) { return 8 * static_cast<int>(size_of(type)); }
 
 // In these patterns {0} and {1} are the arguments, {2} is their type, and {3} its width in bits.
-std::string_view float_pattern(Op op) {
+std::string_view float_pattern(Op op, DType type) {
   switch (op) {
     case Op::Abs: return "fabs({0})";
     case Op::Round: return "rint({0})";
     case Op::Rem: return "fmod({0}, {1})";
-    case Op::Sigmoid: return "1 / (1 + exp(-{0}))";
+    case Op::Sigmoid: return type == DType::F64 ? "1 / (1 + exp(-{0}))" : "reciprocal(1 + exp(-{0}))";
     case Op::Min: return "{1} != {1} || {1} < {0} ? {1} : {0}";
     case Op::Max: return "{1} != {1} || {1} > {0} ? {1} : {0}";
     default: return "";
@@ -45,7 +45,7 @@ std::string_view integer_pattern(Op op, bool is_signed) {
 
 std::string spell_for_gpu(Op op, DType argument_type, const std::vector<std::string>& arguments) {
   const std::string_view pattern =
-      is_float(argument_type) ? float_pattern(op) : integer_pattern(op, !is_unsigned(argument_type));
+      is_float(argument_type) ? float_pattern(op, argument_type) : integer_pattern(op, !is_unsigned(argument_type));
   if (!pattern.empty()) {
     const std::string_view type = value_type(argument_type);
     const int bits = bits_of(argument_type);

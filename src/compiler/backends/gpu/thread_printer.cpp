@@ -279,8 +279,13 @@ void ThreadPrinter::store_in_shadow(NodeId target, std::span<const Assignment> a
 // Its body is already as long as the registers allow.
 void ThreadPrinter::rolled_loop(int axis, const Size& extent, const std::function<void()>& body,
                                 std::string_view also_while) {
+  unrolled_loop(axis, extent, 1, body, also_while);
+}
+
+void ThreadPrinter::unrolled_loop(int axis, const Size& extent, int64_t times, const std::function<void()>& body,
+                                  std::string_view also_while) {
   print_size(extent);
-  if (extent != 1) out().line("#pragma unroll 1");
+  if (extent != 1) out().line("#pragma unroll {}", times);
   loop(axis, extent, body, also_while);
 }
 

@@ -55,6 +55,8 @@ class ThreadPrinter : public ScalarPrinter {
   void loop(int axis, const ir::Size& extent, const std::function<void()>& body, std::string_view also_while = "");
   void rolled_loop(int axis, const ir::Size& extent, const std::function<void()>& body,
                    std::string_view also_while = "");
+  void unrolled_loop(int axis, const ir::Size& extent, int64_t times, const std::function<void()>& body,
+                     std::string_view also_while = "");
   void when(const ir::Expr& condition, const std::function<void()>& body);
 
  protected:

@@ -13,8 +13,6 @@ using namespace ir;
 // More partial sums than this are first folded to half as many, by that many threads.
 constexpr int64_t kMaxSumsAtOnce = 32;
 
-Expr both(const Expr& a, const Expr& b) { return apply(Op::And, {a, b}); }
-
 class TileWriter {
  public:
   TileWriter(const Site& site, NodeOutput& output)

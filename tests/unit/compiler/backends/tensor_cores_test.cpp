@@ -69,6 +69,16 @@ TEST_P(TensorCores, FastLayersTakeActivationsPastFloat16) {
   }
 }
 
+TEST_P(TensorCores, FastPoolsReadFloat16AndItsShadow) {
+  Problem problem(GetParam());
+  const Value image = with_rows_scaled(problem.input({1, 20, 21, 16}), kHuge);
+  const Value filtered = convolve(image, problem.weights({32, 16, 5, 1}, 0.1), {.padding = {2, 0}}, {20, 21});
+  problem.output(reduce(filtered, Reduce::Kind::Max, {1}, false));
+  expect_agreement_by(problem, "pipelined_matmul", Precision::Fast);
+  const auto graph = problem.schedule_for("cuda:sm_90", Precision::Fast).graph;
+  EXPECT_EQ(std::ranges::find_if(graph->nodes, &Node::is<Convolution>)->dtype, DType::F16);
+}
+
 TEST_P(TensorCores, FastAttentionTakesActivationsPastFloat16) {
   for (const std::string kernel : {"mma_attention", "pipelined_attention"}) {
     Problem problem(GetParam());

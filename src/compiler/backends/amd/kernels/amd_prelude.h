@@ -33,6 +33,7 @@ FUNCTION void store(T* address, auto... values) {
 }
 
 FUNCTION f16 narrow(f32 value) { return static_cast<f16>(value); }
+FUNCTION f32 reciprocal(f32 value) { return __builtin_amdgcn_rcpf(value); }
 FUNCTION f32 multiply_add(f32 a, f32 b, f32 sum) { return fma(a, b, sum); }
 FUNCTION auto clamp(auto value, auto least, auto most) {
   return __builtin_elementwise_max(least, __builtin_elementwise_min(value, most));

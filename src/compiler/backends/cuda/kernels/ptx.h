@@ -59,6 +59,12 @@ FUNCTION float quick_exp(float value) {
   return value;
 }
 
+// To one unit in the last place. A division would branch, and so keep a thread's results from overlapping.
+FUNCTION float reciprocal(float value) {
+  asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(value) : "f"(value));
+  return value;
+}
+
 // What the lane whose number differs in the bits of `distance` gives. The whole warp must call it.
 FUNCTION float exchange(float value, int distance) {
   asm volatile("shfl.sync.bfly.b32 %0, %0, %1, 31, 0xffffffff;" : "+f"(value) : "r"(distance));
