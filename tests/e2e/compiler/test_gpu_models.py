@@ -53,6 +53,9 @@ VOICE_FLAGS = ["--shape=input=1x576", "--shape=state=2x1x128", "--bind=sr=16000"
 
 families = pytest.mark.parametrize("family", FORMS)
 precisions = pytest.mark.parametrize("precision", ["exact", "fast"])
+needs_sanitizer = pytest.mark.skipif(
+    not (USES_REAL_GPU and shutil.which("compute-sanitizer")), reason="it needs NVIDIA's GPU and tools"
+)
 
 
 @pytest.fixture
@@ -169,7 +172,7 @@ def test_drive_of_a_standin_equals_the_cpus(generation, family, standin, compile
     check_drive(compile_for("--openpilot", *models, "--target=host", f"--target={family}"), family, tmp_path, machine)
 
 
-@pytest.mark.skipif(not (USES_REAL_GPU and shutil.which("compute-sanitizer")), reason="it needs NVIDIA's GPU and tools")
+@needs_sanitizer
 @precisions
 @pytest.mark.parametrize("generation", ["G4", "DM"])
 def test_cuda_is_clean_under_compute_sanitizer(generation, precision, standin, compile_for, tmp_path):
@@ -177,13 +180,13 @@ def test_cuda_is_clean_under_compute_sanitizer(generation, precision, standin, c
     check_under_sanitizer(artifact, tmp_path)
 
 
-def check_under_sanitizer(artifact, folder):
-    for tool in ("memcheck", "initcheck", "synccheck", "racecheck"):
+def check_under_sanitizer(artifact, folder, tools=("memcheck", "initcheck", "synccheck", "racecheck")):
+    for tool in tools:
         sanitizer = ("compute-sanitizer", "--error-exitcode=9", f"--tool={tool}", PROGRAM)
         assert "SUMMARY: 0 " in run_tool(*sanitizer, *replay_command(artifact, folder, 2), "--device=cuda").stdout
 
 
-@pytest.mark.skipif(not (USES_REAL_GPU and shutil.which("compute-sanitizer")), reason="it needs NVIDIA's GPU and tools")
+@needs_sanitizer
 @precisions
 def test_a_drive_longer_than_the_big_models_history(precision, compile_for, tmp_path):
     """OpenCL's plain float32 kernels stand in for the CPU, which takes a second a step."""
@@ -200,7 +203,16 @@ def test_a_drive_longer_than_the_big_models_history(precision, compile_for, tmp_
     assert_matches(drive("--device=cuda"), actual, tolerance=0)
     for name in ("plan", "lane_lines", "lead", "pose"):
         assert error_of(actual[name], expected[name], precision) <= (1e-2 if precision == "fast" else 1e-4), name
-    check_under_sanitizer(artifact, tmp_path)
+    check_under_sanitizer(artifact, tmp_path, ("memcheck", "initcheck", "synccheck"))
+
+
+@needs_sanitizer
+@precisions
+def test_the_big_model_has_no_race(precision, compile_for, tmp_path):
+    """At a quarter of the backbone's width, since racecheck does not get through a step of the whole."""
+    run_tool(sys.executable, ROOT / "tools" / "make_big_standin.py", tmp_path, "big_driving_stateful", "--width=0.25")
+    artifact = compile_for("--openpilot", tmp_path / "big_driving_stateful.onnx", f"--target=cuda={precision}")
+    check_under_sanitizer(artifact, tmp_path, ("racecheck",))
 
 
 @pytest.mark.skipif(USES_REAL_GPU, reason="only the emulator refuses shared memory that was not asked for by name")

@@ -71,9 +71,10 @@ TEST_P(TensorCores, FastLayersTakeActivationsPastFloat16) {
 
 TEST_P(TensorCores, FastPoolsReadFloat16AndItsShadow) {
   Problem problem(GetParam());
-  const Value image = with_rows_scaled(problem.input({1, 20, 21, 16}), kHuge);
+  const Value image = problem.input({1, 20, 21, 16});
   const Value filtered = convolve(image, problem.weights({32, 16, 5, 1}, 0.1), {.padding = {2, 0}}, {20, 21});
-  problem.output(reduce(filtered, Reduce::Kind::Max, {1}, false));
+  const Value scaled = with_rows_scaled(filtered, kHuge);
+  problem.output(reduce(scaled, Reduce::Kind::Max, {1}, false));
   expect_agreement_by(problem, "pipelined_matmul", Precision::Fast);
   const auto graph = problem.schedule_for("cuda:sm_90", Precision::Fast).graph;
   EXPECT_EQ(std::ranges::find_if(graph->nodes, &Node::is<Convolution>)->dtype, DType::F16);
