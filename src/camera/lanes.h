@@ -14,10 +14,19 @@
 namespace camber::rows {
 namespace {
 
-#ifdef __AVX2__
+// pick() gives each half of kWindowPixels lanes any byte of a window, which has a word for each of them.
+#ifdef __AVX512VBMI__
+constexpr int kLanes = 16;
+constexpr int kWindowPixels = 16;
+constexpr int kWordBytes = 8;
+#elif defined(__AVX2__)
 constexpr int kLanes = 8;
+constexpr int kWindowPixels = 4;
+constexpr int kWordBytes = 4;
 #else
 constexpr int kLanes = 4;
+constexpr int kWindowPixels = 4;
+constexpr int kWordBytes = 4;
 #endif
 
 constexpr int kShortLanes = 2 * kLanes;
@@ -63,11 +72,82 @@ inline Floats clamped(Floats value, float low, float high) {
   return value < all(high) ? value : all(high);
 }
 
-#ifdef __AVX2__
+// `Place` gives each lane of the result its place in `a` and `b` together, or -1 for any.
+template <class Vector, class Place>
+[[gnu::always_inline]] inline Vector shuffled(Vector a, Vector b, Place) {
+  return [&]<int... kLane>(std::integer_sequence<int, kLane...>) {
+    return __builtin_shufflevector(a, b, Place()(kLane)...);
+  }(std::make_integer_sequence<int, sizeof a / sizeof a[0]>());
+}
+
+// The part of a, b, c, a, b, c and so on that starts at element `kFirst`.
+template <int kFirst>
+[[gnu::always_inline]] inline Floats interleaved(Floats a, Floats b, Floats c) {
+  constexpr auto kOfTwo = [](int lane) {
+    return (kFirst + lane) % 3 == 2 ? -1 : (kFirst + lane) / 3 + (kFirst + lane) % 3 * kLanes;
+  };
+  constexpr auto kOfThird = [](int lane) { return (kFirst + lane) % 3 == 2 ? (kFirst + lane) / 3 + kLanes : lane; };
+  return shuffled(shuffled(a, b, kOfTwo), c, kOfThird);
+}
+
+inline void interleave(Floats a, Floats b, Floats c, Floats* out) {
+  out[0] = interleaved<0>(a, b, c);
+  out[1] = interleaved<kLanes>(a, b, c);
+  out[2] = interleaved<2 * kLanes>(a, b, c);
+}
+
+#ifdef __AVX512VBMI__
+
+constexpr Ints kLaneNumbers = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+
+struct Windows {
+  Ints low;
+  Ints high;
+};
+
+inline Windows load_windows(const uint8_t* bytes, const int32_t* offsets) {
+  return {load<Ints>(bytes + offsets[0]), load<Ints>(bytes + offsets[0] + sizeof(Ints))};
+}
+
+[[gnu::always_inline]] inline Windows load_words(const uint8_t* bytes, const int32_t* offsets) {
+  const auto word = [&](int lane) { return _mm256_set1_pd(load<double>(bytes + offsets[lane])); };
+  const auto pair = [&](int lane) { return _mm256_blend_pd(word(lane), word(lane + 1), 0xA); };
+  const auto four = [&](int lane) { return _mm256_blend_pd(pair(lane), pair(lane + 2), 0xC); };
+  const auto eight = [&](int lane) {
+    return (Ints)__builtin_shufflevector(four(lane), four(lane + 4), 0, 1, 2, 3, 4, 5, 6, 7);
+  };
+  return {eight(0), eight(8)};
+}
+
+inline Ints pick(Windows windows, Ints control) {
+  constexpr __mmask64 kLowBytes = 0x5555555555555555;
+  return (Ints)_mm512_maskz_permutex2var_epi8(kLowBytes, (__m512i)windows.low, (__m512i)control, (__m512i)windows.high);
+}
+
+// Each 16 bytes have four of `a`, of `b` and of `c`, saturated.
+inline Bytes narrowed(Ints a, Ints b, Ints c) {
+  return (Bytes)_mm512_packus_epi16(_mm512_packs_epi32((__m512i)a, (__m512i)b),
+                                    _mm512_packs_epi32((__m512i)c, (__m512i)c));
+}
+
+constexpr int narrowed_place(int pixel, int channel) {
+  return pixel < kLanes && channel < 3 ? pixel / 4 * 16 + channel * 4 + pixel % 4 : -1;
+}
+
+inline Bytes bytes_in_turn(Ints a, Ints b, Ints c) {
+  return shuffled(narrowed(a, b, c), Bytes{}, [](int at) { return narrowed_place(at % kLanes, at / kLanes); });
+}
+
+inline Bytes bytes_interleaved(Ints a, Ints b, Ints c) {
+  return shuffled(narrowed(a, b, c), Bytes{}, [](int at) { return narrowed_place(at / 3, at % 3); });
+}
+
+#elif defined(__AVX2__)
 
 constexpr Ints kLaneNumbers = {0, 1, 2, 3, 4, 5, 6, 7};
 
-// 16 bytes for each four lanes.
+using Windows = Ints;
+
 inline Ints load_windows(const uint8_t* bytes, const int32_t* offsets) {
   return (Ints)_mm256_set_m128i(load<__m128i>(bytes + offsets[4]), load<__m128i>(bytes + offsets[0]));
 }
@@ -80,7 +160,6 @@ inline Ints load_words(const uint8_t* bytes, const int32_t* offsets) {
   return (Ints)_mm256_blend_ps(half(0), half(4), 0xF0);
 }
 
-// Each lane's byte of its window.
 inline Ints pick(Ints windows, Ints control) { return (Ints)_mm256_shuffle_epi8((__m256i)windows, (__m256i)control); }
 
 // Each window has four bytes of `a`, of `b` and of `c`, saturated.
@@ -98,17 +177,11 @@ inline Bytes bytes_interleaved(Ints a, Ints b, Ints c) {
   return (Bytes)_mm256_permutevar8x32_epi32(pixels, _mm256_setr_epi32(0, 1, 2, 4, 5, 6, 3, 7));
 }
 
-inline void interleave(Floats a, Floats b, Floats c, Floats* out) {
-  out[0] = __builtin_shufflevector(__builtin_shufflevector(a, b, 0, 8, -1, 1, 9, -1, 2, 10), c, 0, 1, 8, 3, 4, 9, 6, 7);
-  out[1] =
-      __builtin_shufflevector(__builtin_shufflevector(a, b, -1, 3, 11, -1, 4, 12, -1, 5), c, 10, 1, 2, 11, 4, 5, 12, 7);
-  out[2] = __builtin_shufflevector(__builtin_shufflevector(a, b, 13, -1, 6, 14, -1, 7, 15, -1), c, 0, 13, 2, 3, 14, 5,
-                                   6, 15);
-}
-
 #else
 
 constexpr Ints kLaneNumbers = {0, 1, 2, 3};
+
+using Windows = Ints;
 
 inline Ints load_windows(const uint8_t* bytes, const int32_t* offsets) { return load<Ints>(bytes + offsets[0]); }
 
@@ -121,8 +194,9 @@ inline Ints pick(Ints windows, Ints control) {
 #ifdef __aarch64__
   return (Ints)vqtbl1q_u8((uint8x16_t)windows, (uint8x16_t)control);
 #else
-  const auto byte = [&](int lane) -> int32_t { return ((Bytes)windows)[control[lane] & 15]; };
-  return Ints{byte(0), byte(1), byte(2), byte(3)};
+  const auto byte = [&](int32_t place) -> int32_t { return ((Bytes)windows)[place & 15]; };
+  const auto pair = [&](int lane) { return byte(control[lane]) | byte(control[lane] >> 16) << 16; };
+  return Ints{pair(0), pair(1), pair(2), pair(3)};
 #endif
 }
 
@@ -140,13 +214,19 @@ inline Bytes bytes_interleaved(Ints a, Ints b, Ints c) {
   return __builtin_shufflevector(bytes, bytes, 0, 4, 8, 1, 5, 9, 2, 6, 10, 3, 7, 11, -1, -1, -1, -1);
 }
 
-inline void interleave(Floats a, Floats b, Floats c, Floats* out) {
-  out[0] = __builtin_shufflevector(__builtin_shufflevector(a, b, 0, 4, -1, 1), c, 0, 1, 4, 3);
-  out[1] = __builtin_shufflevector(__builtin_shufflevector(a, b, 5, -1, 2, 6), c, 0, 5, 2, 3);
-  out[2] = __builtin_shufflevector(__builtin_shufflevector(a, b, -1, 3, 7, -1), c, 6, 1, 2, 7);
-}
-
 #endif
+
+// Each lane's high half less its low one.
+inline Ints rise(Ints pairs) {
+  [[maybe_unused]] constexpr int32_t kSigns = 0x0001FFFF;
+#ifdef __AVX512VBMI__
+  return (Ints)_mm512_madd_epi16((__m512i)pairs, _mm512_set1_epi32(kSigns));
+#elif defined(__AVX2__)
+  return (Ints)_mm256_madd_epi16((__m256i)pairs, _mm256_set1_epi32(kSigns));
+#else
+  return (pairs >> 16) - (pairs & 0xFFFF);
+#endif
+}
 
 // Every kStep-th byte. It also reads the kStep - 1 after the last.
 template <int kStep>

@@ -7,29 +7,46 @@
 namespace camber::rows {
 namespace {
 
+constexpr int kCacheLine = 64;
+constexpr int kVectorBytes = sizeof(Bytes);
+constexpr bool kAnyPairFitsWord = kWordBytes >= 8;  // of neighbouring samples, in any format
+
 inline Floats mix(Floats a, Floats b, Floats share) { return a + (b - a) * share; }
 
 // The pixels under a row's two taps, and where each lane finds its own.
+template <bool kAreApart>
 struct Taps {
-  Ints first;
-  Ints first_pick;
-  Ints second;
-  Ints second_pick;
+  Windows first;
+  Windows second;  // only if they are apart
+  Ints picks;
 
   Floats mixed(int offset, Floats share) const {
-    return mix(to_floats(pick(first, first_pick + offset)), to_floats(pick(second, second_pick + offset)), share);
+    const Ints control = picks + offset * 0x10001;
+    Ints pairs = pick(first, control);
+    if constexpr (kAreApart) pairs = (pairs & 0xFFFF) | (pick(second, control) & ~0xFFFF);
+    return to_floats(pairs & 0xFFFF) + to_floats(rise(pairs)) * share;
   }
 };
+
+// The address may lie anywhere.
+inline void prefetch(const uint8_t* start, int64_t offset) {
+  __builtin_prefetch(reinterpret_cast<const void*>(reinterpret_cast<uintptr_t>(start) + offset));
+}
 
 template <int kCount, Loads kLoads>
 void resize_with(const Plane plane, const uint8_t* row, const uint8_t* next, const Columns& columns, int count,
                  Row* out) {
+  constexpr bool kAreApart = kLoads == Loads::TwoWords;
   for (int i = 0; i < count; i += kLanes) {
-    __builtin_prefetch(next + columns.first_load[i]);
-    const Ints first = (kLoads == Loads::Window ? load_windows : load_words)(row, columns.first_load + i);
-    const Taps taps = {first, load<Ints>(columns.first_pick + i),
-                       kLoads == Loads::TwoWords ? load_words(row, columns.second_load + i) : first,
-                       load<Ints>(columns.second_pick + i)};
+    const int32_t* loads = columns.first_load + i;
+    if constexpr (kLoads == Loads::Window) {
+      for (int at = 0; at < kLanes * kWordBytes; at += kCacheLine) prefetch(next, loads[0] + at);
+    } else {
+      for (int lane = 0; lane < kLanes; lane += 4) prefetch(next, loads[lane]);
+    }
+    const Taps<kAreApart> taps = {kLoads == Loads::Window ? load_windows(row, loads) : load_words(row, loads),
+                                  kAreApart ? load_words(row, columns.second_load + i) : Windows{},
+                                  load<Ints>(columns.picks + i)};
     const auto share = load<Floats>(columns.share + i);
     for (int c = 0; c < kCount; ++c) store(out[c].of + i, taps.mixed(plane.offsets[c], share));
   }
@@ -38,11 +55,13 @@ void resize_with(const Plane plane, const uint8_t* row, const uint8_t* next, con
 template <int kCount>
 void resize_components(const Plane& plane, const uint8_t* row, const uint8_t* next, const Columns& columns, int count,
                        Row* out) {
-  switch (columns.loads) {
-    case Loads::Window: return resize_with<kCount, Loads::Window>(plane, row, next, columns, count, out);
-    case Loads::Word: return resize_with<kCount, Loads::Word>(plane, row, next, columns, count, out);
-    case Loads::TwoWords: return resize_with<kCount, Loads::TwoWords>(plane, row, next, columns, count, out);
+  if (columns.loads == Loads::Window) return resize_with<kCount, Loads::Window>(plane, row, next, columns, count, out);
+  if constexpr (!kAnyPairFitsWord) {
+    if (columns.loads == Loads::TwoWords) {
+      return resize_with<kCount, Loads::TwoWords>(plane, row, next, columns, count, out);
+    }
   }
+  resize_with<kCount, Loads::Word>(plane, row, next, columns, count, out);
 }
 
 inline void resize(const Plane& plane, int row, int next_row, const Columns& columns, int count, Row* out) {
@@ -86,50 +105,90 @@ inline Axis taps_at(Floats position, int extent, int shift) {
   return {first, least(first + 1, last), sample - to_floats(first)};
 }
 
-// The offsets are all stored before any is loaded, or the compiler would take them out of their vectors one by one.
-template <int kCount, bool kFitsWord>
-void sample_with(const Plane plane, const CamberFrame& frame, const Points& points, int count, Row* out) {
-  constexpr int kVectors = kStrip / kLanes;
-  Ints loads[kVectors][4];
-  Ints picks[kVectors][2];
-  Floats shares[kVectors][2];
-  const Ints own_word = kLaneNumbers % kWindowPixels * kWordBytes + kOnlyLowByte;
-  for (int i = 0, v = 0; i < count; i += kLanes, ++v) {
-    const Axis x = taps_at(load<Floats>(points.x.of + i), frame.width, plane.x_shift);
-    const Axis y = taps_at(load<Floats>(points.y.of + i), frame.height, plane.y_shift);
-    const Ints left = least(x.first * plane.pixel_stride, plane.row_bytes - kWordBytes);
-    const Ints right = kFitsWord ? left : least(x.second * plane.pixel_stride, plane.row_bytes - kWordBytes);
-    loads[v][0] = y.first * plane.row_stride + left;
-    loads[v][1] = y.second * plane.row_stride + left;
-    loads[v][2] = y.first * plane.row_stride + right;
-    loads[v][3] = y.second * plane.row_stride + right;
-    picks[v][0] = own_word + (x.first * plane.pixel_stride - left);
-    picks[v][1] = own_word + (x.second * plane.pixel_stride - right);
-    shares[v][0] = x.share;
-    shares[v][1] = y.share;
+inline bool pair_fits_word(const Plane& plane) { return kAnyPairFitsWord || 2 * plane.pixel_stride <= kWordBytes; }
+
+inline void locate(const Plane& given, const CamberFrame& frame, const Points& points, int count, Sites& sites) {
+  const Plane plane = given;
+  const int width = frame.width;
+  const int height = frame.height;
+  const Ints own_word = kLaneNumbers % kWindowPixels * kWordBytes * 0x10001 + kOnlyLowBytes;
+  for (int i = 0; i < count; i += kLanes) {
+    const Axis x = taps_at(load<Floats>(points.x.of + i), width, plane.x_shift);
+    const Axis y = taps_at(load<Floats>(points.y.of + i), height, plane.y_shift);
+    const Ints first = x.first * plane.pixel_stride;
+    const Ints second = x.second == x.first ? first : first + plane.pixel_stride;
+    const Ints above = y.first * plane.row_stride;
+    const Ints below = y.second == y.first ? above : above + plane.row_stride;
+    const Ints left = least(first, plane.row_bytes - kWordBytes);
+    Ints right = left;
+    if (!pair_fits_word(plane)) {
+      right = least(second, plane.row_bytes - kWordBytes);
+      store(sites.loads[2] + i, above + right);
+      store(sites.loads[3] + i, below + right);
+    }
+    store(sites.loads[0] + i, above + left);
+    store(sites.loads[1] + i, below + left);
+    store(sites.picks + i, own_word + (first - left) + ((second - right) << 16));
+    store(sites.shares[0] + i, x.share);
+    store(sites.shares[1] + i, y.share);
   }
-  for (int i = 0, v = 0; i < count; i += kLanes, ++v) {
-    const auto words = [&](int tap) {
-      return load_words(plane.bytes, reinterpret_cast<const int32_t*>(&loads[v][tap]));
+}
+
+template <int kCount, bool kFitsWord>
+void sample_with(const Plane plane, const Sites& sites, int ahead, int count, Row* out) {
+  for (int i = 0; i < count; i += kLanes) {
+    for (int lane = 0; lane < kLanes; lane += 4) prefetch(plane.bytes, int64_t{ahead} + sites.loads[1][i + lane]);
+    const auto row = [&](int tap) __attribute__((always_inline)) {
+      return Taps<!kFitsWord>{load_words(plane.bytes, sites.loads[tap] + i),
+                              kFitsWord ? Windows{} : load_words(plane.bytes, sites.loads[tap + 2] + i),
+                              load<Ints>(sites.picks + i)};
     };
-    const auto row = [&](int tap) {
-      const Ints first = words(tap);
-      return Taps{first, picks[v][0], kFitsWord ? first : words(tap + 2), picks[v][1]};
-    };
-    const Taps above = row(0);
-    const Taps below = row(1);
+    const auto above = row(0);
+    const auto below = row(1);
+    const auto across = load<Floats>(sites.shares[0] + i);
+    const auto down = load<Floats>(sites.shares[1] + i);
     for (int c = 0; c < kCount; ++c) {
-      const int offset = plane.offsets[c];
-      store(out[c].of + i, mix(above.mixed(offset, shares[v][0]), below.mixed(offset, shares[v][0]), shares[v][1]));
+      store(out[c].of + i, mix(above.mixed(plane.offsets[c], across), below.mixed(plane.offsets[c], across), down));
     }
   }
 }
 
-inline void sample(const Plane& plane, const CamberFrame& frame, const Points& points, int count, Row* out) {
-  constexpr decltype(&sample_with<1, true>) kByCount[][2] = {{sample_with<1, false>, sample_with<1, true>},
-                                                             {sample_with<2, false>, sample_with<2, true>},
-                                                             {sample_with<3, false>, sample_with<3, false>}};
-  kByCount[plane.count - 1][2 * plane.pixel_stride <= kWordBytes](plane, frame, points, count, out);
+inline void sample(const Plane& plane, const Sites& sites, int ahead, int count, Row* out) {
+  constexpr decltype(&sample_with<1, true>) kByCount[][2] = {
+      {sample_with<1, kAnyPairFitsWord>, sample_with<1, true>},
+      {sample_with<2, kAnyPairFitsWord>, sample_with<2, true>},
+      {sample_with<3, kAnyPairFitsWord>, sample_with<3, kAnyPairFitsWord>}};
+  kByCount[plane.count - 1][pair_fits_word(plane)](plane, sites, ahead, count, out);
+}
+
+constexpr int reversed_place(int byte) { return byte + 2 - 2 * (byte % 3); }
+
+// The vector of reversed pixels from byte `kFrom` on, out of those at two other places.
+template <int kFrom, int kFirst, int kSecond>
+[[gnu::always_inline]] inline Bytes reversed(const uint8_t* pixels) {
+  constexpr auto kPlace = [](int lane) {
+    const int byte = reversed_place(kFrom + lane);
+    return byte < kFirst + kVectorBytes ? byte - kFirst : byte - kSecond + kVectorBytes;
+  };
+  return shuffled(load<Bytes>(pixels + kFirst), load<Bytes>(pixels + kSecond), kPlace);
+}
+
+// Three vectors hold whole pixels. The first and the last three overlap the others, whose stores are then aligned.
+inline void reverse_pixels(const uint8_t* pixels, int count, uint8_t* out) {
+  constexpr int kOne = kVectorBytes;
+  const int64_t last = 3 * (int64_t{count} - kOne);
+  if (last < 0) {
+    for (int at = 0; at < 3 * count; ++at) out[at] = pixels[reversed_place(at)];
+    return;
+  }
+  auto next = static_cast<int64_t>(kOne - reinterpret_cast<uintptr_t>(out) % kOne);
+  while (next % 3 != 0) next += kOne;
+  for (int64_t at = 0;; at = next < last ? next : last, next += 3 * kOne) {
+    const Bytes parts[] = {reversed<0, 0, kOne - 2>(pixels + at), reversed<kOne, kOne - 2, 2 * kOne - 2>(pixels + at),
+                           reversed<2 * kOne, 2 * kOne - 2, 2 * kOne>(pixels + at)};
+    for (int part = 0; part < 3; ++part) store(out + at + part * kOne, parts[part]);
+    if (at == last) return;
+  }
 }
 
 // Calls `body` with the step as a constant.
@@ -148,6 +207,8 @@ void map_samples(const Widening component, int first, int count, int16_t* out, c
     const uint8_t* above = component.above + first * kStep;
     const uint8_t* below = component.below + first * kStep;
     const auto write = [&](int i) {
+      for (int at = 0; at < kShortLanes * kStep; at += kCacheLine)
+        prefetch(below, int64_t{component.row_stride} + i * kStep + at);
       store(out + i, combine(load_spaced<kStep>(above + i * kStep), load_spaced<kStep>(below + i * kStep)));
     };
     const int in_vectors = count > kShortLanes ? count - 1 : 0;
@@ -165,7 +226,7 @@ inline void widen(const Widening& component, int first, int count, int16_t* out)
 
 // A pixel lies a quarter of the way from its own sample to the next.
 inline void widen_chroma(const Widening& component, int first, int count, int16_t* out) {
-  int16_t mixed[kStrip / 2 + 3 + kShortLanes];
+  int16_t mixed[kUnscaledStrip / 2 + 3 + kShortLanes];
   const auto [least, length] = component.samples;
   const int before = first > least ? 1 : 0;
   const int after = first + count < least + length ? 1 : 0;
@@ -230,6 +291,11 @@ void finish_as(const Source source, const CamberPicture picture, int x, int y, i
         __builtin_memcpy(out + c * plane_bytes + i * kPixelBytes, static_cast<const T*>(values) + c * kLanes, bytes);
       }
     };
+    for (int c = 0; c < (kChannelsLast ? 1 : 3); ++c) {
+      for (int at = 0; at < kLanes * kPixelBytes; at += kCacheLine) {
+        prefetch(out, c * plane_bytes + (picture.width + i) * kPixelBytes + at);  // in the next row
+      }
+    }
     Channels levels = levels_at(source, picture, i);
     if (picture.is_bgr) levels = {{levels.of[2], levels.of[1], levels.of[0]}};
     if constexpr (sizeof(T) == 1) {
@@ -258,7 +324,8 @@ void finish(const Source& source, const CamberPicture& picture, int x, int y, in
   kByType[picture.is_float][picture.channels_last](source, picture, x, y, count, out);
 }
 
-constexpr Code kCode = {resize, sample, project, widen, widen_chroma, finish<Unscaled>, finish<Blend>};
+constexpr Code kCode = {kWindowPixels,  kWordBytes, resize,       sample,           project,      locate,
+                        reverse_pixels, widen,      widen_chroma, finish<Unscaled>, finish<Blend>};
 
 }  // namespace
 }  // namespace camber::rows

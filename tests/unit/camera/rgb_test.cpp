@@ -54,7 +54,8 @@ class RandomPictures : public testing::TestWithParam<PixelFormat> {
     for (int pixel = 0; pixel < plan.width * plan.height; ++pixel) {
       camber_write_pixel(&samples, &plan, pixel, expected.data());
     }
-    for (const InstructionSet instructions : {InstructionSet::Portable, best_instruction_set()}) {
+    for (const InstructionSet instructions : {InstructionSet::Portable, InstructionSet::Avx2, InstructionSet::Avx512}) {
+      if (instructions > best_instruction_set()) continue;
       picture.instructions = instructions;
       Bytes actual(expected.size(), 0xA5);
       warp_rgb(frame, layout, picture, actual);
@@ -77,6 +78,23 @@ TEST_P(RandomPictures, ResizingMatchesTheDefinition) {
     if (trial % 2 == 0) picture.format.region = {from(0, width - part.width), from(0, height - part.height), part};
     if (trial % 5 == 0) picture.format.size = trial % 2 == 0 ? part : layout.size();
     if (trial % 7 == 0) picture.format.size = {(width + 1) / 2, (height + 1) / 2};
+    expect_definition(layout, picture);
+  }
+}
+
+// Rows that adjoin are copied as one, and wide ones are made in several strips.
+TEST_P(RandomPictures, PackedAndWideFramesAtTheirOwnSizeMatchTheDefinition) {
+  for (int trial = 0; trial < 40 && !HasFailure(); ++trial) {
+    const FrameLayout layout({2 * from(1, trial % 4 == 0 ? 2200 : 100), 2 * from(1, 3)}, GetParam());
+    const auto [width, height] = layout.size();
+    RgbPicture picture = any_picture();
+    if (trial % 2 == 0) picture = {.format = {.order = picture.format.order, .channels_last = true}};
+    const int64_t left = trial % 3 == 0 ? 1 : 0;
+    const int64_t top = from(0, 1);
+    picture.format.region = {left, top, {width - left, height - top}};
+    picture.format.fit = Fit::Letterbox;
+    const int64_t margin = from(0, 1) * 3;
+    picture.format.size = {width - left + (trial % 5 == 0 ? margin : 0), height - top + (trial % 5 == 0 ? 0 : margin)};
     expect_definition(layout, picture);
   }
 }
