@@ -30,6 +30,7 @@ struct Taps {
 
 // The address may lie anywhere.
 inline void prefetch(const uint8_t* start, int64_t offset) {
+  // NOLINTNEXTLINE(performance-no-int-to-ptr): a pointer may not be moved out of its array
   __builtin_prefetch(reinterpret_cast<const void*>(reinterpret_cast<uintptr_t>(start) + offset));
 }
 
