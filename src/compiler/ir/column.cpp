@@ -101,6 +101,33 @@ uint64_t ordered(Op op, T a, T b) {
   }
 }
 
+// `offset_of` takes each place in the column to one in the tensor.
+template <class OffsetOf>
+Column elements_of(const Tensor& tensor, DType dtype, int64_t count, bool in_bounds, const OffsetOf& offset_of) {
+  ensure(is_float(dtype) ? is_float(tensor.dtype()) : dtype == tensor.dtype(), "a load has its source's type");
+  ensure(in_bounds, "every load is in bounds");
+  Column column = {dtype};
+  with_storage_type(tensor.dtype(), [&]<class T>(T) {
+    const auto fill = [&]<class Wide>(std::vector<Wide>& values) {
+      values.resize(count);
+      // NOLINTNEXTLINE(bugprone-signed-char-misuse): an int8 is a number here
+      for (int64_t i = 0; Wide & value : values) value = static_cast<Wide>(tensor.stored_at<T>(offset_of(i++)));
+    };
+    if constexpr (std::is_integral_v<T>) {
+      fill(column.integers);
+    } else {
+      fill(column.reals);
+    }
+  });
+  return column;
+}
+
+// Gives `loop` one of these operations as a constant, which takes the switch out of it, or any other as it is.
+template <Op... kCommon, class Loop>
+void with_operation(Op op, const Loop& loop) {
+  if (!((op == kCommon && (loop(std::integral_constant<Op, kCommon>()), true)) || ...)) loop(op);
+}
+
 }  // namespace
 
 double combined(Op op, DType, double a, double b) {
@@ -142,19 +169,14 @@ Column repeated(DType dtype, const Scalar& value, int64_t count) {
 }
 
 Column gathered(const Tensor& tensor, DType dtype, std::span<const int64_t> offsets) {
-  ensure(is_float(dtype) ? is_float(tensor.dtype()) : dtype == tensor.dtype(), "a load has its source's type");
   const int64_t size = tensor.size();
-  bool in_bounds = true;
-  for (const int64_t offset : offsets) in_bounds &= offset >= 0 && offset < size;
-  ensure(in_bounds, "every load is in bounds");
-  return with_storage_type(tensor.dtype(), [&]<class T>(T) -> Column {
-    const auto read = [&](int64_t offset) { return tensor.stored_at<T>(offset); };
-    if constexpr (std::is_integral_v<T>) {
-      return {dtype, {}, mapped<int64_t>(offsets, read)};
-    } else {
-      return {dtype, mapped<double>(offsets, read)};
-    }
-  });
+  const bool in_bounds = std::ranges::all_of(offsets, [&](int64_t offset) { return offset >= 0 && offset < size; });
+  return elements_of(tensor, dtype, std::ssize(offsets), in_bounds, [&](int64_t i) { return offsets[i]; });
+}
+
+Column consecutive(const Tensor& tensor, DType dtype, int64_t first, int64_t count) {
+  const bool in_bounds = first >= 0 && first + count <= tensor.size();
+  return elements_of(tensor, dtype, count, in_bounds, [first](int64_t i) { return first + i; });
 }
 
 Tensor stored(Column column, DType dtype, const Shape& shape) {
@@ -208,7 +230,9 @@ Column applied(Op op, Column x) {
 Column applied(Op op, Column a, const Column& b) {
   a.visit([&](auto member) {
     auto& values = a.*member;
-    for (size_t i = 0; i < values.size(); ++i) values[i] = combined(op, a.dtype, values[i], (b.*member)[i]);
+    with_operation<Op::Add, Op::Sub, Op::Mul, Op::Div, Op::Min, Op::Max>(op, [&](auto known) {
+      for (size_t i = 0; i < values.size(); ++i) values[i] = combined(known, a.dtype, values[i], (b.*member)[i]);
+    });
   });
   return is_comparison(op) ? converted(a, DType::Bool) : std::move(a);
 }

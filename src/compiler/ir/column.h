@@ -24,6 +24,7 @@ struct Column {
 
 Column repeated(DType dtype, const Scalar& value, int64_t count);
 Column gathered(const Tensor& tensor, DType dtype, std::span<const int64_t> offsets);
+Column consecutive(const Tensor& tensor, DType dtype, int64_t first, int64_t count);
 Tensor stored(Column column, DType dtype, const Shape& shape);
 
 Column converted(const Column& x, DType dtype);

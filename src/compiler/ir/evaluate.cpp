@@ -20,7 +20,12 @@ constexpr int64_t kBlockSize = 1024;
 class Block {
  public:
   Block(Shape domain, int64_t first, int64_t count, const ValueOf& value_of, const Column* accumulators)
-      : domain_(std::move(domain)), first_(first), count_(count), value_of_(value_of), accumulators_(accumulators) {}
+      : domain_(std::move(domain)),
+        strides_(strides_of(domain_)),
+        first_(first),
+        count_(count),
+        value_of_(value_of),
+        accumulators_(accumulators) {}
 
   const Column& operator()(const Expr& expr) {
     const auto found = columns_.find(expr->fingerprint);
@@ -47,12 +52,36 @@ class Block {
   Column loaded(const Expr& read) {
     const Tensor& source = value_of_(read->source);
     if (source.size() == 0) return repeated(read->dtype, literal(read->dtype, 0)->literal, count_);
-    return gathered(source, read->dtype, compute(read->index));
+    const Index& index = read->index;
+    if (follows_positions(index)) return consecutive(source, read->dtype, index.constant() + first_, count_);
+    if (!index.is_constant()) return gathered(source, read->dtype, compute(index));
+    const Column one = consecutive(source, read->dtype, index.constant(), 1);
+    return one.visit([&](auto member) { return repeated(read->dtype, (one.*member)[0], count_); });
+  }
+
+  // Whether it grows by one from each position of the domain to the next, as most loads do.
+  bool follows_positions(const Index& index) const {
+    const std::span<const Term> terms = index.terms();
+    size_t found = 0;
+    for (int axis = 0; axis < std::ssize(domain_); ++axis) {
+      if (domain_[axis] == 1) continue;
+      const auto steps_along = [&](const Term& term) {
+        return term.atom->kind == Atom::Kind::Axis && term.atom->axis == axis && term.coefficient == strides_[axis];
+      };
+      if (std::ranges::none_of(terms, steps_along)) return false;
+      ++found;
+    }
+    return found == terms.size();
   }
 
   Integers compute(const Index& index) {
-    Integers sums(count_, index.constant());
+    Integers steps(domain_.size());
     for (const Term& term : index.terms()) {
+      if (term.atom->kind == Atom::Kind::Axis) steps.at(term.atom->axis) += term.coefficient;
+    }
+    Integers sums = walk(index.constant(), steps);
+    for (const Term& term : index.terms()) {
+      if (term.atom->kind == Atom::Kind::Axis) continue;
       Integers& values = atoms_[term.atom->fingerprint];
       if (values.empty()) values = compute(*term.atom);
       for (int64_t i = 0; i < count_; ++i) sums[i] += term.coefficient * values[i];
@@ -61,7 +90,6 @@ class Block {
   }
 
   Integers compute(const Atom& atom) {
-    if (atom.kind == Atom::Kind::Axis) return positions_along(atom.axis);
     Integers values = atom.kind == Atom::Kind::Lookup ? (*this)(Expr(atom.value)).integers : compute(atom.inner);
     const int64_t size = atom.size;
     for (int64_t& value : values) {
@@ -74,19 +102,29 @@ class Block {
     return values;
   }
 
-  // (first + i) / stride % extent, by counting.
-  Integers positions_along(int axis) const {
-    const int64_t stride = strides_of(domain_).at(axis);
-    int64_t position = first_ / stride % domain_[axis];
-    int64_t phase = first_ % stride;
-    Integers positions(count_);
-    for (int64_t& slot : positions) {
-      slot = position;
-      if (++phase < stride) continue;
-      phase = 0;
-      if (++position == domain_[axis]) position = 0;
+  // At each position, `sum` plus its place along each axis times that axis's step.
+  Integers walk(int64_t sum, const Integers& steps) const {
+    if (domain_.empty()) return Integers(count_, sum);
+    Integers places(domain_.size());
+    for (size_t axis = 0; axis < domain_.size(); ++axis) {
+      places[axis] = first_ / strides_[axis] % domain_[axis];
+      sum += places[axis] * steps[axis];
     }
-    return positions;
+    size_t last = domain_.size() - 1;
+    while (last > 0 && domain_[last] == 1) --last;
+    const int64_t step = steps[last];
+    Integers sums(count_);
+    for (auto slot = sums.begin(); slot != sums.end();) {
+      const int64_t run = std::min<int64_t>(domain_[last] - places[last], sums.end() - slot);
+      for (const auto end = slot + run; slot != end; sum += step) *slot++ = sum;
+      places[last] += run;
+      for (size_t axis = last; axis > 0 && places[axis] == domain_[axis]; --axis) {
+        sum += steps[axis - 1] - places[axis] * steps[axis];
+        places[axis] = 0;
+        ++places[axis - 1];
+      }
+    }
+    return sums;
   }
 
   static Column test_range(Integers values, int64_t extent) {
@@ -105,6 +143,7 @@ class Block {
   }
 
   Shape domain_;
+  Shape strides_;
   int64_t first_;
   int64_t count_;
   const ValueOf& value_of_;
@@ -126,9 +165,10 @@ void stream(const Operand& operand, const ValueOf& value_of, const Column* accum
 Column materialise(const Operand& operand, const ValueOf& value_of, const Column* accumulators = nullptr) {
   Column all{operand.value->dtype};
   all.visit([&](auto member) {
-    (all.*member).resize(element_count(operand.domain));
-    stream(operand, value_of, accumulators, [&](int64_t first, const Column& block) {
-      std::ranges::copy(block.*member, (all.*member).begin() + first);
+    auto& values = all.*member;
+    values.reserve(element_count(operand.domain));
+    stream(operand, value_of, accumulators, [&](int64_t, const Column& block) {
+      values.insert(values.end(), (block.*member).begin(), (block.*member).end());
     });
   });
   return all;
@@ -180,18 +220,29 @@ std::vector<double> factors_of(const Node& node, size_t side, const ValueOf& val
   return factors;
 }
 
-// Adds one input pixel, times one tap of the weights, to one output pixel.
-void add_tap(const double* pixel, const double* tap, const Shape& weight_shape, int64_t groups, double* sums) {
-  const int64_t outputs_per_group = weight_shape[0] / groups;
-  const int64_t channels = weight_shape[1];
-  const int64_t taps = weight_shape[2] * weight_shape[3];
+// Adds one input pixel, times one tap of the weights, to one output pixel. The tap is [channels of a group, outputs].
+void add_tap(const double* pixel, const double* tap, int64_t channels, int64_t outputs, int64_t groups, double* sums) {
+  if (channels == 1 && groups == outputs) {
+    for (int64_t o = 0; o < outputs; ++o) sums[o] += pixel[o] * tap[o];
+    return;
+  }
+  const int64_t per_group = outputs / groups;
   for (int64_t group = 0; group < groups; ++group) {
-    for (int64_t o = group * outputs_per_group; o < (group + 1) * outputs_per_group; ++o) {
-      double sum = 0;
-      for (int64_t c = 0; c < channels; ++c) sum += pixel[group * channels + c] * tap[(o * channels + c) * taps];
-      sums[o] += sum;
+    for (int64_t c = 0; c < channels; ++c) {
+      const double value = pixel[group * channels + c];
+      for (int64_t o = group * per_group; o < (group + 1) * per_group; ++o) sums[o] += value * tap[c * outputs + o];
     }
   }
+}
+
+// From [outputs, channels, taps] to [taps, channels, outputs].
+std::vector<double> by_taps(const std::vector<double>& weights, const Shape& kernel) {
+  const int64_t taps = kernel[2] * kernel[3];
+  std::vector<double> turned(weights.size());
+  for (int64_t at = 0; at < std::ssize(weights); ++at) {
+    turned[(at % taps * kernel[1] + at / taps % kernel[1]) * kernel[0] + at / taps / kernel[1]] = weights[at];
+  }
+  return turned;
 }
 
 Column run_convolution(const Node& node, const ValueOf& value_of) {
@@ -200,15 +251,21 @@ Column run_convolution(const Node& node, const ValueOf& value_of) {
   const Shape kernel = node.operands[1].domain;
   const Shape out = node.shape;
   const std::vector<double> input = factors_of(node, 0, value_of);
-  const std::vector<double> weights = factors_of(node, 1, value_of);
+  const std::vector<double> weights = by_taps(factors_of(node, 1, value_of), kernel);
   std::vector<double> sums(element_count(out));
   for (int64_t pixel = 0; pixel < out[0] * out[1] * out[2]; ++pixel) {
     const int64_t image = pixel / (out[1] * out[2]);
-    for (int64_t tap = 0; tap < kernel[2] * kernel[3]; ++tap) {
-      const int64_t y = pixel / out[2] % out[1] * strides[0] + tap / kernel[3] * dilations[0] - padding[0];
-      const int64_t x = pixel % out[2] * strides[1] + tap % kernel[3] * dilations[1] - padding[1];
-      if (y < 0 || y >= in[1] || x < 0 || x >= in[2]) continue;
-      add_tap(&input[((image * in[1] + y) * in[2] + x) * in[3]], &weights[tap], kernel, groups, &sums[pixel * out[3]]);
+    const int64_t top = pixel / out[2] % out[1] * strides[0] - padding[0];
+    const int64_t left = pixel % out[2] * strides[1] - padding[1];
+    for (int64_t row = 0; row < kernel[2]; ++row) {
+      for (int64_t column = 0; column < kernel[3]; ++column) {
+        const int64_t y = top + row * dilations[0];
+        const int64_t x = left + column * dilations[1];
+        if (y < 0 || y >= in[1] || x < 0 || x >= in[2]) continue;
+        add_tap(input.data() + ((image * in[1] + y) * in[2] + x) * in[3],
+                weights.data() + (row * kernel[3] + column) * kernel[1] * kernel[0], kernel[1], kernel[0], groups,
+                &sums[pixel * out[3]]);
+      }
     }
   }
   return {DType::F32, std::move(sums)};
