@@ -103,7 +103,7 @@ class ThisMachine final : public tank::Machine {
     const Path golden = folder / tank::kGoldenName;
     write_goldens(fixed, inputs, golden, Integers::ZeroOrOne);
     if (is_quantised(fixed) && check(folder / tank::kArtifactName, inputs, golden))
-      add_roundings(fixed, inputs, golden, golden, observer_);
+      add_roundings(fixed, inputs, golden, GoldenBy::Interpreter, golden, observer_);
   }
 
   std::set<Path> data_named_by(const Path& model) override { return external_data_names(model); }

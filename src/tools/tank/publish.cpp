@@ -131,8 +131,8 @@ void allow_for_rounding(tank::Upload& upload, const Model& model, const Path& sc
   if (!is_quantised(model)) return;
   const InputShapes shapes = shapes_of(load_inputs(upload.inputs, model.interface()));
   const Path widened = scratch / "golden_with_roundings.npz";
-  add_roundings(fixed_model(model, files_of(upload), upload.options, shapes), upload.inputs, upload.golden, widened,
-                observer);
+  add_roundings(fixed_model(model, files_of(upload), upload.options, shapes), upload.inputs, upload.golden,
+                upload.golden_by == "interpreter" ? GoldenBy::Interpreter : GoldenBy::Publisher, widened, observer);
   upload.golden = widened;
 }
 

@@ -2,7 +2,10 @@
 
 #include <algorithm>
 #include <cmath>
+#include <mutex>
 
+#include "base/os/cores.h"
+#include "compiler/backends/parallel.h"
 #include "io/arrays/convert.h"
 #include "tools/tensors.h"
 #include "tools/verify/onnx/input_draws.h"
@@ -11,6 +14,8 @@
 
 namespace camber {
 namespace {
+
+constexpr unsigned kMostRunsAtOnce = 4;  // each holds its own tensors, as doubles
 
 std::vector<NamedTensor> named(const std::vector<TensorSpec>& specs, const std::vector<Tensor>& tensors) {
   std::vector<NamedTensor> arrays;
@@ -40,19 +45,36 @@ Tensor moved_to(const Tensor& golden, const Tensor& run, const Tensor& exact) {
 
 bool is_quantised(const Model& model) { return RoundedRuns(model).is_quantised(); }
 
-void add_roundings(const Model& model, const Path& inputs, const Path& golden, const Path& widened,
+void add_roundings(const Model& model, const Path& inputs, const Path& golden, GoldenBy maker, const Path& widened,
                    const Observer& observer) {
   const Interface interface = model.interface();
   const std::vector<Tensor> given = load_inputs(inputs, interface);
-  const std::vector<NamedTensor> exact = named(interface.outputs, InterpretedModel(model).step(given));
-  RoundedRuns rounded(model);
-  rounded.add_step(given);
+  const RoundedRuns rounded(model);
   Golden result = {.outputs = read_golden(golden, interface).outputs};
+
+  // The last run is the exact one, unless the golden is that already.
+  std::vector<std::vector<Tensor>> runs(kMostRoundedRuns + 1, result.outputs);
+  const size_t count = kMostRoundedRuns + (maker == GoldenBy::Publisher ? 1 : 0);
+  std::mutex reporting;
+  int64_t done = 0;
+  const auto report = [&] {
+    const std::scoped_lock lock(reporting);
+    observer.progress("interpret", done++, static_cast<int64_t>(count));
+  };
+  report();
+  codegen::in_parallel(count, static_cast<int>(std::min(usable_cores(), kMostRunsAtOnce)), [&](size_t run) {
+    const std::vector<Tensor> outputs =
+        (run < kMostRoundedRuns ? rounded.start(run) : InterpretedModel(model)).step(given);
+    for (size_t index = 0; index < outputs.size(); ++index) {
+      runs[run][index] = stored_as(outputs[index], interface.outputs[index].dtype);
+    }
+    report();
+  });
+
   for (size_t run = 0; run < kMostRoundedRuns; ++run) {
-    observer.progress("interpret", static_cast<int64_t>(run), kMostRoundedRuns);
     std::vector<Tensor>& moved = result.rounded_runs.emplace_back();
-    for (const auto& [name, tensor] : named(interface.outputs, rounded.outputs_of(run))) {
-      moved.push_back(moved_to(result.outputs[moved.size()], tensor, exact[moved.size()].tensor));
+    for (size_t index = 0; index < result.outputs.size(); ++index) {
+      moved.push_back(moved_to(result.outputs[index], runs[run][index], runs.back()[index]));
     }
   }
   write_golden(widened, interface, result);

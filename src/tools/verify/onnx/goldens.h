@@ -16,9 +16,11 @@ void write_goldens(const Model& model, const Path& inputs, const Path& golden, I
 // Whether another processor or a GPU may well round a value of this model to another level.
 bool is_quantised(const Model& model);
 
+enum class GoldenBy : uint8_t { Interpreter, Publisher };
+
 // Writes such a model's `golden` again as `widened`, with how far float32's rounding can move each output. It takes
-// several runs of the interpreter. The model has the inputs' sizes.
-void add_roundings(const Model& model, const Path& inputs, const Path& golden, const Path& widened,
+// several runs of the interpreter, side by side. The model has the inputs' sizes.
+void add_roundings(const Model& model, const Path& inputs, const Path& golden, GoldenBy maker, const Path& widened,
                    const Observer& observer);
 
 }  // namespace camber

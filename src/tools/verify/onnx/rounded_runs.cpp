@@ -1,9 +1,11 @@
 #include "tools/verify/onnx/rounded_runs.h"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <limits>
 
+#include "compiler/ir/access.h"
 #include "compiler/ir/contractions.h"
 #include "compiler/ir/loops.h"
 
@@ -23,6 +25,17 @@ double sum_error(int64_t terms) { return kRounding * (2 + std::sqrt(static_cast<
 double in_float32(double value) {
   const auto narrow = static_cast<float>(value);
   return std::abs(narrow) < std::numeric_limits<float>::min() ? std::copysign(0.0, value) : narrow;
+}
+
+// Most of a quantised model's tensors are such, and need no copy. With no branch, the loop is vectorised.
+bool is_all_float32(const Tensor& doubles) {
+  const int64_t size = doubles.size();
+  uint64_t changed_bits = 0;
+  for (int64_t index = 0; index < size; ++index) {
+    const auto value = doubles.stored_at<double>(index);
+    changed_bits |= std::bit_cast<uint64_t>(value) ^ std::bit_cast<uint64_t>(in_float32(value));
+  }
+  return changed_bits == 0;
 }
 
 // None unless the node sums float32 values.
@@ -46,7 +59,7 @@ class RoundingEvaluator {
     const int64_t terms = can_round ? terms_of(node) : 0;
     Tensor result =
         terms > 1 ? with_rounded_sums(node, terms, value_of, stored_as) : evaluate(node, value_of, stored_as);
-    if (node.dtype != DType::F32) return result;
+    if (node.dtype != DType::F32 || is_all_float32(result)) return result;
     // The compiler works constants out in double precision.
     const double error = varies_[id] ? kOperationError : 0;
     std::vector<double> values = result.to_doubles();
@@ -100,20 +113,55 @@ bool rounds(const Node& node) {
          std::ranges::any_of(parts_of(node.result), [](const Expr& part) { return part->op == Op::Round; });
 }
 
+// A short map that has nothing to round, whatever float32 values it reads.
+bool is_exact_map(const Node& node) {
+  constexpr size_t kMostParts = 4;
+  if (!node.is<Map>()) return false;
+  const std::vector<Expr> parts = parts_of(node.result);
+  return parts.size() <= kMostParts && std::ranges::all_of(parts, [](const Expr& part) {
+           return part->op == Op::Load || part->op == Op::Cast || part->op == Op::Round;
+         });
+}
+
+// Most of a quantised model's nodes are such maps, and storing them takes longer than computing them. A user takes one
+// over only where it reads each element at its own position, so that no index goes through the compiler's algebra,
+// whose faults these runs would then excuse.
+void inline_exact_maps(Graph& graph) {
+  const auto inline_into = [&](Expr& expr, const Sizes& domain) {
+    expr = replace_reads(expr, [&](const Expr& read) {
+      if (read->op != Op::Load) return read;
+      const Node& source = graph[read->source];
+      return source.shape == domain && read->index == dense_offset(domain) && is_exact_map(source) ? source.result
+                                                                                                   : read;
+    });
+  };
+  for (const NodeId id : execution_of(graph).order) {
+    Node& node = graph[id];
+    for (Operand& operand : node.operands) inline_into(operand.value, operand.domain);
+    if (node.result) inline_into(node.result, node.shape);
+  }
+}
+
 }  // namespace
 
 RoundedRuns::RoundedRuns(const Model& model) : model_(model), varies_(model.graph.size()) {
-  const Graph& graph = model.graph;
+  Graph& graph = model_.graph;
   for (const NodeId id : execution_of(graph).order) {
     const Node& node = graph[id];
     varies_[id] = node.is<Input>() || belongs_to_loop(node) ||
                   std::ranges::any_of(sources_of(graph, node), [&](NodeId source) -> bool { return varies_[source]; });
     is_quantised_ = is_quantised_ || (varies_[id] && rounds(node));
   }
+  // A loop's variable may change between a map and its user.
+  if (is_quantised_ && graph.loops.empty()) inline_exact_maps(graph);
+}
+
+InterpretedModel RoundedRuns::start(size_t run) const {
+  return InterpretedModel(model_, RoundingEvaluator(varies_, run));
 }
 
 std::vector<Tensor> RoundedRuns::outputs_of(size_t run) {
-  while (runs_.size() <= run) runs_.push_back({InterpretedModel(model_, RoundingEvaluator(varies_, runs_.size()))});
+  while (runs_.size() <= run) runs_.push_back({start(runs_.size())});
   auto& [model, steps_taken] = runs_[run];
   std::vector<Tensor> outputs;
   while (steps_taken < steps_.size()) outputs = model.step(steps_[steps_taken++]);

@@ -18,6 +18,9 @@ class RoundedRuns {
   // boundary crosses it in one of them.
   std::vector<Tensor> outputs_of(size_t run);
 
+  // That run before its first step, for the caller to take on any thread. It must not outlive this.
+  InterpretedModel start(size_t run) const;
+
   // Whether the model rounds values that depend on its inputs to whole numbers.
   bool is_quantised() const { return is_quantised_; }
 
@@ -27,7 +30,7 @@ class RoundedRuns {
     size_t steps_taken = 0;
   };
 
-  const Model& model_;
+  Model model_;
   std::vector<bool> varies_;  // by node, whether it depends on an input
   bool is_quantised_ = false;
   std::vector<std::vector<Tensor>> steps_;
