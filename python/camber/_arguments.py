@@ -100,7 +100,8 @@ def numbers(value: Any, name: str, *shapes: tuple[int, ...]) -> list[float]:
     array = as_array(value, name)
     if array.dtype.kind not in "fiu" or array.itemsize > 8 or array.shape not in shapes:
         wanted = "x".join(map(str, shapes[0]))
-        raise Error(f"{name} must be {wanted} numbers, not {array.dtype} {list(array.shape)}")
+        given = "None" if value is None else f"{array.dtype} {list(array.shape)}"
+        raise Error(f"{name} must be {wanted} numbers, not {given}")
     elements: list[float] = array.ravel().tolist()
     return elements
 

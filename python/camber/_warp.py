@@ -83,7 +83,9 @@ def warp(
         raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
     width, height = extents(size)
     outside = None if fill is None else integer(fill, "fill", 0, 255)
-    elements = None if matrix is None and planes in ORDERS else numbers(matrix, "matrix", *MATRIX_SHAPES)
+    if matrix is None and planes not in ORDERS:
+        raise Error(f"a {planes} warp needs a matrix; for a picture of the whole frame, give planes='rgb' or 'bgr'")
+    elements = None if matrix is None else numbers(matrix, "matrix", *MATRIX_SHAPES)
     shape: tuple[int, ...]
     view: _native.RgbPicture | _native.YuvView
     if planes in ORDERS:
@@ -134,7 +136,7 @@ def out_memory(out: Any, shape: tuple[int, ...], dtype: np.dtype[Any], queue: Qu
 
 
 def picture_dtype(given: PictureOptions, out: Any) -> np.dtype[Any]:
-    if "dtype" not in given:
+    if given.get("dtype") is None:
         # Each library has its own objects for types, but most spell them as NumPy does.
         held = getattr(out, "dtype", "")
         is_float = held == FLOAT if isinstance(held, np.dtype) else str(held).endswith("float32")

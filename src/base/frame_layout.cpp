@@ -146,9 +146,14 @@ void FrameLayout::check_shape(std::span<const int64_t> shape, int plane) const {
   const int64_t step = first_in(plane).step;
   if (rank <= 1 || (rank == 2 && inner[0] == stride(plane))) return;
   if (rank <= 3 && inner[0] == step && inner[1] * step == stride(plane)) return;
+  // As with a slice of a wider array, whose padding the caller knows of but the copy of it has lost.
+  const bool lacks_padding = (rank == 2 ? inner[0] : inner[0] == step ? inner[1] * step : 0) == row_bytes(plane);
+  const char* advice = lacks_padding && rank <= 3 ? "; its rows have no padding, so give the layout no stride"
+                       : rank > 2                 ? "; check the layout's size and format"
+                                                  : "";
   reject("an array of the shape {} is no {}x{} {} frame{}, which is flat or has rows of {} bytes{}",
          to_string(Shape(shape.begin(), shape.end())), size_.width, size_.height, facts().name,
-         plane > 0 ? "'s chroma" : "", stride(plane), rank > 2 ? "; check the layout's size and format" : "");
+         plane > 0 ? "'s chroma" : "", stride(plane), advice);
 }
 
 }  // namespace camber

@@ -135,11 +135,16 @@ def test_a_picture_under_a_matrix(scene):
 def test_out_is_one_row_of_a_batch_and_gives_the_type(dtype):
     batch = np.full((4, 3, 5, 7), 77, dtype)
     for row in (batch[1], batch[2:3]):
-        assert camber.warp(*NV12.packed(), None, (7, 5), "rgb", out=row) is row
+        assert camber.warp(*NV12.packed(), None, (7, 5), "rgb", out=row, dtype=None) is row
     np.testing.assert_array_equal(
         batch[1:3], camber.warp(*NV12.packed(), None, (7, 5), "rgb", dtype=dtype).repeat(2, 0)
     )
     assert (batch[::3] == 77).all()
+
+
+def test_a_slice_of_a_larger_array_is_a_packed_frame():
+    part = RGB.packed()[0].reshape(38, 70, 3)[3:20, 5:60, ::-1]
+    np.testing.assert_array_equal(picture((part, camber.FrameLayout(55, 17, "bgr")), (55, 17)), part[..., ::-1])
 
 
 def test_arrays_of_pixels_and_lists_of_planes_are_frames():
@@ -155,6 +160,12 @@ def test_arrays_of_pixels_and_lists_of_planes_are_frames():
     [
         ({"frame": np.zeros((3, 38, 70), np.uint8), "layout": RGB.layout()}, "is no 70x38 RGB frame"),
         ({"frame": np.zeros((70, 38, 3), np.uint8), "layout": RGB.layout()}, "is no 70x38 RGB frame"),
+        (
+            {"frame": np.zeros((38, 80, 3), np.uint8)[:, :70], "layout": camber.FrameLayout(70, 38, "rgb", stride=240)},
+            "give the layout no stride",
+        ),
+        ({"planes": "yuv420"}, "needs a matrix"),
+        ({"mean": None}, "mean must be 3 numbers, not None"),
         ({"frame": bytes(70 * 38 * 4), "layout": RGB.layout()}, "another pixel format"),
         ({"frame": tuple(Scene.of("i420").planes())}, "they have 2, not 3"),
         ({"frame": tuple(NV12.planes()[::-1])}, "plane 0 of a 70x38 NV12 frame"),
