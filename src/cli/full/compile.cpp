@@ -14,9 +14,8 @@ class Compile final : public Command {
         {"MODEL", "", &models_, "An ONNX file, or with --openpilot up to three", Use::Required},
         {"-o,--output", "OUT.camber", &request_.artifact.output, "Where to write the artifact", Use::Required},
         {"--target", "TARGET", &request_.artifact.targets,
-         "host (the default), auto, x86-64[-v2|-v3|-v4], aarch64, cuda[:sm_XX] or opencl, perhaps followed by =exact "
-         "or "
-         "=fast; repeatable"},
+         "host (the default), auto, x86-64[-v2|-v3|-v4], aarch64, cuda[:sm_XX], amd:gfxXXXX or opencl, perhaps "
+         "followed by =exact or =fast; repeatable"},
         {"--retargetable", "", &request_.retargetable, "Embed the ONNX files, for camber retarget"},
         {"--tune", "", &request_.artifact.tune, "Search each schedule on the devices here, and cache the winners"},
         {"--chunks", "N", &request_.artifact.chunks,

@@ -56,6 +56,15 @@ def test_retarget_needs_nothing_but_the_artifact(tmp_path):
     assert_matches(run_artifact(tmp_path / "here.camber", {"x": X}), expected)
 
 
+def test_the_help_names_every_kind_of_target(tmp_path):
+    onnx.save(two_layers(), tmp_path / "m.onnx")
+    refusal = camber("compile", tmp_path / "m.onnx", "-o", tmp_path / "m.camber", "--target", "abacus", status=2).stderr
+    targets = refusal.split("the targets are ")[1].strip().split(", ")
+    said = camber("compile", "--help").stdout
+    assert "amd:gfxXXXX" in targets
+    assert [name for name in targets if re.sub("-v[2-4]|:sm_XX", "", name) not in said] == []
+
+
 def test_retarget_says_what_a_plain_artifact_lacks(tmp_path):
     artifact = compile_model(two_layers(), tmp_path)
     done = camber("retarget", artifact, "--target", "aarch64", "-o", tmp_path / "out.camber", status=2)
