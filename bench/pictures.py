@@ -12,7 +12,7 @@ import numpy as np
 import camber
 
 FRAMES = [(640, 480), (960, 540), (1920, 1080), (3840, 2160)]
-PICTURES = [(64, 64), (224, 224), (416, 416), (640, 640), (960, 540), (1920, 1080)]
+PICTURES = [(64, 64), (224, 224), (416, 416), (640, 480), (640, 640), (960, 540), (1920, 1080)]
 CONVERSIONS = {
     "nv12": cv2.COLOR_YUV2RGB_NV12,
     "i420": cv2.COLOR_YUV2RGB_I420,
@@ -26,14 +26,18 @@ Work = Callable[[], Any]
 
 
 def least_milliseconds(works: list[Work], rounds: int) -> list[float]:
-    """Processor time, with the works taking turns so that the machine's noise falls on all."""
+    """Processor time, with the works taking turns so that the machine's noise falls on all.
+
+    A turn has two calls, or a work's time would depend on what the one before it left in the caches.
+    """
 
     def milliseconds(work: Work) -> float:
         start = time.thread_time()
         work()
         return 1e3 * (time.thread_time() - start)
 
-    return [min(each) for each in zip(*([milliseconds(work) for work in works] for _ in range(rounds)), strict=True)]
+    turns = [[min(milliseconds(work), milliseconds(work)) for work in works] for _ in range(rounds)]
+    return [min(each) for each in zip(*turns, strict=True)]
 
 
 def rivals(layout: camber.FrameLayout, size: tuple[int, int], form: str) -> list[Work]:
@@ -75,7 +79,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--formats", nargs="+", choices=CONVERSIONS, default=list(CONVERSIONS))
     parser.add_argument("--forms", nargs="+", choices=FORMS, default=FORMS)
-    parser.add_argument("--rounds", type=int, default=20)
+    parser.add_argument("--rounds", type=int, default=6)
     arguments = parser.parse_args()
     cv2.setNumThreads(1)
     print(f"Milliseconds of camber / of OpenCV {cv2.__version__}, in its quickest order; * marks where it is ahead.")
