@@ -1,6 +1,8 @@
 // The functions of rgb_rows.h, for the instruction set of the file that includes this. They give rgb_pixel.h's bits.
 #pragma once
 
+#include <type_traits>
+
 #include "camera/lanes.h"
 #include "camera/rgb_rows.h"
 
@@ -285,6 +287,8 @@ void finish_as(const Source source, const CamberPicture picture, int x, int y, i
   const int64_t plane_bytes = sizeof(T) * picture.width * picture.height;
   constexpr int kPixelBytes = sizeof(T) * (kChannelsLast ? 3 : 1);
   out += (int64_t{y} * picture.width + x) * kPixelBytes;
+  // Unscaled pixels are written in order, which the processor foresees better by itself.
+  constexpr bool kGoesDownStrips = std::is_same_v<Source, Blend>;
   const bool divides = picture.deviation[0] != 1 || picture.deviation[1] != 1 || picture.deviation[2] != 1;
   const auto write = [&](int i, int bytes) __attribute__((always_inline)) {
     const auto copy = [&](const void* values) __attribute__((always_inline)) {
@@ -292,7 +296,7 @@ void finish_as(const Source source, const CamberPicture picture, int x, int y, i
         __builtin_memcpy(out + c * plane_bytes + i * kPixelBytes, static_cast<const T*>(values) + c * kLanes, bytes);
       }
     };
-    for (int c = 0; c < (kChannelsLast ? 1 : 3); ++c) {
+    for (int c = 0; c < (kChannelsLast ? 1 : 3) && kGoesDownStrips; ++c) {
       for (int at = 0; at < kLanes * kPixelBytes; at += kCacheLine) {
         prefetch(out, c * plane_bytes + (picture.width + i) * kPixelBytes + at);  // in the next row
       }
