@@ -44,6 +44,8 @@ std::vector<std::string> compile_flags(const Target& target) {
                                     "-fwrapv",
                                     "-fno-strict-aliasing"};
   for (std::string& flag : architecture_flags(target)) flags.push_back(std::move(flag));
+  // macOS keeps that register for itself.
+  if (target.triple.starts_with("aarch64")) flags.insert(flags.end(), {"-ffixed-x18", "-DCAMBER_LEAVES_X18"});
   if (target.lanes == 16) flags.emplace_back("-mprefer-vector-width=512");
   if (!target.tuning.empty()) flags.push_back(formatted("-mtune={}", target.tuning));
   if (kSanitizeKernels)
