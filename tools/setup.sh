@@ -17,6 +17,7 @@ readonly packages=(
   libgmock-dev libgtest-dev libprotozero-dev libssl-dev libxxhash-dev ninja-build nlohmann-json3-dev
   libcurl4-openssl-dev oclgrind openssl pkg-config pocl-opencl-icd python3-dev python3-venv qemu-user zlib1g-dev
   capnproto libbz2-dev libcapnp-dev libzstd-dev
+  libcsv-dev libminizip-dev libpng-dev opencl-c-headers
 )
 
 # For the test of the diff's page, which is skipped without it. Ubuntu has it only as a snap.
@@ -77,7 +78,7 @@ install_extra() {
 
 set_up_aarch64() {
   install_extra g++-aarch64-linux-gnu
-  tools/arm64_packages.sh build-aarch64/sysroot libgmock-dev libgtest-dev zlib1g-dev
+  tools/arm64_packages.sh build-aarch64/sysroot libgmock-dev libgtest-dev libminizip-dev zlib1g-dev
 }
 
 # From version 22, clang-tidy passes over the system's headers, which halves its time.

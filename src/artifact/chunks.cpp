@@ -8,6 +8,7 @@
 #include <cstring>
 
 #include "base/chunk_names.h"
+#include "base/text_decoder.h"
 
 namespace camber {
 namespace {
@@ -33,7 +34,6 @@ bool is_plain_file(const Path& path) {
 
 std::string_view trimmed(std::string_view text) {
   constexpr std::string_view kSpace = " \t\r\n";
-  if (text.starts_with("\xef\xbb\xbf")) text.remove_prefix(3);
   text.remove_prefix(std::min(text.find_first_not_of(kSpace), text.size()));
   return text.substr(0, text.find_last_not_of(kSpace) + 1);
 }
@@ -145,7 +145,8 @@ FilePart::Version FilePart::version_of(const struct stat& status) {
 }
 
 std::optional<size_t> parse_chunk_count(std::string_view manifest) {
-  const std::string_view text = trimmed(manifest);
+  const std::string decoded = decoded_text(manifest).value_or("");
+  const std::string_view text = trimmed(decoded);
   size_t count = 0;
   const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), count);
   return error == std::errc() && end == text.data() + text.size() && count > 0 ? std::optional(count) : std::nullopt;

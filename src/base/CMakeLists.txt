@@ -1,8 +1,10 @@
 find_path(FMT_INCLUDE_DIR fmt/core.h REQUIRED)
 find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
+find_package(Iconv REQUIRED)
 
 camber_library(base)
 target_include_directories(camber_base SYSTEM PUBLIC ${FMT_INCLUDE_DIR} ${XXHASH_INCLUDE_DIR})
+target_link_libraries(camber_base PRIVATE Iconv::Iconv)
 target_compile_definitions(camber_base PRIVATE CAMBER_VERSION="${PROJECT_VERSION}")
 
 include(CheckCXXSymbolExists)

@@ -4,6 +4,8 @@
 #include <array>
 #include <cctype>
 
+#include "base/text_decoder.h"
+
 namespace camber {
 namespace {
 
@@ -30,8 +32,8 @@ std::string_view head_of(std::span<const std::byte> bytes) {
 
 // In lower case, without a byte-order mark or leading space.
 std::string normalised_text(std::string_view head) {
-  if (head.starts_with("\xef\xbb\xbf")) head.remove_prefix(3);
-  std::string text(head.substr(std::min(head.find_first_not_of(" \t\r\n"), head.size())));
+  std::string text = decoded_text(head).value_or("");
+  text.erase(0, text.find_first_not_of(" \t\r\n"));
   for (char& letter : text) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
   return text;
 }

@@ -1,6 +1,9 @@
 find_package(Threads REQUIRED)
+# Only its headers: the driver is opened when it is first needed.
+find_path(OPENCL_INCLUDE_DIR CL/cl.h REQUIRED)
 
 camber_library(runtime camber_artifact Threads::Threads ${CMAKE_DL_LIBS})
+target_include_directories(camber_runtime SYSTEM PRIVATE ${OPENCL_INCLUDE_DIR})
 camber_embed_ptx(camber_runtime cuda/guard_kernel.h ARCHITECTURES 75 90)
 camber_embed_amd_code(camber_runtime plug_in/nan_kernel.h)
 camber_embed_opencl_c(camber_runtime plug_in/nan_kernel.h)

@@ -1,8 +1,8 @@
-// With no compression every size and CRC is known beforehand, so nothing seeks back and a pipe will do. The archive is
-// a few records of the ZIP specification (APPNOTE 4.3).
-#include <zlib.h>
+#include <minizip/zip.h>
 
 #include <algorithm>
+#include <exception>
+#include <map>
 
 #include "io/arrays/npy.h"
 #include "io/arrays/npz.h"
@@ -10,78 +10,92 @@
 namespace camber {
 namespace {
 
-constexpr uint16_t kZip64Version = 45;
-constexpr uint32_t kInZip64 = UINT32_MAX;  // in place of a size or an offset
-
-class Record {
+// minizip goes back to each member's header to fill in its size and CRC, which a pipe does not allow. So an archive is
+// made twice: first only to learn those corrections, and then for the file, with each in place as it passes.
+class ForwardOutput {
  public:
-  Record& u16(uint64_t value) { return put(value, 2); }
-  Record& u32(uint64_t value) { return put(value, 4); }
-  Record& u64(uint64_t value) { return put(value, 8); }
-  Record& text(std::string_view value) {
-    bytes_ += value;
-    return *this;
+  void make(const std::function<void(zipFile)>& add_members, const std::string& comment, AtomicFile* file) {
+    file_ = file;
+    position_ = end_ = 0;
+    zlib_filefunc64_def calls = {.zopen64_file = [](void* self, const void*, int) { return self; },
+                                 .zwrite_file = write,
+                                 .ztell64_file = [](void* self, void*) -> ZPOS64_T { return at(self).position_; },
+                                 .zseek64_file = seek,
+                                 .zclose_file = [](void*, void*) { return 0; },
+                                 .zerror_file = [](void*, void*) { return 0; },
+                                 .opaque = this};
+    const auto abandon = [this](zipFile zip) {
+      file_ = nullptr;
+      zipClose(zip, nullptr);
+    };
+    std::unique_ptr<void, decltype(abandon)> zip(zipOpen2_64("", APPEND_STATUS_CREATE, nullptr, &calls), abandon);
+    if (!zip) throw std::bad_alloc();
+    add_members(zip.get());
+    check(zipClose(zip.release(), comment.c_str()));
   }
-  const std::string& bytes() const { return bytes_; }
+
+  void check(int status) const {
+    if (failure_) std::rethrow_exception(failure_);
+    ensure(status == ZIP_OK, "minizip fails only when its file does");
+  }
 
  private:
-  Record& put(uint64_t value, int width) {
-    for (int index = 0; index < width; ++index) bytes_ += static_cast<char>(value >> (8 * index));
-    return *this;
+  static ForwardOutput& at(void* address) { return *static_cast<ForwardOutput*>(address); }
+
+  static long seek(void* self, void* /*stream*/, ZPOS64_T offset, int origin) {
+    at(self).position_ = offset;
+    return origin == ZLIB_FILEFUNC_SEEK_SET ? 0 : -1;
   }
 
-  std::string bytes_;
-};
-
-struct Member {
-  std::string name;
-  uint64_t offset;
-  uint64_t size;
-  uint64_t crc;
-};
-
-uint64_t crc_after(uint64_t crc, std::span<const std::byte> bytes) {
-  return bytes.empty() ? crc : crc32_z(crc, reinterpret_cast<const Bytef*>(bytes.data()), bytes.size());
-}
-
-// What a member's local header and its entry in the central directory have in common.
-std::string shared_fields(const Member& member, size_t extra_size) {
-  const unsigned flags = is_utf8(member.name) ? 1U << 11 : 0;
-  constexpr unsigned kStored = 0;
-  constexpr unsigned kMidnight = 0;
-  constexpr unsigned kFirstOfJanuary1980 = 0x21;
-  Record fields;
-  fields.u16(kZip64Version).u16(flags).u16(kStored).u16(kMidnight).u16(kFirstOfJanuary1980);
-  fields.u32(member.crc).u32(kInZip64).u32(kInZip64).u16(member.name.size()).u16(extra_size);
-  return fields.bytes();
-}
-
-std::string local_header(const Member& member) {
-  const std::string zip64 = Record().u16(1).u16(16).u64(member.size).u64(member.size).bytes();
-  return "PK\3\4" + shared_fields(member, zip64.size()) + member.name + zip64;
-}
-
-std::string directory_entry(const Member& member) {
-  const std::string zip64 = Record().u16(1).u16(24).u64(member.size).u64(member.size).u64(member.offset).bytes();
-  Record entry;
-  entry.text("PK\1\2").u16(kZip64Version).text(shared_fields(member, zip64.size()));
-  entry.u16(0).u16(0).u16(0).u32(0);  // no comment, the first disk, no attributes
-  return entry.u32(kInZip64).text(member.name).text(zip64).bytes();
-}
-
-std::string end_records(uint64_t members, uint64_t directory_offset, uint64_t directory_size,
-                        std::string_view comment) {
-  Record end;
-  // NumPy knows an empty archive only by the plain record at its start.
-  if (members > 0) {
-    end.text("PK\6\6").u64(44).u16(kZip64Version).u16(kZip64Version).u32(0).u32(0);
-    end.u64(members).u64(members).u64(directory_size).u64(directory_offset);
-    end.text("PK\6\7").u32(0).u64(directory_offset + directory_size).u32(1);
+  // An exception may not pass through C.
+  static uLong write(void* self, void* /*stream*/, const void* bytes, uLong size) try {
+    at(self).put({static_cast<const char*>(bytes), size});
+    return size;
+  } catch (...) {
+    at(self).failure_ = std::current_exception();
+    return 0;
   }
-  const uint64_t count = std::min<uint64_t>(members, UINT16_MAX);
-  end.text("PK\5\6").u16(0).u16(0).u16(count).u16(count);
-  end.u32(std::min<uint64_t>(directory_size, kInZip64)).u32(std::min<uint64_t>(directory_offset, kInZip64));
-  return end.u16(comment.size()).text(comment).bytes();
+
+  void put(std::string_view bytes) {
+    for (; position_ < end_ && !bytes.empty(); bytes.remove_prefix(1)) corrections_[position_++] = bytes.front();
+    const uint64_t start = std::exchange(position_, position_ + bytes.size());
+    end_ = std::max(end_, position_);
+    if (file_ == nullptr) return;
+    std::string corrected(bytes);
+    const auto stop = corrections_.lower_bound(position_);
+    for (auto each = corrections_.lower_bound(start); each != stop; ++each)
+      corrected[each->first - start] = each->second;
+    file_->write(corrected);
+  }
+
+  AtomicFile* file_ = nullptr;
+  std::map<uint64_t, char> corrections_;
+  uint64_t position_ = 0;
+  uint64_t end_ = 0;
+  std::exception_ptr failure_;
+};
+
+void add_member(zipFile zip, const StreamedArray& array, const ForwardOutput& output) {
+  const std::string name = array.name + ".npy";
+  if (name.size() > UINT16_MAX || name.find('\0') != std::string::npos) {
+    reject("an .npz file cannot hold an array named {}", in_quotes(name.substr(0, 100)));
+  }
+  const std::string header = npy_header(array.dtype, array.shape);
+  const zip_fileinfo first_of_1980 = {.tmz_date = {.tm_mday = 1, .tm_year = 1980}};
+  constexpr int kStored = 0;
+  const uLong flags = is_utf8(name) ? 1U << 11 : 0;
+  const bool is_zip64 = header.size() + byte_size(array.dtype, array.shape) >= UINT32_MAX;
+  output.check(zipOpenNewFileInZip4_64(zip, name.c_str(), &first_of_1980, nullptr, 0, nullptr, 0, nullptr, kStored, 0,
+                                       0, 0, 0, 0, nullptr, 0, 0, flags, is_zip64));
+  const auto add = [&](std::span<const std::byte> bytes) {
+    for (size_t count = 0; !bytes.empty(); bytes = bytes.subspan(count)) {
+      count = std::min<size_t>(bytes.size(), 1 << 20);
+      output.check(zipWriteInFileInZip(zip, bytes.data(), count));
+    }
+  };
+  add(bytes_of(header));
+  array.read(add);
+  output.check(zipCloseFileInZip(zip));
 }
 
 }  // namespace
@@ -98,23 +112,12 @@ void write_npz(const Path& path, std::span<const NamedTensor> arrays) {
 void write_streamed_npz(const Path& path, std::span<const StreamedArray> arrays, std::string_view comment) {
   ensure(comment.size() <= kLongestNpzComment, "an archive's comment fits its field");
   AtomicFile file(path);
-  std::string directory;
-  uint64_t offset = 0;
-  for (const auto& [name, dtype, shape, read] : arrays) {
-    const std::string header = npy_header(dtype, shape);
-    const size_t size = byte_size(dtype, shape);
-    Member member = {name + ".npy", offset, header.size() + size, crc_after(0, bytes_of(header))};
-    read([&](std::span<const std::byte> block) { member.crc = crc_after(member.crc, block); });
-    if (member.name.size() > UINT16_MAX || name.find('\0') != std::string::npos) {
-      reject("an .npz file cannot hold an array named {}", in_quotes(name.substr(0, 100)));
-    }
-    const std::string front = local_header(member) + header;
-    file.write(front);
-    read([&](std::span<const std::byte> block) { file.write(block); });
-    offset += front.size() + size;
-    directory += directory_entry(member);
-  }
-  file.write(directory + end_records(arrays.size(), offset, directory.size(), comment));
+  ForwardOutput output;
+  const auto add_members = [&](zipFile zip) {
+    for (const StreamedArray& array : arrays) add_member(zip, array, output);
+  };
+  output.make(add_members, std::string(comment), nullptr);
+  output.make(add_members, std::string(comment), &file);
   file.commit();
 }
 

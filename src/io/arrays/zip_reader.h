@@ -1,5 +1,7 @@
 // The part of the ZIP specification (APPNOTE 6.3) that NumPy writes: one disk, ZIP64 or not, stored or deflated.
-// libzip has no static form on Debian, and a program on a car can count on no shared library but the C and C++ ones.
+// No library will do. Debian 12's minizip misreads ZIP64 sizes, and so every released recording. libarchive gives no
+// comment. libzip has no static form there, and a program on a car can count on no shared library but the C and C++
+// ones.
 #pragma once
 
 #include <cstdint>

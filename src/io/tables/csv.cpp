@@ -1,4 +1,8 @@
+#include <csv.h>
+
 #include <algorithm>
+#include <memory>
+#include <new>
 
 #include "base/error.h"
 #include "io/tables/table.h"
@@ -8,24 +12,19 @@ namespace {
 
 using Cells = std::vector<std::string>;
 
-// RFC 4180, with spaces allowed around a cell. Gives nothing if the text ends between quotes.
+// The cells of one row. Gives nothing if the text ends between quotes.
 std::optional<Cells> split(std::string_view text, char separator) {
-  Cells cells(1);
-  bool in_quotes = false;
-  for (size_t at = 0; at < text.size(); ++at) {
-    const char next = text[at];
-    if (in_quotes && text.substr(at).starts_with("\"\"")) {
-      cells.back() += text[++at];
-    } else if (next == '"' && (in_quotes || trimmed(cells.back()).empty())) {
-      in_quotes = !in_quotes;
-    } else if (next == separator && !in_quotes) {
-      cells.emplace_back();
-    } else {
-      cells.back() += next;
-    }
-  }
-  if (in_quotes) return std::nullopt;
-  for (std::string& cell : cells) cell = std::string(trimmed(cell));
+  csv_parser parser = {};
+  csv_init(&parser, 0);
+  const std::unique_ptr<csv_parser, void (*)(csv_parser*)> owner(&parser, csv_free);
+  csv_set_delim(&parser, separator);
+  const auto add_cell = [](void* cell, size_t size, void* cells) {
+    static_cast<Cells*>(cells)->emplace_back(trimmed({static_cast<const char*>(cell), size}));
+  };
+  Cells cells;
+  if (csv_parse(&parser, text.data(), text.size(), add_cell, nullptr, &cells) != text.size()) throw std::bad_alloc();
+  csv_set_opts(&parser, CSV_STRICT | CSV_STRICT_FINI);  // only now, so that a plain cell may hold a quote
+  if (csv_fini(&parser, add_cell, nullptr, &cells) != 0) return std::nullopt;
   return cells;
 }
 

@@ -7,17 +7,6 @@ namespace {
 
 constexpr size_t kLongestLine = size_t{1} << 24;
 
-// No value that is read lies beyond the basic plane, so half of a surrogate pair need only keep a place.
-void append_as_utf8(std::string& text, int unit) {
-  if (unit < 0x80 || (unit >= 0xd800 && unit < 0xe000)) {
-    text += unit < 0x80 ? static_cast<char>(unit) : '?';
-    return;
-  }
-  if (unit >= 0x800) text += static_cast<char>(0xe0 | unit >> 12);
-  text += static_cast<char>((unit >= 0x800 ? 0x80 : 0xc0) | (unit >> 6 & 0x3f));
-  text += static_cast<char>(0x80 | (unit & 0x3f));
-}
-
 }  // namespace
 
 Lines::Lines(const Path& path) {
@@ -26,41 +15,44 @@ Lines::Lines(const Path& path) {
     reject("{}", error ? error.message() : "it is not a regular file");
   file_.open(path, std::ios::binary);
   if (!file_) reject("{}", errno_text());
-
-  std::string start(4, '\0');
-  file_.read(start.data(), std::ssize(start));
-  if (start == "PK\3\4" || start == "\xd0\xcf\x11\xe0") reject("it looks like a workbook; save its sheet as CSV");
-  if (start.starts_with("\xff\xfe")) units_ = Units::LittleEndian;
-  if (start.starts_with("\xfe\xff")) units_ = Units::BigEndian;
-  file_.clear();
-  file_.seekg(units_ != Units::Bytes ? 2 : start.starts_with("\xef\xbb\xbf") ? 3 : 0);
+  decode_more();
+  if (text_.starts_with("PK\3\4") || text_.starts_with("\xd0\xcf\x11\xe0")) {
+    reject("it looks like a workbook; save its sheet as CSV");
+  }
 }
 
-int Lines::next_unit() {
-  const int first = file_.get();
+bool Lines::decode_more() {
+  std::string piece(size_t{1} << 16, '\0');
+  file_.read(piece.data(), std::ssize(piece));
   if (file_.bad()) fail(ErrorKind::Environment, "{}", errno_text());
-  if (units_ == Units::Bytes || first < 0) return first;
-  const int second = file_.get();
-  if (second < 0) reject("it is cut off within a character");
-  return units_ == Units::BigEndian ? first << 8 | second : second << 8 | first;
+  piece.resize(file_.gcount());
+  if (piece.empty() && decoder_.is_within_a_character()) reject("it is cut off within a character");
+  std::optional<std::string> text = decoder_.decode(piece);
+  if (!text) reject("it starts as UTF-16 does, but is not that; save it as UTF-8");
+  text_ = std::move(*text);
+  position_ = 0;
+  return !piece.empty();
+}
+
+int Lines::next_byte() {
+  while (position_ == text_.size()) {
+    if (!decode_more()) return -1;
+  }
+  return static_cast<unsigned char>(text_[position_++]);
 }
 
 std::optional<std::string> Lines::next() {
-  int unit = next_unit();
-  if (after_return_ && unit == '\n') unit = next_unit();
+  int byte = next_byte();
+  if (after_return_ && byte == '\n') byte = next_byte();
   after_return_ = false;
-  if (unit < 0) return std::nullopt;
+  if (byte < 0) return std::nullopt;
   ++number_;
   std::string line;
-  for (; unit >= 0 && unit != '\n' && unit != '\r'; unit = next_unit()) {
+  for (; byte >= 0 && byte != '\n' && byte != '\r'; byte = next_byte()) {
     if (line.size() > kLongestLine) reject("it is longer than {} bytes", kLongestLine);
-    if (units_ == Units::Bytes) {
-      line += static_cast<char>(unit);
-    } else {
-      append_as_utf8(line, unit);
-    }
+    line += static_cast<char>(byte);
   }
-  after_return_ = unit == '\r';
+  after_return_ = byte == '\r';
   return line;
 }
 

@@ -8,6 +8,7 @@
 #include <string>
 
 #include "base/files.h"
+#include "base/text_decoder.h"
 
 namespace camber::replay {
 
@@ -22,12 +23,13 @@ class Lines {
   int64_t number() const { return number_; }
 
  private:
-  enum class Units : uint8_t { Bytes, LittleEndian, BigEndian };
-
-  int next_unit();  // negative at the end
+  bool decode_more();  // false at the end
+  int next_byte();     // negative at the end
 
   std::ifstream file_;
-  Units units_ = Units::Bytes;
+  TextDecoder decoder_;
+  std::string text_;
+  size_t position_ = 0;  // in that text
   bool after_return_ = false;
   int64_t number_ = 0;
 };

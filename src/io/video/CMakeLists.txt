@@ -1,4 +1,4 @@
-find_package(ZLIB REQUIRED)
+find_package(PNG REQUIRED)
 
 camber_library(video camber_base)
-target_link_libraries(camber_video PRIVATE ZLIB::ZLIB)
+target_link_libraries(camber_video PRIVATE PNG::PNG)

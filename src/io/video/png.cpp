@@ -1,54 +1,20 @@
 #include "io/video/png.h"
 
-#include <zlib.h>
-
-#include <new>
-#include <string>
+#include <png.h>
 
 namespace camber {
-namespace {
-
-constexpr size_t kLongestChunk = size_t{1} << 20;
-
-const Bytef* unsigned_bytes(std::string_view text) { return reinterpret_cast<const Bytef*>(text.data()); }
-
-std::string big_endian(uint32_t number) {
-  return {static_cast<char>(number >> 24), static_cast<char>(number >> 16), static_cast<char>(number >> 8),
-          static_cast<char>(number)};
-}
-
-std::string chunk(std::string_view type, std::string_view data) {
-  const std::string body = std::string(type).append(data);
-  return big_endian(data.size()) + body + big_endian(crc32(0, unsigned_bytes(body), body.size()));
-}
-
-// Each row starts with the number of its filter: 1 takes each byte's difference from the pixel on its left.
-std::string compressed_rows(std::span<const uint8_t> rgb, size_t row_bytes) {
-  std::string rows;
-  for (size_t start = 0; start < rgb.size(); start += row_bytes) {
-    rows += '\1';
-    for (size_t i = 0; i < row_bytes; ++i) rows += static_cast<char>(rgb[start + i] - (i < 3 ? 0 : rgb[start + i - 3]));
-  }
-  uLongf length = compressBound(rows.size());
-  std::string packed(length, '\0');
-  if (compress(reinterpret_cast<Bytef*>(packed.data()), &length, unsigned_bytes(rows), rows.size()) != Z_OK) {
-    throw std::bad_alloc();
-  }
-  packed.resize(length);
-  return packed;
-}
-
-}  // namespace
 
 std::string png_of(ImageSize size, std::span<const uint8_t> rgb) {
-  const std::string eight_bit_rgb = {8, 2, 0, 0, 0};
-  const std::string data = compressed_rows(rgb, 3 * size.width);
-  std::string png =
-      "\x89PNG\r\n\x1a\n" + chunk("IHDR", big_endian(size.width) + big_endian(size.height) + eight_bit_rgb);
-  for (size_t start = 0; start < data.size(); start += kLongestChunk) {
-    png += chunk("IDAT", std::string_view(data).substr(start, kLongestChunk));
+  png_image image = {.version = PNG_IMAGE_VERSION,
+                     .width = static_cast<png_uint_32>(size.width),
+                     .height = static_cast<png_uint_32>(size.height),
+                     .format = PNG_FORMAT_RGB};
+  png_alloc_size_t length = PNG_IMAGE_PNG_SIZE_MAX(image);
+  std::string png(length, '\0');
+  if (png_image_write_to_memory(&image, png.data(), &length, 0, rgb.data(), 0, nullptr) == 0) {
+    fail(ErrorKind::Environment, "cannot make a PNG picture: {}", std::string_view(image.message));
   }
-  return png + chunk("IEND", "");
+  return png.substr(0, length);
 }
 
 void write_png(const Path& path, ImageSize size, std::span<const uint8_t> rgb) {

@@ -12,24 +12,24 @@ namespace camber::opencl {
 class CommandQueue final : public Queue {
  public:
   // With a null `given`, it is a new queue in the context that camber shares among all its uses of that device.
-  CommandQueue(Hardware hardware, QueueHandle given);
+  CommandQueue(Hardware hardware, cl_command_queue given);
 
   // A new one in the same context, whose events carry times. Keeping those slows some drivers' launches.
   std::unique_ptr<CommandQueue> profiling_twin() const;
 
   const Hardware& hardware() const { return hardware_; }
-  ContextHandle context() const { return context_->get(); }
-  QueueHandle get() const { return queue_.get(); }
+  cl_context context() const { return context_->get(); }
+  cl_command_queue get() const { return queue_.get(); }
 
-  Memory allocate(size_t size, Bits flags = kReadWrite) const;
-  Memory allocate(const Image& image, Bits flags) const;
+  Memory allocate(size_t size, cl_bitfield flags = CL_MEM_READ_WRITE) const;
+  Memory allocate(const Image& image, cl_bitfield flags) const;
 
   // As finish(), but in the middle of a step: kernels can still read what has been borrowed.
   [[nodiscard]] bool wait(const Deadline& deadline);
 
   // `event`, if not null, receives the command's.
   template <class Function, class... Arguments>
-  void submit(const Function& command, EventHandle* event, Arguments... arguments) {
+  void submit(const Function& command, cl_event* event, Arguments... arguments) {
     note_submission(command.symbol(), command.unchecked(get(), arguments..., 0, nullptr, event));
   }
 
@@ -49,9 +49,9 @@ class CommandQueue final : public Queue {
   bool is_busy() const noexcept override;
 
  private:
-  using OwnedQueue = Owned<QueueHandle, &Driver::release_queue>;
+  using OwnedQueue = Owned<cl_command_queue, &Driver::release_queue>;
 
-  void note_submission(const char* symbol, Result result);
+  void note_submission(const char* symbol, cl_int result);
   bool has_passed_marker() const;
 
   Hardware hardware_;

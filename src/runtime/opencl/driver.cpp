@@ -9,49 +9,70 @@
 namespace camber::opencl {
 namespace {
 
-// The first counts down from -1, and the second from -30.
-constexpr std::array kFailures = {"DEVICE_NOT_FOUND",
-                                  "DEVICE_NOT_AVAILABLE",
-                                  "COMPILER_NOT_AVAILABLE",
-                                  "MEM_OBJECT_ALLOCATION_FAILURE",
-                                  "OUT_OF_RESOURCES",
-                                  "OUT_OF_HOST_MEMORY",
-                                  "PROFILING_INFO_NOT_AVAILABLE",
-                                  "MEM_COPY_OVERLAP",
-                                  "IMAGE_FORMAT_MISMATCH",
-                                  "IMAGE_FORMAT_NOT_SUPPORTED",
-                                  "BUILD_PROGRAM_FAILURE",
-                                  "MAP_FAILURE",
-                                  "MISALIGNED_SUB_BUFFER_OFFSET",
-                                  "EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST",
-                                  "COMPILE_PROGRAM_FAILURE",
-                                  "LINKER_NOT_AVAILABLE",
-                                  "LINK_PROGRAM_FAILURE",
-                                  "DEVICE_PARTITION_FAILED",
-                                  "KERNEL_ARG_INFO_NOT_AVAILABLE"};
-constexpr std::array kMisuses = {"INVALID_VALUE",           "INVALID_DEVICE_TYPE",
-                                 "INVALID_PLATFORM",        "INVALID_DEVICE",
-                                 "INVALID_CONTEXT",         "INVALID_QUEUE_PROPERTIES",
-                                 "INVALID_COMMAND_QUEUE",   "INVALID_HOST_PTR",
-                                 "INVALID_MEM_OBJECT",      "INVALID_IMAGE_FORMAT_DESCRIPTOR",
-                                 "INVALID_IMAGE_SIZE",      "INVALID_SAMPLER",
-                                 "INVALID_BINARY",          "INVALID_BUILD_OPTIONS",
-                                 "INVALID_PROGRAM",         "INVALID_PROGRAM_EXECUTABLE",
-                                 "INVALID_KERNEL_NAME",     "INVALID_KERNEL_DEFINITION",
-                                 "INVALID_KERNEL",          "INVALID_ARG_INDEX",
-                                 "INVALID_ARG_VALUE",       "INVALID_ARG_SIZE",
-                                 "INVALID_KERNEL_ARGS",     "INVALID_WORK_DIMENSION",
-                                 "INVALID_WORK_GROUP_SIZE", "INVALID_WORK_ITEM_SIZE",
-                                 "INVALID_GLOBAL_OFFSET",   "INVALID_EVENT_WAIT_LIST",
-                                 "INVALID_EVENT",           "INVALID_OPERATION",
-                                 "INVALID_GL_OBJECT",       "INVALID_BUFFER_SIZE",
-                                 "INVALID_MIP_LEVEL",       "INVALID_GLOBAL_WORK_SIZE",
-                                 "INVALID_PROPERTY",        "INVALID_IMAGE_DESCRIPTOR"};
+#define CAMBER_NAMED(result) {result, #result}
+constexpr auto kFailures = std::to_array<std::pair<cl_int, const char*>>({
+    CAMBER_NAMED(CL_DEVICE_NOT_FOUND),
+    CAMBER_NAMED(CL_DEVICE_NOT_AVAILABLE),
+    CAMBER_NAMED(CL_COMPILER_NOT_AVAILABLE),
+    CAMBER_NAMED(CL_MEM_OBJECT_ALLOCATION_FAILURE),
+    CAMBER_NAMED(CL_OUT_OF_RESOURCES),
+    CAMBER_NAMED(CL_OUT_OF_HOST_MEMORY),
+    CAMBER_NAMED(CL_PROFILING_INFO_NOT_AVAILABLE),
+    CAMBER_NAMED(CL_MEM_COPY_OVERLAP),
+    CAMBER_NAMED(CL_IMAGE_FORMAT_MISMATCH),
+    CAMBER_NAMED(CL_IMAGE_FORMAT_NOT_SUPPORTED),
+    CAMBER_NAMED(CL_BUILD_PROGRAM_FAILURE),
+    CAMBER_NAMED(CL_MAP_FAILURE),
+    CAMBER_NAMED(CL_MISALIGNED_SUB_BUFFER_OFFSET),
+    CAMBER_NAMED(CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST),
+    CAMBER_NAMED(CL_COMPILE_PROGRAM_FAILURE),
+    CAMBER_NAMED(CL_LINKER_NOT_AVAILABLE),
+    CAMBER_NAMED(CL_LINK_PROGRAM_FAILURE),
+    CAMBER_NAMED(CL_DEVICE_PARTITION_FAILED),
+    CAMBER_NAMED(CL_KERNEL_ARG_INFO_NOT_AVAILABLE),
+    CAMBER_NAMED(CL_INVALID_VALUE),
+    CAMBER_NAMED(CL_INVALID_DEVICE_TYPE),
+    CAMBER_NAMED(CL_INVALID_PLATFORM),
+    CAMBER_NAMED(CL_INVALID_DEVICE),
+    CAMBER_NAMED(CL_INVALID_CONTEXT),
+    CAMBER_NAMED(CL_INVALID_QUEUE_PROPERTIES),
+    CAMBER_NAMED(CL_INVALID_COMMAND_QUEUE),
+    CAMBER_NAMED(CL_INVALID_HOST_PTR),
+    CAMBER_NAMED(CL_INVALID_MEM_OBJECT),
+    CAMBER_NAMED(CL_INVALID_IMAGE_FORMAT_DESCRIPTOR),
+    CAMBER_NAMED(CL_INVALID_IMAGE_SIZE),
+    CAMBER_NAMED(CL_INVALID_SAMPLER),
+    CAMBER_NAMED(CL_INVALID_BINARY),
+    CAMBER_NAMED(CL_INVALID_BUILD_OPTIONS),
+    CAMBER_NAMED(CL_INVALID_PROGRAM),
+    CAMBER_NAMED(CL_INVALID_PROGRAM_EXECUTABLE),
+    CAMBER_NAMED(CL_INVALID_KERNEL_NAME),
+    CAMBER_NAMED(CL_INVALID_KERNEL_DEFINITION),
+    CAMBER_NAMED(CL_INVALID_KERNEL),
+    CAMBER_NAMED(CL_INVALID_ARG_INDEX),
+    CAMBER_NAMED(CL_INVALID_ARG_VALUE),
+    CAMBER_NAMED(CL_INVALID_ARG_SIZE),
+    CAMBER_NAMED(CL_INVALID_KERNEL_ARGS),
+    CAMBER_NAMED(CL_INVALID_WORK_DIMENSION),
+    CAMBER_NAMED(CL_INVALID_WORK_GROUP_SIZE),
+    CAMBER_NAMED(CL_INVALID_WORK_ITEM_SIZE),
+    CAMBER_NAMED(CL_INVALID_GLOBAL_OFFSET),
+    CAMBER_NAMED(CL_INVALID_EVENT_WAIT_LIST),
+    CAMBER_NAMED(CL_INVALID_EVENT),
+    CAMBER_NAMED(CL_INVALID_OPERATION),
+    CAMBER_NAMED(CL_INVALID_GL_OBJECT),
+    CAMBER_NAMED(CL_INVALID_BUFFER_SIZE),
+    CAMBER_NAMED(CL_INVALID_MIP_LEVEL),
+    CAMBER_NAMED(CL_INVALID_GLOBAL_WORK_SIZE),
+    CAMBER_NAMED(CL_INVALID_PROPERTY),
+    CAMBER_NAMED(CL_INVALID_IMAGE_DESCRIPTOR),
+});
+#undef CAMBER_NAMED
 
-std::string name_of(Result result) {
-  const auto number = static_cast<size_t>(-int64_t{result});
-  if (number - 1 < kFailures.size()) return formatted("CL_{}", kFailures[number - 1]);
-  if (number - 30 < kMisuses.size()) return formatted("CL_{}", kMisuses[number - 30]);
+const char* name_of(cl_int result) {
+  for (const auto& [failure, name] : kFailures) {
+    if (failure == result) return name;
+  }
   return "an error of the driver's own";
 }
 
@@ -67,7 +88,7 @@ void* open_library() {
 
 }  // namespace
 
-void fail_call(const char* symbol, Result result) {
+void fail_call(const char* symbol, cl_int result) {
   if (result == kNotCalled) fail_as_forked();
   fail(ErrorKind::Device, "{} failed with {} ({})", symbol, name_of(result), result);
 }

@@ -1,8 +1,12 @@
-// The part of OpenCL 1.2 that camber uses, declared here so that building needs neither its headers nor its library.
+// The part of OpenCL 1.2 that camber uses. Its library is opened at run time, so a machine without one still runs the
+// rest.
 #pragma once
 
+#define CL_TARGET_OPENCL_VERSION 120
+#include <CL/cl.h>
+#include <CL/cl_ext.h>
+
 #include <algorithm>
-#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <string>
@@ -14,159 +18,108 @@
 
 namespace camber::opencl {
 
-using Result = int32_t;
-inline constexpr Result kSuccess = 0;
-inline constexpr Result kDeviceNotFound = -1;
-inline constexpr Result kBuildFailure = -11;
-inline constexpr Result kPlatformNotFound = -1001;
-
-using ContextHandle = struct OpaqueContext*;
-using DeviceHandle = struct OpaqueDevice*;
-using EventHandle = struct OpaqueEvent*;
-using KernelHandle = struct OpaqueKernel*;
-using MemoryHandle = struct OpaqueMemory*;
-using PlatformHandle = struct OpaquePlatform*;
-using ProgramHandle = struct OpaqueProgram*;
-using QueueHandle = struct OpaqueQueue*;
-
-using Bits = uint64_t;
-using Boolean = uint32_t;
-
 // What one of the clGet...Info functions can be asked, with the type of its answer.
 template <class Answer>
 struct Question {
   uint32_t code;
 };
 
-inline constexpr Question<std::string> kPlatformVersion{0x0901};
-inline constexpr Question<std::string> kPlatformName{0x0902};
+inline constexpr Question<std::string> kPlatformVersion{CL_PLATFORM_VERSION};
+inline constexpr Question<std::string> kPlatformName{CL_PLATFORM_NAME};
 
-inline constexpr Question<Bits> kDeviceType{0x1000};
-inline constexpr Question<uint32_t> kDeviceComputeUnits{0x1002};
-inline constexpr Question<size_t> kDeviceMaxWorkGroup{0x1004};
-inline constexpr Question<std::vector<size_t>> kDeviceMaxWorkItems{0x1005};
-inline constexpr Question<uint32_t> kDeviceAddressBits{0x100D};
-inline constexpr Question<uint32_t> kDeviceMaxReadImages{0x100E};
-inline constexpr Question<uint32_t> kDeviceMaxWrittenImages{0x100F};
-inline constexpr Question<uint64_t> kDeviceMaxAllocation{0x1010};
-inline constexpr Question<size_t> kDeviceMaxImageWidth{0x1011};
-inline constexpr Question<size_t> kDeviceMaxImageHeight{0x1012};
-inline constexpr Question<Boolean> kDeviceHasImages{0x1016};
-inline constexpr Question<size_t> kDeviceMaxParameterBytes{0x1017};
-inline constexpr Question<Bits> kDeviceFloatAbilities{0x101B};
-inline constexpr Question<uint64_t> kDeviceGlobalMemory{0x101F};
-inline constexpr Question<uint32_t> kDeviceLocalMemoryType{0x1022};
-inline constexpr Question<uint64_t> kDeviceLocalMemory{0x1023};
-inline constexpr Question<Boolean> kDeviceIsLittleEndian{0x1026};
-inline constexpr Question<Boolean> kDeviceHasCompiler{0x1028};
-inline constexpr Question<std::string> kDeviceName{0x102B};
-inline constexpr Question<std::string> kDeviceDriverVersion{0x102D};
-inline constexpr Question<std::string> kDeviceVersion{0x102F};
-inline constexpr Question<std::string> kDeviceExtensions{0x1030};
-inline constexpr Question<PlatformHandle> kDevicePlatform{0x1031};
-inline constexpr Question<Boolean> kDeviceSharesHostMemory{0x1035};
-inline constexpr Bits kGpu = 1 << 2;
-inline constexpr Bits kAnyDevice = 0xFFFFFFFF;
-inline constexpr Bits kCorrectlyRoundedDivision = 1 << 7;
-inline constexpr uint32_t kDedicatedLocalMemory = 1;
+inline constexpr Question<cl_bitfield> kDeviceType{CL_DEVICE_TYPE};
+inline constexpr Question<uint32_t> kDeviceComputeUnits{CL_DEVICE_MAX_COMPUTE_UNITS};
+inline constexpr Question<size_t> kDeviceMaxWorkGroup{CL_DEVICE_MAX_WORK_GROUP_SIZE};
+inline constexpr Question<std::vector<size_t>> kDeviceMaxWorkItems{CL_DEVICE_MAX_WORK_ITEM_SIZES};
+inline constexpr Question<uint32_t> kDeviceAddressBits{CL_DEVICE_ADDRESS_BITS};
+inline constexpr Question<uint32_t> kDeviceMaxReadImages{CL_DEVICE_MAX_READ_IMAGE_ARGS};
+inline constexpr Question<uint32_t> kDeviceMaxWrittenImages{CL_DEVICE_MAX_WRITE_IMAGE_ARGS};
+inline constexpr Question<uint64_t> kDeviceMaxAllocation{CL_DEVICE_MAX_MEM_ALLOC_SIZE};
+inline constexpr Question<size_t> kDeviceMaxImageWidth{CL_DEVICE_IMAGE2D_MAX_WIDTH};
+inline constexpr Question<size_t> kDeviceMaxImageHeight{CL_DEVICE_IMAGE2D_MAX_HEIGHT};
+inline constexpr Question<cl_bool> kDeviceHasImages{CL_DEVICE_IMAGE_SUPPORT};
+inline constexpr Question<size_t> kDeviceMaxParameterBytes{CL_DEVICE_MAX_PARAMETER_SIZE};
+inline constexpr Question<cl_bitfield> kDeviceFloatAbilities{CL_DEVICE_SINGLE_FP_CONFIG};
+inline constexpr Question<uint64_t> kDeviceGlobalMemory{CL_DEVICE_GLOBAL_MEM_SIZE};
+inline constexpr Question<uint32_t> kDeviceLocalMemoryType{CL_DEVICE_LOCAL_MEM_TYPE};
+inline constexpr Question<uint64_t> kDeviceLocalMemory{CL_DEVICE_LOCAL_MEM_SIZE};
+inline constexpr Question<cl_bool> kDeviceIsLittleEndian{CL_DEVICE_ENDIAN_LITTLE};
+inline constexpr Question<cl_bool> kDeviceHasCompiler{CL_DEVICE_COMPILER_AVAILABLE};
+inline constexpr Question<std::string> kDeviceName{CL_DEVICE_NAME};
+inline constexpr Question<std::string> kDeviceDriverVersion{CL_DRIVER_VERSION};
+inline constexpr Question<std::string> kDeviceVersion{CL_DEVICE_VERSION};
+inline constexpr Question<std::string> kDeviceExtensions{CL_DEVICE_EXTENSIONS};
+inline constexpr Question<cl_platform_id> kDevicePlatform{CL_DEVICE_PLATFORM};
+inline constexpr Question<cl_bool> kDeviceSharesHostMemory{CL_DEVICE_HOST_UNIFIED_MEMORY};
 
-inline constexpr intptr_t kContextPlatform = 0x1084;
-inline constexpr std::array<intptr_t, 2> kHighPerformanceQcom = {0x40C2, 0x40C3};  // a property, and its value
-inline constexpr std::array<intptr_t, 2> kHighPriorityQcom = {0x40C9, 0x40CA};
+inline constexpr Question<cl_context> kQueueContext{CL_QUEUE_CONTEXT};
+inline constexpr Question<cl_device_id> kQueueDevice{CL_QUEUE_DEVICE};
+inline constexpr Question<cl_bitfield> kQueueProperties{CL_QUEUE_PROPERTIES};
 
-inline constexpr Question<ContextHandle> kQueueContext{0x1090};
-inline constexpr Question<DeviceHandle> kQueueDevice{0x1091};
-inline constexpr Question<Bits> kQueueProperties{0x1093};
-inline constexpr Bits kOutOfOrder = 1 << 0;
-inline constexpr Bits kProfiling = 1 << 1;
+inline constexpr Question<uint32_t> kMemoryType{CL_MEM_TYPE};
+inline constexpr Question<cl_bitfield> kMemoryFlags{CL_MEM_FLAGS};
+inline constexpr Question<size_t> kMemorySize{CL_MEM_SIZE};
+inline constexpr Question<void*> kMemoryHostPointer{CL_MEM_HOST_PTR};
+inline constexpr Question<cl_context> kMemoryContext{CL_MEM_CONTEXT};
+inline constexpr Question<cl_mem> kMemoryParent{CL_MEM_ASSOCIATED_MEMOBJECT};
+inline constexpr Question<size_t> kMemoryOffset{CL_MEM_OFFSET};
 
-inline constexpr Question<uint32_t> kMemoryType{0x1100};
-inline constexpr Question<Bits> kMemoryFlags{0x1101};
-inline constexpr Question<size_t> kMemorySize{0x1102};
-inline constexpr Question<void*> kMemoryHostPointer{0x1103};
-inline constexpr Question<ContextHandle> kMemoryContext{0x1106};
-inline constexpr Question<MemoryHandle> kMemoryParent{0x1107};
-inline constexpr Question<size_t> kMemoryOffset{0x1108};
-inline constexpr uint32_t kBufferType = 0x10F0;
-inline constexpr uint32_t kImage2dType = 0x10F1;
-inline constexpr Bits kReadWrite = 1 << 0;
-inline constexpr Bits kWriteOnly = 1 << 1;
-inline constexpr Bits kReadOnly = 1 << 2;
-inline constexpr Bits kUseHostPointer = 1 << 3;
-inline constexpr Bits kAllocateHostPointer = 1 << 4;
-inline constexpr Bits kMapToRead = 1 << 0;
-inline constexpr Bits kMapToWrite = 1 << 1;
+inline constexpr Question<std::vector<cl_device_id>> kProgramDevices{CL_PROGRAM_DEVICES};
+inline constexpr Question<std::vector<size_t>> kProgramBinarySizes{CL_PROGRAM_BINARY_SIZES};
+inline constexpr Question<std::string> kBuildLog{CL_PROGRAM_BUILD_LOG};
 
-inline constexpr Question<std::vector<DeviceHandle>> kProgramDevices{0x1163};
-inline constexpr Question<std::vector<size_t>> kProgramBinarySizes{0x1165};
-inline constexpr uint32_t kProgramBinaries = 0x1166;
-inline constexpr Question<std::string> kBuildLog{0x1183};
+inline constexpr Question<size_t> kKernelMaxWorkGroup{CL_KERNEL_WORK_GROUP_SIZE};
 
-inline constexpr Question<size_t> kKernelMaxWorkGroup{0x11B0};
-
-inline constexpr Question<Result> kEventStatus{0x11D3};   // positive until it has ended, and then its result
-inline constexpr Question<uint64_t> kEventStart{0x1282};  // in nanoseconds
-inline constexpr Question<uint64_t> kEventEnd{0x1283};
-
-// cl_image_format
-struct ImageFormat {
-  uint32_t channels = 0x10B5;  // RGBA
-  uint32_t type = 0;
-};
-inline constexpr uint32_t kHalfChannels = 0x10DD;
-inline constexpr uint32_t kFloatChannels = 0x10DE;
-
-// cl_image_desc
-struct ImageDescription {
-  uint32_t type = kImage2dType;
-  size_t width = 0;
-  size_t height = 0;
-  size_t depth = 0;
-  size_t array_size = 0;
-  size_t row_pitch = 0;
-  size_t slice_pitch = 0;
-  uint32_t mip_levels = 0;
-  uint32_t samples = 0;
-  MemoryHandle buffer = nullptr;
-};
+inline constexpr Question<cl_int> kEventStatus{
+    CL_EVENT_COMMAND_EXECUTION_STATUS};  // positive until it has ended, and then its result
+inline constexpr Question<uint64_t> kEventStart{CL_PROFILING_COMMAND_START};  // in nanoseconds
+inline constexpr Question<uint64_t> kEventEnd{CL_PROFILING_COMMAND_END};
 
 // Throws ErrorKind::Device, with OpenCL's name for `result`.
-[[noreturn]] void fail_call(const char* symbol, Result result);
+[[noreturn]] void fail_call(const char* symbol, cl_int result);
 
 void* find_symbol(void* library, const char* symbol);
 
-// One function of the driver. Calling it throws unless it succeeds.
-template <class... Arguments>
-class Entry : public DriverFunction<Result, Arguments...> {
+// One function of the driver, of the type that Khronos' header gives it.
+template <class Function>
+class Entry;
+
+template <class Returned, class... Parameters>
+class Entry<Returned(Parameters...)> : public DriverFunction<Returned, Parameters...> {
  public:
   Entry(void* library, const char* symbol)
-      : DriverFunction<Result, Arguments...>(symbol, find_symbol(library, symbol)) {}
+      : DriverFunction<Returned, Parameters...>(symbol, find_symbol(library, symbol)) {}
 
-  void operator()(Arguments... arguments) const {
-    if (const Result result = this->unchecked(arguments...); result != kSuccess) fail_call(this->symbol(), result);
+  // Throws unless it succeeds.
+  void operator()(Parameters... arguments) const
+    requires std::is_same_v<Returned, cl_int>
+  {
+    check(this->unchecked(arguments...));
   }
-};
 
-// One that returns what it makes, and its result through a last parameter.
-template <class Made, class... Arguments>
-class Maker : public DriverFunction<Made, Arguments..., Result*> {
- public:
-  Maker(void* library, const char* symbol)
-      : DriverFunction<Made, Arguments..., Result*>(symbol, find_symbol(library, symbol)) {}
-
-  Made operator()(Arguments... arguments) const {
-    Result result = kNotCalled;
-    Made made = this->unchecked(arguments..., &result);
-    if (result != kSuccess) fail_call(this->symbol(), result);
+  // Likewise, for one that returns what it makes, and its result through a last parameter.
+  template <class... Leading>
+    requires std::is_pointer_v<Returned>
+  Returned operator()(Leading... arguments) const {
+    cl_int result = kNotCalled;
+    Returned made = this->unchecked(arguments..., &result);
+    check(result);
     return made;
+  }
+
+ private:
+  void check(cl_int result) const {
+    if (result != CL_SUCCESS) fail_call(this->symbol(), result);
   }
 };
 
 // One that answers questions about its subjects.
 template <class... Subjects>
-class Info : public Entry<Subjects..., uint32_t, size_t, void*, size_t*> {
+class Info : public Entry<cl_int(Subjects..., cl_uint, size_t, void*, size_t*)> {
  public:
-  using Entry<Subjects..., uint32_t, size_t, void*, size_t*>::Entry;
+  using Function = cl_int(Subjects..., cl_uint, size_t, void*, size_t*);
+
+  explicit Info(const Entry<Function>& entry) : Entry<Function>(entry) {}
 
   template <class Answer>
   Answer ask(Subjects... subjects, Question<Answer> question) const {
@@ -185,73 +138,68 @@ class Info : public Entry<Subjects..., uint32_t, size_t, void*, size_t*> {
   }
 };
 
-// One that queues a command. Its last parameters are the events to wait for, and a place for the command's own.
-template <class... Arguments>
-using Command = Entry<QueueHandle, Arguments..., uint32_t, const EventHandle*, EventHandle*>;
-
 struct Driver {
   void* library;
 
-  Entry<uint32_t, PlatformHandle*, uint32_t*> platforms{library, "clGetPlatformIDs"};
-  Info<PlatformHandle> platform_info{library, "clGetPlatformInfo"};
-  Entry<PlatformHandle, Bits, uint32_t, DeviceHandle*, uint32_t*> devices{library, "clGetDeviceIDs"};
-  Info<DeviceHandle> device_info{library, "clGetDeviceInfo"};
+#define CAMBER_ENTRY(name, function) \
+  Entry<decltype(function)> name { library, #function }
+#define CAMBER_INFO(name, function, ...) \
+  Info<__VA_ARGS__> name { Entry<decltype(function)>(library, #function) }
+  CAMBER_ENTRY(platforms, clGetPlatformIDs);
+  CAMBER_INFO(platform_info, clGetPlatformInfo, cl_platform_id);
+  CAMBER_ENTRY(devices, clGetDeviceIDs);
+  CAMBER_INFO(device_info, clGetDeviceInfo, cl_device_id);
 
-  Maker<ContextHandle, const intptr_t*, uint32_t, const DeviceHandle*, void*, void*> create_context{library,
-                                                                                                    "clCreateContext"};
-  Entry<ContextHandle> retain_context{library, "clRetainContext"};
-  Entry<ContextHandle> release_context{library, "clReleaseContext"};
+  CAMBER_ENTRY(create_context, clCreateContext);
+  CAMBER_ENTRY(retain_context, clRetainContext);
+  CAMBER_ENTRY(release_context, clReleaseContext);
 
-  Maker<QueueHandle, ContextHandle, DeviceHandle, Bits> create_queue{library, "clCreateCommandQueue"};
-  Info<QueueHandle> queue_info{library, "clGetCommandQueueInfo"};
-  Entry<QueueHandle> retain_queue{library, "clRetainCommandQueue"};
-  Entry<QueueHandle> release_queue{library, "clReleaseCommandQueue"};
-  Entry<QueueHandle> flush{library, "clFlush"};
-  Entry<QueueHandle> finish{library, "clFinish"};
+  CAMBER_ENTRY(create_queue, clCreateCommandQueue);
+  CAMBER_INFO(queue_info, clGetCommandQueueInfo, cl_command_queue);
+  CAMBER_ENTRY(retain_queue, clRetainCommandQueue);
+  CAMBER_ENTRY(release_queue, clReleaseCommandQueue);
+  CAMBER_ENTRY(flush, clFlush);
+  CAMBER_ENTRY(finish, clFinish);
 
-  Maker<MemoryHandle, ContextHandle, Bits, size_t, void*> create_buffer{library, "clCreateBuffer"};
-  Maker<MemoryHandle, ContextHandle, Bits, const ImageFormat*, const ImageDescription*, void*> create_image{
-      library, "clCreateImage"};
-  Info<MemoryHandle> memory_info{library, "clGetMemObjectInfo"};
-  Entry<MemoryHandle> release_memory{library, "clReleaseMemObject"};
+  CAMBER_ENTRY(create_buffer, clCreateBuffer);
+  CAMBER_ENTRY(create_image, clCreateImage);
+  CAMBER_INFO(memory_info, clGetMemObjectInfo, cl_mem);
+  CAMBER_ENTRY(release_memory, clReleaseMemObject);
 
-  Maker<ProgramHandle, ContextHandle, uint32_t, const char**, const size_t*> program_from_source{
-      library, "clCreateProgramWithSource"};
-  Maker<ProgramHandle, ContextHandle, uint32_t, const DeviceHandle*, const size_t*, const std::byte**, Result*>
-      program_from_binary{library, "clCreateProgramWithBinary"};
-  Entry<ProgramHandle, uint32_t, const DeviceHandle*, const char*, void*, void*> build{library, "clBuildProgram"};
-  Info<ProgramHandle> program_info{library, "clGetProgramInfo"};
-  Info<ProgramHandle, DeviceHandle> build_info{library, "clGetProgramBuildInfo"};
-  Entry<ProgramHandle> release_program{library, "clReleaseProgram"};
+  CAMBER_ENTRY(program_from_source, clCreateProgramWithSource);
+  CAMBER_ENTRY(program_from_binary, clCreateProgramWithBinary);
+  CAMBER_ENTRY(build, clBuildProgram);
+  CAMBER_INFO(program_info, clGetProgramInfo, cl_program);
+  CAMBER_INFO(build_info, clGetProgramBuildInfo, cl_program, cl_device_id);
+  CAMBER_ENTRY(release_program, clReleaseProgram);
 
-  Maker<KernelHandle, ProgramHandle, const char*> create_kernel{library, "clCreateKernel"};
-  Info<KernelHandle, DeviceHandle> kernel_info{library, "clGetKernelWorkGroupInfo"};
-  Entry<KernelHandle, uint32_t, size_t, const void*> set_argument{library, "clSetKernelArg"};
-  Entry<KernelHandle> release_kernel{library, "clReleaseKernel"};
+  CAMBER_ENTRY(create_kernel, clCreateKernel);
+  CAMBER_INFO(kernel_info, clGetKernelWorkGroupInfo, cl_kernel, cl_device_id);
+  CAMBER_ENTRY(set_argument, clSetKernelArg);
+  CAMBER_ENTRY(release_kernel, clReleaseKernel);
 
-  Command<KernelHandle, uint32_t, const size_t*, const size_t*, const size_t*> launch{library,
-                                                                                      "clEnqueueNDRangeKernel"};
-  Command<MemoryHandle, Boolean, size_t, size_t, const void*> upload{library, "clEnqueueWriteBuffer"};
-  Command<MemoryHandle, Boolean, size_t, size_t, void*> download{library, "clEnqueueReadBuffer"};
-  Command<MemoryHandle, Boolean, const size_t*, const size_t*, size_t, size_t, const void*> upload_image{
-      library, "clEnqueueWriteImage"};
-  Command<MemoryHandle, MemoryHandle, size_t, size_t, size_t> copy{library, "clEnqueueCopyBuffer"};
-  Command<MemoryHandle, const void*, size_t, size_t, size_t> fill{library, "clEnqueueFillBuffer"};
-  Command<> mark{library, "clEnqueueMarkerWithWaitList"};
-  Maker<void*, QueueHandle, MemoryHandle, Boolean, Bits, size_t, size_t, uint32_t, const EventHandle*, EventHandle*>
-      map{library, "clEnqueueMapBuffer"};
-  Command<MemoryHandle, void*> unmap{library, "clEnqueueUnmapMemObject"};
+  CAMBER_ENTRY(launch, clEnqueueNDRangeKernel);
+  CAMBER_ENTRY(upload, clEnqueueWriteBuffer);
+  CAMBER_ENTRY(download, clEnqueueReadBuffer);
+  CAMBER_ENTRY(upload_image, clEnqueueWriteImage);
+  CAMBER_ENTRY(copy, clEnqueueCopyBuffer);
+  CAMBER_ENTRY(fill, clEnqueueFillBuffer);
+  CAMBER_ENTRY(mark, clEnqueueMarkerWithWaitList);
+  CAMBER_ENTRY(map, clEnqueueMapBuffer);
+  CAMBER_ENTRY(unmap, clEnqueueUnmapMemObject);
 
-  Info<EventHandle> event_info{library, "clGetEventInfo"};
-  Info<EventHandle> event_times{library, "clGetEventProfilingInfo"};
-  Entry<EventHandle> release_event{library, "clReleaseEvent"};
+  CAMBER_INFO(event_info, clGetEventInfo, cl_event);
+  CAMBER_INFO(event_times, clGetEventProfilingInfo, cl_event);
+  CAMBER_ENTRY(release_event, clReleaseEvent);
+#undef CAMBER_ENTRY
+#undef CAMBER_INFO
 };
 
 // Opens libOpenCL.so.1 at the first call that succeeds, and never closes it. Its absence is ErrorKind::Device.
 const Driver& driver();
 
 // One reference to an object of the driver's. Queued commands hold their own.
-template <class Handle, Entry<Handle> Driver::* kRelease>
+template <class Handle, Entry<cl_int(Handle)> Driver::* kRelease>
 class Owned {
  public:
   Owned() = default;
@@ -271,12 +219,12 @@ class Owned {
   Handle handle_ = nullptr;
 };
 
-using Context = Owned<ContextHandle, &Driver::release_context>;
-using Event = Owned<EventHandle, &Driver::release_event>;
-using Memory = Owned<MemoryHandle, &Driver::release_memory>;
-using Program = Owned<ProgramHandle, &Driver::release_program>;
+using Context = Owned<cl_context, &Driver::release_context>;
+using Event = Owned<cl_event, &Driver::release_event>;
+using Memory = Owned<cl_mem, &Driver::release_memory>;
+using Program = Owned<cl_program, &Driver::release_program>;
 
 // The `data` of a buffer with Location::Device.
-inline MemoryHandle memory_named(const void* data) { return static_cast<MemoryHandle>(const_cast<void*>(data)); }
+inline cl_mem memory_named(const void* data) { return static_cast<cl_mem>(const_cast<void*>(data)); }
 
 }  // namespace camber::opencl

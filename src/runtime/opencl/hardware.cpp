@@ -12,11 +12,11 @@ bool contains(std::string_view text, std::string_view part) { return text.find(p
 
 // `list` is clGetPlatformIDs or clGetDeviceIDs, and `none` its result when there are none.
 template <class Handle, class List, class... Leading>
-std::vector<Handle> listed(const List& list, Result none, Leading... leading) {
+std::vector<Handle> listed(const List& list, cl_int none, Leading... leading) {
   uint32_t count = 0;
-  const Result result = list.unchecked(leading..., 0, nullptr, &count);
+  const cl_int result = list.unchecked(leading..., 0, nullptr, &count);
   if (result == none) return {};
-  if (result != kSuccess) fail_call(list.symbol(), result);
+  if (result != CL_SUCCESS) fail_call(list.symbol(), result);
   std::vector<Handle> handles(count);
   if (count > 0) list(leading..., count, handles.data(), nullptr);
   return handles;
@@ -24,11 +24,11 @@ std::vector<Handle> listed(const List& list, Result none, Leading... leading) {
 
 }  // namespace
 
-Hardware::Hardware(DeviceHandle device) : handle(device), platform(driver().device_info.ask(device, kDevicePlatform)) {
+Hardware::Hardware(cl_device_id device) : handle(device), platform(driver().device_info.ask(device, kDevicePlatform)) {
   const auto ask = [&](auto question) { return driver().device_info.ask(device, question); };
   const std::string version = ask(kDeviceVersion);  // "OpenCL 1.2 ..."
   model = ask(kDeviceName);
-  is_gpu = (ask(kDeviceType) & kGpu) != 0;
+  is_gpu = (ask(kDeviceType) & CL_DEVICE_TYPE_GPU) != 0;
   description = formatted("{}, {}, {} compute units, {} MiB, {}, driver {} of {}", model, is_gpu ? "a GPU" : "no GPU",
                           ask(kDeviceComputeUnits), ask(kDeviceGlobalMemory) >> 20, version, ask(kDeviceDriverVersion),
                           driver().platform_info.ask(platform, kPlatformName));
@@ -37,8 +37,8 @@ Hardware::Hardware(DeviceHandle device) : handle(device), platform(driver().devi
   if (!is_usable) return;
   has_images = ask(kDeviceHasImages) != 0;
   has_float64 = contains(ask(kDeviceExtensions), "cl_khr_fp64");
-  has_local_memory = ask(kDeviceLocalMemoryType) == kDedicatedLocalMemory;
-  divides_exactly = (ask(kDeviceFloatAbilities) & kCorrectlyRoundedDivision) != 0;
+  has_local_memory = ask(kDeviceLocalMemoryType) == CL_LOCAL;
+  divides_exactly = (ask(kDeviceFloatAbilities) & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT) != 0;
   shares_host_memory = ask(kDeviceSharesHostMemory) != 0;
   limits = {.work_group = std::min(ask(kDeviceMaxWorkGroup), ask(kDeviceMaxWorkItems).at(0)),
             .local_bytes = ask(kDeviceLocalMemory),
@@ -60,13 +60,14 @@ bool Hardware::prefers_images() const {
 }
 
 std::vector<Hardware> find_hardware() {
-  const auto platforms = listed<PlatformHandle>(driver().platforms, kPlatformNotFound);
+  const auto platforms = listed<cl_platform_id>(driver().platforms, CL_PLATFORM_NOT_FOUND_KHR);
   if (platforms.empty()) fail(ErrorKind::Device, "no OpenCL driver is installed, or none that the loader can start");
   std::vector<Hardware> found;
   std::exception_ptr failure;
-  for (PlatformHandle platform : platforms) {
+  for (cl_platform_id platform : platforms) {
     try {
-      for (DeviceHandle device : listed<DeviceHandle>(driver().devices, kDeviceNotFound, platform, kAnyDevice)) {
+      for (cl_device_id device :
+           listed<cl_device_id>(driver().devices, CL_DEVICE_NOT_FOUND, platform, CL_DEVICE_TYPE_ALL)) {
         const Hardware hardware(device);
         found.insert(hardware.is_gpu ? std::ranges::partition_point(found, &Hardware::is_gpu) : found.end(), hardware);
       }

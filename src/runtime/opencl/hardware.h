@@ -20,13 +20,13 @@ struct Limits {
 };
 
 struct Hardware {
-  explicit Hardware(DeviceHandle device);
+  explicit Hardware(cl_device_id device);
 
   // Adreno's and Mali's texture caches are quicker than their local memory.
   bool prefers_images() const;
 
-  DeviceHandle handle;
-  PlatformHandle platform;
+  cl_device_id handle;
+  cl_platform_id platform;
   std::string name = "opencl";  // as --device spells it
   std::string model;
   std::string description;  // with the versions of the platform, the device and the driver

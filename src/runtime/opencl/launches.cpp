@@ -70,7 +70,7 @@ void Launches::submit(CommandQueue& queue, const BasicBlock& block) const {
 }
 
 Event Launches::launch_with_event(CommandQueue& queue, size_t call) const {
-  EventHandle event = nullptr;
+  cl_event event = nullptr;
   calls_[call].launch(queue, &event);
   return Event(event);
 }

@@ -10,7 +10,7 @@ using namespace opencl;
 
 class OpenClDevice final : public Device {
  public:
-  explicit OpenClDevice(Hardware hardware, QueueHandle given = nullptr)
+  explicit OpenClDevice(Hardware hardware, cl_command_queue given = nullptr)
       : hardware_(std::move(hardware)), given_(given) {}
 
   std::string name() const override { return hardware_.name; }
@@ -54,7 +54,7 @@ class OpenClDevice final : public Device {
 
  private:
   Hardware hardware_;
-  QueueHandle given_;
+  cl_command_queue given_;
 };
 
 }  // namespace
@@ -67,8 +67,8 @@ std::vector<std::shared_ptr<const Device>> opencl_devices() {
 
 // A sub-device is in no platform's list, and so has no number.
 std::shared_ptr<const Device> opencl_device_behind(void* queue, const std::string& name) {
-  auto* given = static_cast<QueueHandle>(queue);
-  DeviceHandle handle = driver().queue_info.ask(given, kQueueDevice);
+  auto* given = static_cast<cl_command_queue>(queue);
+  cl_device_id handle = driver().queue_info.ask(given, kQueueDevice);
   const std::vector<Hardware> listed = find_hardware();
   const auto found = std::ranges::find(listed, handle, &Hardware::handle);
   Hardware hardware = found == listed.end() ? Hardware(handle) : *found;

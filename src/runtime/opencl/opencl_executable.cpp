@@ -79,7 +79,7 @@ class LoadedVariant final : public Executable {
 
  private:
   struct Condition {
-    MemoryHandle memory;
+    cl_mem memory;
     size_t offset;
   };
 

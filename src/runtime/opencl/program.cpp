@@ -14,7 +14,7 @@ const char* options_for(const Hardware& hardware) {
   return hardware.divides_exactly ? "-w -cl-std=CL1.2 -cl-fp32-correctly-rounded-divide-sqrt" : "-w -cl-std=CL1.2";
 }
 
-Result build(const Program& program, const Hardware& hardware) {
+cl_int build(const Program& program, const Hardware& hardware) {
   return driver().build.unchecked(program.get(), 1, &hardware.handle, options_for(hardware), nullptr, nullptr);
 }
 
@@ -25,12 +25,12 @@ Fingerprint key_for(const Hardware& hardware, std::string_view source) {
 }
 
 std::optional<Program> from_binary(const CommandQueue& queue, const SharedBytes& binary) {
-  const std::byte* data = binary.data();
+  const auto* data = reinterpret_cast<const unsigned char*>(binary.data());
   const size_t size = binary.size();
-  Result result = kSuccess;
+  cl_int result = CL_SUCCESS;
   Program program(driver().program_from_binary.unchecked(queue.context(), 1, &queue.hardware().handle, &size, &data,
                                                          nullptr, &result));
-  if (result != kSuccess || build(program, queue.hardware()) != kSuccess) return std::nullopt;
+  if (result != CL_SUCCESS || build(program, queue.hardware()) != CL_SUCCESS) return std::nullopt;
   return program;
 }
 
@@ -38,26 +38,26 @@ Program from_source(const CommandQueue& queue, std::string_view source) {
   const char* text = source.data();
   const size_t size = source.size();
   Program program(driver().program_from_source(queue.context(), 1, &text, &size));
-  const Result result = build(program, queue.hardware());
-  if (result == kBuildFailure) {
+  const cl_int result = build(program, queue.hardware());
+  if (result == CL_BUILD_PROGRAM_FAILURE) {
     const std::string log = driver().build_info.ask(program.get(), queue.hardware().handle, kBuildLog);
     fail(ErrorKind::Device, "the driver of {} cannot build a kernel: {}", queue.device(),
          printable(std::string_view(log).substr(0, kMostLogBytes)));
   }
-  if (result != kSuccess) fail_call(driver().build.symbol(), result);
+  if (result != CL_SUCCESS) fail_call(driver().build.symbol(), result);
   return program;
 }
 
 // Empty if the driver gives none. It answers for each device of the context, which may be the caller's.
 std::string binary_of(const Program& program, const Hardware& hardware) {
   try {
-    const std::vector<DeviceHandle> devices = driver().program_info.ask(program.get(), kProgramDevices);
+    const std::vector<cl_device_id> devices = driver().program_info.ask(program.get(), kProgramDevices);
     std::vector<std::string> binaries;
     for (const size_t size : driver().program_info.ask(program.get(), kProgramBinarySizes))
       binaries.emplace_back(size, 0);
     std::vector<char*> places;
     for (std::string& binary : binaries) places.push_back(binary.data());
-    driver().program_info(program.get(), kProgramBinaries, places.size() * sizeof(char*),
+    driver().program_info(program.get(), CL_PROGRAM_BINARIES, places.size() * sizeof(char*),
                           static_cast<void*>(places.data()), nullptr);
     const size_t index = std::ranges::find(devices, hardware.handle) - devices.begin();
     return index < binaries.size() ? binaries[index] : "";

@@ -12,7 +12,7 @@ class States {
  public:
   States(CommandQueue& queue, const std::vector<TensorSpec>& specs);
 
-  MemoryHandle memory_of(size_t state, unsigned parity) const { return states_[state].copies[parity].get(); }
+  cl_mem memory_of(size_t state, unsigned parity) const { return states_[state].copies[parity].get(); }
   void zero();  // only queued
 
   // The first goes after a step's launches, with the parity that they wrote, and the second after its end.

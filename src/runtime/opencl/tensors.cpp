@@ -31,7 +31,7 @@ Tensors::Tensors(CommandQueue& queue, const Artifact& artifact, const Variant& v
   }
   std::map<uint32_t, SharedBytes> sections;
   for (const auto& [key, range] : largest) {
-    const Bits flags = range.space == Space::Constant ? kReadOnly : kReadWrite;
+    const cl_bitfield flags = range.space == Space::Constant ? CL_MEM_READ_ONLY : CL_MEM_READ_WRITE;
     const Memory& memory = memory_[key] =
         range.image ? queue.allocate(*range.image, flags) : queue.allocate(range.size, flags);
     if (range.space != Space::Constant) continue;

@@ -15,7 +15,7 @@ class Tensors {
  public:
   Tensors(CommandQueue& queue, const Artifact& artifact, const Variant& variant);
 
-  MemoryHandle operator[](const Range& range) const { return memory_.at(key_of(range)).get(); }
+  cl_mem operator[](const Range& range) const { return memory_.at(key_of(range)).get(); }
 
  private:
   using Key = std::tuple<Space, uint32_t, uint64_t, std::optional<Image>>;

@@ -1,3 +1,6 @@
+// libcurl parses every URL that is fetched (origin.cpp). These only cut and join text, as its URL API cannot: a hit in
+// the cache must work without libcurl, which takes 6 ms to open. Version 7.88 also refuses "https://u:p@w@host", whose
+// secret must still be hidden, and respells "https://host", by which caches name a source.
 #include "tank/net/url.h"
 
 #include <cctype>

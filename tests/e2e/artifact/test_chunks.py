@@ -231,7 +231,7 @@ def test_compat_reads_chunks_and_spares_them(small_pipeline, tmp_path):
             compat.write_metadata(model, out)
 
 
-@pytest.mark.parametrize("text", [b"6\n", b"\xef\xbb\xbf6\r\n", b" 06 "])
+@pytest.mark.parametrize("text", [b"6\n", b"\xef\xbb\xbf6\r\n", b" 06 ", "6\r\n".encode("utf-16")])
 def test_a_manifest_that_an_editor_saved_is_read(artifact, text):
     split(artifact, 100_000)
     Path(f"{artifact}.chunkmanifest").write_bytes(text)
