@@ -1,13 +1,12 @@
 #include "artifact/byte_source.h"
 
-#include <fcntl.h>
 #include <sys/mman.h>
-#include <unistd.h>
 
 #include <algorithm>
 
 #include "artifact/chunks.h"
 #include "artifact/kernel_abi.h"
+#include "base/os/page_cache.h"
 #include "base/os/pages.h"
 #include "base/running_fingerprint.h"
 
@@ -16,8 +15,6 @@ namespace {
 
 // The page cache may hold a file in pieces this large. It maps and drops only whole ones.
 constexpr uint64_t kHugePage = uint64_t{2} << 20;
-
-uint64_t page_size() { return static_cast<uint64_t>(sysconf(_SC_PAGESIZE)); }
 
 uint64_t total_size(const std::vector<FilePart>& parts) {
   uint64_t size = 0;
@@ -114,12 +111,12 @@ class CopiedSource final : public ByteSource {
 
   void copy_from_part(size_t index, uint64_t offset, std::span<std::byte> target, const BlockVisitor& visit) const {
     const std::shared_ptr<const Descriptor> file = parts_[index].open();
-    if (spares_page_cache_) posix_fadvise(file->number(), 0, 0, POSIX_FADV_RANDOM);  // no read-ahead
+    if (spares_page_cache_) read_sparingly(*file);
     while (!target.empty()) {
       const uint64_t page = offset / kHugePage * kHugePage;
       const std::span block = target.first(std::min<uint64_t>(target.size(), page + kHugePage - offset));
       parts_[index].read(*file, offset, block);
-      if (spares_page_cache_) posix_fadvise(file->number(), static_cast<off_t>(page), kHugePage, POSIX_FADV_DONTNEED);
+      if (spares_page_cache_) drop_from_page_cache(*file, page, kHugePage);
       visit(block);
       offset += block.size();
       target = target.subspan(block.size());

@@ -8,6 +8,7 @@
 #include <algorithm>
 
 #include "artifact/chunks.h"
+#include "base/os/file_system.h"
 
 namespace camber {
 namespace {
@@ -175,7 +176,7 @@ class Rewrite {
   // Keeps the changes so far ahead of later ones through a power cut, where the file system can.
   void sync() const {
     const Descriptor folder(openat(lock_.number(), "..", O_RDONLY | O_CLOEXEC));
-    if (folder) fsync(folder.number());
+    if (folder) sync_to_disk(folder);
   }
 
   void remove_chunks_but(size_t count) const {

@@ -8,6 +8,7 @@
 #include <cstring>
 
 #include "base/chunk_names.h"
+#include "base/os/file_system.h"
 #include "base/text_decoder.h"
 
 namespace camber {
@@ -141,7 +142,8 @@ void FilePart::read(const Descriptor& file, uint64_t offset, std::span<std::byte
 }
 
 FilePart::Version FilePart::version_of(const struct stat& status) {
-  return {status.st_ino, static_cast<uint64_t>(status.st_size), status.st_mtim.tv_sec, status.st_mtim.tv_nsec};
+  const timespec changed = modification_time(status);
+  return {status.st_ino, static_cast<uint64_t>(status.st_size), changed.tv_sec, changed.tv_nsec};
 }
 
 std::optional<size_t> parse_chunk_count(std::string_view manifest) {

@@ -1,11 +1,17 @@
 find_path(FMT_INCLUDE_DIR fmt/core.h REQUIRED)
 find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
 find_package(Iconv REQUIRED)
+find_package(Threads REQUIRED)
 
 camber_library(base)
 target_include_directories(camber_base SYSTEM PUBLIC ${FMT_INCLUDE_DIR} ${XXHASH_INCLUDE_DIR})
-target_link_libraries(camber_base PRIVATE Iconv::Iconv)
+target_link_libraries(camber_base PRIVATE Iconv::Iconv Threads::Threads)
 target_compile_definitions(camber_base PRIVATE CAMBER_VERSION="${PROJECT_VERSION}")
+
+option(CAMBER_PORTABLE_OS "Use the portable form of os/ on Linux too" OFF)
+if(CAMBER_PORTABLE_OS)
+  target_compile_definitions(camber_base PRIVATE CAMBER_PORTABLE_OS)
+endif()
 
 include(CheckCXXSymbolExists)
 check_cxx_symbol_exists(__x86_64__ cstddef CAMBER_X86_64)

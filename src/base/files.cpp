@@ -15,6 +15,7 @@
 
 #include "base/cancellation.h"
 #include "base/chunk_names.h"
+#include "base/os/file_system.h"
 #include "base/os/scratch_claim.h"
 
 namespace camber {
@@ -46,10 +47,10 @@ Path file_to_replace(const Path& path) {
 
   std::error_code ignored;
   Path target = path;
-  while (fs::is_symlink(target, ignored)) {
+  for (;; target = folder_of(target) / fs::read_symlink(target, ignored)) {
     // /dev/stdout leads here: the file is one that the shell holds open, and may be appending to.
-    if (fs::equivalent(folder_of(target), "/proc/self/fd", ignored)) return {};
-    target = folder_of(target) / fs::read_symlink(target, ignored);
+    if (exists && is_descriptor_folder(folder_of(target))) return {};
+    if (!fs::is_symlink(target, ignored)) break;
   }
   if (!fs::is_directory(folder_of(target), ignored)) {
     reject("cannot write {}: the folder {} does not exist", quoted_path(path), in_quotes(folder_of(target).string()));
@@ -60,7 +61,7 @@ Path file_to_replace(const Path& path) {
 // Makes a rename survive a power cut. Some file systems cannot, and the file is in place regardless.
 void sync_folder(const Path& folder) {
   const Descriptor opened(open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
-  if (opened) fsync(opened.number());
+  if (opened) sync_to_disk(opened);
 }
 
 using FileId = std::pair<dev_t, ino_t>;
@@ -121,8 +122,8 @@ AtomicFile::~AtomicFile() {
 
 // Where the file system allows it, the draft has no name until commit(), so a killed process leaves nothing behind.
 void AtomicFile::open_draft() {
-  file_ = Descriptor(open(folder_of(replaced_).c_str(), O_WRONLY | O_TMPFILE | O_CLOEXEC, 0666));
-  if (file_ && access(file_.path().c_str(), F_OK) == 0) return;
+  file_ = open_unnamed_file(folder_of(replaced_));
+  if (file_) return;
   name_draft([&](const Path& name) {
     file_ = Descriptor(open(name.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666));
     return static_cast<bool>(file_);
@@ -147,13 +148,8 @@ void AtomicFile::write(std::span<const std::byte> bytes) {
 void AtomicFile::commit() {
   throw_if_cancelled();
   if (replaced_.empty()) return;
-  if (fsync(file_.number()) != 0) fail_to_write(path_);
-  if (temporary_.empty()) {
-    const std::string draft = file_.path();
-    name_draft([&](const Path& name) {
-      return linkat(AT_FDCWD, draft.c_str(), AT_FDCWD, name.c_str(), AT_SYMLINK_FOLLOW) == 0;
-    });
-  }
+  if (!sync_to_disk(file_)) fail_to_write(path_);
+  if (temporary_.empty()) name_draft([&](const Path& name) { return give_name(file_, name); });
   if (rename(temporary_.c_str(), replaced_.c_str()) != 0) fail_to_write(path_);
   temporary_.clear();
   sync_folder(folder_of(replaced_));

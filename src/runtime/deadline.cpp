@@ -4,7 +4,7 @@
 #include <future>
 
 #include "base/error.h"
-#include "runtime/cpu/system.h"
+#include "base/os/threads.h"
 
 namespace camber {
 namespace {
@@ -32,7 +32,7 @@ void check_timeout(std::optional<double> seconds, std::string_view name) {
 bool finishes_by(const Deadline& deadline, std::function<void()> work) {
   const auto task = std::make_shared<std::packaged_task<void()>>(std::move(work));
   std::future<void> outcome = task->get_future();
-  cpu::start_worker([task] { (*task)(); }).detach();
+  start_worker([task] { (*task)(); }).detach();
   if (deadline.time() && outcome.wait_until(*deadline.time()) == std::future_status::timeout) return false;
   outcome.get();
   return !deadline.has_passed();

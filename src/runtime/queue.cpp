@@ -1,7 +1,7 @@
 #include "runtime/queue.h"
 
 #include "base/error.h"
-#include "runtime/cpu/system.h"
+#include "base/os/threads.h"
 
 namespace camber {
 
@@ -22,7 +22,7 @@ bool poll_until(const Deadline& deadline, const std::function<bool()>& has_ended
 void release_when_idle(const std::shared_ptr<Queue>& queue, std::shared_ptr<void> resources) noexcept {
   if (!queue->is_busy()) return;
   try {
-    cpu::start_worker([queue, resources = std::move(resources)]() mutable {
+    start_worker([queue, resources = std::move(resources)]() mutable {
       while (queue->is_busy()) std::this_thread::sleep_for(std::chrono::milliseconds(10));
       resources.reset();
     }).detach();

@@ -9,6 +9,7 @@
 #include <thread>
 
 #include "base/cancellation.h"
+#include "base/os/file_system.h"
 
 namespace camber::tank {
 namespace {
@@ -19,7 +20,7 @@ constexpr uint64_t kBlockBytes = 256 << 10;  // stays in the second-level cache 
 
 void sync_folder_of(const Path& path) {
   const Descriptor folder(open(fs::absolute(path).parent_path().c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
-  if (folder) fsync(folder.number());
+  if (folder) sync_to_disk(folder);
 }
 
 }  // namespace
@@ -99,7 +100,7 @@ void write_private_file(const Path& path, std::string_view text) {
   std::string draft = path.string() + ".XXXXXX";
   const Descriptor file(mkostemp(draft.data(), O_CLOEXEC));
   if (!file) fail_to_write(path);
-  if (!file.write(bytes_of(text)) || fsync(file.number()) != 0 || rename(draft.c_str(), path.c_str()) != 0) {
+  if (!file.write(bytes_of(text)) || !sync_to_disk(file) || rename(draft.c_str(), path.c_str()) != 0) {
     const int cause = errno;
     unlink(draft.c_str());
     fail_to_write(path, cause);

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/foreign_files.h"
+#include "base/os/file_system.h"
 
 namespace camber::tank {
 namespace {
@@ -148,7 +149,7 @@ void Draft::abandon() {
 
 Member Draft::adopt(const std::string& name, const Path& file_in_scratch) {
   const std::optional<Digest> digest = digest_of_file(file_in_scratch);
-  if (!digest || fsync(open_regular_file(file_in_scratch).number()) != 0) fail_to_write(file_in_scratch);
+  if (!digest || !sync_to_disk(open_regular_file(file_in_scratch))) fail_to_write(file_in_scratch);
   move_file(file_in_scratch, cache_.object_path(digest->sha256));
   return {name, *digest};
 }

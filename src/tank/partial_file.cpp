@@ -11,6 +11,8 @@
 #include <thread>
 
 #include "base/fingerprint.h"
+#include "base/os/file_system.h"
+#include "base/os/page_cache.h"
 #include "tank/disk.h"
 
 namespace camber::tank {
@@ -97,7 +99,7 @@ class PartialFile::TrailingHasher {
   void follow() {
     for (uint64_t stop = await_more(); stop > hashed_; stop = await_more()) {
       // The disk then works alongside the network, and little is left for the last sync.
-      sync_file_range(file_.number(), hashed_, stop - hashed_, SYNC_FILE_RANGE_WRITE);
+      start_writing_back(file_, hashed_, stop - hashed_);
       if (!read_range(file_, hashed_, stop, [&](std::span<const std::byte> block) { hasher_.add(block); })) return;
       hashed_ = stop;
       release_pages();
@@ -108,7 +110,7 @@ class PartialFile::TrailingHasher {
   // than taking fresh ones. Those just behind the hash are left, since the disk may not have them yet.
   void release_pages() {
     if (hashed_ < released_ + 2 * kLargestPiece) return;
-    posix_fadvise(file_.number(), released_, kLargestPiece, POSIX_FADV_DONTNEED);
+    drop_from_page_cache(file_, released_, kLargestPiece);
     released_ += kLargestPiece;
   }
 
@@ -202,7 +204,7 @@ void PartialFile::write(uint64_t offset, std::span<const std::byte> piece) {
 
 Digest PartialFile::finish() {
   ensure(gap_from(0).start == held_, "a finished file has no gap");
-  if (ftruncate(file_.number(), held_) != 0 || fsync(file_.number()) != 0) fail_to_write(path_);
+  if (ftruncate(file_.number(), held_) != 0 || !sync_to_disk(file_)) fail_to_write(path_);
   const std::optional<Digest> digest = hasher_->finish();
   if (!digest) fail(ErrorKind::Environment, "cannot read {} back from the disk", quoted_path(path_));
   return *digest;

@@ -13,6 +13,7 @@ from onnx.helper import make_node
 
 FUZZERS = Path(os.environ.get("CAMBER_FUZZERS", ROOT / "build-sanitizers" / "tests" / "fuzz")).resolve()
 SECONDS = os.environ.get("CAMBER_FUZZ_SECONDS")
+RELEASED = ROOT / "tests/fixtures/release-0.1"
 
 
 def onnx_seeds(_folder):
@@ -36,6 +37,13 @@ def artifact_seeds(folder):
     return [compile_model(model, folder, "--state", "s=t", "--bind", "k=[1,2,3]").read_bytes()]
 
 
+def elf_seeds(_folder):
+    """Released kernels for both processors, and a library with relocations, imports and constructors."""
+    released = (RELEASED / "general.camber").read_bytes().split(b"\x7fELF")[1:]
+    linked = ROOT / "build/tests/unit/runtime/liblinked_kernels.so"
+    return [*(b"\x7fELF" + code for code in released), linked.read_bytes()]
+
+
 def npy_seeds(_folder):
     def saved(array, version):
         stream = io.BytesIO()
@@ -48,11 +56,11 @@ def npy_seeds(_folder):
 
 
 def zip_seeds(folder):
-    """As NumPy writes them, and as camber does, with every ZIP64 record."""
+    """As NumPy writes them, as camber does, and as release 0.1 did, with every ZIP64 record."""
     x = np.arange(24, dtype=np.float32)
     np.savez_compressed(folder / "deflated.npz", x=x, y=x)
     run_artifact(compile_model(make_model([make_node("Neg", ["x"], ["y"])], {"x": x}, ["y"]), folder), {"x": x})
-    return [path.read_bytes() for path in sorted(folder.glob("*.npz"))]
+    return [path.read_bytes() for path in [*sorted(folder.glob("*.npz")), RELEASED / "recordings/replay.npz"]]
 
 
 def y4m_seeds(_folder):
@@ -77,7 +85,8 @@ def log_seeds(_folder):
 
 
 @pytest.mark.parametrize(
-    "seeds", [artifact_seeds, npy_seeds, zip_seeds, y4m_seeds, frame_data_seeds, log_seeds, slices_seeds, onnx_seeds]
+    "seeds",
+    [artifact_seeds, elf_seeds, npy_seeds, zip_seeds, y4m_seeds, frame_data_seeds, log_seeds, slices_seeds, onnx_seeds],
 )
 def test_fuzzer(seeds, tmp_path):
     program = FUZZERS / seeds.__name__.replace("seeds", "fuzzer")

@@ -76,3 +76,26 @@ def test_a_folder_uses_each_private_name_once():
             owners[source.parent.relative_to(ROOT), name].append(source.name)
     assert len(owners) > 1000
     assert {key: files for key, files in owners.items() if len(files) > 1} == {}
+
+
+# What only Linux or only macOS has, or what differs between them.
+PARTICULAR = re.compile(
+    r"""__linux__ | __APPLE__ | __GLIBC__ | CAMBER_LINUX_FORM | sys\.platform
+    | <(linux/|asm/|mach|libkern/|sys/(auxv|epoll|eventfd|prctl|sendfile|syscall|sysctl)|elf\.h|link\.h|malloc\.h)
+    | \b(syscall|memfd_create|pipe2|dup3|accept4|renameat2|getauxval|prctl|sendfile|copy_file_range|statx|ppoll)\(
+    | \b(sched_\w+affinity|madvise|mremap|posix_fadvise|\w*fallocate|sync_file_range|fdatasync|getrusage)\(
+    | (?<!os\.)\b(fsync\(|environ\b|dl_iterate_phdr\() | \bpthread_\w+_np\b | \bst_[acm]tim(espec)?\b
+    | \b(O_TMPFILE|O_PATH|O_DIRECT|SOCK_CLOEXEC|MAP_(NORESERVE|POPULATE|HUGETLB|JIT)|F_SETPIPE_SZ|F_OFD_\w+)\b
+    | "/proc\b | "lib[\w{}-]+\.(so|dylib)\b""",
+    re.VERBOSE,
+)
+
+
+def test_only_the_os_layer_knows_an_operating_system():
+    files = [
+        file for root in (SOURCES, ROOT / "python") for file in root.rglob("*") if file.suffix in (".h", ".cpp", ".py")
+    ]
+    uses = {(str(file.relative_to(ROOT)), use[0]) for file in files for use in PARTICULAR.finditer(file.read_text())}
+    inside = {use for use in uses if use[0].startswith(("src/base/os/", "python/camber/_os.py"))}
+    assert {"memfd_create(", "O_TMPFILE", "<linux/", '"/proc', "sched_getaffinity("} <= {text for _, text in inside}
+    assert uses - inside == set()

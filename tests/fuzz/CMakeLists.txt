@@ -15,6 +15,7 @@ find_package(OpenSSL REQUIRED COMPONENTS Crypto)
 
 add_custom_target(fuzzers)
 camber_fuzzer(artifact camber_artifact)
+camber_fuzzer(elf camber_runtime)
 camber_fuzzer(frame_data camber_route)
 camber_fuzzer(log camber_route)
 camber_fuzzer(npy camber_arrays)

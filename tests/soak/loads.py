@@ -11,7 +11,7 @@ from pathlib import Path
 
 import numpy as np
 from processes import competitor, elsewhere, still_alive
-from usage import Failure, Usage, check_flat, descriptors, measure
+from usage import Failure, Usage, check_flat, measure
 
 import camber
 
@@ -45,8 +45,10 @@ class Loaded:
             raise Failure(f"artifact {self.number} ran with wrong weights or a wrong state")
 
 
-def code_descriptors() -> set[int]:
-    return {number for number, target in descriptors().items() if "camber-kernels" in target}
+def code_addresses() -> set[str]:
+    """The starts of the executable mappings that belong to no file."""
+    mappings = map(str.split, Path("/proc/self/maps").read_text().splitlines())
+    return {fields[0].partition("-")[0] for fields in mappings if len(fields) == 5 and "x" in fields[1]}
 
 
 def require_refusal(artifact: Path, number: int, damaged: Path, device: str) -> None:
@@ -69,15 +71,15 @@ def churn(folder: Path, count: int, loads: int, device: str) -> Iterator[tuple[C
         artifact.stat()  # a path allocates its text when first used
 
     def lap(numbers: range, threads: range) -> Counter[str]:
-        alive, counts, used = list[Loaded](), Counter[str](), set[int]()
+        alive, counts, used = list[Loaded](), Counter[str](), set[str]()
         for number in numbers:
             still_alive()
             current.unlink(missing_ok=True)
             current.hardlink_to(artifact := artifacts[number % count])
-            before = code_descriptors()
+            before = code_addresses()
             options = {"load_timeout": 600 if number % 4 == 1 else None, "streaming": number % 3 == 1}
             alive.append(Loaded(number % count, bits, camber.load(current, device, rng.choice(threads), **options)))
-            taken = code_descriptors() - before
+            taken = code_addresses() - before
             counts.update(loads=1, reused=len(taken & used), steps=len(alive))
             used |= taken
             for index in range(len(alive)):
@@ -114,8 +116,8 @@ def check_loads(folder: Path, count: int, loads: int, device: str, target: str) 
 
     print(f"\n{counts['loads']} loads of {count} artifacts on {device}, in {time.monotonic() - began:.0f} s")
     print(f"  each ran its own code in {counts['steps']} steps, with up to {MOST_ALIVE} loaded at once")
-    print(f"  loads that took the descriptor of other code: {counts['reused']}")
+    print(f"  loads that took the address of other code: {counts['reused']}")
     print(f"  damaged artifacts, all refused: {counts['refused']}")
     check_flat("with nothing loaded", samples)
     if device == "cpu" and counts["reused"] == 0:
-        raise Failure("no load reused a descriptor, which is when it could get another's code")
+        raise Failure("no load reused an address, which is when it could run another's code")

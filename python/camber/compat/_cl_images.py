@@ -9,6 +9,7 @@ from typing import Any
 from camber._arguments import integer
 from camber._errors import DeviceError
 from camber._opencl import LARGEST_HANDLE
+from camber._os import OPENCL_LIBRARIES
 
 CL_MEM_SIZE, CL_MEM_CONTEXT, CL_CONTEXT_DEVICES = 0x1102, 0x1106, 0x1081
 MOST_DEVICES = 64  # of one context
@@ -18,9 +19,9 @@ MOST_DEVICES = 64  # of one context
 def loader() -> ctypes.CDLL:
     """The library that the runtime opens too."""
     try:
-        return ctypes.CDLL("libOpenCL.so.1")
+        return ctypes.CDLL(OPENCL_LIBRARIES[0])
     except OSError:
-        return ctypes.CDLL("libOpenCL.so")
+        return ctypes.CDLL(OPENCL_LIBRARIES[1])
 
 
 def check(status: int, function: str) -> None:

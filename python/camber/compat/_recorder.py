@@ -1,7 +1,6 @@
 """Appending results to a journal, without ever making the caller wait for the disk."""
 
 import fcntl
-import os
 import queue
 import shutil
 import threading
@@ -14,6 +13,7 @@ import numpy as np
 
 from camber._arguments import Array
 from camber._errors import Error
+from camber._os import sync_contents
 from camber.compat._journal import JOURNAL, LOG, MAGIC, Column, columns_record, frame_record, sync_folder
 
 MOST_WAITING_BYTES = 64 << 20
@@ -85,7 +85,7 @@ class Recorder:
                 sync_folder(self._folder)
                 sync_folder(self._folder.parent)
                 while self._write_until(time.monotonic() + SYNC_SECONDS):
-                    os.fdatasync(self._journal.fileno())
+                    sync_contents(self._journal)
                     if shutil.disk_usage(self._folder).free < LEAST_FREE_BYTES:
                         raise Error(f"the disk has less than {LEAST_FREE_BYTES >> 20} MiB free")
                 fcntl.flock(self._journal, fcntl.LOCK_UN)  # or a forked child would keep it locked

@@ -16,6 +16,7 @@ from typing import IO, NamedTuple
 import camber
 from camber._errors import UnavailableError
 from camber._files import temporary_folder
+from camber._os import give_name
 from camber.fleet._messages import reason
 from camber.fleet._parquet import ColumnError, Result, write_rows
 from camber.fleet._settings import Settings, Variant, kind_of
@@ -142,7 +143,7 @@ class Worker:
             for name, file in self._inputs.items():
                 (links / name).parent.mkdir(exist_ok=True)
                 if file in self._received:
-                    (links / name).symlink_to(f"/proc/{os.getpid()}/fd/{self._received[file].fileno()}")
+                    give_name(self._received[file], links / name)
                 else:
                     (links / name).symlink_to(Path(self._routes.location, file.path))
             yield links

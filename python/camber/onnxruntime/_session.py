@@ -21,6 +21,7 @@ from camber._keywords import keywords
 from camber._model import Model, native_options
 from camber._on_demand import CacheRequest, Program, Programs
 from camber._onnx_source import OnnxSource, Port
+from camber._os import usable_cores
 from camber.onnxruntime._binding import IOBinding
 from camber.onnxruntime._options import RunOptions, SessionOptions, unsupported
 from camber.onnxruntime._ports import NodeArg, input_array, node_arg, require_numpy_type, with_named_sizes
@@ -92,9 +93,7 @@ class InferenceSession:
     ) -> None:
         choice = choose(providers, provider_options)
         threads = self._options.intra_op_num_threads
-        options = native_options(
-            {"device": choice.device, "threads": threads if threads > 0 else len(os.sched_getaffinity(0))}
-        )
+        options = native_options({"device": choice.device, "threads": threads if threads > 0 else usable_cores()})
         on_cpu = choice.device == "cpu"
         programs = Programs(
             self._source,

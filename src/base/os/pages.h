@@ -7,11 +7,13 @@
 
 namespace camber {
 
+size_t page_size();
+
+// The most memory that this process has had resident.
+uint64_t peak_resident_bytes();
+
 // Asks for huge pages under a range that is large enough to gain by them. The system may decline.
 void prefer_huge_pages(std::span<const std::byte> bytes);
-
-// Reads a byte of every page, so that later reads do not fault.
-void touch_pages(std::span<const std::byte> bytes);
 
 // Gives back the memory under part of a mapped file that has been read. Reading it again still works.
 void release_file_pages(std::span<const std::byte> bytes);

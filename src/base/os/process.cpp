@@ -1,10 +1,13 @@
 #include "base/os/process.h"
 
+#ifdef __APPLE__
+#include <crt_externs.h>
+#endif
 #include <fcntl.h>
 #include <poll.h>
 #include <spawn.h>
-#include <sys/mman.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -14,7 +17,9 @@
 #include <cstdlib>
 
 #include "base/cancellation.h"
+#include "base/os/channels.h"
 #include "base/os/descriptor.h"
+#include "base/os/file_system.h"
 
 namespace camber {
 namespace {
@@ -22,6 +27,23 @@ namespace {
 bool is_program(const Path& path) {
   std::error_code ignored;
   return std::filesystem::is_regular_file(path, ignored) && access(path.c_str(), X_OK) == 0;
+}
+
+char** environment() {
+#ifdef __APPLE__
+  return *_NSGetEnviron();  // a shared library there has no `environ`
+#else
+  return environ;
+#endif
+}
+
+// Several children may read one file at once. None for a pipe.
+Descriptor own_view_of(const Descriptor& input) {
+  struct stat status = {};
+  if (fstat(input.number(), &status) != 0 || !S_ISREG(status.st_mode)) return {};
+  Descriptor view = reopened(input);
+  if (!view) fail(ErrorKind::Environment, "cannot open a file again for another program: {}", errno_text());
+  return view;
 }
 
 pid_t spawn(const std::vector<std::string>& command, const Descriptor& input, const Descriptor& output,
@@ -51,7 +73,8 @@ pid_t spawn(const std::vector<std::string>& command, const Descriptor& input, co
   posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
 
   pid_t child = 0;
-  const int error = posix_spawnp(&child, arguments[0], &actions, &attributes, arguments.data(), environ);
+  const std::unique_lock lock = hold_new_channels();
+  const int error = posix_spawnp(&child, arguments[0], &actions, &attributes, arguments.data(), environment());
   posix_spawnattr_destroy(&attributes);
   posix_spawn_file_actions_destroy(&actions);
   if (error != 0) fail(ErrorKind::Environment, "cannot start {}: {}", in_quotes(command[0]), errno_text(error));
@@ -71,7 +94,7 @@ ProcessResult wait_for(pid_t child, const std::string& program) {
 // A socket moves video for a quarter less of the kernel's time than a pipe, which takes a page at a time.
 Pipe make_wide_pipe() {
   std::array<int, 2> ends = {};
-  if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) return make_pipe();
+  if (!open_socket_pair(ends)) return make_pipe();
   const int bytes = 4 << 20;  // or as much as the system allows
   setsockopt(ends[1], SOL_SOCKET, SO_SNDBUF, &bytes, sizeof bytes);
   return {Descriptor(ends[0]), Descriptor(ends[1])};
@@ -81,7 +104,7 @@ Pipe make_wide_pipe() {
 
 Pipe make_pipe() {
   std::array<int, 2> ends = {};
-  if (pipe2(ends.data(), O_CLOEXEC) != 0) fail(ErrorKind::Environment, "cannot make a pipe: {}", errno_text());
+  if (!open_pipe(ends)) fail(ErrorKind::Environment, "cannot make a pipe: {}", errno_text());
   return {Descriptor(ends[0]), Descriptor(ends[1])};
 }
 
@@ -131,13 +154,14 @@ ProcessResult run_process(const std::vector<std::string>& command) {
   return result;
 }
 
-// Errors go to a file in memory, since a second pipe could fill while only the first is being read.
+// Errors go to a file, since a second pipe could fill while only the first is being read.
 StreamingProcess::StreamingProcess(const std::vector<std::string>& command, const Descriptor& input,
                                    const Descriptor& side_output)
-    : program_(command.at(0)), errors_(memfd_create("stderr", MFD_CLOEXEC)) {
-  if (!errors_) fail(ErrorKind::Environment, "cannot make a file in memory: {}", errno_text());
+    : program_(command.at(0)), errors_(anonymous_file("stderr")) {
+  if (!errors_) fail(ErrorKind::Environment, "cannot make a temporary file: {}", errno_text());
   Pipe pipe = make_wide_pipe();
-  id_ = spawn(command, input, pipe.writing, errors_, side_output);
+  const Descriptor view = own_view_of(input);
+  id_ = spawn(command, view ? view : input, pipe.writing, errors_, side_output);
   output_ = std::move(pipe.reading);
 }
 
@@ -148,9 +172,7 @@ StreamingProcess::~StreamingProcess() {
 }
 
 // The child shares this descriptor's offset, so the file is opened anew.
-std::string StreamingProcess::errors_so_far() const {
-  return read_to_end(Descriptor(open(errors_.path().c_str(), O_RDONLY | O_CLOEXEC)));
-}
+std::string StreamingProcess::errors_so_far() const { return read_to_end(reopened(errors_)); }
 
 ProcessResult StreamingProcess::finish() {
   ensure(id_ != 0, "a process is finished once");

@@ -1,12 +1,12 @@
 #include "io/video/hevc_ending.h"
 
-#include <sys/mman.h>
 #include <unistd.h>
 
 #include <cstring>
 #include <vector>
 
 #include "base/error.h"
+#include "base/os/file_system.h"
 #include "io/video/bare_stream.h"
 #include "io/video/ffmpeg.h"
 #include "io/video/streams.h"
@@ -99,9 +99,9 @@ Ending ending_of(const Descriptor& video) {
 }
 
 std::vector<std::string> checksums_of(const std::string& stream) {
-  const Descriptor file(memfd_create("ending", MFD_CLOEXEC));
+  const Descriptor file = anonymous_file("ending");
   if (!file || !file.write(bytes_of(stream))) {
-    fail(ErrorKind::Environment, "cannot make a file in memory: {}", errno_text());
+    fail(ErrorKind::Environment, "cannot make a temporary file: {}", errno_text());
   }
   return checksums_of_hevc_pictures(file);
 }

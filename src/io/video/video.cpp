@@ -1,13 +1,13 @@
 #include "io/video/video.h"
 
 #include <fcntl.h>
-#include <sys/sendfile.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
 
 #include "base/foreign_files.h"
+#include "base/os/file_system.h"
 #include "io/video/streams.h"
 
 namespace camber {
@@ -126,9 +126,7 @@ void Video::keep_only(const WholePart& whole) {
   whole_frames_ = whole.pictures > 0 ? std::max<int64_t>(whole.pictures - claims_of(file_).reorder_depth, 0) : 0;
   if (whole_frames_ == 0) return;
   Descriptor copy = scratch_file();
-  for (off_t offset = 0; offset < whole.bytes;) {
-    if (sendfile(copy.number(), file_.number(), &offset, whole.bytes - offset) <= 0) fail_to_copy();
-  }
+  if (!copy_start(file_, whole.bytes, copy)) fail_to_copy();
   file_ = std::move(copy);
   ffmpeg_.emplace(file_, decoding_.threads);
 }

@@ -1,9 +1,9 @@
 #include "runtime/cpu/cpu_device.h"
-#include "base/os/cores.h"
 
 #include "artifact/cpu_targets.h"
+#include "base/os/cores.h"
+#include "base/os/processor.h"
 #include "runtime/cpu/cpu_executable.h"
-#include "runtime/cpu/system.h"
 
 namespace camber {
 namespace {
@@ -14,7 +14,7 @@ class CpuDevice final : public Device {
 
   std::string description() const override {
     const unsigned cores = usable_cores();
-    return formatted("{}, {} usable core{}", cpu::processor_name(), cores, cores == 1 ? "" : "s");
+    return formatted("{}, {} usable core{}", processor_name(), cores, cores == 1 ? "" : "s");
   }
 
   std::vector<std::string> targets() const override { return supported_cpu_variants(); }
@@ -22,7 +22,7 @@ class CpuDevice final : public Device {
 
   // Permission is for the whole process, and makes its signal frames larger, so it is asked for only when of use.
   std::optional<std::string> objection_to(const Variant& variant) const override {
-    if (!variant.target.ends_with("+amx") || cpu::request_amx()) return std::nullopt;
+    if (!variant.target.ends_with("+amx") || request_amx()) return std::nullopt;
     return "the operating system does not let this process use AMX";
   }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <chrono>
 #include <cmath>
+#include <list>
 #include <map>
 
 #include "artifact/cpu_targets.h"
@@ -95,7 +96,7 @@ class CpuExecutable final : public Executable, private LaunchList {
 
   void load_code(const Artifact& artifact) {
     for (const Code& code : variant_.code) {
-      if (code.format == CodeFormat::Elf) libraries_.emplace_back(artifact.section(code.section).span());
+      if (code.format == CodeFormat::Elf) libraries_.emplace_back(artifact.section(code.section).text());
     }
   }
 
@@ -187,7 +188,7 @@ class CpuExecutable final : public Executable, private LaunchList {
   std::vector<BasicBlock> blocks_;
   abi::Host host_ = this_host();
   std::map<uint32_t, SharedBytes> constants_;  // by section
-  std::vector<KernelLibrary> libraries_;
+  std::list<KernelLibrary> libraries_;
   Workspace workspace_;
   std::vector<Call> calls_;
   std::vector<Rebound> rebound_;

@@ -1,61 +1,56 @@
 #include "runtime/cpu/kernel_library.h"
 
 #include <dlfcn.h>
-#include <fcntl.h>
-#include <link.h>
-#include <sys/mman.h>
 
 #include "base/error.h"
 #include "base/os/pages.h"
+#include "runtime/cpu/debugger_entry.h"
 
 namespace camber::cpu {
 namespace {
 
-[[noreturn]] void fail_to_load(std::string_view cause) {
-  fail(ErrorKind::Environment, "cannot load the artifact's code: {}", printable(cause));
-}
+// The toolchain defines it in code that was compiled never to use that register.
+constexpr std::string_view kLeavesX18 = "camber_leaves_x18";
 
-bool is_loaded(const std::string& path) {
-  void* handle = dlopen(path.c_str(), RTLD_LAZY | RTLD_NOLOAD);
-  if (handle != nullptr) dlclose(handle);
-  return handle != nullptr;
-}
-
-Descriptor file_holding(std::span<const std::byte> elf) {
-  Descriptor file(memfd_create("camber-kernels", MFD_CLOEXEC));
-  if (!file || !file.write(elf)) fail_to_load(errno_text());
-  // A library can outlive its descriptor, if it refuses to unload or others load code in this way. Under that path,
-  // dlopen would hand back the old code.
-  while (is_loaded(file.path())) {
-    file = Descriptor(fcntl(file.number(), F_DUPFD_CLOEXEC, file.number() + 1));
-    if (!file) fail_to_load(errno_text());
-  }
-  return file;
-}
-
-void fault_in_library(std::string path) {
-  const auto visit = [](dl_phdr_info* library, size_t, void* wanted) {
-    if (*static_cast<std::string*>(wanted) != library->dlpi_name) return 0;
-    for (const auto& segment : std::span(library->dlpi_phdr, library->dlpi_phnum)) {
-      if (segment.p_type != PT_LOAD || (segment.p_flags & PF_R) == 0) continue;
-      // NOLINTNEXTLINE(performance-no-int-to-ptr): the loader gives addresses as integers
-      touch_pages({reinterpret_cast<const std::byte*>(library->dlpi_addr + segment.p_vaddr), segment.p_memsz});
-    }
-    return 1;
-  };
-  dl_iterate_phdr(visit, &path);
+// Only kernels that were compiled for a sanitizer import anything.
+uint64_t find_in_process(std::string_view symbol) {
+  return reinterpret_cast<uintptr_t>(dlsym(RTLD_DEFAULT, std::string(symbol).c_str()));
 }
 
 }  // namespace
 
-KernelLibrary::KernelLibrary(std::span<const std::byte> elf)
-    : file_(file_holding(elf)), handle_(dlopen(file_.path().c_str(), RTLD_NOW | RTLD_LOCAL), dlclose) {
-  if (!handle_) fail_to_load(dlerror());
-  fault_in_library(file_.path());
+KernelLibrary::KernelLibrary(const ElfImage& image, bool is_x18_reserved) : pages_(image.size()) {
+  if (is_x18_reserved && !image.defines(kLeavesX18)) {
+    fail(ErrorKind::Environment,
+         "the artifact's code may use the register x18, which this system keeps for itself; an earlier camber made it, "
+         "so compile the model again");
+  }
+  ElfImage::Hooks hooks = image.place(pages_.bytes(), find_in_process);
+  pages_.protect(image.access_by_page(page_size()));
+
+  std::vector<NamedCode> named;
+  for (const auto& [name, offset, size] : image.functions()) {
+    functions_.emplace(name, offset);
+    named.push_back({std::string(name), reinterpret_cast<uintptr_t>(&pages_.bytes()[offset]), size});
+  }
+  add_to_perf_map(named);
+  debugger_entry_ = show_to_debuggers(pages_.bytes(), named);
+
+  call(hooks.constructors);
+  destructors_ = std::move(hooks.destructors);
 }
 
 abi::CpuKernel KernelLibrary::find(const std::string& symbol) const {
-  return reinterpret_cast<abi::CpuKernel>(dlsym(handle_.get(), symbol.c_str()));
+  const auto found = functions_.find(symbol);
+  return found == functions_.end() ? nullptr : reinterpret_cast<abi::CpuKernel>(&pages_.bytes()[found->second]);
+}
+
+// UBSan would look for a type signature in front of each, where there is none.
+#ifdef __clang__
+__attribute__((no_sanitize("function")))
+#endif
+void KernelLibrary::call(const std::vector<uint64_t>& hooks) const {
+  for (const uint64_t offset : hooks) reinterpret_cast<void (*)()>(&pages_.bytes()[offset])();
 }
 
 }  // namespace camber::cpu

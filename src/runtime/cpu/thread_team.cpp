@@ -4,7 +4,8 @@
 #include <memory>
 
 #include "base/os/cores.h"
-#include "runtime/cpu/system.h"
+#include "base/os/threads.h"
+#include "runtime/cpu/instruction_set.h"
 
 namespace camber::cpu {
 namespace {

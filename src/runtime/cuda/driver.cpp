@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 
 #include "base/error.h"
+#include "base/os/libraries.h"
 
 namespace camber::cuda {
 namespace {
@@ -10,7 +11,7 @@ namespace {
 constexpr int kOldestDriver = 11040;
 
 void* open_library() {
-  void* library = dlopen("libcuda.so.1", RTLD_NOW | RTLD_LOCAL);
+  void* library = dlopen(library_file("cuda", "1").c_str(), RTLD_NOW | RTLD_LOCAL);
   if (library == nullptr) fail(ErrorKind::Device, "NVIDIA's driver cannot be opened ({})", printable(dlerror()));
   int version = 0;
   if (Entry<int*>(library, "cuDriverGetVersion").unchecked(&version) == kSuccess && version < kOldestDriver) {

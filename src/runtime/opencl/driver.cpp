@@ -5,6 +5,7 @@
 #include <array>
 
 #include "base/error.h"
+#include "base/os/libraries.h"
 
 namespace camber::opencl {
 namespace {
@@ -77,12 +78,11 @@ const char* name_of(cl_int result) {
 }
 
 // One that is already in the process comes first, or a preloaded checker such as Oclgrind would see nothing.
-// Qualcomm's and Arm's drivers may come without a loader, under the shorter name.
 void* open_library() {
   if (dlsym(RTLD_DEFAULT, "clGetPlatformIDs") != nullptr) return RTLD_DEFAULT;
-  if (void* library = dlopen("libOpenCL.so.1", RTLD_NOW | RTLD_LOCAL)) return library;
+  if (void* library = dlopen(library_file("OpenCL", "1").c_str(), RTLD_NOW | RTLD_LOCAL)) return library;
   const std::string cause = printable(dlerror());
-  if (void* library = dlopen("libOpenCL.so", RTLD_NOW | RTLD_LOCAL)) return library;
+  if (void* library = dlopen(bare_opencl_driver(), RTLD_NOW | RTLD_LOCAL)) return library;
   fail(ErrorKind::Device, "the OpenCL loader cannot be opened ({})", cause);
 }
 

@@ -195,7 +195,7 @@ struct Driver {
 #undef CAMBER_INFO
 };
 
-// Opens libOpenCL.so.1 at the first call that succeeds, and never closes it. Its absence is ErrorKind::Device.
+// Opens the library at the first call that succeeds, and never closes it. Its absence is ErrorKind::Device.
 const Driver& driver();
 
 // One reference to an object of the driver's. Queued commands hold their own.

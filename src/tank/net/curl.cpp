@@ -2,6 +2,7 @@
 
 #include <dlfcn.h>
 
+#include "base/os/libraries.h"
 #include "tank/observer.h"
 
 namespace camber::tank {
@@ -18,8 +19,9 @@ void find(void* library, const char* symbol, Function& function) {
 }
 
 Curl open_curl() {
-  void* library = dlopen("libcurl.so.4", RTLD_NOW | RTLD_LOCAL);
-  if (library == nullptr) library = dlopen("libcurl-gnutls.so.4", RTLD_NOW | RTLD_LOCAL);  // git's, on Debian
+  void* library = dlopen(library_file("curl", "4").c_str(), RTLD_NOW | RTLD_LOCAL);
+  // Debian's git comes with this one.
+  if (library == nullptr) library = dlopen(library_file("curl-gnutls", "4").c_str(), RTLD_NOW | RTLD_LOCAL);
   if (library == nullptr) fail_to_open(dlerror());
   Curl functions;
 #define CAMBER_FIND(name) find(library, "curl_" #name, functions.name);

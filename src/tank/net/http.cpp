@@ -8,6 +8,7 @@
 #include <cstdlib>
 
 #include "base/cancellation.h"
+#include "base/os/channels.h"
 #include "base/version.h"
 #include "tank/net/curl.h"
 #include "tank/net/url.h"
@@ -149,7 +150,7 @@ int Exchange::open_socket(const curl_sockaddr& address) {
     if (must_be_public_) throw private_refusal(origin_);
     client_.private_origins_.insert(origin_);
   });
-  return may_connect ? socket(address.family, address.socktype | SOCK_CLOEXEC, address.protocol) : CURL_SOCKET_BAD;
+  return may_connect ? camber::open_socket(address.family, address.socktype, address.protocol) : CURL_SOCKET_BAD;
 }
 
 void Exchange::close() {

@@ -4,9 +4,9 @@
 #include <chrono>
 #include <cmath>
 #include <ctime>
-#include <fstream>
 #include <thread>
 
+#include "base/os/pages.h"
 #include "tools/bench/onnx_runtime.h"
 #include "tools/tensors.h"
 
@@ -27,14 +27,7 @@ double percentile(std::vector<double> samples, size_t percent) {
   return *chosen;
 }
 
-// getrusage would also count the process that this one was before exec.
-double peak_rss_mib() {
-  std::ifstream status("/proc/self/status");
-  for (std::string line; std::getline(status, line);) {
-    if (line.starts_with("VmHWM:")) return std::stod(line.substr(6)) / 1024;
-  }
-  fail(ErrorKind::Environment, "cannot read this process's peak memory from /proc");
-}
+double peak_rss_mib() { return static_cast<double>(peak_resident_bytes()) / (1 << 20); }
 
 class Bench {
  public:

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
+#include "base/os/processor.h"
 #include "base/version.h"
 #include "compiler/targets.h"
-#include "runtime/cpu/system.h"
 #include "runtime/device_choice.h"
 #include "tools/compile/load_model.h"
 #include "tools/shapes.h"
@@ -29,7 +29,7 @@ Tuning recall_or_run(Search& search, const std::string& shapes, const Device& de
   const Variant& variant = search.variant();
   const std::string kernels =
       joined(variant.launches, " ", [&](const Launch& launch) { return variant.kernels[launch.kernel].symbol; });
-  const Fingerprint key = Fingerprint::of(bytes_of(formatted("{} {} {} {} {}{}", version(), cpu::processor_name(),
+  const Fingerprint key = Fingerprint::of(bytes_of(formatted("{} {} {} {} {}{}", version(), processor_name(),
                                                              device.description(), variant.target, kernels, shapes)));
   if (const std::optional<SharedBytes> record = records.find(key)) return nlohmann::json::parse(record->text());
   Tuning tuning = search.run();

@@ -1,6 +1,9 @@
 add_library(runtime_test_kernels MODULE kernels.cc)
 target_include_directories(runtime_test_kernels PRIVATE ${PROJECT_SOURCE_DIR}/src)
 
+add_library(linked_kernels MODULE linked_kernels.cc)
+target_include_directories(linked_kernels PRIVATE ${PROJECT_SOURCE_DIR}/src)
+
 add_library(sized_kernels MODULE sized_kernels.cc)
 target_include_directories(sized_kernels PRIVATE ${PROJECT_SOURCE_DIR}/src)
 
@@ -10,11 +13,13 @@ target_compile_definitions(sized_plans INTERFACE SIZED_KERNELS="$<TARGET_FILE:si
   SIZED_KERNELS_SOURCE="${CMAKE_CURRENT_SOURCE_DIR}/sized_kernels.inc")
 
 camber_test(runtime camber_runtime sized_plans)
-add_dependencies(runtime_test runtime_test_kernels)
-target_compile_definitions(runtime_test PRIVATE TEST_KERNELS="$<TARGET_FILE:runtime_test_kernels>")
+add_dependencies(runtime_test runtime_test_kernels linked_kernels)
+target_compile_definitions(runtime_test PRIVATE TEST_KERNELS="$<TARGET_FILE:runtime_test_kernels>"
+  LINKED_KERNELS="$<TARGET_FILE:linked_kernels>")
 if(CAMBER_SANITIZE MATCHES "address")
   target_compile_definitions(runtime_test PRIVATE TEST_WITH_ADDRESS_SANITIZER)
 endif()
+camber_test_on_portable_os(runtime)
 
 if(CAMBER_BUILD_COMPILER AND NOT CAMBER_SANITIZE AND NOT CMAKE_CROSSCOMPILING)
   add_dependencies(runtime_test cuda_emulator)

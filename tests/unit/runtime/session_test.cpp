@@ -1,8 +1,5 @@
 #include "runtime/session.h"
 
-#include <dlfcn.h>
-#include <sys/mman.h>
-
 #include <atomic>
 #include <cfenv>
 #include <cmath>
@@ -250,24 +247,6 @@ TEST_F(Sessions, NeverFallBackFromANamedDevice) {
   step(failing, {});
   EXPECT_THAT([&] { step(failing, {}); }, fails_with(ErrorKind::Device, "fell off the bus"));
   EXPECT_THAT(step(spare, {1, 2, 3, 4}), ElementsAre(1, 2, 3, 4));
-}
-
-TEST_F(Sessions, NeverRunCodeLeftUnderTheSamePath) {
-  // Leaves a library whose add() has another name under the path of the next free descriptor.
-  std::string other(map_file(TEST_KERNELS).text());
-  const std::string name("add\0", 4);
-  for (size_t at = other.find(name); at != std::string::npos; at = other.find(name, at)) other[at] = 'o';
-  const Path artifact = save(plain_plan(), {1, 1, 1, 1});
-  void* stale = nullptr;
-  {
-    const Descriptor file(memfd_create("stale", 0));
-    ASSERT_TRUE(file.write(bytes_of(other)));
-    stale = dlopen(file.path().c_str(), RTLD_LAZY);
-    ASSERT_NE(stale, nullptr);
-  }
-  Session session(artifact);
-  EXPECT_THAT(step(session, {1, 2, 3, 4}), ElementsAre(2, 3, 4, 5));
-  dlclose(stale);
 }
 
 TEST_F(Sessions, LeakNoDescriptor) {

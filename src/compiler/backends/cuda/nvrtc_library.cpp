@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "base/files.h"
+#include "base/os/libraries.h"
 
 namespace camber::codegen {
 namespace {
@@ -45,7 +46,7 @@ struct Releases {
 
 // A driver loads nothing that a later major release of NVRTC compiled.
 Releases releases_for(const CudaTarget& target) {
-  void* driver = dlopen("libcuda.so.1", RTLD_NOW);
+  void* driver = dlopen(library_file("cuda", "1").c_str(), RTLD_NOW);
   int version = 0;
   const bool has_old_driver = succeeds(driver, "cuDriverGetVersion", &version) && version / 1000 < kNewestRelease;
   const bool is_for_orin = target.architecture == CudaTarget::kJetsonOrin;
@@ -70,7 +71,8 @@ void* open_chosen_or_best(const CudaTarget& target) {
   const auto [releases, reason] = releases_for(target);
   for (const int release : releases) {
     for (const Path& folder : {Path(), toolkit / "lib64", toolkit / "lib"}) {
-      if (void* library = dlopen((folder / formatted("libnvrtc.so.{}", release)).c_str(), RTLD_NOW)) return library;
+      if (void* library = dlopen((folder / library_file("nvrtc", std::to_string(release))).c_str(), RTLD_NOW))
+        return library;
     }
   }
   fail(ErrorKind::Environment,
@@ -85,7 +87,7 @@ void load_builtins_beside(void* nvrtc) {
   int minor = 0;
   Dl_info found = {};
   if (!succeeds(nvrtc, "nvrtcVersion", &major, &minor) || dladdr(dlsym(nvrtc, "nvrtcVersion"), &found) == 0) return;
-  const std::string name = formatted("libnvrtc-builtins.so.{}.{}", major, minor);
+  const std::string name = library_file("nvrtc-builtins", formatted("{}.{}", major, minor));
   std::error_code ignored;
   for (const Path& library : {Path(found.dli_fname), std::filesystem::canonical(found.dli_fname, ignored)}) {
     if (dlopen((library.parent_path() / name).c_str(), RTLD_NOW) != nullptr) return;

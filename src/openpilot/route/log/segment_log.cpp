@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <map>
 
+#include "base/os/file_system.h"
+
 namespace camber::replay {
 namespace {
 
@@ -111,7 +113,8 @@ SegmentLog Logbook::open(const Clip& clip) {
 std::shared_ptr<const Log> Logbook::read(const Path& path) {
   struct stat file = {};
   if (stat(path.c_str(), &file) != 0) return std::make_shared<Log>(read_log(path));
-  const Identity identity = {file.st_dev, file.st_ino, file.st_size, file.st_mtim.tv_sec, file.st_mtim.tv_nsec};
+  const timespec changed = modification_time(file);
+  const Identity identity = {file.st_dev, file.st_ino, file.st_size, changed.tv_sec, changed.tv_nsec};
   for (const auto& [known, log] : recent_) {
     if (known == identity) return log;
   }
