@@ -8,6 +8,7 @@ code of each fusion group, with every branch taken as run and every loop at its 
 llvm-objdump, which `tools/setup.sh llvm-tools` installs.
 """
 
+import argparse
 import functools
 import itertools
 import math
@@ -20,6 +21,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import measured
 import numpy as np
 from common import PROGRAM, ROOT
 
@@ -144,7 +146,8 @@ def resident_blocks(resources: dict[str, int], waves: int) -> int:
     return min(by_registers * SIMDS_IN_UNIT // waves, SHARED_BYTES // max(resources["group_segment_fixed_size"], 1))
 
 
-def estimate(listener: Listener, folder: Path) -> None:
+def estimate(listener: Listener, folder: Path) -> str:
+    """Prints the details, and returns their sums as a table."""
     sources = {re.findall(r"KERNEL\(\d+\) (\w+)", file.read_text())[0]: file for file in folder.glob("*/*.hip")}
     resources = {symbol: resources_of(code, folder) for symbol, code in listener.objects.items()}
     groups = {symbol: groups_in(file) for symbol, file in sources.items()}
@@ -192,22 +195,29 @@ def estimate(listener: Listener, folder: Path) -> None:
     loops = sorted({wave.loop for each in groups.values() for *_, wave in each if wave.loop[1]})
     print("WMMA loops, as instructions/WMMAs:", *(f"{count}/{wmmas}" for count, wmmas in loops))
     low, high = (rows["all"][name] / 1e6 + usb * 1e3 for name in columns[-2:])
-    print(f"an estimate of a step: {low:.0f} to {high:.0f} ms")
+    launches = rows["all"]["launches"]
+    times = [*(rows["all"][name] / 1e6 for name in columns[:4]), launches * LAUNCH_SECONDS * 1e3, usb * 1e3]
+    heads = ("Instructions", "Caches", "Memory", "Waiting for loads", "Launches", "USB", "A step")
+    sums = [f"{launches} launches", *(f"{each:.1f}" for each in times), f"{low:.0f} to {high:.0f}"]
+    return measured.table((f"Estimated ms on `amd:{CHIP}`", *heads), [sums])
 
 
 def main() -> None:
-    if len(sys.argv) < 2 or sys.argv[1].startswith("-"):
+    parser = argparse.ArgumentParser(usage=__doc__, allow_abbrev=False)
+    parser.add_argument("--write-docs", action="store_true", help="put the estimate into docs/benchmarks.md")
+    arguments, of_compile = parser.parse_known_args()
+    if not of_compile:
         sys.exit(__doc__)
     with tempfile.TemporaryDirectory() as name:
         folder, listener = Path(name), Listener()
         artifact = folder / "model.camber"
-        output_of(PROGRAM, "compile", *sys.argv[1:], "-o", artifact, f"--target=amd:{CHIP}=fast", "--dump", folder)
+        output_of(PROGRAM, "compile", *of_compile, "-o", artifact, f"--target=amd:{CHIP}=fast", "--dump", folder)
         camber.plug_in(listener)
         model = camber.load(artifact, listener.name)
         for _ in range(2):
             listener.launches, listener.transfers = [], []
             model.run({name: np.zeros(spec.shape, spec.dtype) for name, spec in model.inputs.items()})
-        estimate(listener, folder)
+        measured.publish(arguments, "amd_estimate", estimate(listener, folder))
 
 
 if __name__ == "__main__":

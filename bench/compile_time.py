@@ -8,6 +8,7 @@ import subprocess
 import tempfile
 from pathlib import Path
 
+import measured
 import numpy as np
 import onnx
 from onnx import helper, numpy_helper
@@ -38,14 +39,18 @@ def seconds_in_children() -> float:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("nodes", nargs="*", type=int, default=[3_000, 30_000])
-    for count in parser.parse_args().nodes:
+    measured.add_flags(parser)
+    arguments = parser.parse_args()
+    rows = []
+    for count in arguments.nodes:
         with tempfile.TemporaryDirectory() as folder:
             model = Path(folder, "model.onnx")
             onnx.save(network(count), model)
             command = [str(PROGRAM), "compile", str(model), "-o", str(model.with_suffix(".camber"))]
             start = seconds_in_children()
             subprocess.run(command, env=os.environ | {"CAMBER_CACHE_DIR": folder}, check=True)
-            print(f"{count} nodes: {seconds_in_children() - start:.2f} s", flush=True)
+            rows.append([count, f"{seconds_in_children() - start:.2f}"])
+    measured.publish(arguments, "compile_time", measured.origin(arguments), measured.table(("Nodes", "Seconds"), rows))
 
 
 if __name__ == "__main__":

@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Measure the figures of docs/performance.md, in about five minutes, and print its tables.
+"""Measure the CPU's figures for docs/benchmarks.md, in about five minutes, and print their tables.
 
 The trained models are looked for in $CAMBER_TEST_DATA/models, and left out if they are not there.
 """
@@ -14,6 +14,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+import measured
 import paced
 import report
 import scale
@@ -89,12 +90,12 @@ def main() -> None:
     parser.add_argument("-o", "--output", type=Path, default=ROOT / "build" / "figures.json")
     parser.add_argument("--rounds", type=int, default=7)
     parser.add_argument("--paced-steps", type=int, default=paced.STEPS)
-    parser.add_argument("--write-docs", action="store_true", help="put the tables and the chart into docs/")
+    measured.add_flags(parser)
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         figures = measure(Path(folder), Method(arguments.rounds), arguments.paced_steps)
     arguments.output.write_text(json.dumps(figures, indent=1) + "\n")
-    report.publish(arguments.output, arguments.write_docs)
+    report.publish(arguments.output, arguments)
 
 
 if __name__ == "__main__":

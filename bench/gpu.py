@@ -18,8 +18,9 @@ from pathlib import Path
 from typing import NamedTuple
 from xml.etree import ElementTree
 
+import measured
 from common import DRIVING, MONITORING, PROGRAM, ROOT, report_of, standin
-from report import table
+from measured import table
 
 SUITES = ("compiler/test_gpu_models", "compiler/test_nvrtc", "runtime/test_cuda_runtime", "runtime/test_opencl_runtime")
 ROUNDS, RUNS = 3, 200
@@ -44,7 +45,8 @@ def run(*command: object, **variables: str) -> str:
     return subprocess.run(words, env=os.environ | variables, stdout=subprocess.PIPE, text=True, check=True).stdout
 
 
-def check(folder: Path) -> bool:
+def check(folder: Path) -> tuple[bool, str]:
+    """Whether the tests passed, and the table of their errors."""
     results = folder / "results.xml"
     files = [f"tests/e2e/{suite}.py" for suite in SUITES]
     command = [sys.executable, "-m", "pytest", "-q", "--tb=short", "-n", "auto", f"--junitxml={results}", *files]
@@ -58,8 +60,7 @@ def check(folder: Path) -> bool:
             row[models] = max(row[models], float(error.attrib["value"]))
     heads = ("Stand-ins", "Trained models")
     rows = ([name, *(f"{row[models]:.1e}" for models in heads)] for name, row in sorted(worst.items()))
-    print(table(("Largest error", *heads), rows), end="\n\n", flush=True)
-    return tests.returncode == 0
+    return tests.returncode == 0, table(("Largest error", *heads), rows)
 
 
 def artifact_of(model: Path, engine: Engine) -> Path:
@@ -95,7 +96,7 @@ def time_model(model: Path, with_tinygrad: bool) -> dict[str, str]:
     return cells
 
 
-def measure(folder: Path) -> None:
+def measure(folder: Path) -> str:
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
         models = [standin(folder, name) for name in (DRIVING, MONITORING)]
         jobs = [pool.submit(prepare, model, engine) for model in models for engine in ENGINES.values()]
@@ -106,18 +107,25 @@ def measure(folder: Path) -> None:
         f"`{MONITORING}`": time_model(models[1], with_tinygrad=False),
     }
     rows = ([name, *(column.get(name, "") for column in columns.values())] for name in columns[f"`{DRIVING}`"])
-    print(table(("Microseconds on the device (with copies)", *columns), rows))
+    return table(("Microseconds on the device (with copies)", *columns), rows)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--only", choices=["check", "time"])
-    only = parser.parse_args().only
-    print(run(PROGRAM, "devices"), "tinygrad", importlib.metadata.version("tinygrad"))
+    measured.add_flags(parser)
+    arguments = parser.parse_args()
+    print(run(PROGRAM, "devices"))
+    passed = True
     with tempfile.TemporaryDirectory() as folder:
-        passed = only == "time" or check(Path(folder))
-        if only != "check":
-            measure(Path(folder))
+        if arguments.only != "time":
+            passed, errors = check(Path(folder))
+            arguments.write_docs &= passed
+            measured.publish(arguments, "gpu_errors", measured.origin(arguments, family="cuda"), errors)
+        if arguments.only != "check":
+            peer = f"with tinygrad {importlib.metadata.version('tinygrad')}"
+            origin = measured.origin(arguments, peer, family="cuda")
+            measured.publish(arguments, "opencl", origin, measure(Path(folder)))
     sys.exit(0 if passed else 1)
 
 

@@ -21,12 +21,12 @@ from functools import partial
 from pathlib import Path
 from threading import Barrier
 
+import measured
 import networks
 import numpy as np
 import torch
 import torch_peer
 from common import DRIVING, MONITORING, PROGRAM, ROOT, report_of, standin
-from report import table
 
 BIG = "big_driving_supercombo"
 STANDINS = (BIG, DRIVING, MONITORING)
@@ -102,13 +102,16 @@ def measure(subject: str, all_ready: Barrier, gpu: AbstractContextManager[bool])
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("subjects", nargs="*", default=[*STANDINS, *networks.NETWORKS, "resnet50:16", "vit_b16:16"])
-    subjects = parser.parse_args().subjects
+    measured.add_flags(parser)
+    arguments = parser.parse_args()
+    subjects = arguments.subjects
     context = multiprocessing.get_context("spawn")
     with context.Manager() as manager, ProcessPoolExecutor(len(subjects), context) as pool:
         shared = partial(measure, all_ready=manager.Barrier(len(subjects)), gpu=manager.Lock())
         rows = list(pool.map(shared, subjects))
     heads = ("`fast` (with copies)", "`exact`", "cuDNN", "`torch.compile`", "Lead of `fast`", "Its error", "`exact`'s")
-    print(table((f"Microseconds on an {torch.cuda.get_device_name()}", *heads), rows))
+    origin = measured.origin(arguments, f"with PyTorch {torch.__version__}", family="cuda")
+    measured.publish(arguments, "cuda", origin, measured.table(("Microseconds", *heads), rows))
 
 
 if __name__ == "__main__":

@@ -17,6 +17,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+import measured
 import numpy as np
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # or the import alone starts reporting to Microsoft
@@ -146,19 +147,26 @@ def main() -> None:
     parser.add_argument("--threads", type=int, nargs="+", default=[1, 2])
     parser.add_argument("--rounds", type=int, default=Method.rounds)
     parser.add_argument("--no-openvino", action="store_true")
+    measured.add_flags(parser)
     arguments = parser.parse_args()
     shapes = {name: [int(size) for size in value.split("x")] for name, value in arguments.shape}
     bind = {name: json.loads(value) for name, value in arguments.bind}
     method = Method(arguments.rounds, arguments.target, PEERS[:1] if arguments.no_openvino else PEERS)
 
+    rows = []
     with tempfile.TemporaryDirectory() as folder:
         for model in arguments.models or [standin(Path(folder), name) for name in (DRIVING, MONITORING)]:
+            rows.append([f"`{model.stem}`"])
             for threads in arguments.threads:
                 times = compare(Work(model, shapes, bind), threads, [arguments.precision], method)
                 ours = times.pop(arguments.precision)
                 theirs = ", ".join(f"{peer} {milliseconds:.3f}" for peer, milliseconds in times.items())
                 ratio = min(times.values()) / ours
                 print(f"{model.stem}, {threads} thread(s): {ours:.3f} ms, {theirs}: {ratio:.2f}x", flush=True)
+                rows[-1].append(f"{ours:.3g} ms, {ratio:.2f}x")
+    origin = measured.origin(arguments, f"target `{method.target}`", f"against {' and '.join(method.peers)}")
+    heads = ("Model", *(f"`{arguments.precision}`, {threads} thread(s)" for threads in arguments.threads))
+    measured.publish(arguments, "peers", origin, measured.table(heads, rows))
 
 
 if __name__ == "__main__":

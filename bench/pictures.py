@@ -7,6 +7,7 @@ from collections.abc import Callable
 from typing import Any
 
 import cv2
+import measured
 import numpy as np
 
 import camber
@@ -23,6 +24,7 @@ FORMS = ("bytes", "floats", "turned")
 TURN = 0.2  # radians
 
 Work = Callable[[], Any]
+Leads = dict[str, dict[str, list[float]]]  # by format and form, OpenCV's time over camber's at each pair of sizes
 
 
 def least_milliseconds(works: list[Work], rounds: int) -> list[float]:
@@ -71,12 +73,23 @@ def rivals(layout: camber.FrameLayout, size: tuple[int, int], form: str) -> list
     return works
 
 
+def publish(arguments: argparse.Namespace, leads: Leads) -> None:
+    rows = (
+        [f"`{pixels}`", *(f"{np.median(each):.2f}x ({min(each):.2f}x)" for each in forms.values())]
+        for pixels, forms in leads.items()
+    )
+    table = measured.table(("Median speed against OpenCV (worst)", *arguments.forms), rows)
+    measured.publish(arguments, "pictures", measured.origin(arguments, f"with OpenCV {cv2.__version__}"), table)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--formats", nargs="+", choices=CONVERSIONS, default=list(CONVERSIONS))
     parser.add_argument("--forms", nargs="+", choices=FORMS, default=FORMS)
     parser.add_argument("--rounds", type=int, default=20)
+    measured.add_flags(parser)
     arguments = parser.parse_args()
+    leads: Leads = {}
     cv2.setNumThreads(1)
     print(f"Milliseconds of camber / of OpenCV {cv2.__version__}, in its quickest order; * marks where it is ahead.")
     for pixels, form in itertools.product(arguments.formats, arguments.forms):
@@ -87,8 +100,10 @@ def main() -> None:
                 ours, *theirs = least_milliseconds(
                     rivals(camber.FrameLayout(*frame, pixels), size, form), arguments.rounds
                 )
+                leads.setdefault(pixels, {}).setdefault(form, []).append(min(theirs) / ours)
                 cells.append(f"{'*' * (ours > min(theirs))}{ours:.3f}/{min(theirs):.3f}")
             print(f"{'{}x{}'.format(*frame):12}", *(f"{cell:>15}" for cell in cells))
+    publish(arguments, leads)
 
 
 if __name__ == "__main__":

@@ -13,6 +13,7 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
+import measured
 import numpy as np
 from onnx import TensorProto, helper, save
 
@@ -36,28 +37,29 @@ def standin_artifact(folder: Path, name: str, width: float) -> Path:
     return folder / f"{name}.camber"
 
 
-def report(
+def row_for(
     name: str, model: camber.Model | camber.Driving | camber.DriverMonitor, call: Callable[[], object], runs: int
-) -> None:
+) -> list[str]:
     steps, added = [], []
     for _ in range(runs):
         started = time.perf_counter()
         call()
         added.append(time.perf_counter() - started - model.step_seconds)
         steps.append(model.step_seconds)
-    print(f"{name:<28}{statistics.median(steps) * 1e6:>10.1f}{statistics.median(added) * 1e6:>10.1f}", flush=True)
+    return [name, *(f"{statistics.median(each) * 1e6:.1f} µs" for each in (steps, added))]
 
 
-def report_run(name: str, artifact: Path, runs: int) -> None:
+def row_for_run(name: str, artifact: Path, runs: int) -> list[str]:
     model = camber.load(artifact)
     inputs = {name: np.ones(spec.shape, spec.dtype) for name, spec in model.inputs.items()}
-    report(name, model, lambda: model.run(inputs), runs)
+    return row_for(name, model, lambda: model.run(inputs), runs)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--runs", type=int, default=300)
     parser.add_argument("--width", type=float, default=1, help="of the stand-in models")
+    measured.add_flags(parser)
     args = parser.parse_args()
     frame = np.random.default_rng(0).integers(0, 256, LAYOUT.size, np.uint8)
     matrices, times = (np.eye(3, dtype=np.float32),) * 2, np.array([0.3, 0.5], np.float32)
@@ -67,17 +69,19 @@ def main() -> None:
             standin_artifact(folder, each, args.width) for each in ("driving_supercombo", "dmonitoring_model")
         )
         driving, monitor = camber.Driving(road, LAYOUT), camber.DriverMonitor(cabin, LAYOUT)
-        print(f"{'median us':<28}{'step':>10}{'added':>10}")
-        report_run("Model.run, tiny", tiny_artifact(folder), args.runs)
-        report_run("Model.run, driving", road, args.runs)
-        report("Driving.step", driving, lambda: driving.step(frame, frame), args.runs)
-        report(
-            "Driving.step, as modeld's",
-            driving,
-            lambda: driving.step(frame, frame, transforms=matrices, action_t=times),
-            args.runs,
-        )
-        report("DriverMonitor.step", monitor, lambda: monitor.step(frame), args.runs)
+        rows = [
+            row_for_run("`Model.run`, a tiny model", tiny_artifact(folder), args.runs),
+            row_for_run("`Model.run`, `driving_supercombo`", road, args.runs),
+            row_for("`Driving.step`", driving, lambda: driving.step(frame, frame), args.runs),
+            row_for(
+                "The same with `transforms` and `action_t`",
+                driving,
+                lambda: driving.step(frame, frame, transforms=matrices, action_t=times),
+                args.runs,
+            ),
+            row_for("`DriverMonitor.step`", monitor, lambda: monitor.step(frame), args.runs),
+        ]
+    measured.publish(args, "python", measured.origin(args), measured.table(("Call", "Step", "Added"), rows))
 
 
 if __name__ == "__main__":

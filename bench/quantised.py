@@ -13,6 +13,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
+import measured
 import numpy as np
 import onnx
 from onnx import helper, numpy_helper
@@ -151,18 +152,25 @@ def main() -> None:
     parser.add_argument("--threads", type=int, default=1)
     parser.add_argument("--rounds", type=int, default=Method.rounds)
     parser.add_argument("--no-openvino", action="store_true")
+    measured.add_flags(parser)
     arguments = parser.parse_args()
     method = Method(arguments.rounds, arguments.target, PEERS[:1] if arguments.no_openvino else PEERS)
 
+    rows = []
     with tempfile.TemporaryDirectory() as temporary:
         folder = arguments.keep or Path(temporary)
         folder.mkdir(parents=True, exist_ok=True)
         for model in arguments.models or own_networks(folder):
+            rows.append([f"`{model.stem}`"])
             for file in [model, *(quantised(model, form, folder) for form in arguments.forms)]:
                 times = compare(Work(file), arguments.threads, ["exact"], method)
                 ours = times.pop("exact")
                 theirs = ", ".join(f"{peer} {milliseconds:.3f}" for peer, milliseconds in times.items())
                 print(f"{file.stem}: {ours:.3f} ms, {theirs}: {min(times.values()) / ours:.2f}x", flush=True)
+                rows[-1].append(f"{ours:.3g} ({min(times.values()) / ours:.2f}x)")
+    origin = measured.origin(arguments, f"target `{method.target}`", f"on {arguments.threads} thread(s)")
+    heads = (f"Milliseconds (speed against the faster of {' and '.join(method.peers)})", "float", *arguments.forms)
+    measured.publish(arguments, "quantised", origin, measured.table(heads, rows))
 
 
 if __name__ == "__main__":

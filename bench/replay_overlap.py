@@ -14,6 +14,7 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
+import measured
 import numpy as np
 from common import DRIVING, PROGRAM, standin
 
@@ -75,11 +76,11 @@ def main() -> None:
     parser.add_argument("--segments", type=int, default=2)
     parser.add_argument("--seconds", type=int, default=30, help="of each segment, in steps of 3")
     parser.add_argument("--runs", type=int, default=3)
+    measured.add_flags(parser)
     arguments = parser.parse_args()
     repeats = max(arguments.seconds // 3, 1)
     stream, frames = encoded_groups(3) * repeats, 3 * GROUP * repeats * arguments.segments
-    print("| ms a frame | Steps, one core | Decoding, one core | Decoding, two | Replay, two | Ratio |")
-    print("|---|---|---|---|---|---|")
+    rows = []
     with tempfile.TemporaryDirectory() as name:
         artifact = Path(name, "driving.camber")
         camber.compile(standin(Path(name), DRIVING), artifact, openpilot=True)
@@ -93,8 +94,9 @@ def main() -> None:
             ]
             runs = [[seconds_on(cores, work) for cores, work in parts] for _ in range(arguments.runs)]
             times = [1000 * statistics.median(each) / frames for each in zip(*runs, strict=True)]
-            cells = " | ".join(f"{each:.1f}" for each in times)
-            print(f"| {label} | {cells} | {times[3] / max(times[:2]):.2f} |", flush=True)
+            rows.append([label, *(f"{each:.1f}" for each in times), f"{times[3] / max(times[:2]):.2f}"])
+    heads = ("ms a frame", "Steps, one core", "Decoding, one core", "Decoding, two", "Replay, two", "Ratio")
+    measured.publish(arguments, "replay", measured.origin(arguments), measured.table(heads, rows))
 
 
 if __name__ == "__main__":

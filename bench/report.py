@@ -1,23 +1,18 @@
 #!/usr/bin/env python3
-"""Print the tables of docs/performance.md from the JSON that figures.py wrote, and draw the chart beside that file."""
+"""Print sections of docs/benchmarks.md from the JSON that figures.py wrote, and draw the chart beside that file."""
 
 import argparse
 import json
-import re
 import statistics
-from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
+import measured
 from chart import Bar, bar_chart
-from common import DRIVING, PEERS, ROOT
+from common import DRIVING, PEERS
+from measured import table
 
 Row = dict[str, Any]
-
-
-def table(heads: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
-    lines = ["| " + " | ".join(map(str, cells)) + " |" for cells in (heads, *rows)]
-    return "\n".join([lines[0], "|---" * len(heads) + "|", *lines[1:]])
 
 
 def speedup(row: Row) -> float:
@@ -33,11 +28,8 @@ def timings(row: Row) -> list[str]:
 
 
 def speed_tables(figures: Row) -> str:
-    versions = figures["versions"]
     engines = ("camber", *PEERS, "Against the faster")
     parts = [
-        f"{figures['processor']}, target `{figures['target']}`; ONNX Runtime {versions['onnxruntime']} and OpenVINO "
-        f"{versions['openvino']}; {figures['rounds']} rounds.",
         table(
             ("Stand-in, ms a step", "Precision", "Threads", *engines),
             ([row["model"], f"`{row['precision']}`", row["threads"], *timings(row)] for row in figures["standins"]),
@@ -96,22 +88,22 @@ def chart(figures: Row) -> str:
     )
 
 
-def publish(results: Path, write_docs: bool) -> None:
+def publish(results: Path, arguments: argparse.Namespace) -> None:
     figures = json.loads(results.read_text())
-    sections = {"speed": speed_tables(figures), "scale": scale_table(figures), "paced": paced_table(figures)}
-    print(*sections.values(), sep="\n\n")
+    versions = figures["versions"]
+    origin = f"Measured on {arguments.machine or figures['processor']}, target `{figures['target']}`"
+    peers = f"with ONNX Runtime {versions['onnxruntime']} and OpenVINO {versions['openvino']}"
+    measured.publish(arguments, "speed", f"{origin}, {peers}, in {figures['rounds']} rounds.", speed_tables(figures))
+    measured.publish(arguments, "scale", f"{origin}.", scale_table(figures))
+    measured.publish(arguments, "paced", f"{origin}.", paced_table(figures))
     results.with_suffix(".svg").write_text(chart(figures))
-    if not write_docs:
-        return
-    page = ROOT / "docs" / "performance.md"
-    between_marks = re.compile(r"(<!-- measured: (\w+) -->\n).*?(<!-- end -->)", re.DOTALL)
-    page.write_text(between_marks.sub(lambda marks: f"{marks[1]}{sections[marks[2]]}\n{marks[3]}", page.read_text()))
-    page.with_suffix(".svg").write_text(chart(figures))
+    if arguments.write_docs:
+        (measured.PAGE.parent / "images" / "speed.svg").write_text(chart(figures))
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("results", type=Path)
-    parser.add_argument("--write-docs", action="store_true", help="put the tables and the chart into docs/")
+    measured.add_flags(parser)
     arguments = parser.parse_args()
-    publish(arguments.results, arguments.write_docs)
+    publish(arguments.results, arguments)

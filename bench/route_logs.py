@@ -13,6 +13,7 @@ import tempfile
 from pathlib import Path
 
 import make_logs as logs
+import measured
 import numpy as np
 from common import DRIVING, PROGRAM, standin
 from replay_overlap import CAMERAS, GROUP, encoded_groups
@@ -72,6 +73,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--runs", type=int, default=5)
     parser.add_argument("--segments", type=int, nargs=2, default=(4, 20), help="of the two routes that memory is for")
+    measured.add_flags(parser)
     arguments = parser.parse_args()
     group, log = encoded_groups(1), minute(0)
     with tempfile.TemporaryDirectory() as name:
@@ -82,24 +84,30 @@ def main() -> None:
         for cameras in (1, 2):
             segment = write_segment(folder / f"with {cameras}", group * (FRAMES // GROUP), cameras, "rlog", log)
             whole.append(seconds_of(*replay, segment, "--no-log"))
-        print(f"A minute without its log takes {whole[0]:.1f} s with one camera, and {whole[1]:.1f} s with two.")
-        print("| Log | MB | Seconds | Share with one camera | With two |\n|---|---|---|---|---|")
+        rows = []
         for form in FORMS:
             segment = write_segment(folder / form, group, 1, form, packed := logs.packed(log, form))
             short = (*replay, segment, "--frames", 2)
             added = statistics.median(
                 seconds_of(*short) - seconds_of(*short, "--no-log") for _ in range(arguments.runs)
             )
-            print(
-                f"| {form} | {len(packed) / 1e6:.0f} | {added:.2f} | {added / whole[0]:.1%} | {added / whole[1]:.1%} |"
-            )
+            shares = (f"{added / each:.1%}" for each in whole)
+            rows.append([f"`{form}`", f"{len(packed) / 1e6:.0f}", f"{added:.2f}", *shares])
 
-        made = 0
+        made, peaks = 0, []
         for count in arguments.segments:
             for number in range(made, count):
                 write_segment(folder / f"route/{number}", group, 1, FORMS[0], logs.packed(minute(number), FORMS[0]))
             made = count
-            print(f"{count} segments: {peak_mib_of(*replay, folder / 'route'):.0f} MiB at most", flush=True)
+            peaks.append(f"{peak_mib_of(*replay, folder / 'route'):.0f} MiB for {count} segments")
+    measured.publish(
+        arguments,
+        "route_logs",
+        measured.origin(arguments),
+        f"Without its log, the minute took {whole[0]:.0f} s with one camera and {whole[1]:.0f} s with two.",
+        measured.table(("Log", "MB", "Added seconds", "With one camera", "With two"), rows),
+        f"Memory peaked at {' and '.join(peaks)}.",
+    )
 
 
 if __name__ == "__main__":

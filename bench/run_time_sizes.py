@@ -1,21 +1,24 @@
 #!/usr/bin/env python3
 """Time one artifact of free sizes beside artifacts that are fixed at each size, and beside ONNX Runtime.
 
-    run_time_sizes.py MODEL.onnx --shape x=1..8x3x48x32..2048 --at 1x3x48x64 --at 8x3x48x320
+    run_time_sizes.py MODEL.onnx --shape x=1..8x3x48x32..2048 --at 1x3x48x64 --at 8x3x48x320 [--and MODEL.onnx ...]
 
 Every input that --shape names takes the size of an --at. The engines take turns on one thread, and each figure is a
-median. Compile times start from an empty kernel cache.
+median. Compile times start from an empty kernel cache. --write-docs and --machine go after the last model.
 """
 
 import argparse
+import itertools
 import os
 import statistics
+import sys
 import tempfile
 import time
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+import measured
 import numpy as np
 
 import camber
@@ -70,15 +73,15 @@ def worst_error(actual: Arrays, expected: list[np.ndarray]) -> float:
     return max(float((np.abs(own - other) / (1 + np.abs(other))).max(initial=0)) for own, other in pairs)
 
 
-def row_at(size: str, free: camber.Model, free_seconds: float, options: argparse.Namespace) -> str:
+def row_at(size: str, free: camber.Model, free_seconds: float, options: argparse.Namespace) -> list[str]:
     session = peer(options.model)
     inputs = inputs_at(session, size)
     fixed, fixed_seconds = compiled(options.model, dict.fromkeys(inputs, size))
     error = worst_error(free.run(inputs), session.run(None, inputs))
     engines = [lambda: free.run(inputs), lambda: fixed.run(inputs), lambda: session.run(None, inputs)]
     own, at_fixed, at_peer = median_milliseconds(engines, options.seconds)
-    ratios = f"{at_fixed / own:.2f} | {at_peer / own:.2f} | {free_seconds / fixed_seconds:.1f}"
-    return f"| {options.model.stem} | {size} | {own:.3g} | {ratios} | {error:.0e} |"
+    ratios = [f"{at_fixed / own:.2f}x", f"{at_peer / own:.2f}x", f"{free_seconds / fixed_seconds:.1f}x"]
+    return [size, f"{own:.3g}", *ratios, f"{error:.0e}"]
 
 
 def main() -> None:
@@ -87,12 +90,19 @@ def main() -> None:
     parser.add_argument("--shape", action="append", required=True, metavar="INPUT=SIZES")
     parser.add_argument("--at", action="append", required=True, metavar="SIZES")
     parser.add_argument("--seconds", type=float, default=2, help="for each size")
-    options = parser.parse_args()
-    free, seconds = compiled(options.model, dict(shape.rsplit("=", 1) for shape in options.shape))
-    print("| Model | Size | ms | Speed against fixed | Against ONNX Runtime | Compile time against fixed | Error |")
-    print("|---|---|---|---|---|---|---|")
-    for size in options.at:
-        print(row_at(size, free, seconds, options), flush=True)
+    measured.add_flags(parser)
+    groups = itertools.groupby(sys.argv[1:], "--and".__eq__)
+    models = [parser.parse_args(list(words)) for is_break, words in groups if not is_break] or [parser.parse_args([])]
+    rows = []
+    for options in models:
+        shapes = dict(shape.rsplit("=", 1) for shape in options.shape)
+        free, seconds = compiled(options.model, shapes)
+        name = f"`{options.model.stem}`, {' and '.join(dict.fromkeys(shapes.values()))}"
+        for number, size in enumerate(options.at):
+            rows.append(["" if number else name, *row_at(size, free, seconds, options)])
+    speeds = ("Speed against fixed", "Speed against ONNX Runtime")
+    heads = ("Model and bounds", "Size", "ms a step", *speeds, "Compile time against fixed", "Error")
+    measured.publish(models[-1], "free_sizes", measured.origin(models[-1]), measured.table(heads, rows))
 
 
 if __name__ == "__main__":

@@ -18,6 +18,7 @@ import time
 from pathlib import Path
 from typing import NamedTuple
 
+import measured
 import numpy as np
 import onnx
 from common import PROGRAM
@@ -82,6 +83,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--bytes", type=int, default=10**9)
     parser.add_argument("--runs", type=int, default=5)
+    measured.add_flags(parser)
     arguments = parser.parse_args()
     os.environ["no_proxy"] = "*"
     with tempfile.TemporaryDirectory() as name:
@@ -103,11 +105,13 @@ def main() -> None:
             peak = peak_mib(commands["camber tank pull"])
 
     medians = {label: Cost(*map(statistics.median, zip(*runs, strict=True))) for label, runs in costs.items()}
-    print(f"| Median of {arguments.runs} | Time | Ratio | Processor time |\n|---|---|---|---|")
+    rows = []
     for label, cost in medians.items():
         ratio, shown = cost.seconds / medians["curl | openssl sha256"].seconds, label.replace("|", "\\|")
-        print(f"| {shown} | {cost.seconds:.2f} s | {ratio:.2f} | {cost.processor_seconds:.2f} s |")
-    print(f"\nThe pull's peak resident memory is {peak:.1f} MiB.")
+        rows.append([shown, f"{cost.seconds:.2f} s", f"{ratio:.2f}", f"{cost.processor_seconds:.2f} s"])
+    table = measured.table((f"Median of {arguments.runs}", "Time", "Ratio", "Processor time"), rows)
+    memory = f"The pull's peak resident memory is {peak:.0f} MiB."
+    measured.publish(arguments, "tank", measured.origin(arguments), table, memory)
 
 
 if __name__ == "__main__":
