@@ -1,4 +1,4 @@
-# The front door. Every target installs what it needs first; docs/development.md says what each one does.
+# The front door. Every target installs what it needs first; docs/internals/development.md says what each one does.
 
 .PHONY: build setup test test-all fuzz soak interface demo lint bench packages release sanitizers threads
 .PHONY: aarch64 test-aarch64 test-all-aarch64 wheel-aarch64 arm-loops
@@ -17,7 +17,7 @@ BUILD = cmake --build --parallel $(JOBS) --preset
 CTEST = ctest --parallel $(JOBS) --output-on-failure --no-tests=error --test-dir
 PYTEST = $(PYTHON) -m pytest --numprocesses $(JOBS) --maxprocesses 4 --dist loadfile
 
-# The cross compiler and its libraries come from apt. docs/arm.md says what runs under qemu.
+# The cross compiler and its libraries come from apt. docs/internals/development.md says what runs under qemu.
 CROSS_TESTS ?= $(and $(filter x86_64,$(shell uname -m)),$(shell command -v apt-get))
 EMULATED := $(CURDIR)/tools/camber_aarch64.sh
 

@@ -56,7 +56,7 @@ apt_get() {
 
 set_up_packages() {
   if ! command -v apt-get >/dev/null; then
-    echo "setup: there is no apt-get here, so install the packages in docs/development.md yourself" >&2
+    echo "setup: there is no apt-get here, so install the packages in docs/internals/development.md yourself" >&2
     return
   fi
   local llvm

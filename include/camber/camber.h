@@ -1,4 +1,4 @@
-/* camber's C API: sessions, warps and openpilot's two pipelines. docs/c-api.md is the guide.
+/* camber's C API: sessions, warps and openpilot's two pipelines. docs/reference/c-api.md is the guide.
  *
  * A function that can fail returns a status, and camber_last_error() then names the cause. Nothing aborts or prints,
  * and a step that succeeds allocates nothing. Handles are independent of each other; using one from two threads at once
@@ -464,7 +464,7 @@ CAMBER_API camber_status camber_monitor_reset(camber_monitor* monitor);
 /* ---- Plug-ins ----
  *
  * A driver allocates, copies and launches. Sessions, states, the NaN guard, timeouts, the warp and the pipelines stay
- * the runtime's own. docs/plug-ins.md is the guide. */
+ * the runtime's own. docs/reference/plug-ins.md is the guide. */
 
 /* With a width of 0 it is a buffer. Otherwise it is an RGBA image, with nothing between its rows of texels. */
 typedef struct camber_allocation {

@@ -1,4 +1,4 @@
-"""Which folder may use which, as docs/architecture.md has it, judged by the #include lines."""
+"""Which folder may use which, as docs/internals/architecture.md has it, judged by the #include lines."""
 
 import collections
 import re

@@ -1,4 +1,4 @@
-"""What tests/fixtures/interface.txt lists holds, or has an upgrade step: see docs/compatibility.md."""
+"""What tests/fixtures/interface.txt lists holds, or has an upgrade step: see docs/reference/compatibility.md."""
 
 import sys
 from types import ModuleType

@@ -1,4 +1,4 @@
-# Stand-ins for NVIDIA's two libraries, found through LD_LIBRARY_PATH. docs/development.md describes them.
+# Stand-ins for NVIDIA's two libraries, found through LD_LIBRARY_PATH. docs/internals/development.md describes them.
 
 if(CAMBER_SANITIZE)
   return()  # the sanitizers cannot follow its fibers

@@ -1,1 +1,1 @@
-"""camber's public interface, as lines that each state one fact. docs/compatibility.md says what they are for."""
+"""camber's public interface, as lines that each state one fact. docs/reference/compatibility.md says why."""

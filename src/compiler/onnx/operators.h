@@ -49,7 +49,7 @@ Operators slice_operators();
 // Calls the row's function, or the one for the operator's early form if the call's opset has that.
 Results lower_at_opset(const Operator& row, Call& call);
 
-// The text of docs/operators.md.
+// The text of docs/reference/operators.md.
 std::string operator_table();
 
 // Null if there is no such operator.

@@ -1,4 +1,4 @@
-// What an entry of camber's own tank holds. docs/tank.md has the format.
+// What an entry of camber's own tank holds. docs/reference/formats.md has the format.
 #pragma once
 
 #include "tank/record.h"

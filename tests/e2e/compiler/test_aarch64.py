@@ -1,4 +1,4 @@
-"""The cross-built program and wheel under qemu. The Makefile also runs other files' tests there; see docs/arm.md."""
+"""The cross-built program and wheel under qemu. The Makefile also runs other files' tests there."""
 
 import json
 import re

@@ -53,6 +53,6 @@ def test_operator(name, results_at):
 
 def test_every_documented_operator_has_a_case():
     """Those with subgraphs have theirs in test_subgraphs.py, and those of sequences in test_sequences.py."""
-    section = (ROOT / "docs" / "operators.md").read_text()
+    section = (ROOT / "docs" / "reference" / "operators.md").read_text()
     section = re.sub(r"\| Sequences and optionals .*", "", section)
     assert set(re.findall(r"`(\w+)`", section)) == {case.op for case in CASES.values()} | {"If", "Loop", "Scan"}

@@ -1,5 +1,5 @@
 // The machine that the emulator plays, and what goes wrong on it. Each is a variable CAMBER_EMULATOR_NAME, read at
-// every use; docs/development.md lists them.
+// every use; docs/internals/development.md lists them.
 #pragma once
 
 #include <vector>

@@ -135,7 +135,7 @@ TEST_F(Import, TakesDamageAsBadInput) {
 
 TEST(OperatorTable, IsWhatTheManualLists) {
   const std::string table = operator_table();
-  const Path page = CAMBER_DOCS "/operators.md";
+  const Path page = CAMBER_DOCS "/reference/operators.md";
   if (std::getenv("CAMBER_UPDATE_DOCS") != nullptr) write_file(page, bytes_of(table));
   EXPECT_EQ(map_file(page).text(), table) << "run this test with CAMBER_UPDATE_DOCS=1";
 }
