@@ -84,13 +84,13 @@ def publish(arguments: argparse.Namespace, leads: Leads) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
+    measured.add_flags(parser)
     parser.add_argument("--formats", nargs="+", choices=CONVERSIONS, default=list(CONVERSIONS))
     parser.add_argument("--forms", nargs="+", choices=FORMS, default=FORMS)
     parser.add_argument("--rounds", type=int, default=20)
-    measured.add_flags(parser)
     arguments = parser.parse_args()
-    leads: Leads = {}
     cv2.setNumThreads(1)
+    leads: Leads = {}
     print(f"Milliseconds of camber / of OpenCV {cv2.__version__}, in its quickest order; * marks where it is ahead.")
     for pixels, form in itertools.product(arguments.formats, arguments.forms):
         print(f"\n{pixels + ' ' + form:12}", *(f"{'{}x{}'.format(*size):>15}" for size in PICTURES))
