@@ -122,7 +122,13 @@ std::vector<ElfImage::Function> ElfImage::functions() const {
   std::vector<Function> found;
   for (const Symbol& symbol : symbols_) {
     if (symbol.section == Symbol::kUndefined || symbol.type() != Symbol::kFunction) continue;
-    found.push_back({name_of(symbol), checked_code(symbol.value, symbol.size), symbol.size});
+    found.push_back({name_of(symbol), checked_code(symbol.value, symbol.size), 0});
+  }
+  std::ranges::sort(found, {}, &Function::offset);
+  for (size_t index = 0; index < found.size(); ++index) {
+    const Segment& code = segment_holding(found[index].offset, 1);
+    const uint64_t next = index + 1 < found.size() ? found[index + 1].offset : size_;
+    found[index].size = std::min(next, code.address + code.memory_size) - found[index].offset;
   }
   return found;
 }

@@ -34,7 +34,11 @@ class ElfImage {
   ElfImage(std::string_view file, elf::Machine machine);
 
   size_t size() const { return size_; }
+
+  // The exported ones, in the order of their offsets. Each reaches to the next, since a kernel is a few instructions
+  // that call the unnamed functions after them.
   std::vector<Function> functions() const;
+
   bool defines(std::string_view symbol) const;
   std::vector<PageAccess> access_by_page(size_t page_size) const;
 

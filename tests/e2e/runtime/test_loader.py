@@ -55,6 +55,11 @@ def test_perf_is_told_where_the_kernels_are(artifact, tmp_path, is_asked_for):
     path.unlink()
     assert [name for _, _, name in entries] == kernels_of(artifact, tmp_path) != []
     code = [(int(a, 16), int(b, 16)) for a, b in re.findall(r"^(\w+)-(\w+) r-xp \S+ \S+ 0 *$", mappings, re.MULTILINE)]
+    # The work is done in functions that have no symbol, so the entries must cover all of the code.
+    sections = run_tool("readelf", "-W", "--sections", tmp_path / "kernels.so").stdout
+    assert sum(int(size, 16) for _, size, _ in entries) == int(
+        re.search(r"\.text +\w+ +\w+ \w+ (\w+)", sections)[1], 16
+    )
     for start, size, _ in entries:
         assert any(first <= int(start, 16) < int(start, 16) + int(size, 16) <= end for first, end in code)
 
