@@ -64,7 +64,7 @@ bool FrameArgument::read_buffer(PyObject* value, int index) {
   if (PyArrayObject* array = as_plain_array(value); array != nullptr && PyArray_TYPE(array) == NPY_UINT8) {
     frame_.bytes.buffers[index] = {static_cast<const uint8_t*>(PyArray_DATA(array)),
                                    static_cast<size_t>(PyArray_SIZE(array))};
-    shapes_[index] = std::span(PyArray_DIMS(array), PyArray_NDIM(array));
+    shapes_[index] = as_shape(PyArray_DIMS(array), PyArray_NDIM(array));
     return true;
   }
   try {
@@ -112,7 +112,8 @@ ArrayForm::ArrayForm(const TensorSpec& spec)
 
 nb::object ArrayForm::new_array(std::span<const int64_t> shape) const {
   return checked(PyArray_NewFromDescr(&PyArray_Type, reinterpret_cast<PyArray_Descr*>(dtype_.inc_ref().ptr()),
-                                      static_cast<int>(shape.size()), shape.data(), nullptr, nullptr, 0, nullptr));
+                                      static_cast<int>(shape.size()), reinterpret_cast<const npy_intp*>(shape.data()),
+                                      nullptr, nullptr, 0, nullptr));
 }
 
 nb::object ArrayForm::copy_of(const void* elements, std::span<const int64_t> shape) const {
@@ -130,7 +131,7 @@ std::optional<ArrayForm::Memory> ArrayForm::memory_of(nb::handle value, Borrowed
     return std::nullopt;
   }
   return Memory{{PyArray_DATA(array), static_cast<size_t>(PyArray_NBYTES(array))},
-                std::span(PyArray_DIMS(array), PyArray_NDIM(array))};
+                as_shape(PyArray_DIMS(array), PyArray_NDIM(array))};
 }
 
 ResultCopier::ResultCopier(const openpilot::Result& result) : result_(result) {

@@ -81,6 +81,12 @@ std::pair<StepStatus, double> timed_without_gil(const Step& step) {
   return {status, std::chrono::duration<double>(std::chrono::steady_clock::now() - started).count()};
 }
 
+// On macOS the two integer types are alike, but not the same.
+inline std::span<const int64_t> as_shape(const Py_ssize_t* sizes, int rank) {
+  static_assert(sizeof(Py_ssize_t) == sizeof(int64_t));
+  return {reinterpret_cast<const int64_t*>(sizes), static_cast<size_t>(rank)};
+}
+
 // The contiguous memory of a Python object, which can be neither freed nor resized while this lives.
 class BorrowedMemory {
  public:
@@ -96,7 +102,7 @@ class BorrowedMemory {
   ~BorrowedMemory() { PyBuffer_Release(&view_); }
 
   std::span<uint8_t> bytes() const { return {static_cast<uint8_t*>(view_.buf), size()}; }
-  std::span<const int64_t> shape() const { return {view_.shape, static_cast<size_t>(view_.ndim)}; }
+  std::span<const int64_t> shape() const { return as_shape(view_.shape, view_.ndim); }
   int64_t element_size() const { return view_.itemsize; }
   InputBuffer input() const { return {view_.buf, size()}; }
   OutputBuffer output() const { return {view_.buf, size()}; }

@@ -52,7 +52,8 @@ int64_t FrameLayout::row_bytes(int plane) const {
 
 size_t FrameLayout::end_of_pixels() const {
   size_t end = 0;
-  for (int plane = 0; plane < facts().plane_count; ++plane) end = std::max(end, offset(plane) + plane_bytes(plane));
+  for (int plane = 0; plane < facts().plane_count; ++plane)
+    end = std::max<size_t>(end, offset(plane) + plane_bytes(plane));
   return end;
 }
 

@@ -39,7 +39,7 @@ class Column {
       others = replayed_.read(size);
     }
     for (int64_t i = 0; i < size; ++i) {
-      const float value = values[i].value_or(replayed_row ? static_cast<float>(exact_element(others, i)) : 0);
+      const float value = values[i].value_or(replayed_row ? exact_element(others, i).as<float>() : 0);
       if (flags_.empty()) floats_[i] = value;
       if (!flags_.empty()) flags_[i] = value != 0 ? 1 : 0;
       (values[i] ? has_values_ : has_holes_) = true;

@@ -6,16 +6,14 @@
 namespace camber {
 namespace {
 
-using Exact = long double;
-static_assert(std::numeric_limits<Exact>::digits >= 64);
-
 template <class To>
-bool fits(Exact value, DType from, DType to) {
+bool fits(ExactNumber value, DType from, DType to) {
   if constexpr (std::is_floating_point_v<To>) {
-    const auto rounded = static_cast<To>(value);
-    return is_float(from) ? std::isinf(rounded) == std::isinf(value) : rounded == value;
+    const auto rounded = value.as<To>();
+    return is_float(from) ? std::isinf(rounded) == std::isinf(value.nearest()) : ExactNumber(rounded) == value;
   } else {
-    return value >= std::numeric_limits<To>::min() && value <= (to == DType::Bool ? 1 : std::numeric_limits<To>::max());
+    return value >= ExactNumber(std::numeric_limits<To>::min()) &&
+           value <= ExactNumber(to == DType::Bool ? 1 : std::numeric_limits<To>::max());
   }
 }
 
@@ -23,24 +21,24 @@ template <class To>
 Tensor converted(const Tensor& tensor, DType dtype) {
   std::vector<To> elements(tensor.size());
   for (int64_t index = 0; index < std::ssize(elements); ++index) {
-    const Exact value = exact_element(tensor, index);
+    const ExactNumber value = exact_element(tensor, index);
     if (!fits<To>(value, tensor.dtype(), dtype)) {
-      reject("it is {} and holds {:.20g}, which {} cannot", name_of(tensor.dtype()), value, name_of(dtype));
+      reject("it is {} and holds {}, which {} cannot", name_of(tensor.dtype()), value.text(20), name_of(dtype));
     }
-    elements[index] = static_cast<To>(value);
+    elements[index] = value.as<To>();
   }
   return Tensor::of(dtype, tensor.shape(), std::move(elements));
 }
 
 }  // namespace
 
-long double exact_element(const Tensor& tensor, int64_t index) {
-  return with_storage_type(tensor.dtype(), [&]<class From>(From) -> Exact {
+ExactNumber exact_element(const Tensor& tensor, int64_t index) {
+  return with_storage_type(tensor.dtype(), [&]<class From>(From) {
     const auto stored = tensor.stored_at<From>(index);
     if constexpr (std::is_same_v<From, Half>) {
-      return static_cast<float>(stored);
+      return ExactNumber(static_cast<float>(stored));
     } else {
-      return tensor.dtype() == DType::Bool ? static_cast<Exact>(stored != 0) : static_cast<Exact>(stored);
+      return tensor.dtype() == DType::Bool ? ExactNumber(stored != 0) : ExactNumber(stored);
     }
   });
 }

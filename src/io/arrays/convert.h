@@ -2,11 +2,11 @@
 #pragma once
 
 #include "base/tensor.h"
+#include "io/arrays/exact_number.h"
 
 namespace camber {
 
-// A long double holds any element exactly, on both x86-64 and AArch64.
-long double exact_element(const Tensor& tensor, int64_t index);
+ExactNumber exact_element(const Tensor& tensor, int64_t index);
 
 // Floats round to another float type, but may not overflow it or become integers. Integers and bools become any type
 // that holds every one of their values exactly. `dtype` is not float16. A rejection is worded to follow the array's

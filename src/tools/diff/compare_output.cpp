@@ -86,7 +86,7 @@ class OutputComparison {
     for (int64_t i = 0; i < std::ssize(a); ++i) {
       double error = distance(a[i], b[i]);
       if (may_round && std::isfinite(error)) {
-        error = static_cast<double>(std::abs(exact_element(a_piece, i) - exact_element(b_piece, i)));
+        error = std::abs(exact_element(a_piece, i) - exact_element(b_piece, i));
       }
       add_value(index, start + i, a[i], b[i], error);
     }

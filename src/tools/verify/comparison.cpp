@@ -24,7 +24,7 @@ struct Distance {
 Distance distance_between(const Tensor& a, const Tensor& b) {
   Distance distance;
   for (int64_t index = 0, size = a.size(); index < size; ++index) {
-    const auto gap = static_cast<double>(std::abs(exact_element(a, index) - exact_element(b, index)));
+    const double gap = std::abs(exact_element(a, index) - exact_element(b, index));
     if (std::isfinite(gap)) distance = {std::max(distance.largest, gap), distance.squared + gap * gap};
   }
   return distance;
@@ -65,46 +65,46 @@ void Comparison::add(const Tensor& actual, const Tensor& expected, const std::st
 
   const int64_t size = actual.size();
   for (int64_t index = 0; index < size; ++index) {
-    long double wanted = exact_element(expected, index);
+    ExactNumber wanted = exact_element(expected, index);
     // A reference in double precision can go where float32 rightly overflows.
-    if (output_.dtype == DType::F32 && std::isinf(static_cast<float>(wanted))) wanted = static_cast<float>(wanted);
+    if (output_.dtype == DType::F32 && std::isinf(wanted.as<float>())) wanted = ExactNumber(wanted.as<float>());
     add_element(index, exact_element(actual, index), wanted, occasion, roundings.runs, shared_leeway);
   }
 }
 
-bool Comparison::is_within_tolerance(long double actual, long double expected, long double leeway) const {
-  if (!std::isfinite(actual) || !std::isfinite(expected)) {
-    return actual == expected || (std::isnan(actual) && std::isnan(expected));
+bool Comparison::is_within_tolerance(ExactNumber actual, ExactNumber expected, double leeway) const {
+  if (!std::isfinite(actual.nearest()) || !std::isfinite(expected.nearest())) {
+    return actual == expected || (std::isnan(actual.nearest()) && std::isnan(expected.nearest()));
   }
   return std::abs(actual - expected) <=
-         criterion_.tolerance.atol + criterion_.tolerance.rtol * std::abs(expected) + leeway;
+         criterion_.tolerance.atol + criterion_.tolerance.rtol * std::abs(expected.nearest()) + leeway;
 }
 
-bool Comparison::rounding_explains(int64_t index, long double actual, long double expected,
+bool Comparison::rounding_explains(int64_t index, ExactNumber actual, ExactNumber expected,
                                    const std::vector<Tensor>& roundings, double shared_leeway) const {
   // An integer may be a position, which has no neighbours.
   const double margin = is_float(output_.dtype) ? kElementMargin : 0;
   return std::ranges::any_of(roundings, [&](const Tensor& run) {
-    const long double rounded = exact_element(run, index);
-    const long double strayed = std::isfinite(rounded - expected) ? std::abs(rounded - expected) : 0;
+    const ExactNumber rounded = exact_element(run, index);
+    const double strayed = std::isfinite(rounded - expected) ? std::abs(rounded - expected) : 0;
     return is_within_tolerance(actual, rounded) ||
-           is_within_tolerance(actual, expected, std::max<long double>(margin * strayed, shared_leeway));
+           is_within_tolerance(actual, expected, std::max(margin * strayed, shared_leeway));
   });
 }
 
-void Comparison::add_element(int64_t index, long double actual, long double expected, const std::string& occasion,
+void Comparison::add_element(int64_t index, ExactNumber actual, ExactNumber expected, const std::string& occasion,
                              const std::vector<Tensor>& roundings, double shared_leeway) {
   ++count_;
-  if (std::isnan(actual) && std::isnan(expected)) {
+  if (std::isnan(actual.nearest()) && std::isnan(expected.nearest())) {
     ++both_nan_;
     return;
   }
-  const auto magnitude = static_cast<double>(std::isfinite(expected) ? std::abs(expected) : 0);
+  const double magnitude = std::isfinite(expected.nearest()) ? std::abs(expected.nearest()) : 0;
   squared_reference_ += magnitude * magnitude;
   if (actual == expected) return;
 
-  const bool is_finite = std::isfinite(actual) && std::isfinite(expected);
-  const double error = is_finite ? static_cast<double>(std::abs(actual - expected)) : kInfinity;
+  const bool is_finite = std::isfinite(actual.nearest()) && std::isfinite(expected.nearest());
+  const double error = is_finite ? std::abs(actual - expected) : kInfinity;
   const double allowed = criterion_.tolerance.atol + criterion_.tolerance.rtol * magnitude;
   const bool agrees = is_finite && error <= allowed;
   const bool is_explained = !agrees && rounding_explains(index, actual, expected, roundings, shared_leeway);
@@ -143,10 +143,11 @@ const OutputSlice* Comparison::slice_at(int64_t index, const Shape& shape) const
 std::string Comparison::describe_worst() const {
   const OutputSlice* slice = slice_at(worst_.index, worst_.shape);
   const int digits = is_float(output_.dtype) ? 9 : 20;
-  std::string text = formatted(
-      "the worst is {}{}{}: {:.{}g}, expected {:.{}g}", to_string(position_of(worst_.index, worst_.shape)),
-      slice != nullptr ? " in the slice " + in_quotes(slice->name) : "",
-      worst_.occasion.empty() ? "" : " at " + worst_.occasion, worst_.actual, digits, worst_.expected, digits);
+  std::string text =
+      formatted("the worst is {}{}{}: {}, expected {}", to_string(position_of(worst_.index, worst_.shape)),
+                slice != nullptr ? " in the slice " + in_quotes(slice->name) : "",
+                worst_.occasion.empty() ? "" : " at " + worst_.occasion, worst_.actual.text(digits),
+                worst_.expected.text(digits));
   std::vector<std::string> others;
   for (size_t index = 0; index < slices_.size(); ++index) {
     if (slice_differs_[index] && &slices_[index] != slice) others.push_back(in_quotes(slices_[index].name));

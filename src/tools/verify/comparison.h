@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "artifact/plan.h"
+#include "io/arrays/exact_number.h"
 
 namespace camber {
 
@@ -51,16 +52,16 @@ class Comparison {
   struct Element {
     double excess = 0;  // its error as a multiple of what is allowed
     int64_t index = 0;
-    long double actual = 0;
-    long double expected = 0;
+    ExactNumber actual;
+    ExactNumber expected;
     std::string occasion;
     Shape shape;
   };
 
-  void add_element(int64_t index, long double actual, long double expected, const std::string& occasion,
+  void add_element(int64_t index, ExactNumber actual, ExactNumber expected, const std::string& occasion,
                    const std::vector<Tensor>& roundings, double shared_leeway);
-  bool is_within_tolerance(long double actual, long double expected, long double leeway = 0) const;
-  bool rounding_explains(int64_t index, long double actual, long double expected, const std::vector<Tensor>& roundings,
+  bool is_within_tolerance(ExactNumber actual, ExactNumber expected, double leeway = 0) const;
+  bool rounding_explains(int64_t index, ExactNumber actual, ExactNumber expected, const std::vector<Tensor>& roundings,
                          double shared_leeway) const;
   std::string describe_agreement() const;
   double relative_l2() const;

@@ -98,6 +98,8 @@ REFUSED = {
     "holds 256": npz_bytes(x=X, n=np.array([1, 2, 256])),
     "holds -1": npz_bytes(x=X, n=np.array([1, 2, -1])),
     "holds 16777217": npz_bytes(x=np.full((2, 3), 2**24 + 1), n=N),
+    "holds 9223372036854775807": npz_bytes(x=np.full((2, 3), 2**63 - 1), n=N),
+    "holds 18446744073709551615": npz_bytes(x=X, n=np.uint64([1, 2, 2**64 - 1])),
     "float32 cannot": npz_bytes(x=np.full((2, 3), 1e300), n=N),
     "must be uint8": npz_bytes(x=X, n=N.astype(np.float32)),
     "'<c8'": npz_bytes(x=X.astype(np.complex64), n=N),

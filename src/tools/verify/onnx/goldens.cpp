@@ -30,7 +30,7 @@ Tensor moved_to(const Tensor& golden, const Tensor& run, const Tensor& exact) {
   if (run.shape() != exact.shape() || golden.shape() != exact.shape()) return golden;
   std::vector<double> values = golden.to_doubles();
   for (int64_t index = 0; index < golden.size(); ++index) {
-    const auto departure = static_cast<double>(exact_element(run, index) - exact_element(exact, index));
+    const double departure = exact_element(run, index) - exact_element(exact, index);
     if (std::isfinite(departure)) values[index] += departure;
   }
   return stored_as(Tensor::of(DType::F64, golden.shape(), std::move(values)), golden.dtype());
