@@ -8,6 +8,7 @@
 #include <cstdlib>
 
 #include "base/error.h"
+#include "base/files.h"
 
 namespace camber {
 namespace {

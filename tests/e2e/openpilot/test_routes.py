@@ -269,6 +269,7 @@ SAVED = {
     "grouped ids": as_csv([row | {"frame_id": f'"{row["frame_id"]:,}"'} for row in ROWS]).encode(),
     "closed rows": as_csv(ROWS, ";").replace("\n", ";\n").replace(";\n", "\n", 1).encode(),
     "float ids": as_csv([row | {"frame_id": float(row["frame_id"])} for row in ROWS]).encode(),
+    "inches": as_csv([{"note": '17" wheels', **row} for row in ROWS]).encode(),
     "notes": (as_csv([{"": i, "note": '"a, ""b""\nc"', **row} for i, row in enumerate(ROWS)]) + ",,,\n \n").encode(),
 }
 
