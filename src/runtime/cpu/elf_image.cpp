@@ -29,7 +29,7 @@ std::vector<Record> records_in(std::string_view bytes, uint64_t offset, uint64_t
   const std::string_view table = part_of(bytes, offset, length);
   if (length % sizeof(Record) != 0) reject_code("a table ends within a record");
   std::vector<Record> records(length / sizeof(Record));
-  if (length > 0) std::memcpy(records.data(), table.data(), length);
+  table.copy(reinterpret_cast<char*>(records.data()), length);
   return records;
 }
 

@@ -141,10 +141,13 @@ class Info : public Entry<cl_int(Subjects..., cl_uint, size_t, void*, size_t*)> 
 struct Driver {
   void* library;
 
+// NOLINTBEGIN(bugprone-macro-parentheses): `name` is being declared
 #define CAMBER_ENTRY(name, function) \
   Entry<decltype(function)> name { library, #function }
 #define CAMBER_INFO(name, function, ...) \
   Info<__VA_ARGS__> name { Entry<decltype(function)>(library, #function) }
+  // NOLINTEND(bugprone-macro-parentheses)
+
   CAMBER_ENTRY(platforms, clGetPlatformIDs);
   CAMBER_INFO(platform_info, clGetPlatformInfo, cl_platform_id);
   CAMBER_ENTRY(devices, clGetDeviceIDs);
