@@ -312,7 +312,9 @@ def test_an_absent_device_or_variant_is_the_environments_fault(artifact, compile
 
 
 @pytest.mark.skipif(not shutil.which("qemu-x86_64") or platform.machine() != "x86_64", reason="needs qemu-x86_64")
-@pytest.mark.parametrize(("cpu", "target"), [("core2duo", None), ("Nehalem", "x86-64-v2"), ("Haswell", "x86-64-v3")])
+@pytest.mark.parametrize(
+    ("cpu", "target"), [("core2duo", None), ("Nehalem", "x86-64-v2"), ("Haswell", "x86-64-v3"), ("Dhyana", "x86-64-v3")]
+)
 def test_an_older_processor_runs_or_refuses(compiled, tmp_path, cpu, target):
     if b"__asan_init" in PROGRAM.read_bytes():
         pytest.skip("AddressSanitizer does not run under qemu")
