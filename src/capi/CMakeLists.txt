@@ -15,11 +15,14 @@ set_target_properties(
              LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 target_include_directories(camber_shared PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 target_link_libraries(camber_shared PRIVATE camber_openpilot)
-# It is never unloaded, since a load that was given up may still be running in it.
-target_link_options(camber_shared PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map
-                    LINKER:-z,nodelete)
-if(NOT CAMBER_SANITIZE)
-  target_link_options(camber_shared PRIVATE LINKER:-z,defs)
+# Apple's linker refuses undefined symbols unasked, and its loader keeps a library that has thread-local variables.
+if(NOT APPLE)
+  # It is never unloaded, since a load that was given up may still be running in it.
+  target_link_options(camber_shared PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map
+                      LINKER:-z,nodelete)
+  if(NOT CAMBER_SANITIZE)
+    target_link_options(camber_shared PRIVATE LINKER:-z,defs)
+  endif()
 endif()
 
 set(cmake_folder ${CMAKE_INSTALL_LIBDIR}/cmake/camber)

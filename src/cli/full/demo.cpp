@@ -119,7 +119,7 @@ class Demo final : public Command {
 
   std::vector<Path> overlay_paths() const {
     if (find_program("ffmpeg")) return {folder_ / "overlay.png", folder_ / "overlay.mp4"};
-    note("ffmpeg is not installed, so the overlay is only a picture");
+    note("ffmpeg is not installed (apt install ffmpeg), so the overlay is only a picture");
     return {folder_ / "overlay.png"};
   }
 

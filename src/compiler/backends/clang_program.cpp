@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "base/os/process.h"
+#include "compiler/backends/tool_packages.h"
 
 namespace camber::codegen {
 namespace {
@@ -12,10 +13,10 @@ namespace {
 constexpr int kOldestClang = 18;
 constexpr int kNewestClangTried = 30;
 
-// The first line of its --version, if it is a clang that is new enough.
-std::optional<std::string> usable_version(const Path& program) {
+// The first line of what `command` prints, if that names a clang that is new enough.
+std::optional<std::string> usable_version(const std::vector<std::string>& command) {
   constexpr std::string_view kLabel = "clang version ";
-  const ProcessResult result = run_process({program.string(), "--version"});
+  const ProcessResult result = run_process(command);
   const std::string line = result.output.substr(0, result.output.find('\n'));
   const size_t label = line.find(kLabel);
   if (!result.succeeded || label == std::string::npos) return std::nullopt;
@@ -27,27 +28,53 @@ std::optional<std::string> usable_version(const Path& program) {
 }  // namespace
 
 ClangProgram::ClangProgram() {
-  const char* chosen = std::getenv("CAMBER_CLANG");
-  const bool overridden = chosen != nullptr && *chosen != '\0';
-  std::vector<std::string> names;
-  for (int major = kNewestClangTried; major >= kOldestClang && !overridden; --major)
-    names.push_back(formatted("clang-{}", major));
-  names.emplace_back(overridden ? chosen : "clang");
-
-  for (const std::string& name : names) {
-    const std::optional<Path> program = find_program(name);
-    const std::optional<std::string> version = program ? usable_version(*program) : std::nullopt;
-    if (!program || !version) continue;
-    path_ = *program;
-    version_ = *version;
-    return;
-  }
-  if (overridden)
+  if (const char* chosen = std::getenv("CAMBER_CLANG"); chosen != nullptr && *chosen != '\0') {
+    if (adopt(chosen, Path(chosen).filename() == "zig")) return;
     fail(ErrorKind::Environment, "CAMBER_CLANG names {}, which is not clang {} or newer", in_quotes(chosen),
          kOldestClang);
+  }
+  for (const Path& zig : in_package_folders("ziglang/zig")) {
+    if (adopt(zig, true)) return;
+  }
+  for (int major = kNewestClangTried; major >= kOldestClang; --major) {
+    if (adopt(formatted("clang-{}", major), false)) return;
+  }
+  if (adopt("clang", false)) return;
   fail(ErrorKind::Environment,
-       "compiling needs clang {} or newer with lld: install them (apt install clang-19 lld-19), or set CAMBER_CLANG",
+       "compiling needs clang {} or newer with lld: install them (apt install clang-19 lld-19, or pip install ziglang "
+       "beside camber's Python package), or set CAMBER_CLANG",
        kOldestClang);
+}
+
+bool ClangProgram::adopt(const std::string& name, bool is_zig) {
+  const std::optional<Path> program = find_program(name);
+  if (!program) return false;
+  std::vector<std::string> command = {*program, "--version"};
+  if (is_zig) command.insert(command.begin() + 1, "clang");
+  const std::optional<std::string> version = usable_version(command);
+  if (!version) return false;
+  path_ = *program;
+  is_zig_ = is_zig;
+  version_ = *version;
+  return true;
+}
+
+// `zig clang` is clang's own driver. `zig cc` would add flags, headers and a cache of its own.
+void ClangProgram::compile(const std::vector<std::string>& arguments, std::string_view doing) const {
+  std::vector<std::string> all = arguments;
+  if (is_zig_) all.insert(all.begin(), "clang");
+  run(all, doing);
+}
+
+// The driver inside zig cannot start the linker inside zig. Any other knows best where its own is.
+void ClangProgram::link(std::string_view triple, const std::vector<std::string>& options,
+                        const std::vector<Path>& objects, const Path& output) const {
+  std::vector<std::string> arguments = {formatted("--target={}", triple), "-fuse-ld=lld", "-nostdlib"};
+  if (is_zig_) arguments = {"ld.lld", "--hash-style=gnu", "--eh-frame-hdr"};
+  for (const std::string& option : options) arguments.push_back(is_zig_ ? option : "-Wl," + option);
+  arguments.insert(arguments.end(), {"-shared", "-o", output});
+  arguments.insert(arguments.end(), objects.begin(), objects.end());
+  run(arguments, is_zig_ ? "linking kernels" : "linking kernels, which needs the lld package of the same version");
 }
 
 void ClangProgram::run(const std::vector<std::string>& arguments, std::string_view doing) const {

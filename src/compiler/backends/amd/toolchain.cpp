@@ -51,9 +51,12 @@ std::vector<CodePiece> HipClang::build(std::vector<SourceFile> modules, int jobs
     if (!cached) {
       write_sources(folder.path(), {&module, 1});
       std::vector<std::string> arguments = flags;
-      arguments.insert(arguments.end(), {"-I", folder.path(), "-c", folder.path() / module.name, "-o", object});
-      clang_.run(arguments,
-                 formatted("compiling kernels for {}, which needs the lld package of the same version", chip_));
+      const Path unlinked = folder.path() / (module.name + ".o");
+      // With -c, the driver would go on to look for an lld, which zig has only inside itself.
+      arguments.insert(arguments.end(), {"-S", "-Xclang", "-emit-obj"});
+      arguments.insert(arguments.end(), {"-I", folder.path(), folder.path() / module.name, "-o", unlinked});
+      clang_.compile(arguments, formatted("compiling kernels for {}", chip_));
+      clang_.link("amdgcn-amd-amdhsa", {"--no-undefined"}, {unlinked}, object);
     }
     pieces[number] = {CodeFormat::Elf, cached ? *cached : map_file(object)};
     const std::scoped_lock lock(reporting);

@@ -76,7 +76,7 @@ std::vector<CodePiece> Clang::build(std::vector<SourceFile> units, int jobs, Ker
     } else {
       std::vector<std::string> arguments = flags;
       arguments.insert(arguments.end(), {"-I", folder.path(), "-c", folder.path() / unit.name, "-o", object_of(unit)});
-      clang_.run(arguments, "compiling kernels");
+      clang_.compile(arguments, "compiling kernels");
       fresh = map_file(object_of(unit));
     }
     const std::scoped_lock lock(reporting);
@@ -85,11 +85,12 @@ std::vector<CodePiece> Clang::build(std::vector<SourceFile> units, int jobs, Ker
   });
 
   const Path library = folder.path() / "kernels.so";
-  std::vector<std::string> arguments = {flags.front(), "-fuse-ld=lld",        "-shared", "-nostdlib",
-                                        "-s",          "-Wl,--build-id=none", "-o",      library};
-  if (!kSanitizeKernels) arguments.emplace_back("-Wl,-z,defs");
-  for (const SourceFile& unit : units) arguments.push_back(object_of(unit));
-  clang_.run(arguments, "linking kernels, which needs the lld package of the same version");
+  std::vector<std::string> options = {"--strip-all", "--build-id=none"};
+  if (!kSanitizeKernels) options.emplace_back("-zdefs");
+  std::vector<Path> objects;
+  objects.reserve(units.size());
+  for (const SourceFile& unit : units) objects.emplace_back(object_of(unit));
+  clang_.link(target_.triple, options, objects, library);
   return {{CodeFormat::Elf, map_file(library)}};
 }
 

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "base/files.h"
+#include "compiler/backends/tool_packages.h"
 
 namespace camber::codegen {
 namespace {
@@ -69,13 +70,16 @@ void* open_chosen_or_best(const CudaTarget& target) {
   const Path toolkit = home.empty() ? "/usr/local/cuda" : home;
   const auto [releases, reason] = releases_for(target);
   for (const int release : releases) {
-    for (const Path& folder : {Path(), toolkit / "lib64", toolkit / "lib"}) {
+    std::vector<Path> folders = {Path(), toolkit / "lib64", toolkit / "lib"};
+    const Path in_package = release == kOldestRelease ? "nvidia/cuda_nvrtc/lib" : formatted("nvidia/cu{}/lib", release);
+    for (Path& folder : in_package_folders(in_package)) folders.push_back(std::move(folder));
+    for (const Path& folder : folders) {
       if (void* library = dlopen((folder / formatted("libnvrtc.so.{}", release)).c_str(), RTLD_NOW)) return library;
     }
   }
   fail(ErrorKind::Environment,
-       "compiling for {} needs NVRTC {}{}: install the CUDA toolkit or its cuda-nvrtc package, or set CAMBER_NVRTC to "
-       "the path of libnvrtc.so",
+       "compiling for {} needs NVRTC {}{}: pip install 'camber[cuda]', install the CUDA toolkit or its cuda-nvrtc "
+       "package, or set CAMBER_NVRTC to the path of libnvrtc.so",
        target.name(), reason.empty() ? "12 or 13" : "12", reason);
 }
 
