@@ -2,11 +2,12 @@
 
 import functools
 from collections.abc import Sequence
-from typing import Any, Literal, Self, TypeAlias, get_args
+from typing import Any, Literal, TypeAlias, get_args
 
 from camber import _native
 from camber._arguments import choice, instance, integer, listed
 from camber._errors import Error
+from camber._typing import Self
 
 PixelFormat: TypeAlias = Literal["nv12", "nv21", "i420", "yuyv", "uyvy", "rgb", "bgr", "gray"]
 FORMATS: tuple[PixelFormat, ...] = get_args(PixelFormat)  # in the order of the C++ enumerators

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Mapping
-from typing import Any, Unpack
+from typing import Any
 
 from camber import _native
 from camber._arguments import Array, ArrayLike, as_array, by_name, listed, path_text
@@ -13,6 +13,7 @@ from camber._keywords import bound_keywords, keywords
 from camber._model import LoadOptions, Model, native_options
 from camber._on_demand import CacheRequest, Programs
 from camber._onnx_source import ModelSource, OnnxSource, Port, as_files, content_of
+from camber._typing import Unpack
 
 GPU_TARGETS = ("auto", "amd", "cuda", "opencl")
 

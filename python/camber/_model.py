@@ -3,7 +3,7 @@
 import bisect
 import os
 from collections.abc import Mapping, Sequence
-from typing import Any, NoReturn, TypeAlias, TypedDict, Unpack
+from typing import Any, NoReturn, TypeAlias, TypedDict
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from camber._errors import Error
 from camber._opencl import queue_handle
 from camber._opening import device_for_dev, opened
 from camber._tensors import TensorSpec, check_known, input_memory, output_memory, spec_of
+from camber._typing import Unpack
 
 Memory: TypeAlias = Array | _native.DeviceTensor
 

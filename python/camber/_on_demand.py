@@ -91,7 +91,7 @@ class Programs:
         try:
             return self._keep(self._first_that_compiles(wider, {}) or self._compile(narrowest, {}))
         except Error as error:
-            error.add_note("camber chose bounds for the model's free sizes; load's `shapes` gives your own")
+            error.args = (f"{error}\ncamber chose bounds for the model's free sizes; load's `shapes` gives your own",)
             raise
 
     def fitting(self, sizes: Sizes, values: Mapping[str, Array]) -> Program:

@@ -2,6 +2,7 @@
 
 import importlib.util
 import re
+import sys
 import threading
 
 import numpy as np
@@ -31,7 +32,7 @@ def device_for_dev(dev: str) -> str:
 
 
 def cause_of(error: BaseException) -> str:
-    if isinstance(error, BaseExceptionGroup):
+    if sys.version_info >= (3, 11) and isinstance(error, BaseExceptionGroup):  # noqa: F821
         return f"{error.message} ({'; '.join(map(cause_of, error.exceptions))})"
     return str(error) or type(error).__name__
 

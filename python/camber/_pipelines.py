@@ -2,7 +2,7 @@
 
 import contextlib
 from collections.abc import Callable, Iterator, Mapping
-from typing import Any, Unpack
+from typing import Any
 
 from camber import _native
 from camber._arguments import (
@@ -25,6 +25,7 @@ from camber._layout import FrameLayout, native_layout
 from camber._model import Loaded, LoadOptions, Memory, open_session
 from camber._opening import opened
 from camber._tensors import check_known, input_memory
+from camber._typing import Unpack
 from camber._warp import MATRIX_SHAPES
 
 ANGLE_SHAPES = ((3,), (1, 3))

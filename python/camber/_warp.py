@@ -1,6 +1,6 @@
 """The warps from a frame to a model's input."""
 
-from typing import Any, Literal, TypeAlias, TypedDict, Unpack, get_args
+from typing import Any, Literal, TypeAlias, TypedDict, get_args
 
 import numpy as np
 import numpy.typing as npt
@@ -13,6 +13,7 @@ from camber._layout import FrameLayout, native_layout
 from camber._opencl import queue_handle
 from camber._opening import opened
 from camber._tensors import TensorSpec, output_memory
+from camber._typing import Unpack
 
 MATRIX_SHAPES = ((3, 3), (9,))
 BYTE, FLOAT = np.dtype(np.uint8), np.dtype(np.float32)

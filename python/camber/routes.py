@@ -4,13 +4,13 @@ import logging
 import math
 import os
 from collections.abc import Iterator
-from typing import Unpack
 
 from camber import _native
 from camber._arguments import Array, ArrayLike, PathLike, numbers, optional_number, path_text
 from camber._errors import Error, SegmentError
 from camber._model import Loaded, LoadOptions, open_session
 from camber._pipelines import ANGLE_SHAPES, truth
+from camber._typing import Unpack
 
 __all__ = ["SEGMENT_FILES", "Player", "SegmentError", "segment_named"]
 

@@ -1,11 +1,12 @@
 """The ModelState of openpilot's dmonitoringmodeld."""
 
-from typing import Any, Unpack
+from typing import Any
 
 from camber._arguments import Array, ArrayLike, PathLike
 from camber._layout import NV12Layout
 from camber._model import LoadOptions
 from camber._pipelines import DriverMonitor
+from camber._typing import Unpack
 from camber.compat._camera_buffers import Repacker
 from camber.compat._daemons import DaemonState, following_profile
 

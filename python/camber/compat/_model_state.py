@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Any, Unpack
+from typing import Any
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from camber._errors import NonFiniteError
 from camber._layout import NV12Layout
 from camber._model import LoadOptions
 from camber._pipelines import Driving, truth
+from camber._typing import Unpack
 from camber.compat._camera_buffers import Repacker, zeroed_buffer
 from camber.compat._daemons import LOG, DaemonState, following_profile
 from camber.compat._driving_step import run_driving

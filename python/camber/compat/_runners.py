@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, Unpack
+from typing import Any
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from camber._errors import Error
 from camber._model import LoadOptions, Model, open_session
 from camber._slices import declared_slices
 from camber._tensors import TensorSpec, check_known, values_as
+from camber._typing import Unpack
 from camber.compat._cl_images import ClBuffer, QueueBeside, buffer_of
 from camber.compat._constants import Constants
 from camber.compat._metadata import has_cabin_heads

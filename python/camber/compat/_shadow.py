@@ -10,11 +10,12 @@ import time
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
-from typing import Any, Self
+from typing import Any
 
 from camber._arguments import Array, PathLike
 from camber._errors import Error
 from camber._pipelines import Driving
+from camber._typing import Self
 from camber.compat._driving_step import run_driving
 from camber.compat._journal import LOG, finish_recording
 from camber.compat._metadata import add_raw_pred

@@ -2,12 +2,13 @@
 
 import math
 from collections.abc import Callable, Mapping
-from typing import Any, Unpack
+from typing import Any
 
 import numpy as np
 
 from camber._arguments import Array, PathLike, Settings, by_name
 from camber._errors import Error
+from camber._typing import Unpack
 from camber.compat._constants import Constants
 from camber.compat._model_state import ModelState, ModelStateOptions
 

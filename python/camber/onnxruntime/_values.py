@@ -1,12 +1,13 @@
 """OrtValue, for tensors in host memory."""
 
 from collections.abc import Sequence
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 import numpy.typing as npt
 
 from camber._arguments import Array
+from camber._typing import Self
 from camber.onnxruntime._options import unsupported
 
 ONNX_TYPES = {

@@ -3,11 +3,12 @@
 import builtins
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal, TypeAlias, Unpack
+from typing import Literal, TypeAlias
 
 from camber._arguments import PathLike
 from camber._jobs import compiler, run_job
 from camber._keywords import keywords
+from camber._typing import Unpack
 from camber.tank._options import StoreOptions, check_names
 
 State: TypeAlias = Literal["absent", "partial", "ready", "outdated"]

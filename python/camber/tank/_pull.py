@@ -2,12 +2,12 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Unpack
 
 from camber._arguments import PathLike, listed
 from camber._errors import Error
 from camber._jobs import Keywords, compiler, run_job
 from camber._keywords import bound_keywords, keywords
+from camber._typing import Unpack
 from camber.tank._options import Files, PullOptions, check_names, entry_name
 
 

@@ -2,12 +2,13 @@
 
 import zipfile
 from pathlib import Path
-from typing import NamedTuple, Unpack
+from typing import NamedTuple
 
 import numpy as np
 
 from camber._arguments import Array, PathLike
 from camber._errors import Error
+from camber._typing import Unpack
 from camber.tank._options import PullOptions
 from camber.tank._pull import fetch
 

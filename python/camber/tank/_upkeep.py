@@ -1,11 +1,12 @@
 """Looking after the cache. A `version` or `variant` that is left out means every one."""
 
 from pathlib import Path
-from typing import TypedDict, Unpack
+from typing import TypedDict
 
 from camber._arguments import PathLike
 from camber._jobs import Keywords, compiler, run_job
 from camber._keywords import keywords
+from camber._typing import Unpack
 from camber.tank._options import check_names, entry_name
 
 
