@@ -1,13 +1,14 @@
-"""Every kernel family through NVIDIA's own compiler, where that is installed. It needs no GPU."""
+"""Every kernel family through NVIDIA's own compiler, from its package if the system has none. It needs no GPU."""
 
 import re
-from ctypes.util import find_library
+import sysconfig
 
 import numpy as np
 import pytest
 from helpers import camber, make_model, save_model
 from onnx.helper import make_node
 
+WITH_PACKAGES = {"CAMBER_PACKAGE_PATH": sysconfig.get_path("platlib")}
 EXACT_FAMILIES = {"map", "window", "matvec", "reduce_rows", "matmul", "shared_matmul", "attention", "int8_matmul"}
 EXACT_FAMILIES |= {"scan", "sort", "scatter", "suppress"}
 FAMILIES = {"exact": EXACT_FAMILIES, "fast": {"mma_matmul", "mma_attention"}}
@@ -59,15 +60,8 @@ def model_of_every_family():
 )
 def test_every_family_compiles(chip, precision, tmp_path):
     model = save_model(model_of_every_family(), tmp_path / "m.onnx")
-    named = find_library("nvrtc")  # by name, any release compiles for a Jetson
-    env = {"CAMBER_NVRTC": named} if chip == "sm_87" and named else {}
-    try:
-        flags = [f"--target=cuda:{chip}={precision}", "--dump", tmp_path]
-        camber("compile", model, "-o", tmp_path / "m.camber", *flags, env=env)
-    except AssertionError as failure:
-        if "needs NVRTC" not in str(failure):
-            raise
-        pytest.skip("NVRTC is not installed")
+    flags = [f"--target=cuda:{chip}={precision}", "--dump", tmp_path]
+    camber("compile", model, "-o", tmp_path / "m.camber", *flags, env=WITH_PACKAGES)
     source = "".join(file.read_text() for file in tmp_path.rglob("*.cu"))
     families = set(re.findall(r"FUNCTION void (\w+)_[0-9a-f]{16}", source))
     assert families >= FAMILIES[precision] | (set() if chip == "sm_75" else PIPELINED[precision])

@@ -9,13 +9,13 @@ from gpu import emulator_environment
 from helpers import camber, make_model, run_tool, save_model
 from onnx import helper
 
-pytestmark = pytest.mark.skipif(
-    "libnvrtc.so.12" in run_tool("/sbin/ldconfig", "-p").stdout, reason="a real NVRTC 12 would hide the fake"
-)
+KNOWN_LIBRARIES = run_tool("/sbin/ldconfig", "-p").stdout
+
+pytestmark = pytest.mark.skipif("libnvrtc.so.12" in KNOWN_LIBRARIES, reason="a real NVRTC 12 would hide the fake")
 
 
-def fake_toolkit(folder, major):
-    (libraries := folder / "lib64").mkdir(parents=True)
+def fake_toolkit(folder, major, inside="lib64"):
+    (libraries := folder / inside).mkdir(parents=True)
     builtins, nvrtc = f"libnvrtc-builtins.so.{major}.77", libraries / f"libnvrtc.so.{major}"
     run_tool("cc", "-shared", "-x", "c", os.devnull, f"-Wl,-soname,{builtins}", "-o", libraries / builtins)
     run_tool("cc", "-shared", "-fPIC", f"-DMAJOR={major}", Path(__file__).with_name("fake_nvrtc.c"), "-o", nvrtc)
@@ -57,6 +57,15 @@ def test_one_that_is_named_by_its_path_finds_its_builtins(compile_for, tmp_path)
     (link := tmp_path / "libnvrtc.so").symlink_to(nvrtc := fake_toolkit(tmp_path / "13", 13))
     for path in (nvrtc, link):
         assert "NVRTC 13.77 cannot compile" in compile_for(87, {"CAMBER_NVRTC": str(path)}).stderr
+
+
+@pytest.mark.parametrize(("major", "package"), [(12, "cuda_nvrtc"), (13, "cu13")])
+def test_it_may_come_from_nvidias_package(compile_for, tmp_path, major, package):
+    fake_toolkit(tmp_path / "site", major, f"nvidia/{package}/lib")
+    env = {"CAMBER_PACKAGE_PATH": f"/nowhere:{tmp_path / 'site'}", "CUDA_HOME": str(tmp_path), "LD_LIBRARY_PATH": ""}
+    if major == 13 and "libnvrtc.so.13" in KNOWN_LIBRARIES:
+        pytest.skip("a real NVRTC 13 hides the fake")
+    assert f"NVRTC {major}.77 cannot compile" in compile_for(87 if major == 12 else 90, env).stderr
 
 
 @pytest.mark.parametrize(("chip", "cause"), [(87, "JetPack 6's driver"), (90, "this machine's driver")])
