@@ -1,4 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
+include(cmake/Portable.cmake)
 project(camber VERSION 0.1.0 LANGUAGES CXX)
 
 option(CAMBER_BUILD_COMPILER "Build the compiler, and not the runtime alone" ON)
@@ -6,6 +7,7 @@ option(CAMBER_BUILD_PROGRAM "Build the program: without the compiler, the comman
 option(CAMBER_BUILD_PYTHON "Build the Python package" ON)
 option(CAMBER_BUILD_TESTS "Build the C++ tests" OFF)
 option(CAMBER_UNITY "Compile each folder as one translation unit: quicker from cold, slower after an edit" ON)
+option(CAMBER_QUICK "Optimise only what runs in a step, which halves the build and slows every other command" OFF)
 option(CAMBER_WARNINGS_AS_ERRORS "Fail the build on a compiler warning" OFF)
 set(CAMBER_SANITIZE "" CACHE STRING "Sanitizers to build with, as -fsanitize= spells them")
 
@@ -48,6 +50,10 @@ if(CAMBER_BUILD_TESTS)
     add_subdirectory(tests/probe)
     add_subdirectory(bench)
   endif()
+endif()
+
+if(CAMBER_QUICK)
+  include(cmake/Quick.cmake)
 endif()
 
 if(CAMBER_UNITY)

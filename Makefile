@@ -1,24 +1,41 @@
 # The front door. Every target installs what it needs first; docs/development.md says what each one does.
 
-.PHONY: build setup test test-all fuzz soak interface demo lint bench packages release sanitizers threads
-.PHONY: aarch64 test-aarch64 test-all-aarch64 wheel-aarch64 arm-loops
+.PHONY: build setup test test-more test-all fuzz soak interface demo lint bench packages release sanitizers threads
+.PHONY: aarch64 test-aarch64 test-all-aarch64 arm-loops portable wheel wheel-x86_64 wheel-aarch64 link-macos
 .NOTPARALLEL:
 
-JOBS ?= $(shell nproc)
+JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
 FUZZ_SECONDS ?= 600
 PYTHON := .venv/bin/python
 SANITIZED_SUITES := compiler/backends camera
 
-# Expanded only when a recipe runs, by which time the packages are there.
-LLVM_SUFFIX = $(shell tools/setup.sh llvm-suffix)
-CONFIGURE = cmake --log-level=WARNING -DCMAKE_CXX_COMPILER=clang++$(LLVM_SUFFIX) \
-  -DCMAKE_CXX_COMPILER_LAUNCHER=ccache -DCMAKE_EXE_LINKER_FLAGS=-fuse-ld=lld --preset
+# `make test` leaves these to `make test-more`: they need another build, an emulated GPU or a cluster.
+LATER_CTESTS := '^backends_on_'
+LATER_PYTESTS := $(patsubst %,tests/e2e/%.py,test_fuzzers artifact/test_released_formats \
+  $(addprefix compiler/test_,aarch64 amd gpu_models packaged_tools) $(addprefix openpilot/test_,fleet fleet_cluster) \
+  $(addprefix runtime/test_,cuda_runtime emulator opencl_runtime soak tinygrad))
+
+# The tools are expanded only when a recipe runs, by which time the packages are there.
+ifeq ($(shell uname -s),Darwin)
+# Homebrew keeps its LLVM off the path, where the program looks for it too.
+BREW := $(shell brew --prefix 2>/dev/null)
+export PATH := $(BREW)/opt/llvm/bin:$(PATH)
+TOOLS = -DCMAKE_CXX_COMPILER=$(BREW)/opt/llvm/bin/clang++ -DCMAKE_PREFIX_PATH='$(BREW);$(BREW)/opt/opencl-headers'
+else
+TOOLS = -DCMAKE_CXX_COMPILER=clang++$(shell tools/setup.sh llvm-suffix) -DCMAKE_EXE_LINKER_FLAGS=-fuse-ld=lld
+endif
+CONFIGURE = cmake --log-level=WARNING $(TOOLS) -DCMAKE_CXX_COMPILER_LAUNCHER=ccache --preset
 BUILD = cmake --build --parallel $(JOBS) --preset
 CTEST = ctest --parallel $(JOBS) --output-on-failure --no-tests=error --test-dir
 PYTEST = $(PYTHON) -m pytest --numprocesses $(JOBS) --maxprocesses 4 --dist loadfile
 
+PORTABLE = CMAKE_BUILD_PARALLEL_LEVEL=$(JOBS) CMAKE_CXX_COMPILER_LAUNCHER=ccache CCACHE_COMPILERCHECK=content \
+  PYTHONPATH=tools:build-wheel/packages
+WHEELS = $(PORTABLE) $(PYTHON) -m portable.wheels $(addprefix --python=,$(WHEEL_PYTHON))
+
 # The cross compiler and its libraries come from apt. docs/arm.md says what runs under qemu.
-CROSS_TESTS ?= $(and $(filter x86_64,$(shell uname -m)),$(shell command -v apt-get))
+HAS_APT := $(shell command -v apt-get)
+CROSS_TESTS ?= $(and $(filter x86_64,$(shell uname -m)),$(HAS_APT))
 EMULATED := $(CURDIR)/tools/camber_aarch64.sh
 
 # Clones in other folders share the compiler cache.
@@ -31,15 +48,20 @@ build: setup release
 setup: packages
 	@tools/setup.sh python
 
-test: setup release sanitizers
+test: setup release
 	$(BUILD) release
-	$(CTEST) build --label-exclude slow
+	$(CTEST) build --label-exclude slow -E $(LATER_CTESTS)
+	$(PYTEST) -m "not slow" $(addprefix --ignore=,$(LATER_PYTESTS))
+
+test-more: setup release sanitizers $(if $(HAS_APT),portable)
+	$(BUILD) release
+	$(CTEST) build -R $(LATER_CTESTS)
 	$(BUILD) sanitizers --target fuzzers $(addsuffix _test,$(notdir $(SANITIZED_SUITES)))
 	for suite in $(SANITIZED_SUITES); do $(CTEST) build-sanitizers/tests/unit/$$suite || exit; done
 	$(if $(CROSS_TESTS),$(MAKE) test-aarch64)
-	$(PYTEST) -m "not slow"
+	$(PYTEST) -m "not slow" $(LATER_PYTESTS)
 
-test-all: setup release sanitizers
+test-all: setup release sanitizers $(if $(HAS_APT),wheel)
 	$(BUILD) release
 	$(CTEST) build
 	$(BUILD) sanitizers
@@ -60,8 +82,11 @@ soak: build threads
 interface: build
 	PYTHONPATH=tools $(PYTHON) -m interface --append
 
-demo: build
-	build/camber demo -o build/demo
+demo:
+	@tools/setup.sh program
+	@$(CONFIGURE) $@ >/dev/null
+	$(BUILD) $@
+	build-demo/camber demo -o build/demo
 
 # clang-tidy needs the headers that the build generates.
 lint: build
@@ -87,7 +112,7 @@ test-aarch64: build aarch64
 
 # qemu does not tell posix_spawn's caller that a program is missing, and its own memory grows with each page that is
 # mapped, touched or not. `fast` has no kernels of its own on Arm.
-test-all-aarch64: build wheel-aarch64
+test-all-aarch64: build aarch64 wheel-aarch64
 	@tools/setup.sh llvm-tools
 	$(BUILD) release --target backends_test
 	$(BUILD) aarch64
@@ -95,8 +120,16 @@ test-all-aarch64: build wheel-aarch64
 	CAMBER_TEST_AARCH64=$(EMULATED) $(CTEST) build/tests/unit/compiler/backends -E 'Int16|Winograd|Gpu|cuda|opencl'
 	CAMBER_PROGRAM=$(EMULATED) $(PYTEST) $(patsubst %,tests/e2e/compiler/test_%.py,operators operator_sweeps random_graphs models)
 
-wheel-aarch64: setup aarch64
-	CMAKE_BUILD_PARALLEL_LEVEL=$(JOBS) CMAKE_CXX_COMPILER_LAUNCHER=ccache tools/wheel_aarch64.sh $(WHEEL_PYTHON)
+wheel: portable
+	$(WHEELS)
+
+wheel-x86_64 wheel-aarch64: wheel-%: portable
+	$(WHEELS) --processor=$*
+
+link-macos: portable
+	$(PORTABLE) $(PYTHON) -m portable.toolchain --target=macos build-macos/toolchain
+	$(PORTABLE) cmake --log-level=WARNING --preset macos >/dev/null
+	$(PORTABLE) $(BUILD) macos
 
 arm-loops: build aarch64
 	@tools/setup.sh llvm-tools
@@ -107,8 +140,8 @@ aarch64: packages
 	@tools/setup.sh aarch64
 	@cmake --log-level=WARNING -DCMAKE_CXX_COMPILER_LAUNCHER=ccache --preset $@ >/dev/null
 
-packages:
-	@tools/setup.sh packages
+packages portable:
+	@tools/setup.sh $@
 
 release sanitizers threads: packages
 	@$(CONFIGURE) $@ >/dev/null

@@ -52,10 +52,11 @@ bool FrameArgument::read(PyObject* value) {
     return true;
   }
   if (!PyTuple_CheckExact(value)) return read_buffer(value, 0);
-  if (PyTuple_GET_SIZE(value) < 1 || PyTuple_GET_SIZE(value) > kMaxPlanes) return false;
-  frame_.bytes.count = static_cast<int>(PyTuple_GET_SIZE(value));
+  const Py_ssize_t planes = PyTuple_Size(value);
+  if (planes < 1 || planes > kMaxPlanes) return false;
+  frame_.bytes.count = static_cast<int>(planes);
   for (int plane = 0; plane < frame_.bytes.count; ++plane) {
-    if (!read_buffer(PyTuple_GET_ITEM(value, plane), plane)) return false;
+    if (!read_buffer(PyTuple_GetItem(value, plane), plane)) return false;
   }
   return true;
 }
@@ -92,13 +93,14 @@ bool read_numbers(PyObject* value, std::span<const int64_t> shape, std::span<dou
     return PyArray_TYPE(array) == NPY_FLOAT64 && copy_elements<double>(array, numbers);
   }
   if (!PyTuple_CheckExact(value) && !PyList_CheckExact(value)) return false;
-  const Py_ssize_t count = PySequence_Fast_GET_SIZE(value);
+  const Py_ssize_t count = PySequence_Size(value);
   const bool is_flat = count == std::ssize(numbers);
   if (!is_flat && count != shape[0]) return false;
   const size_t each = numbers.size() / count;
   for (Py_ssize_t i = 0; i < count; ++i) {
     const std::span<const int64_t> inner = shape.subspan(is_flat ? shape.size() : 1);
-    if (!read_numbers(PySequence_Fast_GET_ITEM(value, i), inner, numbers.subspan(i * each, each))) return false;
+    PyObject* item = PyTuple_CheckExact(value) ? PyTuple_GetItem(value, i) : PyList_GetItem(value, i);
+    if (!read_numbers(item, inner, numbers.subspan(i * each, each))) return false;
   }
   return true;
 }

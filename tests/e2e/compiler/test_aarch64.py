@@ -9,7 +9,8 @@ from pathlib import Path
 import arm_loops
 import numpy as np
 import pytest
-from helpers import PACKAGE_ON_PATH, ROOT, assert_matches, compile_model, run_artifact, run_tool
+from helpers import PACKAGE_ON_PATH, ROOT, assert_matches, camber, compile_model, run_artifact, run_tool
+from installations import ZIG, built_wheels, conda_prefix
 from test_targets import X, two_layers
 
 BUILD = ROOT / "build-aarch64"
@@ -78,30 +79,44 @@ def test_inner_loops_keep_their_tiles_in_registers(name, tmp_path):
 
 
 @pytest.fixture(scope="module")
-def installation(tmp_path_factory):
-    """The folder that holds the newest wheel's package, and its Python."""
-    wheel = max(BUILD.glob("dist/*.whl"), key=lambda path: path.stat().st_mtime, default=None)
-    if wheel is None:
-        pytest.skip("`make wheel-aarch64` has not built a wheel")
-    minor, platform, glibc = re.search(r"-cp3(\d+)-(manylinux_2_(\d+)_aarch64)\.whl", wheel.name).groups()
-    folder = tmp_path_factory.mktemp("site")
-    device = ["--python-version", f"3.{minor}", "--platform", platform]
+def site(tmp_path_factory):
+    """The folder that holds the wheel's package."""
+    wheel, folder = built_wheels("*-abi3-*_aarch64")[-1], tmp_path_factory.mktemp("site")
+    device = ["--python-version", "3.12", "--platform", "manylinux_2_28_aarch64", "--no-compile"]
     run_tool(sys.executable, "-m", "pip", "install", "--no-index", "--no-deps", "--target", folder, *device, wheel)
-    for binary in (folder / "camber/bin/camber", folder / f"camber/_native.cpython-3{minor}-aarch64-linux-gnu.so"):
-        check_needs_only_the_c_and_cpp_libraries(binary)
-        versions = re.findall(r"GLIBC_2\.(\d+)", run_tool("readelf", "--version-info", binary).stdout)
-        assert max(map(int, versions)) <= int(glibc)
-    return folder, BUILD / f"python-3.{minor}/usr/bin/emulated-python"
+    for module in ("_native", "_compiler"):
+        check_needs_only_the_c_and_cpp_libraries(folder / f"camber/{module}.abi3.so")
+    return folder
+
+
+@pytest.fixture(scope="module")
+def python():
+    """The command of an Arm Python with NumPy, on the oldest glibc that the wheel promises."""
+    prefix = conda_prefix("aarch64", "python=3.14", "sysroot_linux-aarch64=2.28", platform="linux-aarch64")
+    device = ["--python-version", "3.14", "--platform", "manylinux_2_28_aarch64", "--only-binary", ":all:"]
+    if not (folder := prefix / "lib/python3.14/site-packages").joinpath("numpy").exists():
+        run_tool(sys.executable, "-m", "pip", "install", "--no-compile", "--target", folder, *device, "numpy")
+    system = prefix / "aarch64-conda-linux-gnu/sysroot"
+    return [shutil.which("qemu-aarch64"), "-cpu", "cortex-a53", "-L", system, prefix / "bin/python3.14"]
 
 
 @pytest.mark.slow
-def test_the_wheels_program(installation, artifact):
-    check_commands(installation[0] / "camber/bin/camber", artifact)
+def test_the_wheels_program(site, artifact):
+    check_commands(site / "camber/bin/camber", artifact)
 
 
 @pytest.mark.slow
-def test_the_wheel_steps_both_pipelines_as_this_machine_does(installation, standin, tmp_path):
-    site, python = installation
+def test_the_wheel_compiles_what_this_machine_does(site, python, artifact, tmp_path):
+    """qemu lets it start this machine's zig."""
+    model, env = artifact.with_suffix(".onnx"), {"CAMBER_CLANG": str(ZIG), "CAMBER_CACHE_DIR": str(tmp_path)}
+    call = f"import camber; camber.compile({str(model)!r}, 'there.camber', ['aarch64'])"
+    run_tool(*python, "-c", call, cwd=tmp_path, env=env | {"PYTHONPATH": str(site)})
+    camber("compile", model, "-o", tmp_path / "here.camber", "--target=aarch64", env={"CAMBER_CLANG": str(ZIG)})
+    assert (tmp_path / "there.camber").read_bytes() == (tmp_path / "here.camber").read_bytes()
+
+
+@pytest.mark.slow
+def test_the_wheel_steps_both_pipelines_as_this_machine_does(site, python, standin, tmp_path):
     artifacts = [
         compile_model(standin("driving_supercombo"), tmp_path, "--openpilot", *BOTH_TARGETS),
         compile_model(standin("dmonitoring_model"), tmp_path, "--openpilot", *BOTH_TARGETS),
@@ -112,6 +127,6 @@ def test_the_wheel_steps_both_pipelines_as_this_machine_does(installation, stand
 
     (home := tmp_path / "home").mkdir(mode=0o555)
     bare = [shutil.which("env"), "-i", f"HOME={home}", f"PATH={home}", f"PYTHONPATH={site}"]
-    assert run_tool(*bare, python, "-B", script, tmp_path / "there.npz", *artifacts, cwd=home).stdout == "aarch64\n"
+    assert run_tool(*bare, *python, "-B", script, tmp_path / "there.npz", *artifacts, cwd=home).stdout == "aarch64\n"
     assert not list(home.iterdir())  # root could have written there all the same
     assert_matches(dict(np.load(tmp_path / "there.npz")), dict(np.load(tmp_path / "here.npz")))
