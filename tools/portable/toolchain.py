@@ -133,6 +133,8 @@ def write_toolchain_file(target: Target, prefix: Path, programs: Path) -> Path:
         "CAPNP": programs / "capnp",
         "FLATC": programs / "flatc",
     }
+    if target.system == "Darwin":
+        settings["Iconv_INCLUDE_DIR"] = prefix / "include"  # any will do: zig finds the header, where CMake cannot
     lines = [f'set({name} "{value}" CACHE STRING "" FORCE)\n' for name, value in settings.items()]
     write_if_changed(file := programs / "toolchain.cmake", "".join(lines))
     return file

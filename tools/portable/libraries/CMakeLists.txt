@@ -25,7 +25,7 @@ endfunction()
 
 # Unless fdopen is a macro, zlib takes macOS for its ancestor, which had none.
 library(z ${SOURCES}/zlib FILES *.c HEADERS zlib.h zconf.h DEFINITIONS HAVE_UNISTD_H fdopen=fdopen)
-library(minizip ${SOURCES}/zlib/contrib/minizip FILES ioapi.c unzip.c zip.c HEADERS *.h UNDER minizip)
+library(minizip ${SOURCES}/zlib/contrib/minizip FILES ioapi.c zip.c HEADERS *.h UNDER minizip)
 library(bz2 ${SOURCES}/bzip2 FILES blocksort.c bzlib.c *compress.c *table.c huffman.c HEADERS bzlib.h)
 library(csv ${SOURCES}/libcsv FILES libcsv.c HEADERS csv.h)
 library(zstd ${SOURCES}/libzstd/lib FILES common/*.c decompress/*.[cS] HEADERS zstd.h zstd_errors.h)
@@ -35,6 +35,7 @@ library(png ${SOURCES}/libpng1.6 FILES png.c png[egmprsw]*.c pngtrans.c HEADERS 
 configure_file(${SOURCES}/libpng1.6/scripts/pnglibconf.h.prebuilt pnglibconf.h COPYONLY)
 target_include_directories(png PRIVATE ${PROJECT_BINARY_DIR})
 install(FILES ${PROJECT_BINARY_DIR}/pnglibconf.h DESTINATION include)
+target_compile_options(png PRIVATE -include math.h) # or it takes macOS for its ancestor too, and asks for fp.h
 target_link_libraries(png z)
 target_link_libraries(minizip z)
 
