@@ -34,10 +34,8 @@ Tensor narrowed(const Tensor& weights) {
   return Tensor::of(DType::F16, weights.shape(), std::move(halves));
 }
 
-}  // namespace
-
-void narrow_storage(Graph& graph) {
-  if (std::ranges::count(graph.nodes, kFloat16Arithmetic, &Node::arithmetic) == 0) return;
+std::vector<Node*> narrowable_nodes(Graph& graph) {
+  if (std::ranges::count(graph.nodes, kFloat16Arithmetic, &Node::arithmetic) == 0) return {};
   std::vector<bool> is_needed_whole(graph.size());
   const auto need_whole = [&](const Expr& expr) {
     for (const Expr& read : loads_of(expr)) is_needed_whole[read->source] = true;
@@ -51,15 +49,25 @@ void narrow_storage(Graph& graph) {
       if (!rounds || !only_picks(operand.value)) need_whole(operand.value);
     }
   }
+  std::vector<Node*> nodes;
   for (NodeId id = 0; id < graph.size(); ++id) {
-    Node& node = graph[id];
+    if (!is_needed_whole[id] && storage_type(graph[id]) == DType::F32) nodes.push_back(&graph[id]);
+  }
+  return nodes;
+}
+
+}  // namespace
+
+void narrow_weights(Graph& graph) {
+  for (Node* node : narrowable_nodes(graph)) {
+    if (node->is<Constant>()) node->primitive = Constant{narrowed(node->as<Constant>().data)};
+  }
+}
+
+void narrow_results(Graph& graph) {
+  for (Node* node : narrowable_nodes(graph)) {
     // A loop's update, which nothing loads, is written where its variable lies.
-    if (is_needed_whole[id] || storage_type(node) != DType::F32 || node.is<Input>() || belongs_to_loop(node)) continue;
-    if (node.is<Constant>()) {
-      node.primitive = Constant{narrowed(node.as<Constant>().data)};
-    } else {
-      node.dtype = DType::F16;
-    }
+    if (!node->is<Constant>() && !node->is<Input>() && !belongs_to_loop(*node)) node->dtype = DType::F16;
   }
 }
 

@@ -4,7 +4,8 @@
 
 namespace camber::codegen {
 
-// Stores as float16 each weight and result that is read only as an operand of float16 contractions.
-void narrow_storage(ir::Graph& graph);
+// These store as float16 each weight, or each result, that is read only as an operand of float16 contractions.
+void narrow_weights(ir::Graph& graph);
+void narrow_results(ir::Graph& graph);
 
 }  // namespace camber::codegen

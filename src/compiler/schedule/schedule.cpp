@@ -61,7 +61,7 @@ bool FusionGroup::holds(ir::NodeId id) const { return std::ranges::count(nodes, 
 uint64_t shadow_offset(const Schedule& schedule, ir::NodeId id) {
   const ir::Node& node = (*schedule.graph)[id];
   const bool is_narrowed = node.dtype == DType::F16 && node.result;
-  if (schedule.target.kind != Target::Kind::Gpu || !is_narrowed || schedule.images.contains(id)) return 0;
+  if (schedule.target.kind != Target::Kind::Gpu || !is_narrowed) return 0;
   return schedule.places[id].space == Space::Arena ? round_up<uint64_t>(ir::bytes_at_most(node), abi::kAlignment) : 0;
 }
 

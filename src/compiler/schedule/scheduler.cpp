@@ -52,13 +52,15 @@ Schedule Scheduler::schedule(const Target& target, Precision precision) {
     std::erase_if(candidates[id], [&](const MicroKernel* row) { return format_of(row) != formats[id]; });
   }
   const Packed& packed = packed_for(formats);
-  schedule.graph = packed.graph;
-  candidates = renumbered(candidates, packed.new_ids, packed.graph->size());
+  Graph graph = packed.graph;
+  // An image has no room for the shadow that a float16 result needs.
+  if (!target.has(kImages)) narrow_results(graph);
+  schedule.graph = std::make_shared<Graph>(graph);
+  candidates = renumbered(candidates, packed.new_ids, graph.size());
   arrange(schedule, candidates, precision);
 
   // Only now is it known which nodes share the chip.
   if (const std::map<NodeId, int64_t> parts = depth_parts_in(schedule); !parts.empty()) {
-    Graph graph = *packed.graph;
     const std::vector<NodeId> new_ids = split_depths(graph, parts);
     schedule.graph = std::make_shared<Graph>(std::move(graph));
     arrange(schedule, renumbered(candidates, new_ids, schedule.graph->size()), precision);
@@ -103,8 +105,8 @@ const Scheduler::Packed& Scheduler::packed_for(const std::vector<Format>& format
     if (precision == Precision::Fast) node.arithmetic = arithmetic;
   }
   std::vector<NodeId> new_ids = passes::renumber(graph);
-  narrow_storage(graph);
-  return packed_.emplace_back(Packed{formats, std::make_shared<Graph>(std::move(graph)), std::move(new_ids)});
+  narrow_weights(graph);
+  return packed_.emplace_back(Packed{formats, std::move(graph), std::move(new_ids)});
 }
 
 }  // namespace camber::codegen

@@ -20,7 +20,7 @@ class Scheduler {
 
   struct Packed {
     std::vector<Format> formats;  // by node of the graph as given
-    std::shared_ptr<const ir::Graph> graph;
+    ir::Graph graph;
     std::vector<ir::NodeId> new_ids;
   };
 

@@ -65,10 +65,7 @@ class OpenClDialect : public Dialect {
     const std::string vector = formatted("({})({})", type, joined(values, ", ", [&](const std::string& value) {
                                            return formatted("({}){}", builtin_type(storage.type), value);
                                          }));
-    if (storage.image) {
-      return formatted("write_imagef({}, (int2)({}), {})", storage.name, address,
-                       storage.type == DType::F16 ? formatted("nearest_half({})", vector) : vector);
-    }
+    if (storage.image) return formatted("write_imagef({}, (int2)({}), {})", storage.name, address, vector);
     if (storage.type != DType::F16) return formatted("*({} {}*)({}) = {}", space_of(storage), type, address, vector);
     if (values.size() == 1) return formatted("vstore_half_rte({}, 0, {})", vector, address);
     if (storage.is_shared) return formatted("vstorea_half{}_rte({}, 0, {})", values.size(), vector, address);

@@ -119,6 +119,15 @@ TEST_P(GpuKernels, WeightsOutsideFloat16KeepFloat32) {
   problem.expect_agreement(1e-4, Precision::Fast);
 }
 
+TEST_P(GpuKernels, FastPassesOnActivationsPastFloat16) {
+  const auto times = [](const Value& x, double factor) {
+    return elementwise({x}, [&](const auto& v) { return v[0] * factor; });
+  };
+  const Value huge = times(dense(problem.input({128, 128}), 128), 0x1p20);
+  problem.output(times(dense(huge, 128), 0x1p-20));
+  problem.expect_agreement(1e-2, Precision::Fast);
+}
+
 TEST_P(GpuKernels, LongSumsOfAlikeTermsDoNotDrift) {
   const Value flat = problem.input(Tensor::of(DType::F32, {100'000, 4}, std::vector(400'000, 0.7F)));
   problem.output(reduce(flat, Reduce::Kind::Sum, {0, 1}, false));

@@ -59,21 +59,14 @@ CAMBER_INLINE void accumulate(Vec (&sums)[T.tile_rows][Vectors], const f32* cons
                               const char* upcoming, const Loop (&depth)[3] = T.depth) {
   static_assert(T.run.count > 0 && !T.is_ragged && T.tile_rows <= 2 * kAmxRows && Vectors <= 2);
   for_each_quarter<T.tile_rows, Vectors>([]<int Sums, int, int>() { asm volatile("tilezero %%tmm%c0" : : "i"(Sums)); });
-  long k = 0;
-  CAMBER_ROLLED
-  for (long line = 0; line < depth[0].count * depth[1].count; ++line) {
-    const long start =
-        quotient(line, depth[1].count) * depth[0].stride + remainder(line, depth[1].count) * depth[1].stride;
-    CAMBER_ROLLED
-    for (long at = start; at < start + depth[2].count; at += kAmxRows, k += kAmxRows) {
-      prefetch<kAmxRows * T.prefetch_bytes>(upcoming + k * T.prefetch_bytes);
-      for_each_quarter<T.tile_rows, Vectors>([&]<int Sums, int Rows, int Panel>() __attribute__((always_inline)) {
-        if constexpr (Panel == 6) load_tile<Rows>(rows[(Rows - 4) * kAmxRows] + at, T.run.stride * sizeof(f32));
-        if constexpr (Rows == 4) load_tile<Panel>(weight.start(Panel - 6) + k * kPanelWidth, sizeof(Vec));
-        asm volatile("tdpbusd %%tmm%c2, %%tmm%c1, %%tmm%c0" : : "i"(Sums), "i"(Rows), "i"(Panel));
-      });
-    }
-  }
+  for_each_slice<kAmxRows>(depth, [&](long at, long k) __attribute__((always_inline)) {
+    prefetch<kAmxRows * T.prefetch_bytes>(upcoming + k * T.prefetch_bytes);
+    for_each_quarter<T.tile_rows, Vectors>([&]<int Sums, int Rows, int Panel>() __attribute__((always_inline)) {
+      if constexpr (Panel == 6) load_tile<Rows>(rows[(Rows - 4) * kAmxRows] + at, T.run.stride * sizeof(f32));
+      if constexpr (Rows == 4) load_tile<Panel>(weight.start(Panel - 6) + k * kPanelWidth, sizeof(Vec));
+      asm volatile("tdpbusd %%tmm%c2, %%tmm%c1, %%tmm%c0" : : "i"(Sums), "i"(Rows), "i"(Panel));
+    });
+  });
   for_each_quarter<T.tile_rows, Vectors>([&]<int Sums, int Rows, int Panel>() __attribute__((always_inline)) {
     store_tile<Sums>(&sums[(Rows - 4) * kAmxRows][Panel - 6], Vectors * sizeof(Vec));
   });

@@ -18,29 +18,22 @@ CAMBER_INLINE void accumulate(Vec (&sums)[T.tile_rows][Vectors], const f32* cons
   const Loop(&depth)[3] = T.is_ragged ? ragged_depth : T.depth;
   constexpr int kRowPairs = (T.tile_rows + 1) / 2;
   Vec blocks[kRowPairs][2 * Vectors] = {};
-  long k = 0;
-  CAMBER_ROLLED
-  for (long line = 0; line < depth[0].count * depth[1].count; ++line) {
-    const long start =
-        quotient(line, depth[1].count) * depth[0].stride + remainder(line, depth[1].count) * depth[1].stride;
-    CAMBER_ROLLED
-    for (long at = start; at < start + depth[2].count; at += 2, k += 2) {
-      prefetch<2 * T.prefetch_bytes>(upcoming + k * T.prefetch_bytes);
-      Vec activations[kRowPairs];
-      CAMBER_UNROLL
-      for (int p = 0; p < kRowPairs; ++p) {
-        const f32* const second = rows[min(2 * p + 1, T.tile_rows - 1)];
-        activations[p] = __builtin_shufflevector(read<2>(rows[2 * p] + at), read<2>(second + at), 0, 1, 2, 3);
-      }
-      CAMBER_UNROLL
-      for (int b = 0; b < 2 * Vectors; ++b) {
-        const Vec weights = weight(k + b % 2, b / 2);
-        CAMBER_UNROLL
-        for (int p = 0; p < kRowPairs; ++p)
-          asm("smmla %0.4s, %1.16b, %2.16b" : "+w"(blocks[p][b]) : "w"(activations[p]), "w"(weights));
-      }
+  for_each_slice<2>(depth, [&](long at, long k) __attribute__((always_inline)) {
+    prefetch<2 * T.prefetch_bytes>(upcoming + k * T.prefetch_bytes);
+    Vec activations[kRowPairs];
+    CAMBER_UNROLL
+    for (int p = 0; p < kRowPairs; ++p) {
+      const f32* const second = rows[min(2 * p + 1, T.tile_rows - 1)];
+      activations[p] = __builtin_shufflevector(read<2>(rows[2 * p] + at), read<2>(second + at), 0, 1, 2, 3);
     }
-  }
+    CAMBER_UNROLL
+    for (int b = 0; b < 2 * Vectors; ++b) {
+      const Vec weights = weight(k + b % 2, b / 2);
+      CAMBER_UNROLL
+      for (int p = 0; p < kRowPairs; ++p)
+        asm("smmla %0.4s, %1.16b, %2.16b" : "+w"(blocks[p][b]) : "w"(activations[p]), "w"(weights));
+    }
+  });
   CAMBER_UNROLL
   for (int r = 0; r < T.tile_rows; ++r) {
     CAMBER_UNROLL

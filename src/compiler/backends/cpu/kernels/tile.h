@@ -143,6 +143,20 @@ CAMBER_INLINE void accumulate(Vec (&sums)[T.tile_rows][Vectors], const f32* cons
   }
 }
 
+// For matrix instructions, which take so many adjacent words of the depth at once. Calls visit(at, k), where `at` is
+// the distance from a row's start and `k` the weights' depth.
+template <long Words>
+CAMBER_INLINE void for_each_slice(const Loop (&depth)[3], auto visit) {
+  long k = 0;
+  CAMBER_ROLLED
+  for (long line = 0; line < depth[0].count * depth[1].count; ++line) {
+    const long start =
+        quotient(line, depth[1].count) * depth[0].stride + remainder(line, depth[1].count) * depth[1].stride;
+    CAMBER_ROLLED
+    for (long at = start; at < start + depth[2].count; at += Words, k += Words) visit(at, k);
+  }
+}
+
 // Adds the weights that were taken out of a panel because their products could saturate. For each vector of columns,
 // the panel's trailer has the distance to a list and its length. An entry is a vector of weights, and then its depth.
 template <Tiling T, class Products, int Vectors, class Start>

@@ -34,12 +34,6 @@ FUNCTION f32 multiply_add(f32 a, f32 b, f32 sum) {
 
 FUNCTION f32 reciprocal(f32 value) { return 1 / value; }
 
-// write_imagef may round towards zero, as NVIDIA's does. That bias adds up from layer to layer, and hides an overflow.
-FUNCTION float4 nearest_half(float4 x) {
-  const float4 rounded = select(as_float4((as_uint4(x) + 0x1000U) & ~0x1fffU), x, isnan(x));
-  return rounded * 0x1p112F * 0x1p-112F;
-}
-
 #ifdef HALVES_AS_WORDS
 // NVIDIA's driver would move a vector of halves one element at a time.
 #define HALF_VECTOR(n, Words)                                  \
