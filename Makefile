@@ -1,7 +1,7 @@
 # The front door. Every target installs what it needs first; docs/internals/development.md says what each one does.
 
 .PHONY: build setup test test-more test-all fuzz soak interface demo lint bench packages release sanitizers threads
-.PHONY: aarch64 test-aarch64 test-all-aarch64 arm-loops portable wheel wheel-x86_64 wheel-aarch64 link-macos
+.PHONY: aarch64 test-aarch64 test-all-aarch64 arm-loops portable program wheel wheel-x86_64 wheel-aarch64 link-macos
 .NOTPARALLEL:
 
 JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
@@ -82,11 +82,11 @@ soak: build threads
 interface: build
 	PYTHONPATH=tools $(PYTHON) -m interface --append
 
-demo:
-	@tools/setup.sh program
-	@$(CONFIGURE) $@ >/dev/null
+# A first build is the quick kind. One that is there already stays as it is.
+demo: program
+	@test -f build/build.ninja || $(CONFIGURE) $@ >/dev/null
 	$(BUILD) $@
-	build-demo/camber demo -o build/demo
+	build/camber demo -o build/demo
 
 # clang-tidy needs the headers that the build generates.
 lint: build
@@ -140,7 +140,7 @@ aarch64: packages
 	@tools/setup.sh aarch64
 	@cmake --log-level=WARNING -DCMAKE_CXX_COMPILER_LAUNCHER=ccache --preset $@ >/dev/null
 
-packages portable:
+packages portable program:
 	@tools/setup.sh $@
 
 release sanitizers threads: packages

@@ -40,7 +40,7 @@ sources() {
   local release=${UBUNTU_CODENAME:-$VERSION_CODENAME} family=debian
   [[ -z ${UBUNTU_CODENAME-} ]] || family=ubuntu
   apt-get indextargets --no-release-info --format '$(REPO_URI) $(RELEASE) $(COMPONENT)' 'Identifier: Packages' |
-    grep -E " $release(-updates|-security)? (main|universe)$" |
+    grep -E " ($release|(old)*stable|testing|unstable|sid)(-updates|-security)? (main|universe)$" |
     sed "s,^,deb [signed-by=/usr/share/keyrings/$family-archive-keyring.gpg] ," | for_kind | sort --unique
 }
 
@@ -49,7 +49,10 @@ trap 'rm -rf "$work"' EXIT
 cd "$work"
 mkdir -p lists/partial archives/partial nothing
 touch status
-sources >sources.list
+if ! sources >sources.list; then
+  echo "setup: apt's sources name no archive of this distribution's own release" >&2
+  exit 1
+fi
 
 # The system's settings, proxies included, hold for everything else. Its hooks would act on the system, so they go.
 printf '#clear %s;\n' APT::Update DPkg APT::Architectures >apt.conf

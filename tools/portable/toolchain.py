@@ -148,7 +148,7 @@ def build_libraries(toolchain_file: Path, cache: Path, prefix: Path) -> None:
     settings = [f"-DSOURCES={cache / 'sources'}", f"-DPACKAGES={cache / 'packages'}", "--log-level=WARNING"]
     places: list[str | Path] = ["-S", HERE / "libraries", "-B", work, f"--install-prefix={prefix}"]
     run("cmake", "-GNinja", f"--toolchain={toolchain_file}", *places, *settings, "-DCMAKE_INSTALL_MESSAGE=NEVER")
-    run("cmake", "--build", work, "--target", "install", "--", "--quiet")
+    run("cmake", "--build", work, "--target", "install")
     shutil.rmtree(work)
     done.touch()
 

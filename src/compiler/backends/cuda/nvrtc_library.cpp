@@ -80,8 +80,8 @@ void* open_chosen_or_best(const CudaTarget& target) {
     }
   }
   fail(ErrorKind::Environment,
-       "compiling for {} needs NVRTC {}{}: pip install 'camber[cuda]', install the CUDA toolkit or its cuda-nvrtc "
-       "package, or set CAMBER_NVRTC to the path of libnvrtc.so",
+       "compiling for {} needs NVRTC {}{}: install camber with its extra, camber[cuda]; or install the CUDA toolkit "
+       "or its cuda-nvrtc package; or set CAMBER_NVRTC to the path of libnvrtc.so",
        target.name(), reason.empty() ? "12 or 13" : "12", reason);
 }
 
