@@ -9,10 +9,11 @@ FUZZ_SECONDS ?= 600
 PYTHON := .venv/bin/python
 SANITIZED_SUITES := compiler/backends camera
 
-# `make test` leaves these to `make test-more`: they need another build, an emulated GPU or a cluster.
+# `make test` leaves these to `make test-more`: they take long, or need another build, an emulated GPU or a cluster.
 LATER_CTESTS := '^backends_on_'
-LATER_PYTESTS := $(patsubst %,tests/e2e/%.py,test_fuzzers artifact/test_released_formats \
-  $(addprefix compiler/test_,aarch64 amd gpu_models packaged_tools) $(addprefix openpilot/test_,fleet fleet_cluster) \
+LATER_PYTESTS := $(patsubst %,tests/e2e/%.py,test_fuzzers artifact/test_released_formats python/test_golden \
+  tank/test_tank_network $(addprefix compiler/test_,aarch64 amd gpu_models packaged_tools) \
+  $(addprefix openpilot/test_,dashcams fleet fleet_cluster openpilot replay route_logs routes) \
   $(addprefix runtime/test_,cuda_runtime emulator opencl_runtime soak tinygrad))
 
 # The tools are expanded only when a recipe runs, by which time the packages are there.

@@ -124,7 +124,7 @@ pip_install() {
   local record=.venv/installed-${1//\//-}
   cmp -s "$1" "$record" && return
   echo "installing $1 into .venv" >&2
-  .venv/bin/python -m pip install --quiet --disable-pip-version-check --no-deps --requirement "$1"
+  .venv/bin/python -m pip install --quiet --disable-pip-version-check --no-compile --no-deps --requirement "$1"
   cp "$1" "$record"
 }
 

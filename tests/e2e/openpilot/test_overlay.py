@@ -1,7 +1,6 @@
 """`replay --overlay`, with a model whose heads are known, and `camber demo`."""
 
 import re
-import zlib
 
 import numpy as np
 import openpilot_reference as reference
@@ -10,6 +9,7 @@ from helpers import ROOT, camber, make_model, save_model
 from make_generations import GENERATIONS, NEW_IMAGES, floats
 from onnx import helper
 from openpilot_models import compile_openpilot, ffmpeg, needs_ffmpeg, save_models, slices_property, write_y4m
+from PIL import Image
 
 FOCAL, CALIBRATION = 700, (0.02, 0.05, -0.04)
 BLACK = [np.full((361, 641), 16, np.uint8), *np.full((2, 181, 321), 128, np.uint8)]
@@ -81,8 +81,7 @@ def test_random_heads_and_no_ffmpeg(night, tmp_path):
     artifact = compile_openpilot(save_models(GENERATIONS["G1b"].values(), tmp_path), tmp_path)
     bare = {"env": {"PATH": str(tmp_path)}, "cwd": tmp_path}
     camber("replay", artifact, night, "--overlay", "out.png", *FLAGS, **bare)
-    picture = (tmp_path / "out.png").read_bytes()
-    assert len(zlib.decompressobj().decompress(picture[picture.index(b"IDAT") + 4 :])) == 361 * (1 + 3 * 641)
+    assert np.asarray(Image.open(tmp_path / "out.png")).shape == (361, 641, 3)
     assert "needs the ffmpeg" in camber("replay", artifact, night, "--overlay=out.mp4", *FLAGS, status=3, **bare).stderr
 
 
