@@ -47,6 +47,11 @@ class TinygradDriver(Driver):
 
 
 @dataclass
+class Kernel:
+    program: Any  # None once it is released
+
+
+@dataclass
 class Commands:
     launches: list[Launch]
     arguments: Memory
@@ -71,11 +76,11 @@ class CommandQueueDriver(TinygradDriver):
     def read(self, memory: Memory, offset: int, data: memoryview) -> None:
         self._allocator._copyout(data, memory.buffer.offset(offset, len(data)))
 
-    def load(self, binary: bytes, symbol: str) -> Any:
-        return self._device.runtime(self._object_of(binary, symbol))
+    def load(self, binary: bytes, symbol: str) -> Kernel:
+        return Kernel(self._device.runtime(self._object_of(binary, symbol)))
 
     def record(self, launches: list[Launch]) -> Commands:
-        sizes = [-(-program.kernargs_alloc_size // 256) * 256 or 256 for program, *_ in launches]
+        sizes = [-(-kernel.program.kernargs_alloc_size // 256) * 256 or 256 for kernel, *_ in launches]
         arguments = self._allocate(sum(sizes), cpu_access=True)
         starts = itertools.accumulate(sizes, initial=0)
         commands = Commands(launches, arguments, list(map(arguments.buffer.offset, starts, sizes)))
@@ -102,7 +107,14 @@ class CommandQueueDriver(TinygradDriver):
         return bool(self._device.timeline_signal.value >= self._device.timeline_value - 1)
 
     def release(self, handle: Any) -> None:
-        super().release(handle.arguments if isinstance(handle, Commands) else handle)
+        """tinygrad frees a program or a queue with its last reference, which must not outlast this call's turn."""
+        if isinstance(handle, Kernel):
+            handle.program = None
+        elif isinstance(handle, Commands):
+            handle.queue = None
+            super().release(handle.arguments)
+        else:
+            super().release(handle)
 
     def _moving_parts(self) -> list[Any]:
         """Commands hold their addresses. tinygrad replaces the memory for spills when a later kernel needs more."""
@@ -112,15 +124,15 @@ class CommandQueueDriver(TinygradDriver):
         timeline = self._device.timeline_signal
         queue = self._device.hw_compute_queue_t().wait(timeline, self._turn).memory_barrier()
         for launch, slot in zip(commands.launches, commands.slots, strict=True):
-            program, blocks, threads, _ = launch
-            queue.exec(program, self._fill(launch, slot), (blocks, 1, 1), (threads, 1, 1))
+            kernel, blocks, threads, _ = launch
+            queue.exec(kernel.program, self._fill(launch, slot), (blocks, 1, 1), (threads, 1, 1))
         queue.signal(timeline, self._turn + 1).bind(self._device)
         commands.queue, commands.built_around = queue, self._moving_parts()
 
     def _fill(self, launch: Launch, slot: Any) -> Any:
-        program, _, _, arguments = launch
+        kernel, _, _, arguments = launch
         buffers = tuple(memory.buffer.offset(offset) for memory, offset, _ in arguments)
-        return program.fill_kernargs(buffers, (), slot)
+        return kernel.program.fill_kernargs(buffers, (), slot)
 
 
 class AmdDriver(CommandQueueDriver):
@@ -136,7 +148,8 @@ class AmdDriver(CommandQueueDriver):
         return [*super()._moving_parts(), self._device.scratch]
 
     def _fill(self, launch: Launch, slot: Any) -> Any:
-        program, _, _, arguments = launch
+        kernel, _, _, arguments = launch
+        program = kernel.program
         if program.enable_dispatch_ptr or program.kernargs_segment_size != 8 * len(arguments):
             raise DeviceError(f"the kernel {program.name} has hidden arguments, which tinygrad does not fill")
         return super()._fill(launch, slot)
@@ -167,7 +180,8 @@ class QcomDriver(CommandQueueDriver):
 
     def _fill(self, launch: Launch, slot: Any) -> Any:
         """tinygrad takes the first images of a signature for those that are written."""
-        program, _, threads, arguments = launch
+        kernel, _, threads, arguments = launch
+        program = kernel.program
         buffers: list[Any] = []
         written: list[Any] = []
         read: list[Any] = []

@@ -104,6 +104,18 @@ def test_a_recording_is_one_submission_and_follows_the_memory_for_spills(adreno)
     assert not driver.poll()
 
 
+def test_nothing_is_left_to_free_after_a_release(adreno, monkeypatch):
+    """By then another thread may be using the device."""
+    driver, _ = adreno
+    memory, kernel = driver.allocate(64, 0, 0, 0), driver.load(bytes([1, 0, 0, 0]), "kernel")
+    recording, freed = driver.record([(kernel, 1, 64, [(memory, 0, True)])]), []
+    held = [recording.queue.hw_page, recording.arguments.buffer, kernel.program.lib_gpu, memory.buffer]
+    monkeypatch.setattr(driver._device, "_gpu_free", freed.append)
+    for handle in (recording, kernel, memory):
+        driver.release(handle)
+    assert freed == held
+
+
 @pytest.mark.parametrize(("buffers", "threads", "cause"), [(2, 64, "other arguments"), (1, 256, "needs 256 threads")])
 def test_a_launch_that_would_go_wrong_is_refused(adreno, buffers, threads, cause):
     driver, _ = adreno
