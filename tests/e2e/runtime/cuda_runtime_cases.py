@@ -9,7 +9,7 @@ from ctypes import byref, c_char_p, c_int32, c_int64, c_size_t, c_void_p
 import numpy as np
 import openpilot_reference as reference
 import pytest
-from cameras import batched, cabin_model
+from cameras import batched
 from cuda_calls import Cuda
 from device_arrays import DeviceArray
 from device_cases import (
@@ -30,9 +30,8 @@ from device_cases import (
 )
 from frame_formats import FORMATS
 from gpu import USES_REAL_GPU
-from helpers import ROOT, assert_matches, compile_model, make_model, save_model
+from helpers import ROOT, assert_matches, compile_model, make_model
 from onnx import TensorProto, helper
-from openpilot_models import GENERATIONS, compile_openpilot, save_models
 
 import camber
 
@@ -56,20 +55,6 @@ def on_gpu(cuda):
 @pytest.fixture(scope="module")
 def summing(tmp_path_factory):
     return compile_summing(tmp_path_factory.mktemp("summing"), *TARGETS)
-
-
-@pytest.fixture(scope="module")
-def driving(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("driving")
-    paths = save_models(GENERATIONS["G4"], folder)
-    return paths, compile_openpilot(paths, folder, *TARGETS)
-
-
-@pytest.fixture(scope="module")
-def cabin(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("cabin")
-    path = save_model(cabin_model(), folder / "cabin.onnx")
-    return path, compile_openpilot([path], folder, *TARGETS)
 
 
 @pytest.mark.parametrize("checker", ["gpu", pytest.param("host", marks=emulated)])

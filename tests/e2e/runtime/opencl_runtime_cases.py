@@ -13,7 +13,7 @@ from types import SimpleNamespace
 import numpy as np
 import openpilot_reference as reference
 import pytest
-from cameras import batched, cabin_model, vision_buf
+from cameras import batched, vision_buf
 from device_arrays import OpenClTensor
 from device_cases import (
     FRAMES,
@@ -43,12 +43,11 @@ from helpers import (
     run_module,
     run_oracle,
     run_tool,
-    save_model,
 )
 from helpers import camber as program
 from onnx import TensorProto, helper
 from opencl_calls import OUT_OF_ORDER, READ_ONLY, WRITE_ONLY, Queue
-from openpilot_models import GENERATIONS, compile_openpilot, noise_frames, save_models
+from openpilot_models import GENERATIONS, noise_frames, save_models
 
 import camber
 import camber.compat
@@ -89,20 +88,6 @@ def convolving(tmp_path_factory):
     model = make_model(nodes, {"x": PICTURE}, ["y"], weights)
     artifact = compile_model(model, tmp_path_factory.mktemp("convolving"), *TARGETS)
     return artifact, run_oracle(oracle(model), {"x": PICTURE})
-
-
-@pytest.fixture(scope="module")
-def driving(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("driving")
-    paths = save_models(GENERATIONS["G4"], folder)
-    return paths, compile_openpilot(paths, folder, *TARGETS)
-
-
-@pytest.fixture(scope="module")
-def cabin(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("cabin")
-    path = save_model(cabin_model(), folder / "cabin.onnx")
-    return path, compile_openpilot([path], folder, *TARGETS)
 
 
 @pytest.fixture

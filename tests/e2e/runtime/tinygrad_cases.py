@@ -23,7 +23,6 @@ from device_cases import (
 )
 from graphs import Graph, normal
 from helpers import assert_matches, compile_model, oracle, run_module, run_oracle, save_model
-from openpilot_models import GENERATIONS, compile_openpilot, save_models
 
 import camber
 from camber._opening import opened, plugged_in
@@ -42,13 +41,6 @@ on_opencl = pytest.mark.skipif(not IS_OPENCL, reason="it is about OpenCL, or too
 @pytest.fixture(scope="module")
 def summing(tmp_path_factory):
     return compile_summing(tmp_path_factory.mktemp("summing"), *TARGETS)
-
-
-@pytest.fixture(scope="module")
-def driving(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("driving")
-    paths = save_models(GENERATIONS["G4"], folder)
-    return paths, compile_openpilot(paths, folder, *TARGETS)
 
 
 @pytest.fixture
