@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from camber._arguments import Array, PathLike, Settings, by_name, path_text
-from camber._devices import BIG_PREFIX, big_neighbour, profile_devices, usb_gpu_present
+from camber._devices import ADRENO, BIG_PREFIX, big_neighbour, profile_devices, usb_gpu_present
 from camber._errors import NonFiniteError
 from camber._layout import NV12Layout
 from camber._model import LoadOptions
@@ -37,7 +37,7 @@ def for_big_model(
     timed: LoadOptions = {"step_timeout": BIG_STEP_TIMEOUT, **options}
     if big_device is not None:
         return timed | {"device": big_device, "tinygrad_dev": None}, None
-    if tinygrad_devices is None and not usb_gpu_present():
+    if tinygrad_devices is None and not ADRENO.exists() and not usb_gpu_present():
         return timed, None
     # This is a car, whose other devices are far too slow for the big model. An error makes main() take the small one.
     device, warp_device = profile_devices(tinygrad_devices, "modeld", is_big=True)
@@ -50,7 +50,8 @@ class ModelState(DaemonState):
     Args:
         chestnut: Whether to load the big model. If it cannot be had, that is an error, so that main() falls back.
         path: The small model's artifact. The big one's is its `big_` neighbour, or `path` if that has the prefix.
-        big_device: Where the big model runs. By default that is the USB GPU if one is plugged in, and else `device`.
+        big_device: Where the big model runs. By default that is the USB GPU if one is plugged in or this is a comma
+            device, and else `device`.
         tinygrad_devices: openpilot's tg_input_devices.json, to take the devices from.
         add_planplus: False leaves `plan` as the model gave it, for a fork that adds `planplus` itself.
         settings: These replace the artifact's.

@@ -191,6 +191,12 @@ def test_the_big_model_is_never_replaced_in_silence(small_pipeline, failing_big,
     assert not modeld.ModelState(WIDTH, HEIGHT, False).chestnut
 
 
+def test_a_car_whose_usb_gpu_has_just_gone_does_not_load_the_big_model(failing_big, tmp_path, monkeypatch):
+    monkeypatch.setattr("camber.compat._model_state.ADRENO", tmp_path)
+    with pytest.raises(camber.DeviceError, match="'tinygrad:AMD' is not available"):
+        ModelState(WIDTH, HEIGHT, True, path=install(tmp_path, big_driving=failing_big[1]))
+
+
 def test_what_after_enqueue_raises_comes_once_the_step_has_ended(small_pipeline):
     models = [ModelState(WIDTH, HEIGHT, path=small_pipeline("G5")[1]) for _ in range(2)]
     first, second = (arguments(models[0], moment) for moment in drive(2))
