@@ -3,12 +3,17 @@
 import shutil
 import sys
 
+import make_big_standin
+import numpy as np
 import onnx
 import pytest
 from cameras import cabin_model
 from helpers import PACKAGE_ON_PATH, ROOT, camber, run_tool, save_model
 from make_generations import build
+from make_standins import Net
 from openpilot_models import GENERATIONS
+
+from camber import _native
 
 pytestmark = pytest.mark.slow
 
@@ -32,6 +37,17 @@ def models(tmp_path):
     return folder
 
 
+@pytest.fixture
+def on_device(tmp_path):
+    """An environment whose camber has no compiler."""
+    package = tmp_path / "device" / "camber"
+    package.mkdir(parents=True)
+    for path in (ROOT / "build" / "python" / "camber").iterdir():
+        if not path.name.startswith("_compiler"):
+            (package / path.name).symlink_to(path)
+    return {"PYTHONPATH": str(package.parent)}
+
+
 def scons(models, *flags, env=PACKAGE_ON_PATH, status=0):
     return run_tool(sys.executable, "-m", "SCons", "-Q", *flags, cwd=models.parents[1], env=env, status=status)
 
@@ -39,6 +55,10 @@ def scons(models, *flags, env=PACKAGE_ON_PATH, status=0):
 def rebuilt(models, *flags):
     printed = scons(models, *flags).stdout
     return [name for name in ("driving", "big_driving", "dmonitoring") if f"/{name}.camber" in printed]
+
+
+def precisions(artifact):
+    return _native.describe_artifact(bytes(artifact))["precisions"]
 
 
 def append(path, data):
@@ -79,13 +99,24 @@ def test_a_big_model_is_built_in_as_many_chunks_as_it_needs(models):
     assert list(models.glob("*.camber*")) == []
 
 
-def test_without_a_compiler_it_checks_what_was_built_elsewhere(models, tmp_path):
-    package = tmp_path / "device" / "camber"
-    package.mkdir(parents=True)
-    for path in (ROOT / "build" / "python" / "camber").iterdir():
-        if not path.name.startswith("_compiler"):
-            (package / path.name).symlink_to(path)
-    on_device = {"PYTHONPATH": str(package.parent)}
+def test_a_build_for_a_car_has_the_big_model_for_the_usb_gpu_alone(models, on_device, monkeypatch):
+    monkeypatch.setattr(make_big_standin, "WIDTH", 32)
+    monkeypatch.setattr(make_big_standin, "HEADS", 1)
+    net, source = Net(np.float16, 0, 1 / 32, spell_gelu=False), models / "big_driving_supercombo.onnx"
+    save_model(net.finish(source.stem, make_big_standin.big_driving_supercombo(net)), source)
+
+    assert rebuilt(models, "camber_targets=aarch64") == ["driving", "big_driving", "dmonitoring"]
+    assert precisions(models / "big_driving.camber") == {"amd:gfx1200": "fast"}
+    assert precisions(models / "driving.camber") == {"aarch64": "exact"}
+    assert rebuilt(models, "--dry-run", "camber_targets=aarch64=fast") == ["driving", "dmonitoring"]
+    assert rebuilt(models, "--dry-run", "camber_targets=aarch64", "camber_big_targets=amd:gfx1100") == ["big_driving"]
+
+    scons(models, env=on_device)
+    append(source, CHANGE)
+    assert "big_driving.camber was compiled from other ONNX files" in scons(models, env=on_device, status=2).stderr
+
+
+def test_without_a_compiler_it_checks_what_was_built_elsewhere(models, on_device, tmp_path):
     assert "driving.camber.source is missing" in scons(models, env=on_device, status=2).stderr
 
     scons(models, "camber_targets=aarch64,opencl")
