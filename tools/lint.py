@@ -1,8 +1,9 @@
 #!/usr/bin/env python3
 """Run clang-format, clang-tidy, ruff and mypy on the given files or folders, or on all of them.
 
-clang-tidy takes its flags from build/compile_commands.json. A pass is remembered by the content of everything that
-decided it, so a file is checked again only when it, a header, a flag, the rules or the tool has changed.
+clang-tidy takes its flags from build/compile_commands.json, and like the build reads a folder's sources as one. A pass
+is remembered by the content of everything that decided it, so they are checked again only when one of them, a header, a
+flag, the rules or the tool has changed.
 """
 
 import argparse
@@ -16,6 +17,7 @@ import sys
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from typing import NamedTuple
 
 ROOT = Path(__file__).resolve().parents[1]
 BUILD = ROOT / "build"
@@ -38,42 +40,59 @@ def passes(command: Command) -> bool:
     return done.returncode == 0
 
 
-def compile_commands() -> Iterator[tuple[Path, list[str]]]:
-    """Each source with a command that compiles it alone, even where the build compiles its folder as one."""
+class Unit(NamedTuple):
+    sources: list[Path]
+    command: list[str]
+
+    def rules(self) -> Path:
+        return next(file for folder in self.sources[0].parents if (file := folder / ".clang-tidy").exists())
+
+    def main_file(self) -> Path:
+        """The static analyser follows included sources only from a file whose name has UnifiedSource in it."""
+        if len(self.sources) == 1:
+            return self.sources[0]
+        name = "_".join(self.sources[0].relative_to(ROOT).parts)
+        (path := BUILD / "lint" / f"UnifiedSource_{name}").parent.mkdir(exist_ok=True)
+        lines = [f'#include "{source}"  // NOLINT(bugprone-suspicious-include)\n' for source in self.sources]
+        path.write_text("".join(lines))
+        return path
+
+
+def units_of(wanted: set[Path]) -> Iterator[Unit]:
+    """The build's translation units, with only the wanted sources. Each source is in one of them."""
+    left = set(wanted)
     for entry in json.loads((BUILD / "compile_commands.json").read_text()):
-        unit = Path(entry["file"])
-        command = shlex.split(entry["command"])
-        flags = command[: command.index("-o")]
-        is_folder = unit.parent.name == "Unity"
-        for source in re.findall(r'#include "(.+)"', unit.read_text()) if is_folder else [unit]:
-            yield Path(source).resolve(), [*flags, "-c", str(source)]
+        file, command = Path(entry["file"]), shlex.split(entry["command"])
+        names = re.findall(r'#include "(.+)"', file.read_text()) if file.parent.name == "Unity" else [file]
+        if sources := [source for name in names if (source := Path(name).resolve()) in left]:
+            left.difference_update(sources)
+            yield Unit(sources, command[: command.index("-o")])
 
 
 class Tidy:
     def __init__(self, program: str) -> None:
         self.program = program
         self.version = output_of([program, "--version"]).split(b"Host CPU")[0]
-        self.commands = dict(compile_commands())
 
-    def fingerprint(self, source: Path) -> str:
-        command = self.commands[source]
+    def fingerprint(self, unit: Unit, main_file: Path) -> str:
         # Unlike plain preprocessing, this keeps the comments and macros that some checks read.
-        text = output_of([*command, "-w", "-E", "-frewrite-includes"], BUILD)
-        rules = [
-            (folder / ".clang-tidy").read_bytes() for folder in source.parents if (folder / ".clang-tidy").exists()
+        text = output_of([*unit.command, "-w", "-E", "-frewrite-includes", main_file], BUILD)
+        parts = [
+            self.version,
+            unit.rules().read_bytes(),
+            shlex.join(unit.command).encode(),
+            text,
+            main_file.read_bytes(),
         ]
-        everything = b"\0".join([self.version, *rules, shlex.join(command).encode(), text, source.read_bytes()])
-        return hashlib.sha256(everything.replace(bytes(ROOT), b"")).hexdigest()
+        return hashlib.sha256(b"\0".join(parts).replace(bytes(ROOT), b"")).hexdigest()
 
-    def check(self, source: Path) -> bool:
-        if source not in self.commands:
-            print(f"{source}: no target builds this file; is the build configured afresh?", flush=True)
-            return False
-        record = CACHE / self.fingerprint(source)
+    def check(self, unit: Unit) -> bool:
+        main_file = unit.main_file()
+        record = CACHE / self.fingerprint(unit, main_file)
         if record.exists():
             return True
-        print(f"clang-tidy {source.relative_to(ROOT)}", flush=True)
-        if not passes([self.program, "--quiet", source, "--", *self.commands[source][1:-2]]):
+        print(f"clang-tidy {Path(os.path.commonpath(unit.sources)).relative_to(ROOT)}", flush=True)
+        if not passes([self.program, "--quiet", f"--config-file={unit.rules()}", main_file, "--", *unit.command[1:]]):
             return False
         try:
             CACHE.mkdir(parents=True, exist_ok=True)
@@ -87,8 +106,13 @@ def lint_cpp(files: list[Path], jobs: int) -> bool:
     suffix = output_of([ROOT / "tools" / "setup.sh", "llvm-suffix"]).decode().strip()
     formatted = passes([f"clang-format{suffix}", "--dry-run", "--Werror", *files])
     tidy = Tidy(output_of([ROOT / "tools" / "setup.sh", "clang-tidy"]).decode().strip())
+    sources = {file for file in files if file.suffix == ".cpp"}
+    units = list(units_of(sources))
+    unbuilt = sources.difference(*(unit.sources for unit in units))
+    for source in sorted(unbuilt):
+        print(f"{source}: no target builds this file; is the build configured afresh?", flush=True)
     with ThreadPoolExecutor(jobs) as pool:
-        return all([formatted, *pool.map(tidy.check, [file for file in files if file.suffix == ".cpp"])])
+        return all([formatted, not unbuilt, *pool.map(tidy.check, units)])
 
 
 def lint_python(files: list[Path]) -> bool:

@@ -100,7 +100,8 @@ def write_programs(target: Target, system: Path, packages: Path, programs: Path)
     """CMake and OpenSSL want each tool as one word."""
     libraries = packages / "usr" / "lib" / f"{platform.machine()}-linux-gnu"
     generator: list[str | Path] = ["env", f"LD_LIBRARY_PATH={libraries}:{packages / 'usr' / 'lib'}"]
-    commands = compilers(target, system, programs) | {
+    commands: dict[str, list[str | Path]] = {
+        **compilers(target, system, programs),
         "gpu-clang": [ZIG, "clang"],
         **{name: [ZIG, name] for name in ("ar", "ranlib", "ld.lld")},
         **{name: [*generator, packages / "usr" / "bin" / name] for name in ("flatc", "capnp")},

@@ -18,6 +18,7 @@ struct Body;
 struct Attribute {
   // AttributeProto's numbers.
   enum class Kind : int32_t {
+    Undefined = 0,
     Float = 1,
     Int = 2,
     String = 3,
@@ -29,7 +30,7 @@ struct Attribute {
   };
 
   std::string_view name;
-  Kind kind = {};
+  Kind kind = Kind::Undefined;
   std::vector<int64_t> integers;
   std::vector<float> floats;
   std::vector<std::string_view> strings;

@@ -1,6 +1,7 @@
 #include "compiler/passes/wide_sums.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "compiler/ir/access.h"
 #include "compiler/ir/contractions.h"
@@ -41,7 +42,8 @@ void split(Graph& graph, Node& node) {
 
   const auto above = [&](double unit) { return apply(Op::Floor, {node.operands[side].value * (1 / unit)}); };
   Expr total;
-  for (double place = 1; place <= kLargestFactor; place *= base) {
+  for (int number = 0; std::pow(base, number) <= kLargestFactor; ++number) {
+    const double place = std::pow(base, number);
     Node digit = node;
     digit.operands[side].value =
         place * base > kLargestFactor ? above(place) : above(place) - above(place * base) * base;
