@@ -2,8 +2,10 @@
 #include "camera/warper.h"
 #include "capi/boundary.h"
 
+// NOLINTBEGIN(google-global-names-in-headers): the C functions are global
 using namespace camber;
 using namespace camber::capi;
+// NOLINTEND(google-global-names-in-headers)
 
 namespace {
 

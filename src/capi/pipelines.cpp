@@ -4,9 +4,11 @@
 #include "openpilot/step/driving.h"
 #include "runtime/exclusive_use.h"
 
+// NOLINTBEGIN(google-global-names-in-headers): the C functions are global
 using namespace camber;
 using namespace camber::capi;
 using namespace camber::openpilot;
+// NOLINTEND(google-global-names-in-headers)
 
 namespace {
 

@@ -5,8 +5,10 @@
 #include "capi/description.h"
 #include "runtime/exclusive_use.h"
 
+// NOLINTBEGIN(google-global-names-in-headers): the C functions are global
 using namespace camber;
 using namespace camber::capi;
+// NOLINTEND(google-global-names-in-headers)
 
 struct camber_session {
   explicit camber_session(Session loaded) : session(std::move(loaded)), model(session), sizes(session.interface()) {
