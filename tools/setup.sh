@@ -111,12 +111,13 @@ set_up_aarch64() {
   tools/debian_packages.sh arm64 build-aarch64/sysroot libgmock-dev libgtest-dev libminizip-dev zlib1g-dev
 }
 
-# From version 22, clang-tidy passes over the system's headers, which halves its time.
+# From version 22, clang-tidy passes over the system's headers, which halves its time. It brings its own clang, which
+# camber then takes for kernels, so that one gets its lld too.
 set_up_clang_tidy() {
-  local name=clang-tidy-22
-  installed $name || available $name || name=clang-tidy-$(first_llvm installed)
-  install_extra "$name" >&2
-  echo "$name"
+  local version=22
+  installed clang-tidy-$version || available clang-tidy-$version || version=$(first_llvm installed)
+  install_extra {clang-tidy,lld}-"$version" >&2
+  echo "clang-tidy-$version"
 }
 
 # Installs a requirements file, unless the copy left by the last install is the same.
