@@ -8,7 +8,6 @@ and the second has no compiler. For the speed from then on, the engines take tur
 import argparse
 import json
 import os
-import resource
 import subprocess
 import sys
 import tempfile
@@ -17,6 +16,7 @@ import venv
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import measured
 from common import PROGRAM, ROOT
 
 PACKAGES = ("RapidOCR", "Magika", "ddddocr")
@@ -26,7 +26,6 @@ TURN_SECONDS = 1.0
 
 class Run(NamedTuple):
     seconds: float
-    processor_seconds: float
     findings: list[Any]
     least: list[float]
 
@@ -42,11 +41,6 @@ def installed_python(folder: Path) -> Path:
     return python
 
 
-def processor_seconds() -> float:
-    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return usage.ru_utime + usage.ru_stime
-
-
 def difference(ours: list[Any], theirs: list[Any]) -> str:
     if [label for label, _ in ours] != [label for label, _ in theirs]:
         sys.exit(f"the results differ:\ncamber:       {ours}\nONNX Runtime: {theirs}")
@@ -54,26 +48,24 @@ def difference(ours: list[Any], theirs: list[Any]) -> str:
     return f"the same {len(ours)}" + (f", with scores within {max(gaps):.1e}" if gaps else "")
 
 
-def measure(python: Path, package: str, turns: int, cache: str) -> None:
+def measure(python: Path, package: str, turns: int, cache: str) -> list[str]:
     def run(engine: str, seconds: float = 0, **more: str) -> Run:
         environment = os.environ | {"PYTHONPATH": str(PROGRAM.parent / "python"), "CAMBER_CACHE_DIR": cache} | more
         command = [str(python), str(ROOT / "bench" / "package_jobs.py"), package, engine, str(seconds)]
-        start, used = time.perf_counter(), processor_seconds()
+        start = time.perf_counter()
         printed = subprocess.run(command, env=environment, stdout=subprocess.PIPE, check=True).stdout
-        return Run(time.perf_counter() - start, processor_seconds() - used, **json.loads(printed))
+        return Run(time.perf_counter() - start, **json.loads(printed))
 
     theirs = run("onnxruntime")
     first = run("camber")
     second = run("camber", CAMBER_CLANG=str(Path(cache) / "no compiler"))
     if second.findings != first.findings:
         sys.exit(f"{package}'s second run gave other results than its first")
-    print(package)
-    print(f"  results                {difference(first.findings, theirs.findings)}")
-    for name, each in {"empty cache": first, "second run, no clang": second, "ONNX Runtime's run": theirs}.items():
-        print(f"  {name:22} {each.seconds:.1f} s, and {each.processor_seconds:.1f} s of processor time")
+    results = difference(first.findings, theirs.findings)
     times = [[run(engine, TURN_SECONDS).least for engine in ("camber", "onnxruntime")] for _ in range(turns)]
     camber, peer = (1e3 * sum(map(min, zip(*each, strict=True))) for each in zip(*times, strict=True))
-    print(f"  from then on           {camber:.1f} ms against {peer:.1f}: {peer / camber:.2f} times as fast", flush=True)
+    runs = [f"{each.seconds:.1f}" for each in (first, second, theirs)]
+    return [package, results, *runs, f"{camber:.1f}", f"{peer / camber:.2f}x"]
 
 
 def main() -> None:
@@ -81,14 +73,19 @@ def main() -> None:
     parser.add_argument("--packages", nargs="+", choices=PACKAGES, default=PACKAGES)
     parser.add_argument("--turns", type=int, choices=range(1, 10), default=3, metavar="1..9")
     parser.add_argument("--venv", type=Path, default=Path(tempfile.gettempdir()) / f"camber-packages-{os.getuid()}")
+    measured.add_flags(parser)
     arguments = parser.parse_args()
     arguments.venv.mkdir(0o700, exist_ok=True)
     if arguments.venv.stat().st_uid != os.getuid():
         sys.exit(f"{arguments.venv} belongs to another user; name another folder with --venv")
     python = installed_python(arguments.venv)
+    rows = []
     for package in arguments.packages:
         with tempfile.TemporaryDirectory() as cache:
-            measure(python, package, arguments.turns, cache)
+            rows.append(measure(python, package, arguments.turns, cache))
+    runs = ("First run, s", "Second run, s", "ONNX Runtime's run, s")
+    heads = ("Package", "Results", *runs, "Then, ms", "Against ONNX Runtime")
+    measured.publish(arguments, "packages", measured.origin(arguments), measured.table(heads, rows))
 
 
 if __name__ == "__main__":
