@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Time the kernels that each of several compilers builds, on the stand-ins and on the ONNX files given.
 
-    toolchains.py --clang clang-19 --clang build-wheel/packages/ziglang/zig [MODEL.onnx ...]
+toolchains.py --clang clang-19 --clang build-wheel/packages/ziglang/zig [MODEL.onnx ...]
 """
 
 import argparse

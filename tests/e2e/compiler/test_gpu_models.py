@@ -3,8 +3,10 @@
 With CAMBER_TEST_GPU=1 they run on the machine's own GPU, at their full size. bench/gpu.py prints the recorded errors.
 """
 
+import re
 import shutil
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -180,9 +182,9 @@ def test_cuda_is_clean_under_compute_sanitizer(generation, precision, standin, c
     check_under_sanitizer(artifact, tmp_path)
 
 
-def check_under_sanitizer(artifact, folder, tools=("memcheck", "initcheck", "synccheck", "racecheck")):
+def check_under_sanitizer(artifact, folder, tools=("memcheck", "initcheck", "synccheck", "racecheck"), *flags):
     for tool in tools:
-        sanitizer = ("compute-sanitizer", "--error-exitcode=9", f"--tool={tool}", PROGRAM)
+        sanitizer = ("compute-sanitizer", "--error-exitcode=9", f"--tool={tool}", *flags, PROGRAM)
         assert "SUMMARY: 0 " in run_tool(*sanitizer, *replay_command(artifact, folder, 2), "--device=cuda").stdout
 
 
@@ -209,10 +211,18 @@ def test_a_drive_longer_than_the_big_models_history(precision, compile_for, tmp_
 @needs_sanitizer
 @precisions
 def test_the_big_model_has_no_race(precision, compile_for, tmp_path):
-    """At a quarter of the backbone's width, since racecheck does not get through a step of the whole."""
-    run_tool(sys.executable, ROOT / "tools" / "make_big_standin.py", tmp_path, "big_driving_stateful", "--width=0.25")
+    """Each kernel's first launch has a process of its own, since racecheck does not get through a whole step."""
+    run_tool(sys.executable, ROOT / "tools" / "make_big_standin.py", tmp_path, "big_driving_stateful")
     artifact = compile_for("--openpilot", tmp_path / "big_driving_stateful.onnx", f"--target=cuda={precision}")
-    check_under_sanitizer(artifact, tmp_path, ("racecheck",))
+    kernels = {name.decode() for name in re.findall(rb"\.entry (\w+_kernel_\w+)", artifact.read_bytes())}
+    assert len(kernels) > 20
+
+    def check_kernel(name):
+        (folder := tmp_path / name).mkdir()
+        check_under_sanitizer(artifact, folder, ["racecheck"], f"--kernel-name=kne={name}", "--launch-count=1")
+
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(check_kernel, kernels))
 
 
 @pytest.mark.skipif(USES_REAL_GPU, reason="only the emulator refuses shared memory that was not asked for by name")
