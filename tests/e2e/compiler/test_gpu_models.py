@@ -182,7 +182,7 @@ def test_cuda_is_clean_under_compute_sanitizer(generation, precision, standin, c
     check_under_sanitizer(artifact, tmp_path)
 
 
-def check_under_sanitizer(artifact, folder, tools=("memcheck", "initcheck", "synccheck", "racecheck"), *flags):
+def check_under_sanitizer(artifact, folder, tools=("memcheck", "initcheck", "synccheck", "racecheck"), flags=()):
     for tool in tools:
         sanitizer = ("compute-sanitizer", "--error-exitcode=9", f"--tool={tool}", *flags, PROGRAM)
         assert "SUMMARY: 0 " in run_tool(*sanitizer, *replay_command(artifact, folder, 2), "--device=cuda").stdout
@@ -211,7 +211,7 @@ def test_a_drive_longer_than_the_big_models_history(precision, compile_for, tmp_
 @needs_sanitizer
 @precisions
 def test_the_big_model_has_no_race(precision, compile_for, tmp_path):
-    """Each kernel's first launch has a process of its own, since racecheck does not get through a whole step."""
+    """Each kernel has a process of its own, since racecheck runs out of memory on a whole step."""
     run_tool(sys.executable, ROOT / "tools" / "make_big_standin.py", tmp_path, "big_driving_stateful")
     artifact = compile_for("--openpilot", tmp_path / "big_driving_stateful.onnx", f"--target=cuda={precision}")
     kernels = {name.decode() for name in re.findall(rb"\.entry (\w+_kernel_\w+)", artifact.read_bytes())}
@@ -219,9 +219,9 @@ def test_the_big_model_has_no_race(precision, compile_for, tmp_path):
 
     def check_kernel(name):
         (folder := tmp_path / name).mkdir()
-        check_under_sanitizer(artifact, folder, ["racecheck"], f"--kernel-name=kne={name}", "--launch-count=1")
+        check_under_sanitizer(artifact, folder, ["racecheck"], [f"--kernel-name=kne={name}"])
 
-    with ThreadPoolExecutor(4) as pool:
+    with ThreadPoolExecutor(3) as pool:
         list(pool.map(check_kernel, kernels))
 
 
