@@ -10,7 +10,7 @@ using namespace camber::capi;
 using namespace camber::openpilot;
 // NOLINTEND(google-global-names-in-headers)
 
-namespace {
+namespace camber::capi {
 
 template <class Stepped>
 struct PipelineHandle {
@@ -28,7 +28,7 @@ struct PipelineHandle {
   std::atomic_flag busy;
 };
 
-}  // namespace
+}  // namespace camber::capi
 
 struct camber_driving : PipelineHandle<Driving> {
   camber_driving(Session session, const FrameLayout& layout, const DrivingOptions& options)
