@@ -3,7 +3,10 @@ set(CMAKE_SYSTEM_NAME Linux)
 set(CMAKE_SYSTEM_PROCESSOR aarch64)
 set(CMAKE_CXX_COMPILER aarch64-linux-gnu-g++)
 set(CMAKE_CXX_FLAGS_INIT -Wno-psabi) # notes about compilers older than any that builds camber
-set(CMAKE_CROSSCOMPILING_EMULATOR qemu-aarch64 -cpu cortex-a53 -L /usr/aarch64-linux-gnu)
+
+# The cross compiler's glibc comes without iconv's modules.
+set(CMAKE_CROSSCOMPILING_EMULATOR qemu-aarch64 -cpu cortex-a53 -L /usr/aarch64-linux-gnu
+    -E GCONV_PATH=${CMAKE_CURRENT_LIST_DIR}/../build-aarch64/glibc/usr/lib/aarch64-linux-gnu/gconv)
 
 # Libraries come from what `tools/setup.sh aarch64` unpacks. The host's header-only ones serve as they are.
 cmake_path(SET CMAKE_FIND_ROOT_PATH NORMALIZE ${CMAKE_CURRENT_LIST_DIR}/../build-aarch64/sysroot)

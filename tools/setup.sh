@@ -109,6 +109,7 @@ install_extra() {
 set_up_aarch64() {
   install_extra g++-aarch64-linux-gnu
   tools/debian_packages.sh arm64 build-aarch64/sysroot libgmock-dev libgtest-dev libminizip-dev zlib1g-dev
+  tools/debian_packages.sh arm64 build-aarch64/glibc libc6
 }
 
 # From version 22, clang-tidy passes over the system's headers, which halves its time. It brings its own clang, which
