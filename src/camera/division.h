@@ -7,7 +7,11 @@
 #define CAMBER_BITS_OF(value) as_uint(value)
 #define CAMBER_FLOAT_OF(bits) as_float(bits)
 #else
+#ifdef __AMDGCN__
+#define CAMBER_GLOBAL __attribute__((address_space(1)))
+#else
 #define CAMBER_GLOBAL
+#endif
 #define CAMBER_BITS_OF(value) __builtin_bit_cast(unsigned, value)
 #define CAMBER_FLOAT_OF(bits) __builtin_bit_cast(float, bits)
 #endif

@@ -21,6 +21,7 @@ FUNCTION void await_earlier_kernels() {
 #ifdef __AMDGCN__
 
 #define FUNCTION static inline __attribute__((always_inline))
+#define GLOBAL __attribute__((address_space(1)))  // or a pointer that passes through a struct gets flat loads
 
 FUNCTION int thread_number() { return __builtin_amdgcn_workitem_id_x(); }
 FUNCTION int block_number() { return __builtin_amdgcn_workgroup_id_x(); }
@@ -37,7 +38,9 @@ FUNCTION size_t global_thread_number() { return get_global_id(0); }
 
 #else
 
+#ifndef GLOBAL
 #define GLOBAL
+#endif
 
 // Blocks have kBuiltInBlock threads.
 FUNCTION unsigned long long global_thread_number() { return 256ULL * block_number() + thread_number(); }
@@ -49,14 +52,16 @@ FUNCTION unsigned long long global_thread_number() { return 256ULL * block_numbe
 
 #ifdef __AMDGCN__
 #define ENTRY extern "C" __attribute__((amdgpu_kernel, visibility("default"))) void
+#define PARAMETERS  // C++ copies no struct out of another address space
 #else
 #define ENTRY __kernel void
+#define PARAMETERS GLOBAL
 #endif
 #undef KERNEL
 #define KERNEL static inline __attribute__((always_inline)) void
 #define PLUG_IN_ENTRY(kernel, Parameters)                                                   \
   ENTRY camber_entry(GLOBAL const unsigned char* source, GLOBAL unsigned char* destination, \
-                     GLOBAL const Parameters* parameters) {                                 \
+                     PARAMETERS const Parameters* parameters) {                             \
     kernel(source, destination, *parameters);                                               \
   }
 
