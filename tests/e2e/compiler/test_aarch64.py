@@ -26,7 +26,8 @@ def emulated(*arguments, program=BUILD / "camber", **options):
 
 def check_needs_only_the_c_and_cpp_libraries(binary):
     needed = set(re.findall(r"NEEDED.*\[(\S+?)\.so", run_tool("readelf", "--dynamic", binary).stdout))
-    assert {"libc"} <= needed <= {"ld-linux-aarch64", "libc", "libm", "libstdc++", "libgcc_s"}
+    glibc = {"ld-linux-aarch64", "libc", "libm", "libdl", "libpthread"}  # the last two joined libc only in 2.34
+    assert {"libc"} <= needed <= glibc | {"libstdc++", "libgcc_s"}
 
 
 @pytest.fixture(scope="module")
