@@ -1,6 +1,7 @@
 """What can be checked for macOS on Linux. Nothing here runs on a Mac."""
 
 import os
+import shutil
 import struct
 
 import pytest
@@ -32,7 +33,10 @@ def test_make_takes_its_packages_and_compiler_from_homebrew(tmp_path):
         (tmp_path / name).write_text(f"#!/bin/sh\n{script}\n")
         (tmp_path / name).chmod(0o755)
     env = {"PATH": f"{tmp_path}:{os.environ['PATH']}", "MAKEFLAGS": ""}
-    done = run_tool("make", "demo", cwd=ROOT, env=env, status=2)
+    (tmp_path / "tools").mkdir()
+    for name in ("Makefile", "tools/setup.sh"):
+        shutil.copy(ROOT / name, tmp_path / name)
+    done = run_tool("make", "demo", cwd=tmp_path, env=env, status=2)
     [installed] = (set(line.split()) for line in done.stdout.splitlines() if line.startswith("brew install"))
     assert {"llvm", "lld", "capnp"} <= installed
     assert "googletest" not in installed

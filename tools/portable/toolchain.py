@@ -76,7 +76,8 @@ def write_if_changed(path: Path, text: str) -> None:
 
 def compilers(target: Target, system: Path, programs: Path) -> dict[str, list[str | Path]]:
     if target.system == "Darwin":
-        flags = ["-target", f"aarch64-macos.{MACOS}", "-g0"]
+        # Unless told not to, `zig cc` adds debugging information, and a sanitizer to what it does not optimise.
+        flags = ["-target", f"aarch64-macos.{MACOS}", "-g0", "-fno-sanitize=undefined"]
         return {"clang": [ZIG, "cc", *flags], "clang++": [ZIG, "c++", *flags]}
     # Not `zig c++`, whose libc++ tells types apart by address: one extension module could not catch the other's errors.
     triple = f"{target.processor}-conda-linux-gnu"
