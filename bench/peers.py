@@ -3,7 +3,7 @@
 
 The engines take turns, a short burst each, for several rounds, so that a drift of the machine touches them all alike.
 Each is called from Python, and a step is timed from host inputs to host outputs. The peers compute in float32, from
-both the float16 and the float32 file where there are two.
+both the float16 and the float32 file where there are two. With `--bfloat16`, OpenVINO computes in that.
 """
 
 import argparse
@@ -47,6 +47,7 @@ class Method:
     rounds: int = 9
     target: str = "host"
     peers: Sequence[str] = PEERS
+    openvino_type: str = "f32"
 
 
 def feeds_for(work: Work, session: onnxruntime.InferenceSession) -> Feeds:
@@ -74,12 +75,12 @@ def onnxruntime_step(work: Work, file: Path, threads: int) -> tuple[Step, Feeds]
     return lambda: session.run(None, feeds), feeds
 
 
-def openvino_step(file: Path, feeds: Feeds, threads: int) -> Step | None:
+def openvino_step(file: Path, feeds: Feeds, threads: int, element: str) -> Step | None:
     """Nothing if OpenVINO cannot run the model, which it then says."""
     import openvino
 
     core = openvino.Core()
-    settings = {"INFERENCE_NUM_THREADS": threads, "INFERENCE_PRECISION_HINT": "f32", "PERFORMANCE_HINT": "LATENCY"}
+    settings = {"INFERENCE_NUM_THREADS": threads, "INFERENCE_PRECISION_HINT": element, "PERFORMANCE_HINT": "LATENCY"}
     try:
         network = core.read_model(file)
         network.reshape({name: list(array.shape) for name, array in feeds.items()})
@@ -121,7 +122,7 @@ def compare(work: Work, threads: int, precisions: Sequence[str], method: Method)
     for file in filter(Path.exists, (work.model.with_suffix(".fp32.onnx"), work.model)):
         step, feeds = onnxruntime_step(work, file, threads)
         steps.append(("ONNX Runtime", step))
-        if "OpenVINO" in method.peers and (other := openvino_step(file, feeds, threads)):
+        if "OpenVINO" in method.peers and (other := openvino_step(file, feeds, threads, method.openvino_type)):
             steps.append(("OpenVINO", other))
     steps += [(precision, camber_step(work, feeds, threads, method.target, precision)) for precision in precisions]
 
@@ -147,11 +148,18 @@ def main() -> None:
     parser.add_argument("--threads", type=int, nargs="+", default=[1, 2])
     parser.add_argument("--rounds", type=int, default=Method.rounds)
     parser.add_argument("--no-openvino", action="store_true")
+    parser.add_argument("--bfloat16", action="store_true")
+    parser.add_argument("--section", default="peers", help="of docs/benchmarks.md")
     measured.add_flags(parser)
     arguments = parser.parse_args()
     shapes = {name: [int(size) for size in value.split("x")] for name, value in arguments.shape}
     bind = {name: json.loads(value) for name, value in arguments.bind}
-    method = Method(arguments.rounds, arguments.target, PEERS[:1] if arguments.no_openvino else PEERS)
+    method = Method(
+        arguments.rounds,
+        arguments.target,
+        PEERS[:1] if arguments.no_openvino else PEERS,
+        "bf16" if arguments.bfloat16 else "f32",
+    )
 
     rows = []
     with tempfile.TemporaryDirectory() as folder:
@@ -166,7 +174,7 @@ def main() -> None:
                 rows[-1].append(f"{ours:.3g} ms, {ratio:.2f}x")
     origin = measured.origin(arguments, f"target `{method.target}`", f"against {' and '.join(method.peers)}")
     heads = ("Model", *(f"`{arguments.precision}`, {threads} thread(s)" for threads in arguments.threads))
-    measured.publish(arguments, "peers", origin, measured.table(heads, rows))
+    measured.publish(arguments, arguments.section, origin, measured.table(heads, rows))
 
 
 if __name__ == "__main__":

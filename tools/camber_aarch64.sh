@@ -5,7 +5,7 @@
 readonly root=$(dirname "$(realpath "$0")")/..
 [[ ${1-} == compile ]] && exec "$root/build/camber" "$@" --target aarch64
 case "$*" in
-  *aarch64+dotprod*) cpu=cortex-a76 ;;
+  *aarch64+fp16* | *aarch64+dotprod*) cpu=cortex-a76 ;;
   *aarch64+i8mm*) cpu=max ;;
   *) cpu=cortex-a53 ;;
 esac

@@ -101,8 +101,9 @@ std::vector<std::string> supported_cpu_variants() {
     if (is_wide || (target == "x86-64-v3" && vnni.avx)) variants.push_back(target + "+vnni");
 #elif defined(__aarch64__)
     const ArmExtensions has = arm_extensions();
-    if (has.dot_product && has.int8_matmul) variants.push_back(target + "+i8mm");
-    if (has.dot_product) variants.push_back(target + "+dotprod");
+    if (has.float16 && has.dot_product && has.int8_matmul) variants.push_back(target + "+i8mm");
+    if (has.float16 && has.dot_product) variants.push_back(target + "+dotprod");
+    if (has.float16) variants.push_back(target + "+fp16");
 #endif
     variants.push_back(target);
   }

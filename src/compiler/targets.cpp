@@ -77,7 +77,10 @@ std::vector<ResolvedTarget> resolve_targets(const CompileOptions& options) {
   }
   for (ResolvedTarget& resolved : targets) {
     if (resolved.precision == Precision::Exact || has_fast_kernels(resolved)) continue;
-    if (resolved.target.extension == 0)
+    const auto extends_with_fast_kernels = [&](const ResolvedTarget& other) {
+      return other.target.name.starts_with(resolved.target.name + '+') && has_fast_kernels(other);
+    };
+    if (std::ranges::none_of(targets, extends_with_fast_kernels))
       options.note(formatted("{} has no fast kernels, so it is compiled as exact", resolved.target.name));
     resolved.precision = Precision::Exact;
   }

@@ -43,14 +43,15 @@ bool request_amx() {
 ArmExtensions arm_extensions() {
 #if defined(CAMBER_LINUX_FORM) && defined(__aarch64__)
   constexpr unsigned long kInt8Matmul = 1 << 13;  // HWCAP2_I8MM, which is newer than glibc 2.28
-  return {(getauxval(AT_HWCAP) & HWCAP_ASIMDDP) != 0, (getauxval(AT_HWCAP2) & kInt8Matmul) != 0};
+  return {(getauxval(AT_HWCAP) & HWCAP_ASIMDHP) != 0, (getauxval(AT_HWCAP) & HWCAP_ASIMDDP) != 0,
+          (getauxval(AT_HWCAP2) & kInt8Matmul) != 0};
 #elif defined(__APPLE__)
   const auto has = [](const char* feature) {
     int value = 0;
     size_t size = sizeof value;
     return sysctlbyname(feature, &value, &size, nullptr, 0) == 0 && value != 0;
   };
-  return {has("hw.optional.arm.FEAT_DotProd"), has("hw.optional.arm.FEAT_I8MM")};
+  return {has("hw.optional.arm.FEAT_FP16"), has("hw.optional.arm.FEAT_DotProd"), has("hw.optional.arm.FEAT_I8MM")};
 #else
   return {};
 #endif

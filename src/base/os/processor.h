@@ -10,8 +10,9 @@ std::string processor_name();
 // Whether this process may use the registers of AMX from now on.
 bool request_amx();
 
-// Neither on any other processor.
+// None on any other processor.
 struct ArmExtensions {
+  bool float16 = false;
   bool dot_product = false;
   bool int8_matmul = false;
 };

@@ -1,5 +1,8 @@
 #include "compiler/passes/matmuls.h"
 
+#include <algorithm>
+
+#include "compiler/ir/access.h"
 #include "compiler/ir/rewrite.h"
 
 namespace camber::passes {
@@ -7,27 +10,40 @@ namespace {
 
 using namespace ir;
 
-bool is_pointwise(const Node& node) {
+// Whether each window lies inside the input, and apart from the others.
+bool has_separate_windows(const Node& node) {
   if (!node.is<Convolution>()) return false;
   const auto& convolution = node.as<Convolution>();
   for (const int axis : {0, 1}) {
-    const Size last_read = (node.shape[1 + axis] - 1) * convolution.strides[axis];
-    const bool padded = convolution.padding[axis] > 0 || !is_at_most(last_read + 1, node.operands[0].domain[1 + axis]);
-    if (padded || node.operands[1].domain[2 + axis] > 1) return false;
+    const int64_t taps = node.operands[1].domain[2 + axis];
+    const Size last_corner = (node.shape[1 + axis] - 1) * convolution.strides[axis];
+    if (convolution.padding[axis] > 0 || !is_at_most(last_corner + taps, node.operands[0].domain[1 + axis]) ||
+        taps > convolution.strides[axis] || (taps > 1 && convolution.dilations[axis] > 1))
+      return false;
   }
   return convolution.groups == 1;
 }
 
-// Gives a matmul for each image row, which merge_batch then joins.
-void convolution_to_matmul(Node& node) {
+// Gives a matmul for each image row, which merge_batch then joins. Its depth runs through a window's rows and columns,
+// with the channels inside those, or for planes outside.
+void convolution_to_matmul(Node& node, bool is_planar = false) {
   const auto strides = node.as<Convolution>().strides;
-  const Size depth = node.operands[0].domain[3];
-  const Sizes left = {node.shape[0], node.shape[1], node.shape[2], depth};
-  const Sizes right = {node.shape[0], node.shape[1], depth, node.shape[3]};
+  Sizes window = node.operands[1].domain.from(1);
+  if (!is_planar) std::ranges::rotate(window, window.begin() + 1);
+  const auto term = [&](const Index& k) {
+    Indices at = unflatten(k, window);
+    if (!is_planar) std::ranges::rotate(at, at.begin() + 2);
+    return at;
+  };
+  const Sizes left = {node.shape[0], node.shape[1], node.shape[2], window.count()};
+  const Sizes right = {node.shape[0], node.shape[1], window.count(), node.shape[3]};
   const Indices a = axes_of(left);
   const Indices b = axes_of(right);
-  node.operands = {{left, substitute(node.operands[0].value, {a[0], a[1] * strides[0], a[2] * strides[1], a[3]})},
-                   {right, substitute(node.operands[1].value, {b[3], b[2], 0, 0})}};
+  const Indices read = term(a[3]);
+  const Indices tap = term(b[2]);
+  node.operands = {{left, substitute(node.operands[0].value,
+                                     {a[0], a[1] * strides[0] + read[1], a[2] * strides[1] + read[2], read[0]})},
+                   {right, substitute(node.operands[1].value, {b[3], tap[0], tap[1], tap[2]})}};
   node.primitive = MatMul{};
 }
 
@@ -59,8 +75,19 @@ void merge_batch(Node& node) {
 
 void flatten_matmuls(Graph& graph) {
   for (Node& node : graph.nodes) {
-    if (is_pointwise(node)) convolution_to_matmul(node);
+    if (has_separate_windows(node) && node.operands[1].domain.from(2).count() == 1) convolution_to_matmul(node);
     if (node.is<MatMul>()) merge_batch(node);
+  }
+}
+
+void flatten_patches(Graph& graph, int64_t run) {
+  for (Node& node : graph.nodes) {
+    if (!has_separate_windows(node) || node.arithmetic.sums == DType::I32) continue;
+    const Expr source = principal_load(graph, node.operands[0].value);
+    const bool is_planar = source && pace(source->index, 2) < pace(source->index, 3);
+    if (node.operands[1].domain[is_planar ? 3 : 1] % run != 0) continue;
+    convolution_to_matmul(node, is_planar);
+    merge_batch(node);
   }
 }
 

@@ -10,6 +10,27 @@ namespace {
 
 using namespace ir;
 
+// Where a matmul's rows are powers times a factor of the row, the factor moves to its results. So does a choice of
+// zeros for a whole row, or for weights that are NaN, which they all are if the factor is.
+void weigh_results(Node& matmul, NodeId powers, NodeId sums) {
+  const auto depth = static_cast<int>(matmul.shape.size()) - 1;
+  const Expr left = matmul.operands[0].value;
+  const bool hides_rows = left->op == Op::Select && left->arguments[1] == literal(DType::F32, 0);
+  const Expr weight = hides_rows ? left->arguments[2] : left;
+  if (weight->op != Op::Mul || weight->arguments[0]->source != powers || weight->arguments[1]->source != sums) return;
+  const Expr factor = weight->arguments[1];
+  const auto is_nan = [](const Expr& value) { return apply(Op::Not, {apply(Op::Equal, {value, value})}); };
+  Expr weighed = accumulator(DType::F32) * factor;
+  if (hides_rows) {
+    const Expr is_hidden = left->arguments[0] == is_nan(weight) ? is_nan(factor) : left->arguments[0];
+    if (is_hidden->uses(depth)) return;
+    weighed = select(is_hidden, left->arguments[1], weighed);
+  }
+  if (factor->uses(depth)) return;
+  matmul.operands[0].value = weight->arguments[0];
+  matmul.result = replace_reads(matmul.result, [&](const Expr& read) { return read->op == Op::Load ? read : weighed; });
+}
+
 void store_powers_of(Graph& graph, NodeId id, NodeId source, const std::vector<NodeId>& users) {
   const Node pairs = graph[id];
   const Size length = pairs.operands[0].domain.from(std::ssize(pairs.shape)).count();
@@ -42,6 +63,7 @@ void store_powers_of(Graph& graph, NodeId id, NodeId source, const std::vector<N
     for (Operand& operand : node.operands) operand.value = replace_operations(operand.value, use_powers);
     node.result = replace_operations(node.result, use_powers);
     node = replace_loads(std::move(node), use_halves);
+    if (node.is<MatMul>()) weigh_results(node, powers.id, sums.id);
   }
 }
 

@@ -68,13 +68,13 @@ Layout plain_layout(const Node& node) {
   return layout;
 }
 
-Layout panel_layout(const Node& node) {
+Layout panel_layout(const Node& node, bool crosses_groups = false) {
   Layout layout = plain_layout(node);
   if (node.is<MatMul>()) {
     layout.split(layout.map.shape.size() - 1, kPanelWidth);
     layout.transpose(1);
   } else {
-    layout.split(0, node.shape.back() / (is_depthwise(node) ? 1 : node.as<Convolution>().groups));
+    layout.split(0, node.shape.back() / (crosses_groups || is_depthwise(node) ? 1 : node.as<Convolution>().groups));
     layout.split(4, kPanelWidth);
     layout.permute({0, 4, 2, 3, 1, 5});
   }
@@ -161,6 +161,8 @@ void Packer::replace_weights(Node& node, const Tensor& weights) {
 }
 
 void pack_in_panels(Packer& packer, Node& node) { use(packer, node, panel_layout(node)); }
+
+void pack_across_groups(Packer& packer, Node& node) { use(packer, node, panel_layout(node, true)); }
 
 Tensor panels_of(const Graph& graph, const Node& node) { return contents_of(graph, panel_layout(node).map); }
 

@@ -38,6 +38,9 @@ inline constexpr int64_t kPanelWidth = 16;
 void pack_in_panels(Packer& packer, ir::Node& node);
 Tensor panels_of(const ir::Graph& graph, const ir::Node& node);
 
+// [1, panel, KH, KW, C / groups, 16], where a panel runs on from one group into the next.
+void pack_across_groups(Packer& packer, ir::Node& node);
+
 // These leave weights that are not constant as they are.
 void pack_depth_inside(Packer& packer, ir::Node& node);    // [batch..., N, K] or [O, KH, KW, C]
 void pack_columns_inside(Packer& packer, ir::Node& node);  // [batch..., K, N] or [KH, KW, C, O]

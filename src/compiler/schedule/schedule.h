@@ -20,7 +20,7 @@ struct MicroKernel;
 struct Tiling {
   Shape tile;      // the results that one thread keeps in registers; with matrix instructions, one warp
   ir::Sizes grid;  // the tasks along each axis on a CPU; a block's threads or warps along each on a GPU
-  Shape chunk;     // the terms that are loaded together, along each axis of the depth
+  Shape chunk;     // the terms that are loaded together, along each axis of the depth, or the patches and channels
 
   // On a CPU, where the grid depends on run-time sizes: the tasks that share it, and the most that one band packs.
   ir::Size tasks = 1;

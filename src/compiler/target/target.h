@@ -19,6 +19,7 @@ inline constexpr Features kShuffles = 1 << 6;         // passes registers betwee
 inline constexpr Features kAsyncCopies = 1 << 7;      // copies into shared memory without passing through registers
 inline constexpr Features kTf32Mma = 1 << 8;          // has matrix instructions on the upper 19 bits of float32
 inline constexpr Features kWarpgroupMma = 1 << 9;     // four warps multiply operands where they lie in shared memory
+inline constexpr Features kFloat16Vectors = 1 << 10;  // Arm: multiplies and adds float16, at twice the rate of float32
 
 // Instructions that multiply bytes, and add them to int32 sums.
 inline constexpr Features kAvx2Bytes = 1 << 24;   // by way of int16 pairs, which saturate

@@ -8,7 +8,9 @@
 #include "compiler/backends/cpu/program.h"
 #include "compiler/backends/cpu/toolchain.h"
 #include "compiler/passes/bytes.h"
+#include "compiler/passes/matmuls.h"
 #include "compiler/passes/powers.h"
+#include "compiler/passes/resizes.h"
 #include "compiler/passes/siblings.h"
 #include "compiler/schedule/packing.h"
 
@@ -45,20 +47,24 @@ struct Extension {
   Features added = 0;
   Features implied = 0;
   std::string_view architecture;
+  int64_t cache_bytes = 0;  // if every processor that has it has more than is typical
 };
 
 constexpr auto kExtensions = std::to_array<Extension>({
     {"x86-64-v3", "vnni", kVnni, 0, "x86-64-v3+avxvnni"},
     {"x86-64-v4", "vnni", kVnni, 0, "x86-64-v4+avx512vnni"},
-    {"x86-64-v4", "amx", kAmx, kVnni, "x86-64-v4+avx512vnni+amx-tile+amx-int8"},
-    {"aarch64", "dotprod", kDotProduct, 0, "armv8-a+dotprod"},
-    {"aarch64", "i8mm", kI8mm, kDotProduct, "armv8-a+dotprod+i8mm"},
+    {"x86-64-v4", "amx", kAmx, kVnni, "x86-64-v4+avx512vnni+amx-tile+amx-int8", 2 << 20},
+    {"aarch64", "fp16", kFloat16Vectors, 0, "armv8-a+fp16"},
+    {"aarch64", "dotprod", kDotProduct, kFloat16Vectors, "armv8-a+fp16+dotprod"},
+    {"aarch64", "i8mm", kI8mm, kFloat16Vectors | kDotProduct, "armv8-a+fp16+dotprod+i8mm"},
 });
 
 Target extended(Target target, const Extension& extension) {
   target.name += formatted("+{}", extension.name);
   target.features |= extension.added | extension.implied;
   target.architecture = extension.architecture;
+  target.cache_bytes = std::max(target.cache_bytes, extension.cache_bytes);
+  target.fused_bytes = target.cache_bytes * 3 / 4;
   return target;
 }
 
@@ -112,6 +118,8 @@ class CpuBackend final : public Backend {
 
   std::span<const passes::Pass> passes() const override {
     static constexpr auto kPasses = std::to_array<passes::Pass>({
+        {"multiply_before_resizing", passes::multiply_before_resizing},
+        {"flatten_patches", [](ir::Graph& graph) { passes::flatten_patches(graph, kPanelWidth); }},
         {"store_powers", passes::store_powers},
         {"merge_siblings", [](ir::Graph& graph) { passes::merge_siblings(graph, kPanelWidth); }},
         {"store_in_bytes", passes::store_in_bytes},

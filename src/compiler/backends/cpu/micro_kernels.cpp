@@ -1,10 +1,11 @@
-// The CPU's rows of the table. On floats, a matmul's or a convolution's name is that of its template in kernels/.
+// The CPU's rows of the table.
 #include "compiler/backends/cpu/micro_kernels.h"
 
 #include <array>
 
-#include "compiler/backends/cpu/int16.h"
 #include "compiler/backends/cpu/integer_weights.h"
+#include "compiler/backends/cpu/scaled_weights.h"
+#include "compiler/backends/cpu/small_winograd.h"
 #include "compiler/backends/cpu/tilings.h"
 #include "compiler/backends/cpu/winograd_weights.h"
 #include "compiler/backends/cpu/writers.h"
@@ -22,6 +23,18 @@ bool suits_dot(const ir::Graph& graph, const ir::Node& node) {
   return sizes.columns == 1 && sizes.depth.is_constant() && sizes.depth >= 32 && sizes.depth <= 8192 &&
          weights->op == ir::Op::Load && loads_only_constants(graph, weights) &&
          (left->op != ir::Op::Load || left->index.stride(2) == 1);
+}
+
+// Each element is fetched for several taps and lanes, so it should cost no more than a load.
+bool reads_channels_in_place(const ir::Graph& /*graph*/, const ir::Node& node) {
+  const ir::Expr& input = node.operands[0].value;
+  return input->op == ir::Op::Load && input->index.stride(3) == 1;
+}
+
+// The register tile would leave lanes idle, or have a single vector. Every vector must hold groups in one pattern.
+double narrow_groups_cost(const Site& site) {
+  const int64_t outputs = site.node.shape[3] / site.node.as<ir::Convolution>().groups;
+  return site.target.lanes % outputs == 0 ? 0.7 : kNever;
 }
 
 // One way to multiply integers, which gives the table a row for matmuls and two for convolutions.
@@ -50,11 +63,9 @@ double integer_cost(const Integers& integers, const Site& site) {
   const ir::Node& node = site.node;
   // Arm has no instruction for pairs, which it multiplies only where float32 would round their sums.
   if (integers.needs == 0 && !site.target.has(kInt16Pairs)) return 1.5;
-  const int64_t channels = node.is<ir::MatMul>() ? sizes_of(node).depth : node.operands[1].domain[1];
   // A matrix unit is no quicker than vectors at a few rows, where the time goes into fetching the weights.
   if (integers.products.form == Form::Matrices && node.shape.end()[-2] < 6) return 1;
-  return integers.cost * static_cast<double>(round_up(channels, integers.products.terms)) /
-         static_cast<double>(channels);
+  return integers.cost * integers.products.padding_of(node);
 }
 
 template <size_t Number>
@@ -85,6 +96,49 @@ void add_integer_rows(std::vector<Row>& rows) {
   if constexpr (Number + 1 < kIntegers.size()) add_integer_rows<Number + 1>(rows);
 }
 
+// One way for `fast` to multiply numbers that it has scaled into 16 bits.
+struct Scaled {
+  std::string_view name;
+  Operations operation = kMatMul;
+  Features needs = 0;
+  double cost = 1;  // of a term
+  Products products;
+};
+
+constexpr Products kHalfProducts = {"HalfProducts", DType::F16, 8, Form::Halves};
+
+// clang-format off
+constexpr auto kScaled = std::to_array<Scaled>({
+    // The cost is that of AVX2 without VNNI, which gains least.
+    {"int16_matmul", kMatMul, kInt16Pairs, 0.8, {"ScaledPairProducts", DType::I16, 2, Form::Lanes, 1}},
+    {"amx_int16_matmul", kMatMul, kAmx, 0.2, {"AmxPartProducts", DType::I16, 64, Form::Matrices}},
+    {"float16_matmul", kMatMul, kFloat16Vectors, 0.6, kHalfProducts},
+    {"float16_convolution", kDenseConvolution, kFloat16Vectors, 0.6, kHalfProducts},
+});
+// clang-format on
+
+template <size_t Number>
+void add_scaled_rows(std::vector<Row>& rows) {
+  static constexpr const Scaled& kOwn = kScaled[Number];
+  constexpr DType kType = kOwn.products.activations;
+  constexpr bool kIsMatMul = kOwn.operation == kMatMul;
+  rows.push_back({{.name = kOwn.name,
+                   .operations = kOwn.operation,
+                   .arithmetic = {kType, kType, kType == DType::F16 ? kType : DType::I32},
+                   .precision = Precision::Fast,
+                   .needs = kOwn.needs,
+                   // A convolution scales a band at a time, and a fusion group's bands depend on the threads.
+                   .fuses = kIsMatMul,
+                   .accepts = [](const ir::Graph& graph,
+                                 const ir::Node& node) { return suits_scaling(kOwn.products, graph, node); },
+                   .pack = [](Packer& packer, ir::Node& node) { pack_scaled(kOwn.products, packer, node); },
+                   .cost = [](const Site& site) { return scaled_cost(kOwn.products, kOwn.cost, site); },
+                   .tilings = kIsMatMul ? matmul_tilings : convolution_tilings},
+                  kIsMatMul ? write_matmul : write_convolution,
+                  kOwn.products});
+  if constexpr (Number + 1 < kScaled.size()) add_scaled_rows<Number + 1>(rows);
+}
+
 std::vector<Row> all_rows() {
   // clang-format off
   std::vector<Row> rows = {
@@ -95,14 +149,14 @@ std::vector<Row> all_rows() {
        write_matmul},
       {{.name = "dot", .operations = kMatMul, .fuses = true, .accepts = suits_dot, .pack = pack_depth_inside,
         .cost = [](const Site&) { return 0.5; }, .tilings = matmul_tilings}, write_matmul},
-      {{.name = "int16_matmul", .operations = kMatMul, .arithmetic = ir::kInt16Arithmetic, .precision = Precision::Fast,
-        .needs = kInt16Pairs, .fuses = true, .accepts = suits_int16, .pack = pack_in_pairs, .cost = int16_cost,
-        .tilings = matmul_tilings}, write_matmul, {.activations = DType::I16, .terms = 2, .temporaries = 1}},
 
       {{.name = "convolution", .operations = kDenseConvolution, .fuses = true, .pack = pack_in_panels,
         .tilings = convolution_tilings}, write_convolution},
       {{.name = "convolution", .operations = kGroupedConvolution, .pack = pack_in_panels,
         .tilings = convolution_tilings}, write_convolution},
+      {{.name = "small_winograd", .operations = kDenseConvolution, .accepts = suits_small_winograd,
+        .pack = pack_for_small_winograd, .cost = small_winograd_cost, .tilings = small_winograd_tilings},
+       write_small_winograd},
       {{.name = "winograd", .operations = kDenseConvolution, .precision = Precision::Fast, .needs = kCheapTransforms,
         .accepts = suits_winograd, .pack = pack_for_winograd, .cost = winograd_cost, .tilings = winograd_tilings},
        write_winograd},
@@ -111,6 +165,8 @@ std::vector<Row> all_rows() {
         .cost = integer_winograd_cost, .tilings = winograd_tilings}, write_winograd, kPairProducts},
       {{.name = "depthwise", .operations = kDepthwiseConvolution, .fuses = true, .pack = pack_in_panels,
         .tilings = depthwise_tilings}, write_depthwise},
+      {{.name = "narrow_groups", .operations = kGroupedConvolution, .fuses = true, .accepts = reads_channels_in_place,
+        .pack = pack_across_groups, .cost = narrow_groups_cost, .tilings = depthwise_tilings}, write_depthwise},
 
       {{.name = "scan", .operations = kScan, .tilings = row_tilings}, write_scan},
       {{.name = "sort", .operations = kSort, .tilings = row_tilings}, write_sort},
@@ -119,6 +175,7 @@ std::vector<Row> all_rows() {
       {{.name = "filter", .operations = kFilter, .tilings = row_tilings}, write_filter},
   };
   // clang-format on
+  add_scaled_rows<0>(rows);
   add_integer_rows<0>(rows);
   return rows;
 }

@@ -3,9 +3,12 @@
 #include <algorithm>
 #include <bit>
 
+#include "compiler/ir/contractions.h"
+
 namespace camber::codegen::cpu {
 namespace {
 
+using ir::is_byte;
 using ir::Size;
 using Form = Products::Form;
 
@@ -13,7 +16,6 @@ using Form = Products::Form;
 constexpr int64_t kRaggedPrefetchingTiles = 4;
 constexpr size_t kTilesOffered = 8;
 constexpr int64_t kMaxTileRows = 16;
-constexpr int64_t kMaxCrossingRows = 10;  // each takes a general register
 constexpr int64_t kMaxTileVectors = 8;    // each panel is a stream for the prefetcher to follow
 constexpr double kIdleThreadsCost = 0.2;  // of one thread's time, the share that is worth paying to keep all busy
 
@@ -37,11 +39,13 @@ double cycles_for_step(Form form, int64_t rows, int64_t vectors) {
     const int64_t halves = divide_up(rows, kMaxTileRows);
     return static_cast<double>(std::max(halves * vectors, halves + 2 * vectors));
   }
-  const auto products = static_cast<double>((form == Form::Blocks ? round_up(rows, 2) : rows) * vectors);
+  if (form == Form::Blocks) rows = round_up(rows, 2);
+  const auto products = static_cast<double>(rows * vectors);
   const auto loads = static_cast<double>(rows + vectors);
   // Of the saturating form's three instructions two multiply, and only an addition waits for the last step.
   if (form == Form::Saturating) return std::max(products, loads / 2) + loads / 10 + 0.25;
-  return std::max({products / 2, loads / 2, 4.5}) + loads / 10;
+  // A block's weights seldom stay in the first-level cache, and the second gives less than a vector in a cycle.
+  return std::max({products / 2, loads / 2, 4.5, 1.4 * static_cast<double>(vectors)}) + loads / 10;
 }
 
 double cycles_for_one(const Tile& tile, int64_t vectors, const TileLoops& loops) {
@@ -53,7 +57,7 @@ double cycles_for_one(const Tile& tile, int64_t vectors, const TileLoops& loops)
 }
 
 double cycles_for_band(const Tile& tile, const TileLoops& loops, int64_t rows, const Target& target) {
-  const int64_t run = tile.crosses_rows ? rows : std::min<int64_t>(rows, loops.run.count);
+  const int64_t run = tile.crosses_rows ? rows : std::min(rows, loops.run.count.bound());
   const int64_t tiles = divide_up(rows, run) * divide_up(run, tile.rows);
   const int64_t all_vectors = divide_up(loops.columns.bound(), target.lanes);
   const int64_t whole_blocks = all_vectors / tile.vectors;
@@ -71,7 +75,10 @@ double cycles_for_band(const Tile& tile, const TileLoops& loops, int64_t rows, c
 }
 
 int64_t vectors_that_fit(const Products& products, int64_t rows, const Target& target) {
-  if (products.form == Form::Matrices) return 2;
+  // There are four matrices of sums, and each byte of an activation needs its own.
+  if (products.form == Form::Matrices) return rows > kMaxTileRows && !is_byte(products.activations) ? 1 : 2;
+  // A row also has its activations and the sums of their products. A register holds two vectors of columns.
+  if (products.form == Form::Halves) return 2 * ((target.registers - 2) / rows - 2);
   // Blocks keep all their activations, a pair of rows to a register, and take the weights in turn.
   if (products.form == Form::Blocks) return (target.registers - divide_up(rows, 2) - 2) / round_up(rows, 2);
   return (target.registers - 1 - products.temporaries) / (rows + 1);
@@ -92,7 +99,9 @@ std::vector<Tiling> register_tiles(const TileLoops& loops, const BandSizes& rows
       // With paired loads, a tile should not straddle panels.
       if (target.has(kPairedLoads) && vectors < all_vectors && !std::has_single_bit(static_cast<uint64_t>(vectors)))
         continue;
-      if (!loops.is_ragged && height <= loops.run.count) tiles.push_back({.rows = height, .vectors = vectors});
+      if (loops.products.form == Form::Halves && vectors == 1 && all_vectors > 1) continue;
+      if (loops.is_ragged ? has_matrices : height <= loops.run.count)
+        tiles.push_back({.rows = height, .vectors = vectors});
       if ((loops.is_ragged || loops.run.count < rows.most) && height <= kMaxCrossingRows && !has_matrices)
         tiles.push_back({.rows = height, .vectors = vectors, .crosses_rows = true});
     }

@@ -6,6 +6,9 @@
 
 namespace camber::codegen::cpu {
 
+// Of a tile whose rows lie anywhere, since each then takes a general register.
+inline constexpr int64_t kMaxCrossingRows = 10;
+
 // The few tiles that are expected to be fastest, in that order. One that is too wide to leave `column_tasks` blocks
 // must be clearly faster.
 std::vector<Tiling> register_tiles(const TileLoops& loops, const BandSizes& rows, const Target& target,

@@ -32,6 +32,9 @@ TileLoops matmul_loops(const Site& site, bool packs_left) {
   const Size depth = products_of(site).words(sizes.depth);
   TileLoops loops{sizes.columns,        {{{}, {}, {depth, 1}}},        {sizes.rows, round_up(depth, kPanelWidth)},
                   weight_type_of(site), has_run_time_sizes(site.node), products_of(site)};
+  // An odd number of lines from row to row spreads a matrix over the sets of the cache.
+  if (loops.products.form == Products::Form::Matrices && depth % (2 * kPanelWidth) == 0)
+    loops.run.stride = depth + kPanelWidth;
   if (!packs_left && !scales_rows(site)) {
     const Index left = left_of(site)->index;
     loops.run.stride = left.step(1).value() / elements_in_word(site);
@@ -69,6 +72,14 @@ TileLoops PaddedRow::direct_loops() const {
     loops.depth = {{{}, rows, {weights[3] * words(), channel_stride()}}};
   }
   return loops;
+}
+
+TileLoops PaddedRow::small_winograd_loops(int64_t patches) const {
+  constexpr int64_t kLongestChunk = 96;  // for its transformed weights to stay in the first-level cache
+  int64_t chunk = kLongestChunk;
+  while (chunk > kPanelWidth && words() % chunk != 0) chunk -= kPanelWidth;
+  if (chunk == kPanelWidth) chunk = words();
+  return {node_.shape[3], {{{}, {}, {chunk, 1}}}, {patches, round_up(chunk, kPanelWidth)}};
 }
 
 TileLoops PaddedRow::winograd_loops(int64_t rows) const {

@@ -31,8 +31,10 @@ struct TileLoops {
 // A matmul's operand over [matrix, row, column].
 ir::Expr over_matrices(const ir::Operand& operand);
 
-// The micro-kernel takes rows of floats, and itself makes integers of them.
-inline bool scales_rows(const Site& site) { return site.scheduled.kernel->precision == Precision::Fast; }
+// The micro-kernel takes floats, and itself scales them into 16 bits.
+inline bool scales_rows(const Site& site) {
+  return site.scheduled.kernel->precision == Precision::Fast && products_of(site).terms > 1;
+}
 
 // A matmul's left operand over [matrix, row, depth], in the type that the micro-kernel takes.
 ir::Expr left_of(const Site& site);
@@ -58,6 +60,9 @@ class PaddedRow {
 
   // From a window's corner to its elements, in the order in which the weights are packed.
   TileLoops direct_loops() const;
+
+  // Of one of the 16 matmuls, over so many patches and one chunk of the channels.
+  TileLoops small_winograd_loops(int64_t patches) const;
 
   // Of one of the 36 matmuls, over at most so many rows of patches.
   TileLoops winograd_loops(int64_t rows) const;

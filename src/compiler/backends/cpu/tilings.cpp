@@ -77,7 +77,8 @@ void share_matmul(Tiling& tiling, const TileLoops& loops, const Site& site) {
   // Fetching a cold weight takes as long as multiplying it with several rows.
   tiling.tasks =
       tasks_for(site, matrices * larger(rows, 8) * (scales_rows(site) ? depth : loops.depth_count()) * columns);
-  tiling.band_floats = cached_floats(site, 3);
+  // A matrix unit outruns every cache but its own, so its bands fill most of that, and fetch the weights less often.
+  tiling.band_floats = cached_floats(site, loops.products.form == Products::Form::Matrices ? 10 : 3);
   // Each band fetches all the weights, which is worse than its own rows leaving the cache if they come from memory.
   const Size weights = loops.depth_count() * columns;
   if (weights.is_constant() && weights > kLastLevelShare * cached_floats(site, 16))
@@ -92,8 +93,7 @@ void share_matmul(Tiling& tiling, const TileLoops& loops, const Site& site) {
   const Size bands = smaller(tiles, larger(for_the_cache, for_threads));
   tiling.grid = {matrices, bands};
   share_columns(tiling, loops,
-                smaller(loops.is_ragged || scales_rows(site) ? divide_up(tasks, bands) : column_tasks_for(tasks, bands),
-                        most_column_tasks),
+                loops.is_ragged ? smaller(divide_up(tasks, bands), most_column_tasks) : column_tasks_for(tasks, bands),
                 loops.is_ragged ? ragged_band(rows).usual : int64_t{rows / bands}, site.target);
 }
 
@@ -182,6 +182,48 @@ std::vector<Tiling> convolution_tilings(const Site& site) {
     tiling.grid = {is_fused(site) ? Size(1) : shape[0], bands, groups};
     share_columns(tiling, loops, loops.is_ragged ? divide_up(tasks, bands) : column_tasks_for(tasks, bands),
                   pixels.usual, site.target);
+  }
+  return tilings;
+}
+
+std::vector<Tiling> small_winograd_tilings(const Site& site) {
+  constexpr int64_t kAmplePatches = 48;  // in a batch, past which transforming the weights again costs little
+  constexpr int64_t kUsualVectors = 2;   // of a tile
+  const Sizes& shape = site.node.shape;
+  const PaddedRow row(site, false, 2);
+  const Size across = divide_up(shape[2], 2);
+  const Size down = divide_up(shape[1], 2);
+  const Size all_tasks = tasks_for(site, shape.count() * 4 * row.words());
+  const Size tasks = divide_up(all_tasks, shape[0]);
+  const int64_t batch = std::max(cached_floats(site, 4) / (16 * row.words()), 2 * kAmplePatches);
+  const int64_t blocks = divide_up(int64_t{shape[3]}, kUsualVectors * site.target.lanes);
+  const Size for_threads = smaller(divide_up(tasks, blocks), 2 * down * across / kAmplePatches);
+  const Size for_the_cache = divide_up(down, larger(Size(batch) / larger(across, 1), 1));
+  // With constant sizes, an odd row joins the last band.
+  const bool is_ragged = has_run_time_sizes(site.node);
+  const Size pairs = is_ragged ? down : shape[1] / 2;
+  const Size bands = larger(smaller(larger(for_the_cache, for_threads), pairs), 1);
+
+  const int64_t patches = is_ragged ? batch : int64_t{divide_up(down, bands) * across};
+  const int64_t usual = divide_up(patches, divide_up(patches, batch));
+  const TileLoops loops = row.small_winograd_loops(usual);
+  // The plain form, which the kernel falls back on, takes the same tile across the pixels of a band.
+  const int64_t tallest = is_ragged ? kMaxCrossingRows : int64_t{larger(pairs / bands * 2, 1) * shape[2]};
+  std::vector<Tiling> tilings = register_tiles(loops, {std::min(tallest, usual), usual, usual}, site.target);
+  // A block that ends inside a panel shares its lines with the next, and each chunk would fetch them for both.
+  const auto splits_panel = [&](const Tiling& tiling) { return tiling.tile[1] % kPanelWidth != 0; };
+  if (shape[3] % kPanelWidth == 0 && !std::ranges::all_of(tilings, splits_panel)) std::erase_if(tilings, splits_panel);
+  for (Tiling& tiling : tilings) {
+    tiling.crosses_rows = true;
+    tiling.chunk = {usual, loops.depth_count()};
+    tiling.tasks = all_tasks;
+    // With run-time sizes a band has one row of patches, or no more than a batch of them.
+    tiling.band_floats = is_ragged ? 4 * row.pitch().bound() + 2 * batch * round_up(4 * row.words(), kPanelWidth)
+                                   : int64_t{(2 * divide_up(pairs, bands) + 4) * row.pitch()};
+    const Size column_tasks = is_ragged ? divide_up(tasks, bands) : column_tasks_for(tasks, bands);
+    tiling.grid = {shape[0], bands, larger(smaller(column_tasks, loops.blocks(tiling)), 1)};
+    const auto block_bytes = static_cast<int64_t>(byte_size(row.direct_loops().weight_type, {9, tiling.tile[1]}));
+    tiling.prefetch_bytes = divide_up(block_bytes, 16 * divide_up(usual, tiling.tile[0]));
   }
   return tilings;
 }

@@ -62,12 +62,16 @@ double modelled_cost(const Site& site, double product_cost, double weight_bytes)
 
 }  // namespace
 
-bool suits_winograd(const Graph& graph, const Node& convolution) {
+bool has_winograd_window(const Graph& graph, const Node& convolution) {
   const auto& [strides, dilations, padding, groups] = convolution.as<Convolution>();
   const auto& [shape, weights] = convolution.operands[1];
   constexpr std::array<int64_t, 2> kOnes = {1, 1};
   return strides == kOnes && dilations == kOnes && shape[2] == 3 && shape[3] == 3 &&
-         loads_only_constants(graph, weights) && !has_run_time_sizes(convolution);
+         loads_only_constants(graph, weights);
+}
+
+bool suits_winograd(const Graph& graph, const Node& convolution) {
+  return has_winograd_window(graph, convolution) && !has_run_time_sizes(convolution);
 }
 
 // The margins are for what the model leaves out.

@@ -13,6 +13,7 @@ namespace camber::codegen::cpu {
 inline constexpr double kWinogradA = 0.625;
 inline constexpr double kWinogradB = 1.5;
 
+bool has_winograd_window(const ir::Graph& graph, const ir::Node& convolution);
 bool suits_winograd(const ir::Graph& graph, const ir::Node& convolution);
 
 // It must save enough arithmetic to pay for the transforms, and for fetching four times the weights.

@@ -2,6 +2,7 @@
 
 #include "compiler/backends/cpu/integer_operands.h"
 #include "compiler/backends/cpu/loop_nest.h"
+#include "compiler/backends/cpu/small_winograd.h"
 #include "compiler/backends/cpu/winograd_weights.h"
 #include "compiler/backends/cpu/writers.h"
 #include "compiler/ir/rewrite.h"
@@ -25,17 +26,21 @@ Expr word_of(int64_t terms, const std::function<Expr(int64_t term)>& element) {
   return word;
 }
 
-// Defines `pack_row(to, image, group, y)`. What fills up a pixel's last word meets weights of zero, so may be anything.
+// Defines `pack_row(to, image, group, y)`. What fills up a pixel's last word meets weights of zero, so an integer may
+// be anything.
 void write_pack_row(const Site& site, const PaddedRow& row, ScalarPrinter& printer) {
   const auto& convolution = site.node.as<Convolution>();
   const Operand& input = site.node.operands[0];
-  const Activations activations = activations_as(products_of(site).activations, input.value);
+  const Activations activations =
+      activations_as(scales_rows(site) ? DType::F32 : products_of(site).activations, input.value);
   const int64_t terms = products_of(site).terms_in_word();
   const bool is_planar = site.tiling.is_planar;
   // Planar input has its vectors along the row, so whole words are put together in each lane.
   const bool writes_words = is_planar && terms > 1;
   Sizes extents = {input.domain[0], convolution.groups, row.padded(0), row.padded(1),
-                   writes_words ? row.words() : row.channels()};
+                   writes_words        ? row.words()
+                   : scales_rows(site) ? row.words() * terms
+                                       : row.channels()};
   if (is_planar) std::swap(extents[3], extents[4]);
   const Indices axes = axes_of(extents);
   const Index& column = axes[is_planar ? 4 : 3];
@@ -48,7 +53,7 @@ void write_pack_row(const Site& site, const PaddedRow& row, ScalarPrinter& print
   };
   const Expr value =
       writes_words ? word_of(terms, [&](int64_t term) { return at(clamp(channel * terms + term, row.channels())); })
-                   : at(channel);
+                   : select(in_range(channel, row.channels()), at(clamp(channel, row.channels())), activations.zero);
   const Expr zero = writes_words ? word_of(terms, [&](int64_t) { return activations.zero; }) : activations.zero;
   const auto write_row = [&](const Expr& element) {
     write_loops({.extents = extents,
@@ -70,6 +75,22 @@ void write_pack_row(const Site& site, const PaddedRow& row, ScalarPrinter& print
   out.block("const auto pack_row = [=](f32* to, long i0, long i1, long i2)", body, ";");
 }
 
+// A kernels::Convolution. Its widened weights are added to the floats of `scratch`.
+std::string spell_convolution(const Site& site, const PaddedRow& row, int64_t& scratch) {
+  const Sizes& shape = site.node.shape;
+  return formatted("{{{},\n    {}, {}, {}, {}, {}}}",
+                   spell_tiling(site.tiling, row.direct_loops(), site.target, scratch), shape[1].bound(),
+                   shape[2].bound(), site.node.as<Convolution>().strides[0], row.window(0), row.pitch().bound());
+}
+
+// A last argument for run-time sizes, or none. Its corners follow the band, which has no more windows than floats.
+std::string spell_ragged_image(const Site& site, const PaddedRow& row, ScalarPrinter& printer, int64_t& scratch) {
+  if (!has_run_time_sizes(site.node)) return "";
+  const std::string sizes = joined(Sizes{site.node.shape[1], site.node.shape[2], row.pitch()}, ", ",
+                                   [&](const Size& size) { return printer.print_size(size); });
+  return formatted(", RaggedImage{{{}, (i32*)scratch + {}}}", sizes, std::exchange(scratch, 2 * scratch));
+}
+
 }  // namespace
 
 int64_t write_convolution(const Site& site, ScalarPrinter& printer) {
@@ -78,30 +99,55 @@ int64_t write_convolution(const Site& site, ScalarPrinter& printer) {
   const TileLoops loops = row.direct_loops();
   const Size& bands = site.tiling.grid[1];
   const int64_t row_step = site.node.as<Convolution>().strides[0];
-  // A band has no more windows than it packs floats.
   int64_t scratch =
       loops.is_ragged
-          ? 2 * round_up(site.tiling.band_floats, kPanelWidth)
+          ? round_up(site.tiling.band_floats, kPanelWidth)
           : checked_multiply((band_sizes(site, shape[1], bands).most - 1) * row_step + row.window(0), row.pitch());
 
   SourceWriter& out = printer.out();
   write_task(site, {"image", "band", "group", "column_task"}, printer);
   write_band(site, shape[1], bands, printer);
-  std::string sizes;
-  if (loops.is_ragged) {
-    sizes = formatted(", {{{}, (i32*)scratch + {}}}",
-                      joined(Sizes{shape[1], shape[2], row.pitch()}, ", ",
-                             [&](const Size& size) { return printer.print_size(size); }),
-                      scratch / 2);
+  std::string last_argument = spell_ragged_image(site, row, printer, scratch);
+  if (scales_rows(site)) {
+    scratch = 2 * scratch + kPanelWidth;  // it is packed as floats first, after its scale
+    last_argument = formatted(", {}, {}", row.padded(1) * row.words() * 2, spell_is_packed(site));
   }
   write_pack_row(site, row, printer);
   write_epilogue(site, printer);
-  out.line("constexpr Convolution kShape = {{{},", spell_tiling(site.tiling, loops, site.target, scratch));
-  out.line("    {}, {}, {}, {}, {}}};", shape[1].bound(), shape[2].bound(), row_step, row.window(0),
-           row.pitch().bound());
+  out.line("constexpr Convolution kShape = {};", spell_convolution(site, row, scratch));
   out.line("{}(image, group, first, end, {}, scratch, {}, pack_row, epilogue{});",
            spell_template(site, "convolution", "kShape"), spell_column_task(site.tiling, loops, printer),
-           printer.pointer_to(site.node.operands[1].value->source), sizes);
+           printer.pointer_to(site.node.operands[1].value->source), last_argument);
+  return scratch;
+}
+
+int64_t write_small_winograd(const Site& site, ScalarPrinter& printer) {
+  const Tiling& tiling = site.tiling;
+  const PaddedRow row(site, false, 2);
+  const int64_t patches = round_up(tiling.chunk[0], tiling.tile[0]);
+  const int64_t channels = tiling.chunk[1];
+  // An extra line between planes keeps the 16 values of a patch from sharing one set of the cache.
+  const int64_t input_plane = round_up(patches * round_up(channels, kPanelWidth), 2 * kPanelWidth) + kPanelWidth;
+  const int64_t sum_plane = round_up(patches * tiling.tile[1], 2 * kPanelWidth) + kPanelWidth;
+  int64_t scratch = round_up(tiling.band_floats, kPanelWidth) + kPanelWidth;  // the last load is a whole vector
+
+  SourceWriter& out = printer.out();
+  write_task(site, {"image", "band", "column_task"}, printer);
+  write_band(site, site.node.shape[1], tiling.grid[1], printer, 2);
+  const std::string sizes = spell_ragged_image(site, row, printer, scratch);
+  write_pack_row(site, row, printer);
+  write_epilogue(site, printer);
+  const std::string plain = spell_convolution(site, row, scratch);
+  const auto take = [&](int64_t floats) { return std::exchange(scratch, scratch + round_up(floats, kPanelWidth)); };
+  const Shape places = {take(1), take(4 * (channels * tiling.tile[1] + kPanelWidth)), take(16 * sum_plane),
+                        take(16 * input_plane * (row.words() / channels))};
+  const NodeId weights = site.node.operands[1].value->source;
+  out.line("constexpr SmallWinograd kShape = {{{}, {}, {}, {}, {}, {}, {}}};", plain, tiling.chunk[0], channels,
+           input_plane, sum_plane, joined(places),
+           printer.print(literal(DType::F32, largest_tame_input(site.graph[weights].as<Constant>().data))));
+  out.line("small_winograd<kShape>(image, first, end, {}, {}, scratch, {}, pack_row, epilogue{});",
+           spell_column_task(tiling, row.direct_loops(), printer), spell_is_packed(site), printer.pointer_to(weights),
+           sizes);
   return scratch;
 }
 

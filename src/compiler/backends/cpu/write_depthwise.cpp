@@ -20,8 +20,8 @@ std::string spell_shape(const Site& site, const std::function<std::string(const 
     return formatted("{{{}}}", joined(fields, ", ", spell));
   };
   const std::string extents = joined(std::array{0, 1}, ", ", extent);
-  return formatted("{{{}, {}, {}, {}, {}}}", node.shape[3], extents, site.tiling.tile[0], spell(site.tiling.grid[1]),
-                   has_run_time_sizes(node));
+  return formatted("{{{}, {}, {}, {}, {}, {}}}", node.shape[3], node.operands[1].domain[1], extents,
+                   site.tiling.tile[0], spell(site.tiling.grid[1]), has_run_time_sizes(node));
 }
 
 void write_input(const Node& node, const Target& target, ScalarPrinter& printer) {
@@ -30,10 +30,12 @@ void write_input(const Node& node, const Target& target, ScalarPrinter& printer)
   const int64_t lane_count = std::min(channels, target.lanes);
   const Index channel =
       Index::axis(3, divide_up(channels, target.lanes)) * target.lanes + Index::axis(kLaneAxis, lane_count);
-  const Expr value = substitute_axis(input.value, 3, channel / (channels / input.domain[3]));
+  const int64_t depth = node.operands[1].domain[1];
+  const Index group = channel / (channels / node.as<Convolution>().groups);
+  const Expr value = substitute_axis(input.value, 3, group * depth + Index::axis(4, depth));
   SourceWriter& out = printer.out();
   out.block(
-      "const auto input = [=](long i0, long i1, long i2, long i3, auto lanes) __attribute__((always_inline))",
+      "const auto input = [=](long i0, long i1, long i2, long i3, long i4, auto lanes) __attribute__((always_inline))",
       [&] { out.line("return {};", VectorPrinter(printer, lane_count, "lanes").print(value)); }, ";");
 }
 
@@ -51,7 +53,7 @@ int64_t write_depthwise(const Site& site, ScalarPrinter& printer) {
   const std::string sizes =
       has_run_time_sizes(node) ? ", " + spell_shape(site, std::bind_front(&ScalarPrinter::print_size, &printer)) : "";
   const std::string above = site.group.bands > 0 && node.shape[0] > 1 ? formatted("slab * {} + ", node.shape[1]) : "";
-  out.line("{0}<kShape>({1}first, {1}end, channel_task, {2}, input, epilogue{3});", site.scheduled.kernel->name, above,
+  out.line("depthwise<kShape>({0}first, {0}end, channel_task, {1}, input, epilogue{2});", above,
            printer.pointer_to(node.operands[1].value->source), sizes);
   return 0;
 }

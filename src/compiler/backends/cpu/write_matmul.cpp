@@ -46,7 +46,9 @@ int64_t packed_floats(const Site& site, const TileLoops& loops) {
   const Size tallest = loops.is_ragged ? smaller(tiling.band_floats / loops.depth_count() + 2 * height, rows.bound())
                        : site.group.bands > 0 ? Size(band_sizes(site, rows, tiling.grid[1]).most)
                                               : divide_up(rows / height, tiling.grid[1]) * height + rows % height;
-  return scales_rows(site) ? (tallest + 2) * stride + tallest : tallest * stride;
+  if (!scales_rows(site)) return tallest * stride;
+  // With run-time sizes, a matrix unit reads a whole tile however few rows are left.
+  return (tallest + 2 + (loops.is_ragged ? height : 0)) * stride + tallest;
 }
 
 }  // namespace
@@ -65,9 +67,10 @@ int64_t write_matmul(const Site& site, ScalarPrinter& printer) {
   const Expr right = over_matrices(site.node.operands[1]);
   const std::string weights = address_of(substitute_axis(substitute_axis(right, 1, 0), 2, 0), printer);
   out.line("constexpr auto kTiling = {};", spell_tiling(tiling, loops, site.target, scratch));
-  out.line("{}(first, end, {}, scratch, host, left, {}, epilogue);",
+  out.line("{}(first, end, {}, scratch, left, {}, epilogue{});",
            spell_template(site, "matmul", formatted("kTiling, {}", sizes.depth.bound())),
-           spell_column_task(tiling, loops, printer), weights);
+           spell_column_task(tiling, loops, printer), weights,
+           scales_rows(site) ? formatted(", {}, host", spell_is_packed(site)) : "");
   return scratch;
 }
 

@@ -26,7 +26,7 @@ void write_task(const Site& site, std::initializer_list<std::string_view> axes, 
 
 std::string_view spell_is_packed(const Site& site) {
   const bool shares_bands = site.group.bands == 0 && !has_run_time_sizes(site.node) && site.tiling.grid.back() != 1;
-  return shares_bands && !(site.node.is<MatMul>() && scales_rows(site)) ? "follows && column_task > 0" : "false";
+  return shares_bands ? "follows && column_task > 0" : "false";
 }
 
 void write_band(const Site& site, const Size& rows, const Size& bands, ScalarPrinter& printer, int64_t multiple) {
@@ -53,7 +53,8 @@ void write_epilogue(const Site& site, ScalarPrinter& printer) {
   position.push_back(Index::axis(2, columns) + lane);
   const Expr result = with_vector_accumulator(substitute(node.result, position), lane);
   const auto body = [&] {
-    printer.out().line("const auto acc = {};", products_of(site).name.empty() ? "sums" : "words_of(sums)");
+    printer.out().line("const auto acc = {};",
+                       products_of(site).name.empty() || scales_rows(site) ? "sums" : "words_of(sums)");
     VectorPrinter(printer, lane_count, "lanes").store("out", flatten(position, node.shape), result);
   };
   printer.out().block(
@@ -63,7 +64,7 @@ void write_epilogue(const Site& site, ScalarPrinter& printer) {
 std::string spell_template(const Site& site, std::string_view family, const std::string& arguments) {
   const std::string_view products = products_of(site).name;
   return products.empty() ? formatted("{}<{}>", site.scheduled.kernel->name, arguments)
-                          : formatted("{}<{}, {}>", family, arguments, products);
+                          : formatted("{}{}<{}, {}>", scales_rows(site) ? "scaled_" : "", family, arguments, products);
 }
 
 std::string spell_packed(DType type) { return type == DType::F32 ? "to" : formatted("(({}*)to)", element_type(type)); }

@@ -17,7 +17,7 @@ struct Row : MicroKernel {
   static const Row& of(const Site& site) { return static_cast<const Row&>(*site.scheduled.kernel); }
 };
 
-Writer write_loop_nest, write_matmul, write_convolution, write_winograd, write_depthwise;
+Writer write_loop_nest, write_matmul, write_convolution, write_small_winograd, write_winograd, write_depthwise;
 Writer write_scan, write_sort, write_scatter, write_suppress, write_filter;
 
 // Defines a variable for each axis of the grid. In a fusion group the first is the slab.
@@ -38,8 +38,8 @@ void write_position(std::string_view offset, const ir::Sizes& shape, ScalarPrint
 // is a pixel of a convolution, or a row of a matmul's matrix number `i0`.
 void write_epilogue(const Site& site, ScalarPrinter& printer);
 
-// The template that computes the node, with its arguments. Integers take that of their `family`, and name their
-// products.
+// The template that computes the node, with its arguments. Plain floats take the one of the row's name. Others take
+// that of their `family`, and name their products.
 std::string spell_template(const Site& site, std::string_view family, const std::string& arguments);
 
 // Scratch that `to` points at, as elements of that type.

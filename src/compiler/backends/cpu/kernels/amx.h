@@ -1,7 +1,7 @@
-// The register tile on AMX: up to 32 rows by two panels, over 64 bytes of depth at a time.
+// The register tile on AMX, over 64 bytes of depth at a time.
 //
-// Registers 0 to 3 hold the sums, 4 and 5 the upper and lower rows, and 6 and 7 the panels, whose words of four bytes
-// already lie as the instruction wants them. Activations are unsigned, and weights signed.
+// Registers 0 to 3 hold sums, 4 and 5 activations, and 6 and 7 parts of panels, whose words of four bytes already lie
+// as the instruction wants them.
 #pragma once
 
 #include "compiler/backends/cpu/kernels/tile.h"
@@ -9,29 +9,31 @@
 namespace camber::kernels {
 
 #ifdef __AMX_INT8__
-struct AmxProducts {};
-
 inline constexpr int kAmxRows = 16;
 
-template <Tiling T>
-struct Configuration<T, AmxProducts> {
-  static constexpr u8 kUpper = T.tile_rows < kAmxRows ? T.tile_rows : kAmxRows;
-  static constexpr u8 kLower = T.tile_rows > kAmxRows ? T.tile_rows - kAmxRows : 1;
-
+// Registers 0, 1 and 4 get `Upper` rows, and 2, 3 and 5 `Lower`.
+template <u8 Upper, u8 Lower>
+struct AmxRegisters {
   // As ldtilecfg reads it.
   struct alignas(64) Palette {
     u8 number = 1;
     u8 reserved[15] = {};
     u16 row_bytes[16] = {64, 64, 64, 64, 64, 64, 64, 64};
-    u8 rows[16] = {kUpper, kUpper, kLower, kLower, kUpper, kLower, kAmxRows, kAmxRows};
+    u8 rows[16] = {Upper, Upper, Lower, Lower, Upper, Lower, kAmxRows, kAmxRows};
   };
 
-  Configuration() {
+  AmxRegisters() {
     static constexpr Palette kPalette;
     asm volatile("ldtilecfg %0" : : "m"(kPalette));
   }
-  ~Configuration() { asm volatile("tilerelease"); }
+  ~AmxRegisters() { asm volatile("tilerelease"); }
 };
+
+// Unsigned bytes times signed ones, for up to 32 rows by two panels.
+struct AmxProducts {};
+
+template <Tiling T>
+struct Configuration<T, AmxProducts> : AmxRegisters<min(T.tile_rows, kAmxRows), max(T.tile_rows - kAmxRows, 1)> {};
 
 template <int Register>
 CAMBER_INLINE void load_tile(const void* from, long row_bytes) {

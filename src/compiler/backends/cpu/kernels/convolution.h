@@ -23,6 +23,17 @@ struct RaggedImage {
   i32* corners;  // scratch, for where each of a band's windows starts
 };
 
+// The largest magnitude in packed rows of `length` floats, which is at least a vector.
+CAMBER_INLINE f32 largest_in_band(const f32* packed, long rows, long length, long row_pitch) {
+  Mask largest = 0;
+  for (const f32* row = packed; row < packed + rows * row_pitch; row += row_pitch) {
+    CAMBER_UNROLL_BY(4)
+    for (long i = 0; i < length - kLanes; i += kLanes) largest = larger_magnitudes(largest, load(row + i));
+    largest = larger_magnitudes(largest, load(row + length - kLanes));
+  }
+  return largest_of(largest);
+}
+
 // Output rows [top, bottom) of one image and group, for one task's share of the group's channels.
 // pack_row(to, image, group, y) writes row y of the padded input. The epilogue's rows are pixels.
 template <Convolution C, class Products = FloatProducts, class Stored, class PackRow, class Epilogue>

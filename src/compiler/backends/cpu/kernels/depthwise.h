@@ -1,5 +1,6 @@
-// Depthwise convolution, with any channel multiplier. A tile of adjacent outputs is held in registers, and each input
-// is loaded once for all the taps of its row. Channels are the innermost loop, so memory is walked in order.
+// Depthwise convolution, with any channel multiplier, and convolution in groups that are no wider than a vector. A tile
+// of adjacent outputs is held in registers, and each input is loaded once for all the taps of its row. Channels are the
+// innermost loop, so memory is walked in order.
 #pragma once
 
 #include "compiler/backends/cpu/kernels/tile.h"
@@ -21,6 +22,7 @@ struct Extent {
 
 struct Depthwise {
   long channels;
+  long depth;  // input channels in a group
   Extent y;
   Extent x;
   int tile_pixels;
@@ -34,7 +36,7 @@ CAMBER_INLINE void add_filter_row(Vec (&sums)[D.tile_pixels], const Stored* weig
                                   bool near_edge, Input input) {
   Vec taps[D.x.taps];
   CAMBER_UNROLL
-  for (int tap = 0; tap < D.x.taps; ++tap) taps[tap] = load(weights + tap * kPanelWidth);
+  for (int tap = 0; tap < D.x.taps; ++tap) taps[tap] = load(weights + tap * D.depth * kPanelWidth);
   CAMBER_UNROLL
   for (int x = 0; x < D.x.span(D.tile_pixels); ++x) {
     if (near_edge && !across.holds(first_x + x)) continue;
@@ -56,7 +58,7 @@ CAMBER_INLINE void add_long_filter_row(Vec (&sums)[D.tile_pixels], const Stored*
   Vec run[D.tile_pixels] = {};
   CAMBER_ROLLED
   for (long tap = 0; tap < D.x.taps; ++tap) {
-    const Vec weight = load(weights + tap * kPanelWidth);
+    const Vec weight = load(weights + tap * D.depth * kPanelWidth);
     CAMBER_UNROLL
     for (int pixel = 0; pixel < D.tile_pixels; ++pixel) {
       const long x = first_x + pixel * D.x.stride + tap * D.x.dilation;
@@ -68,7 +70,8 @@ CAMBER_INLINE void add_long_filter_row(Vec (&sums)[D.tile_pixels], const Stored*
 }
 
 // Output rows [top, bottom), counted through all the images, for one task's share of the channels.
-// input(image, y, x, vector, lanes) gives what the output channels from vector * kLanes read at a pixel.
+// input(image, y, x, vector, k, lanes) gives what the output channels from vector * kLanes read at a pixel, in channel
+// k of their groups.
 template <Depthwise D, class Stored, class Input, class Epilogue>
 CAMBER_INLINE void depthwise(long top, long bottom, long channel_task, const Stored* panels, Input input,
                              Epilogue epilogue, const Depthwise& ragged = D) {
@@ -81,8 +84,9 @@ CAMBER_INLINE void depthwise(long top, long bottom, long channel_task, const Sto
   long image = 0;
   long first_y = 0;
   const auto tile = [&](long row, long left, bool near_edge, u64 channel, auto lanes) __attribute__((always_inline)) {
-    const Stored* weights = panels + channel / kPanelWidth * D.y.taps * D.x.taps * kPanelWidth + channel % kPanelWidth;
-    constexpr bool kInRuns = D.y.taps * D.x.taps > kLongestPlainSum;
+    constexpr long kRowTerms = D.x.taps * D.depth;
+    const Stored* weights = panels + channel / kPanelWidth * D.y.taps * kRowTerms * kPanelWidth + channel % kPanelWidth;
+    constexpr bool kInRuns = D.y.taps * kRowTerms > kLongestPlainSum;
     Vec totals[kPixels] = {};
     Vec sums[kPixels];
     CAMBER_UNROLL
@@ -91,14 +95,17 @@ CAMBER_INLINE void depthwise(long top, long bottom, long channel_task, const Sto
     for (long tap = 0; tap < D.y.taps; ++tap) {
       const long y = first_y + tap * D.y.dilation;
       if (!sizes.y.holds(y)) continue;
-      const Stored* taps = weights + tap * D.x.taps * kPanelWidth;
-      const auto in_row = [&](long x) { return input(image, y, x, channel / kLanes, lanes); };
-      if constexpr (D.x.span(kPixels) * D.x.taps <= 400) {
-        add_filter_row<D>(sums, taps, sizes.x, D.x.first_read(left), near_edge, in_row);
-      } else {
-        add_long_filter_row<D>(sums, taps, sizes.x, D.x.first_read(left), near_edge, in_row);
+      CAMBER_ROLLED
+      for (long k = 0; k < D.depth; ++k) {
+        const Stored* taps = weights + (tap * kRowTerms + k) * kPanelWidth;
+        const auto in_row = [&](long x) { return input(image, y, x, channel / kLanes, k, lanes); };
+        if constexpr (D.x.span(kPixels) * D.x.taps <= 400) {
+          add_filter_row<D>(sums, taps, sizes.x, D.x.first_read(left), near_edge, in_row);
+        } else {
+          add_long_filter_row<D>(sums, taps, sizes.x, D.x.first_read(left), near_edge, in_row);
+        }
+        if (kInRuns && (tap * D.depth + k) % (kRunLength / D.x.taps + 1) == 0) end_run(sums, totals);
       }
-      if (kInRuns && tap % (kRunLength / D.x.taps + 1) == 0) end_run(sums, totals);
     }
     if constexpr (kInRuns) end_run(totals, sums);
     CAMBER_UNROLL

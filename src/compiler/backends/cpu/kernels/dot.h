@@ -6,8 +6,8 @@
 namespace camber::kernels {
 
 template <Tiling T, long Depth, class Left, class Stored, class Epilogue>
-CAMBER_INLINE void dot(long first, long end, auto /*column_task*/, f32* scratch, const abi::Host* /*host*/, Left left,
-                       const Stored* weights, Epilogue epilogue) {
+CAMBER_INLINE void dot(long first, long end, auto /*column_task*/, f32* scratch, Left left, const Stored* weights,
+                       Epilogue epilogue) {
   for (long row = first; row < end; ++row) {
     const f32* const activations = left(scratch, row);
     Vec sums = 0;

@@ -1,7 +1,7 @@
 // Rows of floats as pairs of int16, for `fast`.
 #pragma once
 
-#include "compiler/backends/cpu/kernels/operations.h"
+#include "compiler/backends/cpu/kernels/products.h"
 
 namespace camber::kernels {
 
@@ -49,5 +49,19 @@ CAMBER_INLINE f32 quantise_row(i16* to, const f32* row, f32 factor = 1) {
   if constexpr (kWhole < Count) store_steps(to + kWhole, rest, scale);
   return Rescaled ? length / factor : length;
 }
+
+#ifdef __x86_64__
+// Each row is scaled to kRowLength, and each column of the weights to a length whose product with that is under 2^31.
+// No sum can then overflow, by the Cauchy-Schwarz inequality.
+struct ScaledPairProducts : X86PairProducts<false> {
+  using WithVnni = X86PairProducts<true>;
+
+  template <long Count>
+  CAMBER_INLINE static f32 scale_row(f32* to, const f32* row) {
+    return quantise_row<Count>(reinterpret_cast<i16*>(to), row);
+  }
+  CAMBER_INLINE static Vec as_floats(Vec sums) { return to_floats<i32>(words_of(sums)); }
+};
+#endif
 
 }  // namespace camber::kernels

@@ -26,7 +26,15 @@ CAMBER_INLINE long row_stride(const RaggedTask& task) {
   return task.row_stride;
 }
 
+template <Tiling T>
+CAMBER_INLINE Blocks blocks_of(const RaggedTask& task) {
+  const long blocks = (task.columns + T.block_width() - 1) / T.block_width();
+  return {share(blocks, task.number, task.among), share(blocks, task.number + 1, task.among)};
+}
+
+// A matrix unit keeps the one height that it was configured for.
 constexpr Tiling shortened(Tiling tiling) {
+  if (tiling.run.count > 0) return tiling;
   tiling.tile_rows -= tiling.tile_rows / 3;
   tiling.finish_in_registers = false;
   return tiling;
@@ -118,20 +126,10 @@ template <Tiling T, class Products = FloatProducts, class Stored, class RowStart
 CAMBER_INLINE void multiply(long row_count, RowStart row_start, const Stored* panels, const RaggedTask& task,
                             f32* scratch, Epilogue epilogue) {
   Vec* const widened = reinterpret_cast<Vec*>(scratch + T.widened_at);
-  constexpr long kWidth = T.block_width();
-  const long blocks = (task.columns + kWidth - 1) / kWidth;
-  const long whole_blocks = T.columns_vary ? blocks : T.columns / kWidth;
-  const long end = share(blocks, task.number + 1, task.among);
-  if constexpr (T.columns_vary || T.columns >= kWidth) {
-    CAMBER_ROLLED
-    for (long block = share(blocks, task.number, task.among); block < min(end, whole_blocks); ++block)
-      multiply_ragged_block<T, Products, kWidth>(row_count, row_start, panels, block * kWidth, task, widened, epilogue);
-  }
-  if constexpr (!T.columns_vary && T.columns % kWidth != 0) {
-    if (end > whole_blocks)
-      multiply_ragged_block<T, Products, T.columns % kWidth>(row_count, row_start, panels, whole_blocks * kWidth, task,
-                                                             widened, epilogue);
-  }
+  [[maybe_unused]] const Configuration<T, Products> configuration;
+  for_each_block<T>(blocks_of<T>(task), [&]<long Columns>(long first_column) __attribute__((always_inline)) {
+    multiply_ragged_block<T, Products, Columns>(row_count, row_start, panels, first_column, task, widened, epilogue);
+  });
 }
 
 }  // namespace camber::kernels

@@ -240,27 +240,41 @@ CAMBER_INLINE void multiply_block(long row_count, RowStart row_start, const Stor
 template <Tiling T, class Products>
 struct Configuration {};
 
+struct Blocks {
+  long first;
+  long end;
+};
+
+template <Tiling T>
+CAMBER_INLINE Blocks blocks_of(long column_task) {
+  return {T.first_block(column_task), T.first_block(column_task + 1)};
+}
+
+// Calls visit<columns>(first column) for each block.
+template <Tiling T, class Visit>
+CAMBER_INLINE void for_each_block(Blocks blocks, Visit visit) {
+  constexpr long kWidth = T.block_width();
+  constexpr long kWholeBlocks = T.columns_vary ? (T.columns + kWidth - 1) / kWidth : T.columns / kWidth;
+  if constexpr (kWholeBlocks > 0) {
+    CAMBER_ROLLED
+    for (long block = blocks.first; block < min(blocks.end, kWholeBlocks); ++block)
+      visit.template operator()<kWidth>(block * kWidth);
+  }
+  if constexpr (kWholeBlocks * kWidth < T.columns) {
+    if (blocks.end > kWholeBlocks) visit.template operator()<T.columns % kWidth>(kWholeBlocks * kWidth);
+  }
+}
+
 // Multiplies at least a tile's worth of rows by one task's share of the columns.
 // Calls epilogue(sums, row, column, lanes) for each vector of results, and for a few of them twice.
 template <Tiling T, class Products = FloatProducts, class Stored, class RowStart, class Epilogue>
 CAMBER_INLINE void multiply(long row_count, RowStart row_start, const Stored* panels, long column_task, f32* scratch,
                             Epilogue epilogue) {
   Vec* const widened = reinterpret_cast<Vec*>(scratch + T.widened_at);
-  constexpr long kWidth = T.block_width();
-  constexpr long kWholeBlocks = T.columns / kWidth;
-  const long end = T.first_block(column_task + 1);
   [[maybe_unused]] const Configuration<T, Products> configuration;
-  if constexpr (kWholeBlocks > 0) {
-    CAMBER_ROLLED
-    for (long block = T.first_block(column_task); block < min(end, kWholeBlocks); ++block) {
-      multiply_block<T, Products, kWidth>(row_count, row_start, panels, block * kWidth, widened, epilogue);
-    }
-  }
-  if constexpr (T.columns % kWidth != 0) {
-    if (end > kWholeBlocks)
-      multiply_block<T, Products, T.columns % kWidth>(row_count, row_start, panels, kWholeBlocks * kWidth, widened,
-                                                      epilogue);
-  }
+  for_each_block<T>(blocks_of<T>(column_task), [&]<long Columns>(long first_column) __attribute__((always_inline)) {
+    multiply_block<T, Products, Columns>(row_count, row_start, panels, first_column, widened, epilogue);
+  });
 }
 
 }  // namespace camber::kernels

@@ -259,6 +259,32 @@ CAMBER_INLINE void for_each_vector(long first, long end, Visit visit) {
   }
 }
 
+// Magnitudes are ordered as their bits are, which puts NaN above infinity.
+CAMBER_INLINE Mask larger_magnitudes(Mask largest, Vec x) {
+  return __builtin_elementwise_max(largest, words_of(x) & kMost<i32>);
+}
+CAMBER_INLINE f32 largest_of(Mask magnitudes) { return __builtin_bit_cast(f32, __builtin_reduce_max(magnitudes)); }
+
+// A vector of a row of `Count`, which has zeros past its end.
+template <long Count>
+CAMBER_INLINE Vec load_padded(const f32* row, long position) {
+  constexpr Lanes<Count % kLanes> kRest;
+  if (position + kLanes <= Count) return load(row + position);
+  if constexpr (kRest.count() > 0) {
+    if (position < Count) return fill_unused(load(row + position, kRest), kRest, 0);
+  }
+  return 0;
+}
+
+template <long Count>
+CAMBER_INLINE f32 largest_magnitude(const f32* row) {
+  constexpr long kWhole = Count / kLanes * kLanes;
+  Mask largest = larger_magnitudes(0, load_padded<Count>(row, kWhole));
+  CAMBER_UNROLL_BY(4)
+  for (long i = 0; i < kWhole; i += kLanes) largest = larger_magnitudes(largest, load(row + i));
+  return largest_of(largest);
+}
+
 // Alike terms all round the same way, so a sum drifts with its length. One of more terms than this is taken in runs.
 inline constexpr long kLongestPlainSum = 8192;
 inline constexpr long kRunLength = 2048;
