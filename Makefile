@@ -109,16 +109,16 @@ test-aarch64: build aarch64
 	$(BUILD) release --target backends_test
 	$(BUILD) aarch64 --target camber camera_test runtime_test
 	$(CTEST) build-aarch64 -R 'Warp\.|^Sessions\.'
-	CAMBER_TEST_AARCH64=$(EMULATED) $(CTEST) build/tests/unit/compiler/backends -R 'Operations|Dense|\.Depthwise|\.Products|Chains|Int8'
+	CAMBER_TEST_AARCH64=$(EMULATED) $(CTEST) build/tests/unit/compiler/backends -R 'Operations|Dense|\.Depthwise|\.Products|Chains|Int8|RandomProducts'
 
 # qemu does not tell posix_spawn's caller that a program is missing, and its own memory grows with each page that is
-# mapped, touched or not. `fast` has no kernels of its own on Arm.
+# mapped, touched or not. Arm has only the small form of Winograd's algorithm.
 test-all-aarch64: build aarch64 wheel-aarch64
 	@tools/setup.sh llvm-tools
 	$(BUILD) release --target backends_test
 	$(BUILD) aarch64
 	$(CTEST) build-aarch64 -E 'NamesAMissingProgram|TouchOnlyTheMemory'
-	CAMBER_TEST_AARCH64=$(EMULATED) $(CTEST) build/tests/unit/compiler/backends -E 'Int16|Winograd|Gpu|cuda|opencl'
+	CAMBER_TEST_AARCH64=$(EMULATED) $(CTEST) build/tests/unit/compiler/backends -E 'TheLargeForm|Gpu|cuda|opencl'
 	CAMBER_PROGRAM=$(EMULATED) $(PYTEST) $(patsubst %,tests/e2e/compiler/test_%.py,operators operator_sweeps random_graphs models)
 
 wheel: portable

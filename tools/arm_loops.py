@@ -3,7 +3,8 @@
 
 The loops are disassembled from the finished artifacts, so they are what a device runs. llvm-mca takes every load to hit
 the first-level cache. Its `cortex-a76` is the Cortex-A57's model under another name, with half the vector width, so the
-default is the model of the Neoverse N1, which has the A76's pipelines.
+default is the model of the Neoverse N1, which has the A76's pipelines. A loop's rate counts each lane of a
+multiplication, so those of `exact` and `fast` can be compared.
 """
 
 import argparse
@@ -21,7 +22,6 @@ from onnx import helper, numpy_helper
 
 ROOT = Path(__file__).resolve().parents[1]
 WARP = ROOT / "build-aarch64/src/camera/CMakeFiles/camber_camera.dir/warp.cpp.o"
-FMA_PIPES = 2
 DECODE_WIDTH = 4  # which llvm-mca leaves out
 ITERATIONS = 200
 
@@ -63,6 +63,7 @@ LAYERS = {
     "matrix-vector, float32": Layer((1, 1, 1024), 512, weights="float32"),
     "matrix-vector, float16": Layer((1, 1, 1024), 512),
     "dense 3x3": Layer((32, 64, 32), 64, 3),
+    "dense 3x3, stride 2": Layer((32, 64, 32), 64, 3, stride=2),
     "depthwise 3x3": Layer((32, 64, 64), 64, 3, groups=64),
     "depthwise 7x7": Layer((32, 64, 64), 64, 7, groups=64),
 }
@@ -79,6 +80,10 @@ class Loop:
     @property
     def multiply_adds(self) -> int:
         return self.count(r"fml[as] v")
+
+    @property
+    def products(self) -> int:
+        return 4 * self.count(r"f(ml[as]|mul) v\d+\.4s") + 8 * self.count(r"f(ml[as]|mul) v\d+\.8h")
 
     @property
     def divisions(self) -> int:
@@ -141,17 +146,19 @@ def hot_loops(file: Path) -> list[Loop]:
     return list({(loop.symbol, loop.multiply_adds, len(loop.instructions)): loop for loop in loops_in(file)}.values())
 
 
-def compile_layer(layer: Layer, folder: Path) -> Path:
+def compile_layer(layer: Layer, target: str, folder: Path) -> Path:
     model, artifact = folder / "layer.onnx", folder / "layer.camber"
     onnx.save(layer.model(), model)
-    output_of(ROOT / "build/camber", "compile", model, "--target", "aarch64", "-o", artifact)
+    output_of(ROOT / "build/camber", "compile", model, "--target", target, "-o", artifact)
     return artifact
 
 
 def typical_loops() -> Iterator[tuple[str, Loop]]:
     with tempfile.TemporaryDirectory() as folder:
         for name, layer in LAYERS.items():
-            yield from ((name, loop) for loop in hot_loops(compile_layer(layer, Path(folder))))
+            for precision, target in ("exact", "aarch64"), ("fast", "aarch64+fp16=fast"):
+                loops = hot_loops(compile_layer(layer, target, Path(folder)))
+                yield from ((f"{name}, {precision}", loop) for loop in loops)
     if WARP.exists():
         yield from (("warp", loop) for loop in hot_loops(WARP))
 
@@ -163,12 +170,12 @@ def main() -> None:
     parser.add_argument("--listing", action="store_true", help="also print each loop")
     args = parser.parse_args()
     given = [(loop.symbol, loop) for file in args.files for loop in hot_loops(file)]
-    row = "{:<34.34}{:>13}{:>6}{:>7}{:>6}{:>8}{:>8}{:>14}"
-    print(row.format("loop", "instructions", "fmla", "fcvtl", "fdiv", "spills", "cycles", "of FMA bound"))
+    row = "{:<34.34}{:>13}{:>6}{:>7}{:>6}{:>8}{:>8}{:>18}"
+    print(row.format("loop", "instructions", "fmla", "fcvtl", "fdiv", "spills", "cycles", "products a cycle"))
     for name, loop in given if args.files else typical_loops():
         cycles = loop.cycles(args.cpu)
         counts = len(loop.instructions), loop.multiply_adds, loop.count("fcvtl"), loop.divisions, loop.spills
-        print(row.format(name, *counts, f"{cycles:.1f}", f"{loop.multiply_adds / FMA_PIPES / cycles:.0%}"))
+        print(row.format(name, *counts, f"{cycles:.1f}", f"{loop.products / cycles:.1f}"))
         if args.listing:
             print("".join(f"    {instruction}\n" for instruction in loop.instructions))
 

@@ -64,7 +64,7 @@ def test_the_program_says_what_it_lacks(artifact):
     assert "retarget" not in emulated("--help").stdout
 
 
-def test_fast_gives_the_bits_of_exact_on_any_number_of_threads(artifact, tmp_path):
+def test_without_float16_fast_gives_the_bits_of_exact(artifact, tmp_path):
     fast = compile_model(artifact.with_suffix(".onnx"), tmp_path, "--target", "aarch64", "--precision", "fast")
     for name, path, threads in (("exact", artifact, 1), ("fast", fast, 3)):
         given, taken = artifact.with_suffix(".in.npz"), tmp_path / f"{name}.npz"
@@ -74,9 +74,15 @@ def test_fast_gives_the_bits_of_exact_on_any_number_of_threads(artifact, tmp_pat
 
 @pytest.mark.slow
 @pytest.mark.parametrize("name", arm_loops.LAYERS)
-def test_inner_loops_keep_their_tiles_in_registers(name, tmp_path):
-    loops = arm_loops.hot_loops(arm_loops.compile_layer(arm_loops.LAYERS[name], tmp_path))
+@pytest.mark.parametrize("target", ["aarch64", "aarch64+fp16=fast"])
+def test_inner_loops_keep_their_tiles_in_registers(name, target, tmp_path):
+    loops = arm_loops.hot_loops(arm_loops.compile_layer(arm_loops.LAYERS[name], target, tmp_path))
     assert {loop.spills for loop in loops if not loop.divisions} == {0}
+
+
+@pytest.mark.slow
+def test_float16_keeps_the_promise_of_fast_on_a_cortex_a76(standin, tmp_path):
+    model = standin("dmonitoring_model")
 
 
 @pytest.fixture(scope="module")

@@ -75,8 +75,7 @@ double cycles_for_band(const Tile& tile, const TileLoops& loops, int64_t rows, c
 }
 
 int64_t vectors_that_fit(const Products& products, int64_t rows, const Target& target) {
-  // There are four matrices of sums, and each byte of an activation needs its own.
-  if (products.form == Form::Matrices) return rows > kMaxTileRows && !is_byte(products.activations) ? 1 : 2;
+  if (products.form == Form::Matrices) return 2;
   // A row also has its activations and the sums of their products. A register holds two vectors of columns.
   if (products.form == Form::Halves) return 2 * ((target.registers - 2) / rows - 2);
   // Blocks keep all their activations, a pair of rows to a register, and take the weights in turn.
@@ -92,8 +91,10 @@ std::vector<Tiling> register_tiles(const TileLoops& loops, const BandSizes& rows
   const bool has_matrices = loops.products.form == Form::Matrices;
   // A single row waits on memory, and a narrow block lets the prefetches of the next one start sooner.
   const int64_t widest = rows.most == 1 ? std::min(64 / target.lanes, kMaxTileVectors) : kMaxTileVectors;
+  // There are four matrices of sums, and each byte of an activation needs its own.
+  const int64_t tallest = (has_matrices && is_byte(loops.products.activations) ? 2 : 1) * kMaxTileRows;
   std::vector<Tile> tiles;
-  for (int64_t height = 1; height <= std::min(rows.fewest, (has_matrices ? 2 : 1) * kMaxTileRows); ++height) {
+  for (int64_t height = 1; height <= std::min(rows.fewest, tallest); ++height) {
     const int64_t most_vectors = std::min({all_vectors, widest, vectors_that_fit(loops.products, height, target)});
     for (int64_t vectors = 1; vectors <= most_vectors; ++vectors) {
       // With paired loads, a tile should not straddle panels.
@@ -107,8 +108,9 @@ std::vector<Tiling> register_tiles(const TileLoops& loops, const BandSizes& rows
     }
   }
   for (Tile& tile : tiles) {
-    const double busy = static_cast<double>(divide_up(all_vectors, tile.vectors)) / static_cast<double>(column_tasks);
-    tile.cycles = cycles_for_band(tile, loops, rows.usual, target) * (1 + kIdleThreadsCost * std::max(1 - busy, 0.0));
+    const int64_t blocks = divide_up(all_vectors, tile.vectors);
+    const double idle = 1 - static_cast<double>(blocks) / static_cast<double>(round_up(blocks, column_tasks));
+    tile.cycles = cycles_for_band(tile, loops, rows.usual, target) * (1 + kIdleThreadsCost * idle);
   }
   std::ranges::sort(tiles, std::less());
   std::vector<Tiling> tilings;

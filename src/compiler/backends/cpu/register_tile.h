@@ -9,7 +9,7 @@ namespace camber::codegen::cpu {
 // Of a tile whose rows lie anywhere, since each then takes a general register.
 inline constexpr int64_t kMaxCrossingRows = 10;
 
-// The few tiles that are expected to be fastest, in that order. One that is too wide to leave `column_tasks` blocks
+// The few tiles that are expected to be fastest, in that order. One whose blocks `column_tasks` cannot share evenly
 // must be clearly faster.
 std::vector<Tiling> register_tiles(const TileLoops& loops, const BandSizes& rows, const Target& target,
                                    int64_t column_tasks = 1);

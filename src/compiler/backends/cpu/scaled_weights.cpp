@@ -164,6 +164,7 @@ double scaled_cost(const Products& products, double product_cost, const Site& si
   constexpr double kToScaleResult = 2;
   const auto columns = static_cast<double>(typical_sizes_of(site.node).columns);
   const auto depth = static_cast<double>(typical_sizes_of(site.node).depth);
+  if (site.node.is<Convolution>()) return product_cost * products.padding_of(site.node) + kToScaleResult / depth;
   return product_cost * products.padding_of(site.node) + kToScaleElement / columns + kToMeasureRow / (depth * columns) +
          kToScaleResult / depth;
 }

@@ -32,6 +32,26 @@ Size column_tasks_for(const Size& tasks, const Size& bands) {
   return tasks / std::gcd(tasks.coefficient(), bands.coefficient());
 }
 
+// Where the work is enough for every core, each gets a few tasks, so that the others can relieve one that lags.
+Size with_spare_tasks(const Site& site, const Tiling& tiling, const Size& column_tasks) {
+  constexpr int64_t kTasksForEach = 3;
+  return column_tasks * (tiling.tasks == site.launch.cores && !has_run_time_sizes(site.node) ? kTasksForEach : 1);
+}
+
+// The nearest count that threads share evenly, if there can be that many.
+Size even_bands(const Site& site, const Size& wanted, const Size& most) {
+  if (!wanted.is_constant() || !most.is_constant()) return smaller(wanted, most);
+  const int64_t cores = site.launch.cores;
+  const auto near = static_cast<int64_t>(std::bit_floor(static_cast<uint64_t>(wanted.coefficient() * 3 / 2)));
+  const int64_t even = wanted <= cores ? near : (wanted.coefficient() + cores / 2) / cores * cores;
+  return even <= most ? Size(even) : smaller(wanted, most);
+}
+
+// As register_tiles() takes them.
+int64_t even_column_tasks(const Size& tasks, const Size& bands) {
+  return tasks.is_constant() && bands.is_constant() ? int64_t{column_tasks_for(tasks, bands)} : 1;
+}
+
 // The rows that a register tile is chosen for, where a step decides them. Most heights divide a long band.
 BandSizes ragged_band(const Size& rows) {
   const int64_t usual = std::min<int64_t>(rows.bound(), 360);
@@ -69,20 +89,29 @@ bool can_read_left_in_place(const Site& site) {
   return left->index.stride(2) == 1 && (scales_rows(site) || fills_words);
 }
 
-void share_matmul(Tiling& tiling, const TileLoops& loops, const Site& site) {
-  constexpr int64_t kAmpleTiles = 16;      // in a band, past which fetching the weights again costs nothing
-  constexpr int64_t kAmpleColumns = 256;   // in a task, past which converting its rows again costs little
+// The rows that a band needs for the time of fetching the weights again to be lost in that of multiplying by them.
+int64_t rows_to_hide_weights(const Site& site, const TileLoops& loops) {
   constexpr int64_t kLastLevelShare = 16;  // of the last cache, in sizes of a core's own
+  const Size weights = loops.depth_count() * loops.columns;
+  if (!weights.is_constant() || weights <= cached_floats(site, 8)) return 1;
+  return weights <= kLastLevelShare * cached_floats(site, 16) ? 56 : 96;
+}
+
+// Sets all but the last axis of the grid, and gives the tasks that should share each band.
+Size cut_matmul(Tiling& tiling, const TileLoops& loops, const Site& site) {
+  constexpr int64_t kAmpleTiles = 16;     // in a band, past which fetching the weights again costs nothing
+  constexpr int64_t kAmpleColumns = 256;  // for a thread, past which scaling its rows again costs little
   const auto [matrices, rows, columns, depth] = sizes_of(site.node);
+  const int64_t words = loops.depth_count().bound();
   // Fetching a cold weight takes as long as multiplying it with several rows.
   tiling.tasks =
       tasks_for(site, matrices * larger(rows, 8) * (scales_rows(site) ? depth : loops.depth_count()) * columns);
-  // A matrix unit outruns every cache but its own, so its bands fill most of that, and fetch the weights less often.
-  tiling.band_floats = cached_floats(site, loops.products.form == Products::Form::Matrices ? 10 : 3);
-  // Each band fetches all the weights, which is worse than its own rows leaving the cache if they come from memory.
-  const Size weights = loops.depth_count() * columns;
-  if (weights.is_constant() && weights > kLastLevelShare * cached_floats(site, 16))
-    tiling.band_floats = std::max<int64_t>(tiling.band_floats, kAmpleTiles * tiling.tile[0] * loops.depth_count());
+  // A matrix unit outruns every cache but its own, so its bands may fill most of that.
+  tiling.band_floats = loops.products.form == Products::Form::Matrices
+                           ? std::min(cached_floats(site, 10), 2 * kAmpleTiles * tiling.tile[0] * words)
+                           : cached_floats(site, 3);
+  if (loops.depth_count().is_constant())
+    tiling.band_floats = std::max(tiling.band_floats, rows_to_hide_weights(site, loops) * words);
   const Size tasks = divide_up(tiling.tasks, matrices);
   const Size tiles = loops.is_ragged ? divide_up(rows, tiling.tile[0]) : rows / tiling.tile[0];
   const Size most_column_tasks =
@@ -90,11 +119,10 @@ void share_matmul(Tiling& tiling, const TileLoops& loops, const Site& site) {
   const Size for_the_cache = larger(divide_up(rows * loops.depth_count(), tiling.band_floats), 1);
   const Size for_threads =
       larger(smaller(tasks, tiles / kAmpleTiles), smaller(divide_up(tasks, most_column_tasks), tiles / 4));
-  const Size bands = smaller(tiles, larger(for_the_cache, for_threads));
+  const Size wanted = larger(for_the_cache, for_threads);
+  const Size bands = loops.is_ragged ? smaller(wanted, tiles) : even_bands(site, wanted, tiles);
   tiling.grid = {matrices, bands};
-  share_columns(tiling, loops,
-                loops.is_ragged ? smaller(divide_up(tasks, bands), most_column_tasks) : column_tasks_for(tasks, bands),
-                loops.is_ragged ? ragged_band(rows).usual : int64_t{rows / bands}, site.target);
+  return loops.is_ragged ? smaller(divide_up(tasks, bands), most_column_tasks) : column_tasks_for(tasks, bands);
 }
 
 // A band is at least as tall as its overlap with the next, or packing would outweigh the arithmetic.
@@ -115,13 +143,17 @@ Size convolution_bands(const Site& site, const PaddedRow& row, const Size& tasks
       divide_up(int64_t{site.node.shape[3]} / site.node.as<Convolution>().groups, kUsualVectors * site.target.lanes);
   const Size for_threads =
       larger(smaller(tasks, pixels / kAmplePixels), smaller(divide_up(tasks, blocks), pixels / kFewestPixels));
-  return larger(divide_up(height, rows_that_fit), smaller(for_threads, divide_up(height, 2 * overlap)));
+  const Size for_the_cache = divide_up(height, rows_that_fit);
+  const Size wanted = larger(for_the_cache, smaller(for_threads, divide_up(height, 2 * overlap)));
+  if (has_run_time_sizes(site.node)) return wanted;
+  const Size for_the_weights = divide_up(pixels, rows_to_hide_weights(site, row.direct_loops()));
+  return even_bands(site, smaller(wanted, for_the_weights), divide_up(height, overlap));
 }
 
 }  // namespace
 
 std::vector<Tiling> loop_tilings(const Site& site) {
-  constexpr int64_t kWorkPerElement = 8;  // moving an element takes about as long as this many multiply-adds
+  constexpr int64_t kWorkPerElement = 24;  // in multiply-adds, to move an element from another core's cache
   const Node& node = site.node;
   // A single result has no loop to share.
   if (node.shape.count().bound() <= (has_two_values(node) ? 2 : 1)) return {{.grid = {1}}};
@@ -144,6 +176,9 @@ std::vector<Tiling> matmul_tilings(const Site& site) {
   const BandSizes rows = loops.is_ragged ? ragged_band(all_rows) : band_sizes(site, all_rows, 1);
   const bool is_light = finishes_in_registers(site.node.result, loops);
   std::vector<Tiling> tilings = register_tiles(loops, rows, site.target);
+  // How the best tile would be shared out shows which others suit the threads better.
+  if (!is_fused(site) && !loops.is_ragged)
+    tilings = register_tiles(loops, rows, site.target, cut_matmul(tilings.front(), loops, site));
   for (Tiling& tiling : tilings) {
     tiling.packs_left = packs_left;
     tiling.finishes_in_registers = is_light;
@@ -151,7 +186,9 @@ std::vector<Tiling> matmul_tilings(const Site& site) {
       tiling.grid = {1, 1};
       share_columns(tiling, loops, 1, rows.usual, site.target);
     } else {
-      share_matmul(tiling, loops, site);
+      const Size column_tasks = with_spare_tasks(site, tiling, cut_matmul(tiling, loops, site));
+      share_columns(tiling, loops, column_tasks, loops.is_ragged ? rows.usual : int64_t{all_rows / tiling.grid[1]},
+                    site.target);
     }
   }
   return tilings;
@@ -173,15 +210,15 @@ std::vector<Tiling> convolution_tilings(const Site& site) {
       loops.is_ragged ? ragged_band(shape[1] * shape[2]) : band_sizes(site, shape[1], bands) * shape[2];
   const int64_t fewest_rows = (overlap_of(site, row) - 1) * site.node.as<Convolution>().strides[0] + row.window(0);
   const bool is_light = finishes_in_registers(site.node.result, loops);
-  std::vector<Tiling> tilings = register_tiles(loops, pixels, site.target);
+  std::vector<Tiling> tilings = register_tiles(loops, pixels, site.target, even_column_tasks(tasks, bands));
   for (Tiling& tiling : tilings) {
     tiling.is_planar = is_planar;
     tiling.finishes_in_registers = is_light;
     tiling.tasks = all_tasks;
     tiling.band_floats = std::max(cached_floats(site, 4), checked_multiply(fewest_rows, row.pitch().bound()));
     tiling.grid = {is_fused(site) ? Size(1) : shape[0], bands, groups};
-    share_columns(tiling, loops, loops.is_ragged ? divide_up(tasks, bands) : column_tasks_for(tasks, bands),
-                  pixels.usual, site.target);
+    share_columns(tiling, loops, with_spare_tasks(site, tiling, column_tasks_for(tasks, bands)), pixels.usual,
+                  site.target);
   }
   return tilings;
 }
@@ -202,14 +239,16 @@ std::vector<Tiling> small_winograd_tilings(const Site& site) {
   // With constant sizes, an odd row joins the last band.
   const bool is_ragged = has_run_time_sizes(site.node);
   const Size pairs = is_ragged ? down : shape[1] / 2;
-  const Size bands = larger(smaller(larger(for_the_cache, for_threads), pairs), 1);
+  const Size wanted = larger(for_the_cache, for_threads);
+  const Size bands = larger(is_ragged ? smaller(wanted, pairs) : even_bands(site, wanted, pairs), 1);
 
   const int64_t patches = is_ragged ? batch : int64_t{divide_up(down, bands) * across};
   const int64_t usual = divide_up(patches, divide_up(patches, batch));
   const TileLoops loops = row.small_winograd_loops(usual);
   // The plain form, which the kernel falls back on, takes the same tile across the pixels of a band.
   const int64_t tallest = is_ragged ? kMaxCrossingRows : int64_t{larger(pairs / bands * 2, 1) * shape[2]};
-  std::vector<Tiling> tilings = register_tiles(loops, {std::min(tallest, usual), usual, usual}, site.target);
+  std::vector<Tiling> tilings =
+      register_tiles(loops, {std::min(tallest, usual), usual, usual}, site.target, even_column_tasks(tasks, bands));
   // A block that ends inside a panel shares its lines with the next, and each chunk would fetch them for both.
   const auto splits_panel = [&](const Tiling& tiling) { return tiling.tile[1] % kPanelWidth != 0; };
   if (shape[3] % kPanelWidth == 0 && !std::ranges::all_of(tilings, splits_panel)) std::erase_if(tilings, splits_panel);
@@ -220,7 +259,7 @@ std::vector<Tiling> small_winograd_tilings(const Site& site) {
     // With run-time sizes a band has one row of patches, or no more than a batch of them.
     tiling.band_floats = is_ragged ? 4 * row.pitch().bound() + 2 * batch * round_up(4 * row.words(), kPanelWidth)
                                    : int64_t{(2 * divide_up(pairs, bands) + 4) * row.pitch()};
-    const Size column_tasks = is_ragged ? divide_up(tasks, bands) : column_tasks_for(tasks, bands);
+    const Size column_tasks = with_spare_tasks(site, tiling, column_tasks_for(tasks, bands));
     tiling.grid = {shape[0], bands, larger(smaller(column_tasks, loops.blocks(tiling)), 1)};
     const auto block_bytes = static_cast<int64_t>(byte_size(row.direct_loops().weight_type, {9, tiling.tile[1]}));
     tiling.prefetch_bytes = divide_up(block_bytes, 16 * divide_up(usual, tiling.tile[0]));

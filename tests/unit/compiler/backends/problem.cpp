@@ -195,6 +195,15 @@ void Problem::expect_agreement(double tolerance, Precision precision) {
   }
 }
 
+int64_t nodes_taken_by(std::string_view kernel, const codegen::Schedule& schedule) {
+  int64_t count = 0;
+  for (const codegen::ScheduledLaunch& launch : schedule.launches) {
+    for (const codegen::FusionGroup& group : launch.groups)
+      count += std::ranges::count(group.nodes, kernel, [](const auto& node) { return node.kernel->name; });
+  }
+  return count;
+}
+
 Value with_random_epilogue(Problem& problem, const Value& x) {
   switch (problem.between(0, 4)) {
     case 0: return x;

@@ -63,6 +63,8 @@ class Problem {
   Variant compiled_;
 };
 
+int64_t nodes_taken_by(std::string_view kernel, const codegen::Schedule& schedule);
+
 // A random activation, per-channel scale or residual sum, or nothing.
 ir::Value with_random_epilogue(Problem& problem, const ir::Value& x);
 

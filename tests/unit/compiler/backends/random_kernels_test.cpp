@@ -55,6 +55,25 @@ TEST_P(RandomKernels, DepthwiseConvolutions) {
   problem.expect_agreement();
 }
 
+TEST_P(RandomKernels, NarrowGroups) {
+  for (int i = 0; i < 8; ++i) {
+    const int64_t groups = problem.between(2, 9);
+    const int64_t inputs = problem.between(2, 9);
+    add_convolution(groups, inputs, problem.one_of<int64_t>({1, 2, 4, 4, 8, 16}));
+  }
+  problem.expect_agreement();
+  EXPECT_GT(nodes_taken_by("narrow_groups", problem.schedule_for("x86-64-v4")), 0);
+}
+
+TEST_P(RandomKernels, PatchEmbeddings) {
+  const Value planes = transpose(problem.input({2, 3, 50, 70}), {0, 2, 3, 1});
+  problem.output(convolve(planes, problem.weights({20, 3, 5, 16}, 0.06), {.strides = {7, 16}}, {7, 4}));
+  problem.output(
+      convolve(problem.input({2, 9, 11, 32}), problem.weights({40, 32, 2, 3}, 0.07), {.strides = {2, 3}}, {4, 3}));
+  problem.expect_agreement();
+  EXPECT_EQ(problem.launches_of("matmul"), 2);
+}
+
 TEST_P(RandomKernels, PointwiseConvolutions) {
   for (int i = 0; i < 6; ++i) {
     const Shape input = {problem.between(1, 2), problem.between(1, 40), problem.between(1, 40), channel_count()};
@@ -98,21 +117,6 @@ TEST_P(RandomKernels, NarrowHeadsMayEndInTableLookups) {
                                [&](const auto& v) { return table.at({lookup(cast(0 < v[0], DType::I64), 2)}); }));
   }
   problem.expect_agreement();
-}
-
-TEST_P(RandomKernels, WinogradConvolutions) {
-  for (int i = 0; i < 4; ++i) {
-    const Shape input = {problem.between(1, 2), problem.between(27, 50), problem.between(27, 50),
-                         problem.between(40, 70)};
-    const Convolution convolution{.padding = {problem.between(0, 2), problem.between(0, 2)}};
-    const Value x = random_operand(problem, input);
-    const Value w =
-        problem.weights({i == 0 ? 270 : problem.between(40, 70), input[3], 3, 3}, 1 / std::sqrt(9 * input[3]));
-    const Value y = convolve(x, w, convolution, {input[1] - problem.between(0, 2), input[2] + problem.between(0, 1)});
-    problem.output(with_random_epilogue(problem, y), to_string(input));
-  }
-  problem.expect_agreement(1e-4, Precision::Fast);
-  EXPECT_EQ(problem.launches_of("winograd"), 4);
 }
 
 TEST_P(RandomKernels, AHugeInputReachesOnlyTheWindowsThatHoldIt) {

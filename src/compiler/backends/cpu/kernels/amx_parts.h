@@ -37,60 +37,47 @@ struct AmxPartProducts {
   CAMBER_INLINE static Vec as_floats(Vec sums) { return sums; }
 };
 
-// A tall tile is taken in two halves, which may share a row.
-constexpr int part_rows(const Tiling& tiling) {
-  return tiling.tile_rows > kAmxRows ? (tiling.tile_rows + 1) / 2 : tiling.tile_rows;
-}
-
 template <Tiling T>
-struct Configuration<T, AmxPartProducts> : AmxRegisters<part_rows(T), part_rows(T)> {};
+struct Configuration<T, AmxPartProducts> : AmxRegisters<T.tile_rows, T.tile_rows> {};
 
 template <int Sums, int Rows, int Panel>
 CAMBER_INLINE void add_signed_products() {
   asm volatile("tdpbssd %%tmm%c2, %%tmm%c1, %%tmm%c0" : : "i"(Sums), "i"(Rows), "i"(Panel));
 }
 
-// The tile has two halves or two panels. Each has a register for the products of the highs, and one for the mixed ones.
+// Each of the tile's one or two panels has a register for the products of the highs, and one for the mixed ones.
 template <Tiling T, class Products, int Vectors, class Weight>
   requires(__is_same(Products, AmxPartProducts))
 CAMBER_INLINE void accumulate(Vec (&sums)[T.tile_rows][Vectors], const f32* const (&rows)[T.tile_rows], Weight weight,
                               const char* upcoming, const Loop (& /*ragged_depth*/)[3] = T.depth) {
-  constexpr int kLower = T.tile_rows - part_rows(T);
-  static_assert(Vectors == 1 || (Vectors == 2 && kLower == 0));
-  const auto for_each_side = [](auto visit) __attribute__((always_inline)) {
-    visit.template operator()<0, 0, 0>();
-    if constexpr (kLower > 0 || Vectors > 1) visit.template operator()<2, kLower, Vectors - 1>();
+  static_assert(T.tile_rows <= kAmxRows && Vectors <= 2);
+  const auto for_each_panel = [](auto visit) __attribute__((always_inline)) {
+    [&]<int... V>(Sequence<int, V...>) { (visit.template operator()<V, 2 * V, 2 * V + 1>(), ...); }(Iota<Vectors>());
   };
-  for_each_side([]<int Highs, int, int>() {
-    asm volatile("tilezero %%tmm%c0\n\ttilezero %%tmm%c1" : : "i"(Highs), "i"(Highs + 1));
+  for_each_panel([]<int, int Highs, int Mixed>() {
+    asm volatile("tilezero %%tmm%c0\n\ttilezero %%tmm%c1" : : "i"(Highs), "i"(Mixed));
   });
   for_each_slice<2 * kAmxRows>(T.depth, [&](long at, long k) __attribute__((always_inline)) {
     prefetch<2 * kAmxRows * T.prefetch_bytes>(upcoming + k * T.prefetch_bytes);
-    for_each_side([&]<int Highs, int Row, int Panel>() __attribute__((always_inline)) {
-      constexpr bool kHasNewRows = Highs == 0 || Row > 0;
-      constexpr bool kHasNewPanel = Highs == 0 || Panel > 0;
-      const f32* const activations = rows[0] + Row * T.run.stride + at;
-      const i32* const weights = weight.start(Panel) + k * kPanelWidth;
-      if constexpr (kHasNewRows) load_tile<4>(activations, T.run.stride * sizeof(f32));
-      if constexpr (kHasNewPanel) load_tile<7>(weights + kAmxRows * kPanelWidth, sizeof(Vec));
-      add_signed_products<Highs + 1, 4, 7>();
-      if constexpr (kHasNewPanel) load_tile<6>(weights, sizeof(Vec));
+    for_each_panel([&]<int V, int Highs, int Mixed>() __attribute__((always_inline)) {
+      const i32* const weights = weight.start(V) + k * kPanelWidth;
+      if constexpr (V == 0) load_tile<4>(rows[0] + at, T.run.stride * sizeof(f32));
+      load_tile<7>(weights + kAmxRows * kPanelWidth, sizeof(Vec));
+      add_signed_products<Mixed, 4, 7>();
+      load_tile<6>(weights, sizeof(Vec));
       add_signed_products<Highs, 4, 6>();
-      if constexpr (kHasNewRows) load_tile<5>(activations + kAmxRows, T.run.stride * sizeof(f32));
-      add_signed_products<Highs + 1, 5, 6>();
+      if constexpr (V == 0) load_tile<5>(rows[0] + at + kAmxRows, T.run.stride * sizeof(f32));
+      add_signed_products<Mixed, 5, 6>();
     });
   });
-  Mask highs[T.tile_rows][Vectors];
-  Mask mixed[T.tile_rows][Vectors];
-  for_each_side([&]<int Highs, int Row, int Panel>() __attribute__((always_inline)) {
-    store_tile<Highs>(&highs[Row][Panel], sizeof highs[0]);
-    store_tile<Highs + 1>(&mixed[Row][Panel], sizeof mixed[0]);
+  for_each_panel([&]<int V, int Highs, int Mixed>() __attribute__((always_inline)) {
+    Mask highs[T.tile_rows];
+    Mask mixed[T.tile_rows];
+    store_tile<Highs>(highs, sizeof(Mask));
+    store_tile<Mixed>(mixed, sizeof(Mask));
+    for (int r = 0; r < T.tile_rows; ++r)
+      sums[r][V] = multiply_add(to_floats<i32>(highs[r]), 256, to_floats<i32>(mixed[r]));
   });
-  CAMBER_UNROLL_BY(4)
-  for (int r = 0; r < T.tile_rows; ++r) {
-    for (int v = 0; v < Vectors; ++v)
-      sums[r][v] = multiply_add(to_floats<i32>(highs[r][v]), 256, to_floats<i32>(mixed[r][v]));
-  }
 }
 #endif
 

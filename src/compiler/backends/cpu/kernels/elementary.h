@@ -21,15 +21,22 @@ CAMBER_INLINE Vec less_octaves(Vec x, Vec n) {
   return multiply_add(n, 2.12194440e-4F, multiply_add(n, -0.693359375F, x));
 }
 
-// e^x = 2^(n - 1) 2 e^r, where n is the integer nearest to x / ln 2. So the first factor is finite whenever the result
-// is, and it is zero below -87, where results are about to be flushed anyway.
+// e^x = 2^n e^r, where n is the integer nearest to x / ln 2.
 CAMBER_INLINE Vec exp(Vec x) {
-  constexpr f32 kRounder = 0x1.8p23F + 126;  // adding it leaves the biased exponent of 2^(n - 1) in the low bits
-  x = limited(x, -87.5F, 89.0F);
+  constexpr f32 kRounder = 0x1.8p23F + 2 * 127;  // adding it leaves n, and two exponents' biases, in the low bits
+  x = limited(x, -104.0F, 89.0F);
   const Vec shifted = multiply_add(x, kLog2E, kRounder);
-  const Vec twice = polynomial(less_octaves(x, shifted - kRounder), 2.0F, 2.0F, 0.99999988F, 0.333330422F, 0.083336778F,
-                               0.01673743128F, 0.00276292046F);
-  return twice * __builtin_bit_cast(Vec, __builtin_bit_cast(Mask, shifted) << 23);
+  const Vec n = shifted - kRounder;
+  const Vec power = polynomial(less_octaves(x, n), 1.0F, 1.0F, 0.49999994F, 0.166665211F, 0.041668389F, 0.00836871564F,
+                               0.00138146023F);
+#ifdef __AVX512F__
+  constexpr int kCurrentRounding = 4;
+  return __builtin_ia32_scalefps512_mask(power, n, power, 0xffff, kCurrentRounding);
+#else
+  // 2^n in two factors, so that each is a normal number and their product overflows when it should.
+  const Mask half = words_of(shifted) >> 1;
+  return power * bits_of(half << 23) * bits_of((words_of(shifted) - half) << 23);
+#endif
 }
 
 // e^x / (e^x + 1). Since it divides anyway, e^r can be the ratio P(r) / P(-r) of Pade's cubics, whose error is 6e-9.

@@ -1,4 +1,4 @@
-// Products in int16: at the precision `fast`, and of whole numbers.
+// The matmuls of `fast`, which scale their operands into 16 bits, and int16 matmuls of whole numbers.
 
 #include <algorithm>
 #include <cmath>
@@ -29,48 +29,57 @@ Tensor filled(const Shape& shape, const std::function<double(int64_t row, int64_
   return Tensor::of(DType::F32, shape, std::move(elements));
 }
 
-class Int16 : public ::testing::TestWithParam<int> {
+// For a seed and a row of the table.
+class Scaled : public ::testing::TestWithParam<std::tuple<int, const char*>> {
  protected:
-  Problem problem{GetParam()};
+  Problem problem{std::get<0>(GetParam())};
 
   void expect_close(int64_t products) {
     const std::vector<Tensor> expected = problem.expected();
     for (const auto& [target, actual] : problem.run_everywhere(Precision::Fast)) {
-      for (size_t i = 0; i < expected.size(); ++i)
-        EXPECT_LT(relative_error(actual[i], expected[i]), 1e-3) << target << ", output " << i;
+      for (size_t i = 0; i < expected.size(); ++i) {
+        EXPECT_LT(relative_error(actual[i], expected[i]), target.starts_with("aarch64") ? 2e-3 : 1e-3)
+            << target << ", output " << i;
+      }
     }
-    EXPECT_EQ(problem.launches_of("int16_matmul"), products);
+    EXPECT_EQ(nodes_taken_by(problem.preferred_kernel, problem.schedule_for(target_, Precision::Fast)), products);
   }
 
   void SetUp() override {
-    problem.preferred_kernel = "int16_matmul";
-#ifndef __x86_64__
-    GTEST_SKIP() << "only x86 has int16 products";
-#endif
+    problem.preferred_kernel = std::get<1>(GetParam());
+    for (const ResolvedTarget& each : variants_under_test()) {
+      for (const codegen::MicroKernel* row : each.owner->backend.micro_kernels()) {
+        if (row->name == problem.preferred_kernel && each.target.has(row->needs)) target_ = each.target.name;
+      }
+    }
+    if (target_.empty()) GTEST_SKIP() << "no target here has " << problem.preferred_kernel;
   }
+
+ private:
+  std::string target_;
 };
 
-TEST_P(Int16, RandomProducts) {
+TEST_P(Scaled, RandomProducts) {
   for (int i = 0; i < 6; ++i) {
     const int64_t depth = problem.one_of<int64_t>({32, 33, 47, 301});
-    const Value a = random_operand(problem, {problem.one_of<int64_t>({4, 9, 31, 250}), depth});
+    const Value a = random_operand(problem, {problem.one_of<int64_t>({5, 9, 31, 250}), depth});
     const Value b = problem.weights({depth, problem.one_of<int64_t>({48, 55, 130, 530})}, 1 / std::sqrt(depth));
     problem.output(with_random_epilogue(problem, matmul(a, b)));
   }
   expect_close(6);
 }
 
-TEST_P(Int16, HeavyTailsKeepTheirAccuracy) {
+TEST_P(Scaled, HeavyTailsKeepTheirAccuracy) {
   const auto cauchy = [&](int64_t, int64_t) {
     return std::tan(static_cast<double>(problem.between(-15'700, 15'700)) * 1e-4);
   };
   const Value a = problem.input(filled({40, 768}, cauchy));
   problem.output(matmul(a, problem.weights({768, 64})));
   problem.output(matmul(a, constant(problem.graph(), filled({768, 64}, cauchy))));
-  expect_close(2);
+  expect_close(problem.preferred_kernel == "amx_int16_matmul" ? 1 : 2);  // which leaves such weights to the vectors
 }
 
-TEST_P(Int16, AHugeChannelWithSmallWeightsKeepsTheOthersAccurate) {
+TEST_P(Scaled, AHugeChannelWithSmallWeightsKeepsTheOthersAccurate) {
   const auto noise = [&] { return static_cast<double>(problem.between(-1000, 1000)) / 1000; };
   for (const double size : {1e3, 1e6, 1e-4}) {
     const Value a = problem.input(filled({24, 96}, [&](int64_t, int64_t k) { return noise() * (k == 7 ? size : 1); }));
@@ -83,8 +92,8 @@ TEST_P(Int16, AHugeChannelWithSmallWeightsKeepsTheOthersAccurate) {
 }
 
 // A row parallel to a column gives the largest sum that there is, and some depths round every element up.
-TEST_P(Int16, ParallelRowsAndColumnsDoNotOverflow) {
-  for (int64_t depth = 1000 + 8 * GetParam(), end = depth + 4; depth < end; ++depth) {
+TEST_P(Scaled, ParallelRowsAndColumnsDoNotOverflow) {
+  for (int64_t depth = 1000 + 8 * std::get<0>(GetParam()), end = depth + 4; depth < end; ++depth) {
     for (const double size : {1e-12, 1e12}) {
       const Value a = problem.input(filled(
           {8, depth}, [&](int64_t row, int64_t k) { return row < 4 || k == row ? (row % 2 == 0 ? size : -size) : 0; }));
@@ -96,7 +105,7 @@ TEST_P(Int16, ParallelRowsAndColumnsDoNotOverflow) {
   expect_close(8);
 }
 
-TEST_P(Int16, TinyAndHugeRowsKeepTheirAccuracy) {
+TEST_P(Scaled, TinyAndHugeRowsKeepTheirAccuracy) {
   const Value weights = problem.weights({70, 64});
   for (const double size : {1e-33, 1e-25, 1e-19, 1e-13, 1e17, 1e20, 1e35}) {
     const auto element = [&](int64_t, int64_t) { return static_cast<double>(problem.between(-99, 99)) / 100 * size; };
@@ -105,19 +114,28 @@ TEST_P(Int16, TinyAndHugeRowsKeepTheirAccuracy) {
   expect_close(7);
 }
 
-TEST_P(Int16, ANonFiniteRowSpoilsOnlyItself) {
+TEST_P(Scaled, ANonFiniteRowSpoilsOnlyItself) {
   const std::array<double, 4> firsts = {NAN, INFINITY, 0, 1};
   problem.output(
-      matmul(problem.input(filled({4, 40}, [&](int64_t row, int64_t k) { return k == 0 ? firsts[row] : 0; })),
+      matmul(problem.input(filled(
+                 {8, 40}, [&](int64_t row, int64_t k) { return k == 0 ? firsts[std::min<int64_t>(row, 3)] : 0; })),
              problem.weights({40, 48})));
   for (const auto& [target, actual] : problem.run_everywhere(Precision::Fast)) {
     const std::vector<double> found = actual[0].to_doubles();
-    for (int i = 0; i < 4 * 48; ++i) ASSERT_EQ(std::isfinite(found[i]), i >= 2 * 48) << target << ", element " << i;
+    for (int i = 0; i < 8 * 48; ++i) ASSERT_EQ(std::isfinite(found[i]), i >= 2 * 48) << target << ", element " << i;
     EXPECT_EQ(std::count(found.begin(), found.end(), 0), 48) << target;
   }
 }
 
+INSTANTIATE_TEST_SUITE_P(Seeded, Scaled,
+                         ::testing::Combine(seeds(),
+                                            ::testing::Values("int16_matmul", "amx_int16_matmul", "float16_matmul")));
+
+class Int16 : public ::testing::TestWithParam<int> {};
+
 TEST_P(Int16, WholeNumbersKeepTheirBits) {
+  Problem problem(GetParam());
+  problem.preferred_kernel = "integer_matmul";
   for (int i = 0; i < 4; ++i) {
     const int64_t depth = problem.one_of<int64_t>({16, 17, 47, 257});
     const auto whole = [&](int64_t row, int64_t column) {
