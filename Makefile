@@ -120,6 +120,7 @@ test-all-aarch64: build aarch64 wheel-aarch64
 	$(CTEST) build-aarch64 -E 'NamesAMissingProgram|TouchOnlyTheMemory'
 	CAMBER_TEST_AARCH64=$(EMULATED) $(CTEST) build/tests/unit/compiler/backends -E 'TheLargeForm|Gpu|cuda|opencl'
 	CAMBER_PROGRAM=$(EMULATED) $(PYTEST) $(patsubst %,tests/e2e/compiler/test_%.py,operators operator_sweeps random_graphs models)
+	CAMBER_PROGRAM=$(EMULATED) $(PYTEST) tests/e2e/compiler/test_targets.py -k keeps_its_promise
 
 wheel: portable
 	$(WHEELS)

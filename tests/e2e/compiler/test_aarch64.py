@@ -81,8 +81,12 @@ def test_inner_loops_keep_their_tiles_in_registers(name, target, tmp_path):
 
 
 @pytest.mark.slow
-def test_float16_keeps_the_promise_of_fast_on_a_cortex_a76(standin, tmp_path):
-    model = standin("dmonitoring_model")
+def test_float16_multiplies_faster_by_the_model_of_a_cortex_a76(tmp_path):
+    def best_rate(target):
+        loops = arm_loops.hot_loops(arm_loops.compile_layer(arm_loops.LAYERS["product, float32"], target, tmp_path))
+        return max(loop.products / loop.cycles("neoverse-n1") for loop in loops)
+
+    assert best_rate("aarch64+fp16=fast") >= 1.6 * best_rate("aarch64")
 
 
 @pytest.fixture(scope="module")

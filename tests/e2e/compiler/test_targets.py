@@ -1,6 +1,7 @@
 """Several targets in one file, `retarget`, `--tune`, the precision `fast`, and the profile."""
 
 import json
+import os
 import re
 import shutil
 
@@ -10,6 +11,9 @@ import pytest
 from cameras import road_picture
 from helpers import assert_matches, camber, compile_model, make_model, oracle, random_inputs, run_artifact, run_oracle
 from onnx import helper
+
+# The stand-in for a program on Arm emulates the plainest processor that has the variant.
+FAST_VARIANT = ("--target", "aarch64+fp16") if "aarch64" in os.environ.get("CAMBER_PROGRAM", "") else ()
 
 RNG = np.random.default_rng(0)
 X = RNG.standard_normal((1, 40, 12, 12), np.float32)
@@ -94,18 +98,18 @@ def test_a_small_image_with_many_channels_has_tasks_for_many_threads(precision, 
     assert np.prod([int(count) for count in grid.split("x")]) >= (8 if precision == "exact" else 4)
 
 
-def test_aarch64_says_that_it_is_not_fast(tmp_path):
+def test_fast_on_aarch64_is_a_variant_beside_one_that_runs_anywhere(tmp_path):
     onnx.save(two_layers(), tmp_path / "m.onnx")
     flags = ("--precision", "fast", "--target", "aarch64", "--target", "x86-64-v3", "--target", "x86-64-v2=exact")
-    assert "aarch64 has no fast" in camber("compile", tmp_path / "m.onnx", "-o", tmp_path / "m.camber", *flags).stderr
+    camber("compile", tmp_path / "m.onnx", "-o", tmp_path / "m.camber", *flags)
     precisions = {variant["target"]: variant["precision"] for variant in described(tmp_path / "m.camber")["variants"]}
-    assert precisions == {"aarch64": "exact", "x86-64-v2": "exact", "x86-64-v3": "fast"}
+    assert precisions == {"aarch64": "exact", "aarch64+fp16": "fast", "x86-64-v2": "exact", "x86-64-v3": "fast"}
 
 
 def assert_fast_is_close(model, reference, folder, limit, fit=lambda x: x):
     session = oracle(reference)
     inputs = {name: fit(x) for name, x in random_inputs(session).items()}
-    actual = run_artifact(compile_model(model, folder, "--precision", "fast"), inputs)
+    actual = run_artifact(compile_model(model, folder, "--precision", "fast"), inputs, *FAST_VARIANT)
     for name, expected in run_oracle(session, inputs).items():
         assert relative_error(actual[name].astype(float), expected.astype(float)) <= limit, name
 

@@ -96,6 +96,13 @@ std::vector<ResolvedTarget> variants_under_test() {
   return variants;
 }
 
+std::optional<std::string> variant_for(const codegen::MicroKernel& row) {
+  for (const ResolvedTarget& each : variants_under_test()) {
+    if (each.target.has(row.needs) && (each.target.extension & ~row.needs) == 0) return each.target.name;
+  }
+  return std::nullopt;
+}
+
 std::vector<int> Problem::permutation(int rank) {
   std::vector<int> order(rank);
   std::iota(order.begin(), order.end(), 0);

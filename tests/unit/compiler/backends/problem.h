@@ -21,6 +21,9 @@ std::vector<std::string> targets_under_test();
 // The same, and their forms with an extension that can be run here.
 std::vector<ResolvedTarget> variants_under_test();
 
+// The plainest of them that has what a row needs.
+std::optional<std::string> variant_for(const codegen::MicroKernel& row);
+
 class Problem {
  public:
   explicit Problem(int seed) : random_(seed) {}

@@ -30,7 +30,7 @@ Tensor filled(const Shape& shape, const std::function<double(int64_t row, int64_
 }
 
 // For a seed and a row of the table.
-class Scaled : public ::testing::TestWithParam<std::tuple<int, const char*>> {
+class Scaled : public ::testing::TestWithParam<std::tuple<int, std::string>> {
  protected:
   Problem problem{std::get<0>(GetParam())};
 
@@ -47,10 +47,8 @@ class Scaled : public ::testing::TestWithParam<std::tuple<int, const char*>> {
 
   void SetUp() override {
     problem.preferred_kernel = std::get<1>(GetParam());
-    for (const ResolvedTarget& each : variants_under_test()) {
-      for (const codegen::MicroKernel* row : each.owner->backend.micro_kernels()) {
-        if (row->name == problem.preferred_kernel && each.target.has(row->needs)) target_ = each.target.name;
-      }
+    for (const codegen::MicroKernel* row : variants_under_test().front().owner->backend.micro_kernels()) {
+      if (row->name == problem.preferred_kernel) target_ = variant_for(*row).value_or("");
     }
     if (target_.empty()) GTEST_SKIP() << "no target here has " << problem.preferred_kernel;
   }

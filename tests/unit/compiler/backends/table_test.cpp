@@ -103,11 +103,10 @@ class MicroKernelTable : public ::testing::TestWithParam<int> {
 };
 
 TEST_P(MicroKernelTable, EveryRowAgreesWithTheInterpreter) {
-  const std::vector<ResolvedTarget> variants = variants_under_test();
-  for (const MicroKernel* row : variants.front().owner->backend.micro_kernels()) {
-    const auto able = std::ranges::find_if(variants, [&](const auto& each) { return each.target.has(row->needs); });
+  for (const MicroKernel* row : variants_under_test().front().owner->backend.micro_kernels()) {
     // A row is tried on the plainest operation that it is meant for, and the other tests bring it the rest.
-    if (able != variants.end()) check(able->target.name, row, row->operations & -row->operations);
+    if (const std::optional<std::string> target = variant_for(*row))
+      check(*target, row, row->operations & -row->operations);
   }
 }
 

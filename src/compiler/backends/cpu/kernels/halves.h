@@ -12,7 +12,6 @@ namespace camber::kernels {
 
 #ifdef __ARM_FEATURE_FP16_VECTOR_ARITHMETIC
 inline constexpr int kHalfLanes = 2 * kLanes;
-inline constexpr long kHalfRunWords = 96;
 
 using Halves = VectorOf<_Float16, kHalfLanes>;
 
@@ -47,7 +46,8 @@ template <Tiling T, class Products, int Vectors, class Weight>
 CAMBER_INLINE void accumulate(Vec (&sums)[T.tile_rows][Vectors], const f32* const (&rows)[T.tile_rows], Weight weight,
                               const char* upcoming, const Loop (&ragged_depth)[3] = T.depth) {
   constexpr int kRegisters = (Vectors + 1) / 2;
-  constexpr bool kInRuns = T.depth_count() > kHalfRunWords;
+  constexpr long kRunWords = T.tile_rows == 1 ? 16 : 48;  // a single row waits on memory, so shorter runs cost nothing
+  constexpr bool kInRuns = T.depth_count() > kRunWords;
   Halves run[T.tile_rows][kRegisters] = {};
   const auto end_run = [&]() __attribute__((always_inline)) {
     CAMBER_UNROLL
@@ -65,7 +65,7 @@ CAMBER_INLINE void accumulate(Vec (&sums)[T.tile_rows][Vectors], const f32* cons
     __builtin_memset(sums, 0, sizeof sums);
     asm("" : : "r"(sums) : "memory");  // they stay there, which leaves the registers to the runs
   }
-  long left_in_run = kHalfRunWords;
+  long left_in_run = kRunWords;
   for_each_slice<kLanes>(T.is_ragged ? ragged_depth : T.depth, [&](long at, long k) __attribute__((always_inline)) {
 #pragma clang fp contract(on)
     prefetch<kLanes * T.prefetch_bytes>(upcoming + k * T.prefetch_bytes);
@@ -88,7 +88,7 @@ CAMBER_INLINE void accumulate(Vec (&sums)[T.tile_rows][Vectors], const f32* cons
     }
     if (kInRuns && __builtin_expect((left_in_run -= kLanes) == 0, false)) {
       end_run();
-      left_in_run = kHalfRunWords;
+      left_in_run = kRunWords;
     }
   });
   end_run();
