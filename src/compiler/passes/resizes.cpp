@@ -49,7 +49,9 @@ std::set<int64_t> seams_of(const Operand& left) {
 class Hoister {
  public:
   Hoister(Graph& graph, const std::vector<std::vector<NodeId>>& users, Node matmul)
-      : graph_(graph), users_(users), matmul_(std::move(matmul)), depth_(matmul_.operands[0].domain[1]) {}
+      : graph_(graph), users_(users), matmul_(std::move(matmul)), depth_(matmul_.operands[0].domain[1]) {
+    matmul_.dtype = DType::F32;  // whatever the epilogue made of the sums
+  }
 
   // The matmul's sums over its own axes, if they come cheaper so.
   Expr run() {
@@ -88,7 +90,8 @@ class Hoister {
     if (const auto known = products_.find(source); known != products_.end()) return known->second;
     Node product = graph_[source];
     Expr mixture;
-    if (product.is<Map>() && users_[source].size() == 1 && !product.shape.empty() && product.shape.back() == depth_)
+    const bool is_private = source < std::ssize(users_) && users_[source].size() == 1;
+    if (product.is<Map>() && is_private && !product.shape.empty() && product.shape.back() == depth_)
       mixture = product_of(product.result, rows, static_cast<int>(product.shape.size()) - 1);
     if (mixture) {
       product.shape.back() = columns();

@@ -9,6 +9,7 @@
 #include "compiler/ir/contractions.h"
 #include "compiler/ir/loops.h"
 #include "compiler/schedule/rounds.h"
+#include "compiler/schedule/row_fusion.h"
 
 namespace camber::codegen {
 namespace {
@@ -196,6 +197,11 @@ class CpuFuser {
 
   // With as many tasks as cost little: they suit more threads, but more of them start afresh.
   FusionGroup group_ending_at(NodeId last) const {
+    if (std::optional<FusionGroup> rows = rows_ending_at(graph_, nodes_, users_, last)) {
+      rows->bands = target_.cores;
+      if (std::ranges::all_of(rows->nodes, [&](const ScheduledNode& node) { return loops_[node.id] == loops_[last]; }))
+        return *std::move(rows);
+    }
     const Nodes& nodes = choices_[last].nodes;
     std::optional<FusionGroup> group = nodes.size() > 1 ? in_rounds(nodes, kFewestTasks) : std::nullopt;
     if (!group) return {.nodes = {nodes_[last]}};

@@ -88,7 +88,9 @@ std::string describe(const Schedule& schedule) {
     text += formatted("\nlaunch {}{}\n", number++,
                       launch.threads > 1 ? formatted(", in blocks of {} threads", launch.threads) : "");
     for (const FusionGroup& group : launch.groups) {
-      if (group.bands > 0) {
+      if (group.band_rows > 0) {
+        text += formatted("  fusion group, in bands of up to {} rows over {} tasks\n", group.band_rows, group.bands);
+      } else if (group.bands > 0) {
         text += formatted("  fusion group, in {} band(s){}\n", group.bands,
                           group.openings.empty() ? "" : formatted(" over {} tasks", group.openings.size()));
       }

@@ -78,6 +78,9 @@ struct FusionGroup {
   std::vector<Round> rounds;
   std::vector<Round> openings;  // by task: in place of its first round, if it does not follow the task before it
 
+  // In place of rounds, if a step decides the sizes: the most rows in a band. `bands` then counts the tasks.
+  int64_t band_rows = 0;
+
   bool holds(ir::NodeId id) const;
 };
 

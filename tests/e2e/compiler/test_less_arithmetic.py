@@ -1,5 +1,7 @@
 """What `exact` leaves uncomputed on a CPU, with fixed and free sizes, against ONNX Runtime."""
 
+import re
+
 import pytest
 from graphs import Graph, normal
 from helpers import TARGET
@@ -45,3 +47,25 @@ def test_enlarged_channels_are_multiplied_while_they_are_small(shape, places, mo
     schedule = checked_schedule(graph, y, shape, tmp_path)
     if ".." not in shape:
         assert schedule.count("[260,70] = matmul") == moved
+
+
+@pytest.mark.parametrize("mode", ["nearest", "linear"])
+def test_masks_and_further_layers_after_a_resize(mode, tmp_path):
+    graph, shape = Graph(x="1x48x13x20"), "1x48x13x20"
+
+    def head(outputs, scale):
+        return convolve(graph, graph.Resize(graph.Tanh("x"), "", [1.0, 1.0, scale, scale], mode=mode), outputs, 48)
+
+    mask = graph.Greater(head(40, 2.0), 2.5)
+    schedule = checked_schedule(graph, [mask, convolve(graph, head(44, 4.0), 36, 44)], shape, tmp_path)
+    assert not re.search(r"\[(1040|4160),\d+\] = matmul", schedule)
+
+
+@pytest.mark.parametrize("shape", ["2x3x1..130x16", "0..3x3x70x16"])
+def test_attention_of_free_sizes_stores_no_scores(shape, tmp_path):
+    graph = Graph(x=shape)
+    scores = graph.MatMul(graph.Tanh("x"), graph.Transpose("x", perm=[0, 1, 3, 2]))
+    y = graph.MatMul(graph.Softmax(graph.Mul(scores, 0.25)), graph.Relu("x"))
+    steps = [(2, 3, tokens, 16) for tokens in (1, 47, 49, 130)] if shape[0] == "2" else [(n, 3, 70, 16) for n in (1, 3)]
+    graph.check(tmp_path, y, steps, flags=("--dump", tmp_path / "dump"))
+    assert next((tmp_path / "dump").glob("*/schedule.txt")).read_text().count("of line buffer") == 4

@@ -3,6 +3,8 @@
 #include "artifact/kernel_abi.h"
 #include "compiler/backends/cpu/writers.h"
 #include "compiler/ir/access.h"
+#include "compiler/ir/contractions.h"
+#include "compiler/schedule/row_fusion.h"
 #include "compiler/schedule/rows.h"
 
 namespace camber::codegen::cpu {
@@ -31,7 +33,9 @@ class KernelWriter {
     for (const ScheduledNode& node : group_.nodes) add_function(node);
     SourceWriter entry(1);
     entry.line("void* const* buffers = arguments->buffers;");
-    if (group_.bands > 0) {
+    if (group_.band_rows > 0) {
+      write_bands_of_rows(entry);
+    } else if (group_.bands > 0) {
       write_walk(entry);
     } else {
       entry.line("{}, task, arguments->follows, (f32*)scratch, arguments->host);", calls_[0]);
@@ -74,7 +78,8 @@ class KernelWriter {
     int64_t scratch_floats = 0;
     const auto write = [&] { scratch_floats = Row::of(site).write(site, printer); };
     const bool is_ragged = has_run_time_sizes(site.node);
-    is_ragged ? share_grid(site, printer, write) : write();
+    if (is_ragged && group_.bands > 0) printer.declare_sizes(site.node);
+    is_ragged&& group_.bands == 0 ? share_grid(site, printer, write) : write();
     code_.scratch_bytes = std::max(code_.scratch_bytes, checked_multiply(scratch_floats, sizeof(float)));
 
     const size_t number = calls_.size();
@@ -95,13 +100,45 @@ class KernelWriter {
                   body.text());
   }
 
-  // The line buffers follow the micro-kernels' scratch, and then comes what one task leaves for the next.
-  void write_walk(SourceWriter& out) {
+  // The line buffers follow the micro-kernels' scratch. Gives where they start.
+  int64_t add_line_buffers() {
     const int64_t start = code_.scratch_bytes = round_up(code_.scratch_bytes, kAlignment);
     for (const ScheduledNode& node : group_.nodes) {
       if (node.local)
         code_.scratch_bytes = std::max(code_.scratch_bytes, start + node.local->offset + node.local->bytes);
     }
+    return start;
+  }
+
+  void write_bands_of_rows(SourceWriter& out) {
+    const int64_t start = add_line_buffers();
+    const MatMulSizes sizes = sizes_of(graph_[group_.nodes.back().id]);
+    SourceWriter body(1);
+    ScalarPrinter printer(graph_, body);
+    const std::string matrices = printer.print_size(sizes.batch);
+    const std::string rows = printer.print_size(sizes.rows);
+    const auto write_band = [&] {
+      for (size_t number = 0; const ScheduledNode& scheduled : group_.nodes) {
+        const Node& node = graph_[scheduled.id];
+        if (scheduled.local) {
+          body.line("f32* lines{} = (f32*)((char*)scratch + {}) - (above + first) * {};", number,
+                    start + scheduled.local->offset, printer.print_size(node.shape.from(row_axes(node)).count()));
+        }
+        body.line("{}, {}, (f32*)scratch, arguments->host);", calls_[number++],
+                  node.is<MatMul>() ? "slab, first, end" : "0, above + first, above + end");
+      }
+    };
+    body.block(formatted("for_each_band<{}, {}>({}, {}, task, [&](long slab, long above, long first, long end)",
+                         group_.band_rows, group_.bands, matrices, rows),
+               write_band, ");");
+    for (const NodeId source : printer.sources())
+      out.line("const auto* {} = {};", printer.pointer_to(source), pointer_to(source));
+    out.line("{}", body.text());
+  }
+
+  // After the line buffers comes what one task leaves for the next.
+  void write_walk(SourceWriter& out) {
+    const int64_t start = add_line_buffers();
     write_rounds("kRounds", group_.rounds, out);
     write_rounds("kOpenings", group_.openings, out);
     out.line("const Rows*& last = *(const Rows**)((char*)scratch + {});", code_.scratch_bytes);

@@ -31,10 +31,11 @@ bool reads_channels_in_place(const ir::Graph& /*graph*/, const ir::Node& node) {
   return input->op == ir::Op::Load && input->index.stride(3) == 1;
 }
 
-// The register tile would leave lanes idle, or have a single vector. Every vector must hold groups in one pattern.
+// The register tile would leave lanes idle, or have a single vector. Every vector must hold groups in one pattern,
+// whose inputs lie near enough for a shuffle.
 double narrow_groups_cost(const Site& site) {
   const int64_t outputs = site.node.shape[3] / site.node.as<ir::Convolution>().groups;
-  return site.target.lanes % outputs == 0 ? 0.7 : kNever;
+  return site.target.lanes % outputs == 0 && site.node.operands[1].domain[1] <= 2 * outputs ? 0.7 : kNever;
 }
 
 // One way to multiply integers, which gives the table a row for matmuls and two for convolutions.

@@ -16,7 +16,7 @@ Launch launch_of(const Schedule& schedule, const FusionGroup& group, const Kerne
   const std::string name = in_quotes((*schedule.graph)[group.nodes.back().id].origin);
   const ScheduledNode& first = group.nodes.front();
   const ir::Size own = has_run_time_sizes((*schedule.graph)[first.id]) ? first.tiling.tasks : first.tiling.grid.count();
-  const int64_t tasks = group.bands > 0 ? std::ssize(group.openings) : own.bound();
+  const int64_t tasks = group.band_rows > 0 ? group.bands : group.bands > 0 ? std::ssize(group.openings) : own.bound();
   if (tasks > std::numeric_limits<int32_t>::max()) reject("{} is too large", name);
   if (code.scratch_bytes > kMaxScratchBytes) {
     reject("{} would need {} MiB of scratch memory for each thread, and the limit is {}", name,

@@ -119,27 +119,27 @@ double crest_of(const Graph& graph, const Node& node) {
 // A row's rounding error is in proportion to its largest channels, even if their weights are so small that they count
 // for no more than the others. So where the channels' weights differ much in length, each channel is scaled by the
 // power of two that evens them out.
-void balance_channels(Packer& packer, Node& matmul) {
+void balance_channels(Packer& packer, Node& node) {
   constexpr double kHarmlessSpread = 32;
   constexpr int kLongestShift = 30;
-  const Tensor panels = panels_of(packer.graph(), matmul);
-  const int64_t depth = panels.shape()[1];
-  std::vector<double> squares(depth);
+  const Tensor panels = panels_of(packer.graph(), node);
+  const int64_t channels = panels.shape().end()[-2];
+  std::vector<double> squares(channels);
   for (int64_t offset = 0, size = panels.size(); offset < size; ++offset) {
     const double weight = panels.dtype() == DType::F16 ? static_cast<double>(panels.stored_at<Half>(offset))
                                                        : panels.stored_at<float>(offset);
-    squares[offset / kPanelWidth % depth] += weight * weight;
+    squares[offset / kPanelWidth % channels] += weight * weight;
   }
   const auto [least, most] = std::ranges::minmax(squares);
   if (most <= least * kHarmlessSpread * kHarmlessSpread) return;
   std::vector<float> scales;
   for (const double own : squares)
     scales.push_back(std::ldexp(1.0F, std::max(std::ilogb(std::sqrt(own / most)), -kLongestShift)));
-  const NodeId stored = packer.add(Tensor::of(DType::F32, {depth}, std::move(scales)));
-  Expr& left = matmul.operands[0].value;
-  Expr& right = matmul.operands[1].value;
-  left = left * load(stored, DType::F32, Index::axis(1, depth));
-  right = right / load(stored, DType::F32, Index::axis(0, depth));
+  const NodeId stored = packer.add(Tensor::of(DType::F32, {channels}, std::move(scales)));
+  Expr& left = node.operands[0].value;
+  Expr& right = node.operands[1].value;
+  left = left * load(stored, DType::F32, Index::axis(node.is<MatMul>() ? 1 : 3, channels));
+  right = right / load(stored, DType::F32, Index::axis(node.is<MatMul>() ? 0 : 1, channels));
 }
 
 }  // namespace
@@ -170,7 +170,7 @@ double scaled_cost(const Products& products, double product_cost, const Site& si
 }
 
 void pack_scaled(const Products& products, Packer& packer, Node& node) {
-  if (node.is<MatMul>()) balance_channels(packer, node);
+  balance_channels(packer, node);
   const Tensor panels = panels_of(packer.graph(), node);
   const int64_t depth = sizes_of(node).depth;
   const int64_t channels = panels.shape().end()[-2];

@@ -97,8 +97,8 @@ int64_t rows_to_hide_weights(const Site& site, const TileLoops& loops) {
   return weights <= kLastLevelShare * cached_floats(site, 16) ? 56 : 96;
 }
 
-// Sets all but the last axis of the grid, and gives the tasks that should share each band.
-Size cut_matmul(Tiling& tiling, const TileLoops& loops, const Site& site) {
+// The tiling with its bands, and the tasks that should share each.
+std::pair<Tiling, Size> in_bands(Tiling tiling, const TileLoops& loops, const Site& site) {
   constexpr int64_t kAmpleTiles = 16;     // in a band, past which fetching the weights again costs nothing
   constexpr int64_t kAmpleColumns = 256;  // for a thread, past which scaling its rows again costs little
   const auto [matrices, rows, columns, depth] = sizes_of(site.node);
@@ -122,7 +122,8 @@ Size cut_matmul(Tiling& tiling, const TileLoops& loops, const Site& site) {
   const Size wanted = larger(for_the_cache, for_threads);
   const Size bands = loops.is_ragged ? smaller(wanted, tiles) : even_bands(site, wanted, tiles);
   tiling.grid = {matrices, bands};
-  return loops.is_ragged ? smaller(divide_up(tasks, bands), most_column_tasks) : column_tasks_for(tasks, bands);
+  return {tiling,
+          loops.is_ragged ? smaller(divide_up(tasks, bands), most_column_tasks) : column_tasks_for(tasks, bands)};
 }
 
 // A band is at least as tall as its overlap with the next, or packing would outweigh the arithmetic.
@@ -157,8 +158,11 @@ std::vector<Tiling> loop_tilings(const Site& site) {
   const Node& node = site.node;
   // A single result has no loop to share.
   if (node.shape.count().bound() <= (has_two_values(node) ? 2 : 1)) return {{.grid = {1}}};
-  const Size tasks =
+  Size tasks =
       tasks_for(site, (node.operands.empty() ? node.shape : node.operands[0].domain).count() * kWorkPerElement);
+  // Tasks share the outermost loop that is long enough. If they share an inner one, each walks through all the memory.
+  const Size outer = *std::ranges::find_if(node.shape, [](const Size& extent) { return extent.bound() > 1; });
+  if (tasks.is_constant() && outer.is_constant() && 2 * outer > tasks) tasks = smaller(tasks, outer);
   return {{.grid = {tasks}, .tasks = tasks}};
 }
 
@@ -173,22 +177,26 @@ std::vector<Tiling> matmul_tilings(const Site& site) {
   const bool packs_left = !can_read_left_in_place(site);
   const TileLoops loops = matmul_loops(site, packs_left);
   const Size all_rows = sizes_of(site.node).rows;
-  const BandSizes rows = loops.is_ragged ? ragged_band(all_rows) : band_sizes(site, all_rows, 1);
+  const BandSizes rows = !loops.is_ragged
+                             ? band_sizes(site, all_rows, 1)
+                             : ragged_band(is_fused(site) ? smaller(all_rows, site.group.band_rows) : all_rows);
   const bool is_light = finishes_in_registers(site.node.result, loops);
   std::vector<Tiling> tilings = register_tiles(loops, rows, site.target);
   // How the best tile would be shared out shows which others suit the threads better.
   if (!is_fused(site) && !loops.is_ragged)
-    tilings = register_tiles(loops, rows, site.target, cut_matmul(tilings.front(), loops, site));
+    tilings = register_tiles(loops, rows, site.target, in_bands(tilings.front(), loops, site).second);
   for (Tiling& tiling : tilings) {
     tiling.packs_left = packs_left;
     tiling.finishes_in_registers = is_light;
     if (is_fused(site)) {
       tiling.grid = {1, 1};
+      tiling.band_floats = site.group.band_rows * loops.depth_count().bound();
       share_columns(tiling, loops, 1, rows.usual, site.target);
     } else {
-      const Size column_tasks = with_spare_tasks(site, tiling, cut_matmul(tiling, loops, site));
-      share_columns(tiling, loops, column_tasks, loops.is_ragged ? rows.usual : int64_t{all_rows / tiling.grid[1]},
-                    site.target);
+      Size column_tasks;
+      std::tie(tiling, column_tasks) = in_bands(tiling, loops, site);
+      share_columns(tiling, loops, with_spare_tasks(site, tiling, column_tasks),
+                    loops.is_ragged ? rows.usual : int64_t{all_rows / tiling.grid[1]}, site.target);
     }
   }
   return tilings;

@@ -88,7 +88,9 @@ std::string spell_ragged_image(const Site& site, const PaddedRow& row, ScalarPri
   if (!has_run_time_sizes(site.node)) return "";
   const std::string sizes = joined(Sizes{site.node.shape[1], site.node.shape[2], row.pitch()}, ", ",
                                    [&](const Size& size) { return printer.print_size(size); });
-  return formatted(", RaggedImage{{{}, (i32*)scratch + {}}}", sizes, std::exchange(scratch, 2 * scratch));
+  const int64_t corners = scratch;
+  scratch += corners;
+  return formatted(", RaggedImage{{{}, (i32*)scratch + {}}}", sizes, corners);
 }
 
 }  // namespace

@@ -6,6 +6,7 @@
 #include "compiler/backends/cpu/vector_printer.h"
 #include "compiler/ir/rewrite.h"
 #include "compiler/schedule/packing.h"
+#include "compiler/schedule/row_fusion.h"
 #include "compiler/schedule/rows.h"
 
 namespace camber::codegen::cpu {
@@ -113,7 +114,7 @@ int64_t write_loop_nest(const Site& site, ScalarPrinter& printer) {
     write_loops(nest, site.target.lanes, printer);
     return 0;
   }
-  nest.first_loop = RowLayout(site.node, site.target).axes;
+  nest.first_loop = site.group.band_rows > 0 ? row_axes(site.node) : RowLayout(site.node, site.target).axes;
   const Sizes leading(form.shape.begin(), form.shape.begin() + nest.first_loop);
   printer.out().block("for (long row = first; row < end; ++row)", [&] {
     write_position("row", leading, printer);

@@ -64,12 +64,23 @@ TEST_P(Winograd, TheSmallFormTakesAnySize) {
 
 TEST_P(Winograd, ASpikeOfAnySizeLeavesTheResultsThatGiveItNoWeight) {
   const Value weights = causal_weights();
-  for (const double spike : {1e2, 2e3, 3e4, 1e9, -3e38}) {
+  for (const double spike : {60.0, 1e2, 2e3, 3e4, 1e9, -3e38}) {
     const auto spiky = [&](int64_t offset, double value) { return offset % 9973 == 500 ? spike : value; };
     problem.output(convolve(problem.input(noise({1, 41, 23, 32}, spiky)), weights, {.padding = {1, 1}}, {41, 23}));
   }
   problem.expect_agreement(5e-4);
-  EXPECT_EQ(problem.launches_of("small_winograd"), 5);
+  EXPECT_EQ(problem.launches_of("small_winograd"), 6);
+}
+
+TEST_P(Winograd, SoDoesARowThatIsLargeInEveryChannel) {
+  const auto causal = [](int64_t offset, double value) { return offset % 9 > 4 ? 0 : (value + 1) / 2; };
+  const Value weights = constant(problem.graph(), noise({16, 256, 3, 3}, causal));
+  for (const double size : {1.9, 3.9, 7.9, 500.0}) {
+    const auto row = [&](int64_t offset, double value) { return offset / 256 / 12 == 5 ? size * (value + 3) / 4 : 0; };
+    problem.output(convolve(problem.input(noise({1, 10, 12, 256}, row)), weights, {.padding = {1, 1}}, {10, 12}));
+  }
+  problem.expect_agreement(5e-4);
+  EXPECT_EQ(problem.launches_of("small_winograd"), 4);
 }
 
 TEST_P(Winograd, InfinitiesKeepTheirSigns) {

@@ -37,6 +37,18 @@ CAMBER_INLINE void for_each_slab(const Rows& rows, Compute compute) {
   }
 }
 
+// For sizes that a step decides. Calls compute(matrix, rows above it, first, end) for one task's share of the bands.
+template <long MostRows, long Tasks, class Compute>
+CAMBER_INLINE void for_each_band(long matrices, long rows, long task, Compute compute) {
+  const long each = (rows + MostRows - 1) / MostRows;
+  CAMBER_ROLLED
+  for (long band = share(matrices * each, task, Tasks); band < share(matrices * each, task + 1, Tasks); ++band) {
+    const long matrix = quotient(band, each);
+    const long part = remainder(band, each);
+    compute(matrix, matrix * rows, share(rows, part, each), share(rows, part + 1, each));
+  }
+}
+
 // Calls run(before, now) for each of a task's rounds, with the rows of every node. `last` lies in scratch, and tells a
 // task that follows another what the buffers hold.
 template <long RoundsPerTask, long Nodes, class Run>

@@ -36,8 +36,12 @@ struct SmallWinograd {
   }
 };
 
-// With fewer, transforming the weights takes longer than the products that it saves.
-inline constexpr long kFewestPatches = 6;
+// Transforming the weights takes as long as multiplying by them for several patches.
+template <SmallWinograd W>
+CAMBER_INLINE bool saves_time(long patches, long pixels) {
+  constexpr long kRows = W.plain.tiling.tile_rows;
+  return 16 * ((patches + kRows - 1) / kRows * kRows + 7) < 9 * pixels;
+}
 
 // Each of these three works along one axis. The halves that belong to the middle weights are left to the sums.
 CAMBER_INLINE void transform_four_inputs(auto in, auto out) {
@@ -155,16 +159,19 @@ template <SmallWinograd W, class Stored, class PackRow, class Epilogue>
 CAMBER_INLINE void small_winograd(long image, long top, long bottom, auto column_task, bool is_packed, f32* scratch,
                                   const Stored* panels, PackRow pack_row, Epilogue epilogue, auto... ragged) {
   constexpr Tiling kPlain = W.plain.tiling;
+  // The last of these, which is the step's own if it has one.
   const RaggedImage sizes = (RaggedImage{W.plain.height, W.plain.width, W.plain.row_pitch}, ..., ragged);
   const u64 across = (sizes.width + 1) / 2;
   const u64 down = (bottom - top + 1) / 2;
   const long patches = down * across;
+  const bool is_small = kPlain.is_ragged && !saves_time<W>(patches, (bottom - top) * sizes.width);
   if (!is_packed) {
     CAMBER_ROLLED
     for (long y = 0; y < 2 * down + 2; ++y) pack_row(scratch + y * sizes.row_pitch, image, 0, top + y);
-    scratch[W.largest_at] = largest_in_band(scratch, 2 * down + 2, (2 * across + 2) * W.channels(), sizes.row_pitch);
+    if (!is_small)
+      scratch[W.largest_at] = largest_in_band(scratch, 2 * down + 2, (2 * across + 2) * W.channels(), sizes.row_pitch);
   }
-  if (!(scratch[W.largest_at] <= W.largest_input) || (kPlain.is_ragged && patches < kFewestPatches))
+  if (is_small || !(scratch[W.largest_at] <= W.largest_input))
     return convolution<W.plain>(
         image, 0, top, bottom, column_task, scratch, panels, [](auto...) {}, epilogue, ragged...);
 
