@@ -54,11 +54,12 @@ def test_masks_and_further_layers_after_a_resize(mode, tmp_path):
     graph, shape = Graph(x="1x48x13x20"), "1x48x13x20"
 
     def head(outputs, scale):
-        return convolve(graph, graph.Resize(graph.Tanh("x"), "", [1.0, 1.0, scale, scale], mode=mode), outputs, 48)
+        small = graph.Tanh(convolve(graph, "x", 96, 48))
+        return convolve(graph, graph.Resize(small, "", [1.0, 1.0, scale, scale], mode=mode), outputs, 96)
 
     mask = graph.Greater(head(40, 2.0), 2.5)
     schedule = checked_schedule(graph, [mask, convolve(graph, head(44, 4.0), 36, 44)], shape, tmp_path)
-    assert not re.search(r"\[(1040|4160),\d+\] = matmul", schedule)
+    assert not re.search(r"\[(1040,40|4160,44)\] = matmul", schedule)
 
 
 @pytest.mark.parametrize("shape", ["2x3x1..130x16", "0..3x3x70x16"])
