@@ -80,7 +80,8 @@ class Hoister {
     const auto varying = std::ranges::count_if(arguments, [&](const Expr& each) { return each->uses(axis); });
     if (varying != (value->op == Op::Add ? 2 : 1)) return {};
     for (Expr& argument : arguments) {
-      if (argument->uses(axis) && !(argument = product_of(argument, rows, axis))) return {};
+      if (argument->uses(axis)) argument = product_of(argument, rows, axis);
+      if (!argument) return {};
     }
     return with_arguments(value, std::move(arguments));
   }

@@ -106,6 +106,16 @@ def test_fast_on_aarch64_is_a_variant_beside_one_that_runs_anywhere(tmp_path):
     assert precisions == {"aarch64": "exact", "aarch64+fp16": "fast", "x86-64-v2": "exact", "x86-64-v3": "fast"}
 
 
+def test_fast_matmuls_also_get_a_variant_for_amx(tmp_path):
+    weights = {"w": RNG.standard_normal((200, 90), np.float32)}
+    model = make_model(
+        [helper.make_node("MatMul", ["x", "w"], ["y"])], {"x": np.zeros((70, 200), np.float32)}, ["y"], weights
+    )
+    artifact = compile_model(model, tmp_path, "--target", "x86-64-v4=fast", "--dump", tmp_path / "dump")
+    assert set(described(artifact)["targets"]) == {"x86-64-v4", "x86-64-v4+amx"}
+    assert "amx_int16_matmul" in (tmp_path / "dump" / "x86-64-v4+amx" / "schedule.txt").read_text()
+
+
 def assert_fast_is_close(model, reference, folder, limit, fit=lambda x: x):
     session = oracle(reference)
     inputs = {name: fit(x) for name, x in random_inputs(session).items()}

@@ -145,7 +145,7 @@ Size convolution_bands(const Site& site, const PaddedRow& row, const Size& tasks
   const Size for_threads =
       larger(smaller(tasks, pixels / kAmplePixels), smaller(divide_up(tasks, blocks), pixels / kFewestPixels));
   const Size for_the_cache = divide_up(height, rows_that_fit);
-  const Size wanted = larger(for_the_cache, smaller(for_threads, divide_up(height, 2 * overlap)));
+  Size wanted = larger(for_the_cache, smaller(for_threads, divide_up(height, 2 * overlap)));
   if (has_run_time_sizes(site.node)) return wanted;
   const Size for_the_weights = divide_up(pixels, rows_to_hide_weights(site, row.direct_loops()));
   return even_bands(site, smaller(wanted, for_the_weights), divide_up(height, overlap));

@@ -17,7 +17,7 @@ struct AmxPartProducts {
   template <long Count>
   CAMBER_INLINE static f32 scale_row(f32* to, const f32* row) {
     constexpr long kWhole = Count / 64 * 64;
-    const f32 size = max(largest_magnitude<Count>(row), 0x1p-100F);
+    const f32 size = max(largest_magnitude<Count>(row), 0x1p-112F);  // so that its scale is finite
     const auto split = [&](long first, auto vector_at) __attribute__((always_inline)) {
       // Adding 1.5 * 2^23 leaves the nearest integer in the low bits, and 128 more makes its second byte the high one.
       const auto steps = [&](int b) {

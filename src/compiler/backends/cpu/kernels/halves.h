@@ -18,7 +18,7 @@ using Halves = VectorOf<_Float16, kHalfLanes>;
 struct HalfProducts {
   // A power of two, so that scaling rounds nothing.
   CAMBER_INLINE static f32 size_for(f32 largest) {
-    return __builtin_bit_cast(f32, __builtin_bit_cast(i32, max(largest, 0x1p-100F)) & 0x7f800000) / 8;
+    return __builtin_bit_cast(f32, __builtin_bit_cast(i32, max(largest, 0x1p-120F)) & 0x7f800000) / 8;
   }
 
   CAMBER_INLINE static Vec scaled(Vec first, Vec second, f32 scale) {

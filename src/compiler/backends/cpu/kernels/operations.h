@@ -18,11 +18,11 @@ CAMBER_INLINE f32 widen(f16 half) { return widen_halves(static_cast<u16>(half))[
 
 // NaN in either argument passes on. When `b` is a number known at compile time, x86 needs one instruction.
 template <class T>
-CAMBER_INLINE T min(T a, T b) {
+CAMBER_INLINE constexpr T min(T a, T b) {
   return b != b ? b : b < a ? b : a;
 }
 template <class T>
-CAMBER_INLINE T max(T a, T b) {
+CAMBER_INLINE constexpr T max(T a, T b) {
   return b != b ? b : b > a ? b : a;
 }
 
