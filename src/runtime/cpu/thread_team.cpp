@@ -13,8 +13,8 @@ namespace {
 using namespace std::chrono_literals;
 using Clock = std::chrono::steady_clock;
 
-// Longer than most waits between launches, and a few times the cost of a sleep and a wake-up.
-constexpr auto kSpinLimit = 200us;
+// Within a step. Waking a virtual processor is slow, so this outlasts the wait for a thread that lags in a launch.
+constexpr auto kSpinLimit = 2000us;
 
 }  // namespace
 
