@@ -28,6 +28,7 @@ std::string describe_tiling(const Tiling& tiling) {
   add(tiling.is_planar, "planar");
   add(tiling.widens_once, "widens once");
   add(tiling.finishes_in_registers, "finishes in registers");
+  add(tiling.prefetches_results, "prefetches results");
   return text;
 }
 

@@ -38,6 +38,7 @@ struct Tiling {
   bool is_planar = false;              // a convolution's packed input has a plane for each channel
   bool widens_once = false;            // the first tile keeps its float16 weights, widened, for the others
   bool finishes_in_registers = false;  // the epilogue is unrolled over the whole tile
+  bool prefetches_results = false;     // the epilogue asks for the lines that the next tile's will read and write
 
   bool operator==(const Tiling&) const = default;
 };

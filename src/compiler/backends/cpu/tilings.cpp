@@ -187,6 +187,7 @@ std::vector<Tiling> matmul_tilings(const Site& site) {
     tilings = register_tiles(loops, rows, site.target, in_bands(tilings.front(), loops, site).second);
   for (Tiling& tiling : tilings) {
     tiling.packs_left = packs_left;
+    tiling.prefetches_results = loops.blocks(tiling).bound() > 1 && site.node.shape.count().typical() > cached_floats(site, 2);
     tiling.finishes_in_registers = is_light;
     if (is_fused(site)) {
       tiling.grid = {1, 1};
@@ -309,8 +310,9 @@ std::vector<Tiling> depthwise_tilings(const Site& site) {
   const int64_t width = shape[2].bound();
   std::vector<Tiling> tilings;
   for (const int64_t most : shape[2].is_constant() ? Shape{16, 8, 12, 6} : Shape{8, 12, 6}) {
-    // A row of taps and one input stay in registers beside the sums.
-    const int64_t widest = std::clamp<int64_t>(site.target.registers - site.node.operands[1].domain[3] - 1, 4, most);
+    // A row of taps and one input stay in registers beside the sums. An input from several groups takes two.
+    const Shape filter = site.node.operands[1].domain;
+    const int64_t widest = std::clamp<int64_t>(site.target.registers - filter[3] - (filter[1] > 1 ? 2 : 1), 4, most);
     const Tiling tiling{.tile = {divide_up(width, divide_up(width, widest)), site.target.lanes},
                         .grid = {bands, larger(smaller(tasks / bands, divide_up(shape[3], kPanelWidth)), 1)},
                         .tasks = tasks};

@@ -13,6 +13,25 @@ namespace camber::codegen::cpu {
 
 using namespace ir;
 
+namespace {
+
+// A block's results lie a row apart, which the processor's own prefetchers do not follow. Line buffers are near anyway.
+void write_prefetches(const Site& site, const Expr& result, const Index& offset, ScalarPrinter& printer) {
+  const auto prefetch = [&](const std::string& pointer, const Index& at, bool is_written) {
+    const std::optional<Size> pitch = at.step(1);
+    if (!pitch || *pitch == 0 || at.stride(2) != 1 || at.stride(kLaneAxis) != 1) return;
+    const Index ahead = substitute_axis(position(at), kLaneAxis, 0)->index + *pitch * site.tiling.tile[0];
+    printer.out().line("__builtin_prefetch({} + ({}), {:d});", pointer, printer.print(ahead), is_written);
+  };
+  for (const Expr& read : loads_of(result)) {
+    if (read->source != kAccumulatorLanes && !site.group.holds(read->source) && read->index.is_affine())
+      prefetch(printer.pointer_to(read->source), read->index, false);
+  }
+  if (!site.scheduled.local) prefetch("out", offset, true);
+}
+
+}  // namespace
+
 void write_task(const Site& site, std::initializer_list<std::string_view> axes, ScalarPrinter& printer) {
   const Sizes strides = site.tiling.grid.strides();
   for (size_t axis = 0; const std::string_view name : axes) {
@@ -57,6 +76,7 @@ void write_epilogue(const Site& site, ScalarPrinter& printer) {
     printer.out().line("const auto acc = {};",
                        products_of(site).name.empty() || scales_rows(site) ? "sums" : "words_of(sums)");
     VectorPrinter(printer, lane_count, "lanes").store("out", flatten(position, node.shape), result);
+    if (site.tiling.prefetches_results) write_prefetches(site, result, flatten(position, node.shape), printer);
   };
   printer.out().block(
       "const auto epilogue = [=](Vec sums, long i1, long i2, auto lanes) __attribute__((always_inline))", body, ";");
