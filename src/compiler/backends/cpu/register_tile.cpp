@@ -51,7 +51,8 @@ double cycles_for_step(Form form, int64_t rows, int64_t vectors) {
 double cycles_for_one(const Tile& tile, int64_t vectors, const TileLoops& loops) {
   const int64_t depth = loops.depth_count().typical();
   const auto products = static_cast<double>(tile.rows * vectors);
-  const double step = cycles_for_step(loops.products.form, tile.rows, vectors);
+  const bool has_halves = loops.products.form == Form::Matrices && tile.crosses_rows;
+  const double step = cycles_for_step(loops.products.form, has_halves ? 2 * kMaxTileRows : tile.rows, vectors);
   const double addressing = tile.crosses_rows ? 3 * static_cast<double>(tile.rows) : 0;
   return static_cast<double>(depth) * step + 4 * products + addressing + 15;
 }
@@ -103,7 +104,9 @@ std::vector<Tiling> register_tiles(const TileLoops& loops, const BandSizes& rows
       if (loops.products.form == Form::Halves && vectors == 1 && all_vectors > 1) continue;
       if (loops.is_ragged ? has_matrices : height <= loops.run.count)
         tiles.push_back({.rows = height, .vectors = vectors});
-      if ((loops.is_ragged || loops.run.count < rows.most) && height <= kMaxCrossingRows && !has_matrices)
+      // Each half of a matrix unit's tile may take one row of an image.
+      if (has_matrices ? !loops.is_ragged && height == 2 * loops.run.count
+                       : (loops.is_ragged || loops.run.count < rows.most) && height <= kMaxCrossingRows)
         tiles.push_back({.rows = height, .vectors = vectors, .crosses_rows = true});
     }
   }

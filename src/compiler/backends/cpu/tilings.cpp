@@ -187,7 +187,8 @@ std::vector<Tiling> matmul_tilings(const Site& site) {
     tilings = register_tiles(loops, rows, site.target, in_bands(tilings.front(), loops, site).second);
   for (Tiling& tiling : tilings) {
     tiling.packs_left = packs_left;
-    tiling.prefetches_results = loops.blocks(tiling).bound() > 1 && site.node.shape.count().typical() > cached_floats(site, 2);
+    tiling.prefetches_results =
+        loops.blocks(tiling).bound() > 1 && site.node.shape.count().typical() > cached_floats(site, 2);
     tiling.finishes_in_registers = is_light;
     if (is_fused(site)) {
       tiling.grid = {1, 1};

@@ -63,6 +63,12 @@ TEST_P(Int8, Convolutions) {
   problem.expect_agreement(0);
 }
 
+TEST_P(Int8, SmallImagesWithManyChannels) {
+  for (const auto [side, stride] : {std::pair<int64_t, int64_t>{7, 1}, {14, 1}, {14, 2}, {5, 1}})
+    problem.output(layer(bytes({2, side + 1, side, 128}), 72, 3, stride, 1));
+  problem.expect_agreement(0);
+}
+
 // The largest activations meet pairs of weights on both sides of what int16 holds, and the sums pass 2^24.
 TEST_P(Int8, NoProductSaturates) {
   constexpr int64_t kDepth = 4096;

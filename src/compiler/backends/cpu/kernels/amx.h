@@ -32,8 +32,13 @@ struct AmxRegisters {
 // Unsigned bytes times signed ones, for up to 32 rows by two panels.
 struct AmxProducts {};
 
+// The rows of each half lie a constant stride apart. A tile that crosses rows has one row of the image in each.
+constexpr int upper_rows(const Tiling& tiling) {
+  return tiling.tile_rows > kAmxRows || tiling.run.count == 0 ? (tiling.tile_rows + 1) / 2 : tiling.tile_rows;
+}
+
 template <Tiling T>
-struct Configuration<T, AmxProducts> : AmxRegisters<min(T.tile_rows, kAmxRows), max(T.tile_rows - kAmxRows, 1)> {};
+struct Configuration<T, AmxProducts> : AmxRegisters<upper_rows(T), max(T.tile_rows - upper_rows(T), 1)> {};
 
 template <int Register>
 CAMBER_INLINE void load_tile(const void* from, long row_bytes) {
@@ -46,31 +51,31 @@ CAMBER_INLINE void store_tile(void* to, long row_bytes) {
 }
 
 // Calls visit<sums, rows, panel>() with the registers of each part of the tile.
-template <int Rows, int Vectors, class Visit>
+template <Tiling T, int Vectors, class Visit>
 CAMBER_INLINE void for_each_quarter(Visit visit) {
+  constexpr bool kHasHalves = upper_rows(T) < T.tile_rows;
   visit.template operator()<0, 4, 6>();
   if constexpr (Vectors > 1) visit.template operator()<1, 4, 7>();
-  if constexpr (Rows > kAmxRows) visit.template operator()<2, 5, 6>();
-  if constexpr (Rows > kAmxRows && Vectors > 1) visit.template operator()<3, 5, 7>();
+  if constexpr (kHasHalves) visit.template operator()<2, 5, 6>();
+  if constexpr (kHasHalves && Vectors > 1) visit.template operator()<3, 5, 7>();
 }
 
-// The rows must lie a constant stride apart.
 template <Tiling T, class Products, int Vectors, class Weight>
   requires(__is_same(Products, AmxProducts))
 CAMBER_INLINE void accumulate(Vec (&sums)[T.tile_rows][Vectors], const f32* const (&rows)[T.tile_rows], Weight weight,
                               const char* upcoming, const Loop (&depth)[3] = T.depth) {
-  static_assert(T.run.count > 0 && !T.is_ragged && T.tile_rows <= 2 * kAmxRows && Vectors <= 2);
-  for_each_quarter<T.tile_rows, Vectors>([]<int Sums, int, int>() { asm volatile("tilezero %%tmm%c0" : : "i"(Sums)); });
+  static_assert(!T.is_ragged && T.tile_rows <= 2 * kAmxRows && Vectors <= 2);
+  for_each_quarter<T, Vectors>([]<int Sums, int, int>() { asm volatile("tilezero %%tmm%c0" : : "i"(Sums)); });
   for_each_slice<kAmxRows>(depth, [&](long at, long k) __attribute__((always_inline)) {
     prefetch<kAmxRows * T.prefetch_bytes>(upcoming + k * T.prefetch_bytes);
-    for_each_quarter<T.tile_rows, Vectors>([&]<int Sums, int Rows, int Panel>() __attribute__((always_inline)) {
-      if constexpr (Panel == 6) load_tile<Rows>(rows[(Rows - 4) * kAmxRows] + at, T.run.stride * sizeof(f32));
+    for_each_quarter<T, Vectors>([&]<int Sums, int Rows, int Panel>() __attribute__((always_inline)) {
+      if constexpr (Panel == 6) load_tile<Rows>(rows[(Rows - 4) * upper_rows(T)] + at, T.run.stride * sizeof(f32));
       if constexpr (Rows == 4) load_tile<Panel>(weight.start(Panel - 6) + k * kPanelWidth, sizeof(Vec));
       asm volatile("tdpbusd %%tmm%c2, %%tmm%c1, %%tmm%c0" : : "i"(Sums), "i"(Rows), "i"(Panel));
     });
   });
-  for_each_quarter<T.tile_rows, Vectors>([&]<int Sums, int Rows, int Panel>() __attribute__((always_inline)) {
-    store_tile<Sums>(&sums[(Rows - 4) * kAmxRows][Panel - 6], Vectors * sizeof(Vec));
+  for_each_quarter<T, Vectors>([&]<int Sums, int Rows, int Panel>() __attribute__((always_inline)) {
+    store_tile<Sums>(&sums[(Rows - 4) * upper_rows(T)][Panel - 6], Vectors * sizeof(Vec));
   });
 }
 #endif
