@@ -149,7 +149,6 @@ def main() -> None:
     parser.add_argument("--rounds", type=int, default=Method.rounds)
     parser.add_argument("--no-openvino", action="store_true")
     parser.add_argument("--bfloat16", action="store_true")
-    parser.add_argument("--section", default="peers", help="of docs/benchmarks.md")
     measured.add_flags(parser)
     arguments = parser.parse_args()
     shapes = {name: [int(size) for size in value.split("x")] for name, value in arguments.shape}
@@ -174,7 +173,10 @@ def main() -> None:
                 rows[-1].append(f"{ours:.3g} ms, {ratio:.2f}x")
     origin = measured.origin(arguments, f"target `{method.target}`", f"against {' and '.join(method.peers)}")
     heads = ("Model", *(f"`{arguments.precision}`, {threads} thread(s)" for threads in arguments.threads))
-    measured.publish(arguments, arguments.section, origin, measured.table(heads, rows))
+    if arguments.bfloat16:
+        measured.publish(arguments, "bfloat16", origin, measured.table(heads, rows))
+    else:
+        measured.publish(arguments, "peers", origin, measured.table(heads, rows))
 
 
 if __name__ == "__main__":

@@ -4,12 +4,12 @@
 #include <bit>
 
 #include "compiler/ir/contractions.h"
+#include "compiler/ir/rewrite.h"
 
 namespace camber::codegen::cpu {
 namespace {
 
-using ir::is_byte;
-using ir::Size;
+using namespace ir;
 using Form = Products::Form;
 
 // A band may have few tiles, so these are to fetch the next weights between them.
@@ -85,6 +85,24 @@ int64_t vectors_that_fit(const Products& products, int64_t rows, const Target& t
 }
 
 }  // namespace
+
+BandSizes ragged_band(const Size& rows) {
+  const int64_t usual = std::min<int64_t>(rows.bound(), 360);
+  return {usual, usual, usual};
+}
+
+bool finishes_in_registers(const Expr& epilogue, const TileLoops& loops) {
+  constexpr size_t kMostParts = 20;
+  constexpr int64_t kShallowDepth = 64;  // past which a trip of the sums through memory is lost in the rest
+  const auto is_quick = [](const Expr& part) {
+    if (part->op == Op::Load) return part->index.is_affine();
+    return part->dtype == DType::F32 && (part->op <= Op::Round || (part->op >= Op::Add && part->op <= Op::Mul) ||
+                                         part->op == Op::Min || part->op == Op::Max);
+  };
+  const std::vector<Expr> parts = parts_of(epilogue);
+  return loops.depth_count().bound() <= kShallowDepth && epilogue->dtype == DType::F32 && parts.size() <= kMostParts &&
+         std::ranges::all_of(parts, is_quick);
+}
 
 std::vector<Tiling> register_tiles(const TileLoops& loops, const BandSizes& rows, const Target& target,
                                    int64_t column_tasks) {

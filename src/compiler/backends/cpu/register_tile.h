@@ -9,6 +9,12 @@ namespace camber::codegen::cpu {
 // Of a tile whose rows lie anywhere, since each then takes a general register.
 inline constexpr int64_t kMaxCrossingRows = 10;
 
+// The rows that a register tile is chosen for, where a step decides them. Most heights divide a long band.
+BandSizes ragged_band(const ir::Size& rows);
+
+// A light epilogue is a few quick instructions, which a tile can afford to repeat for each of its vectors.
+bool finishes_in_registers(const ir::Expr& epilogue, const TileLoops& loops);
+
 // The few tiles that are expected to be fastest, in that order. One whose blocks `column_tasks` cannot share evenly
 // must be clearly faster.
 std::vector<Tiling> register_tiles(const TileLoops& loops, const BandSizes& rows, const Target& target,

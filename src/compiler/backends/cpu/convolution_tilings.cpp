@@ -1,130 +1,16 @@
-#include "compiler/backends/cpu/tilings.h"
-
 #include <algorithm>
-#include <bit>
-#include <numeric>
 
 #include "compiler/backends/cpu/register_tile.h"
+#include "compiler/backends/cpu/tasks.h"
+#include "compiler/backends/cpu/tilings.h"
 #include "compiler/ir/access.h"
 #include "compiler/ir/contractions.h"
-#include "compiler/ir/reductions.h"
-#include "compiler/ir/rewrite.h"
 #include "compiler/schedule/packing.h"
 
 namespace camber::codegen::cpu {
 namespace {
 
 using namespace ir;
-
-bool is_fused(const Site& site) { return site.group.bands > 0; }
-
-// How many tasks are worth making of this much work, counted in multiply-adds or their like.
-Size tasks_for(const Site& site, const Size& work) {
-  if (is_fused(site)) return 1;
-  const Size tasks = larger(smaller(work / site.target.launch_cost, site.launch.cores), 1);
-  return tasks.is_constant() ? Size(std::bit_floor(static_cast<uint64_t>(tasks.coefficient()))) : tasks;
-}
-
-// The tasks that share each band's columns. Together they come to a multiple of `tasks`, since with 18 tasks 16 threads
-// would take as long as with 32. More of them cost little: a thread packs a band once for all of its own.
-Size column_tasks_for(const Size& tasks, const Size& bands) {
-  if (!tasks.is_constant() || !bands.is_constant()) return divide_up(tasks, bands);
-  return tasks / std::gcd(tasks.coefficient(), bands.coefficient());
-}
-
-// Where the work is enough for every core, each gets a few tasks, so that the others can relieve one that lags.
-Size with_spare_tasks(const Site& site, const Tiling& tiling, const Size& column_tasks) {
-  constexpr int64_t kTasksForEach = 3;
-  return column_tasks * (tiling.tasks == site.launch.cores && !has_run_time_sizes(site.node) ? kTasksForEach : 1);
-}
-
-// The nearest count that threads share evenly, if there can be that many.
-Size even_bands(const Site& site, const Size& wanted, const Size& most) {
-  if (!wanted.is_constant() || !most.is_constant()) return smaller(wanted, most);
-  const int64_t cores = site.launch.cores;
-  const auto near = static_cast<int64_t>(std::bit_floor(static_cast<uint64_t>(wanted.coefficient() * 3 / 2)));
-  const int64_t even = wanted <= cores ? near : (wanted.coefficient() + cores / 2) / cores * cores;
-  return even <= most ? Size(even) : smaller(wanted, most);
-}
-
-// As register_tiles() takes them.
-int64_t even_column_tasks(const Size& tasks, const Size& bands) {
-  return tasks.is_constant() && bands.is_constant() ? int64_t{column_tasks_for(tasks, bands)} : 1;
-}
-
-// The rows that a register tile is chosen for, where a step decides them. Most heights divide a long band.
-BandSizes ragged_band(const Size& rows) {
-  const int64_t usual = std::min<int64_t>(rows.bound(), 360);
-  return {usual, usual, usual};
-}
-
-// The floats that fill so many sixteenths of the cache.
-int64_t cached_floats(const Site& site, int64_t sixteenths) {
-  return site.target.cache_bytes * sixteenths / 16 / int64_t{sizeof(float)};
-}
-
-// A light epilogue is a few quick instructions, which a tile can afford to repeat for each of its vectors.
-bool finishes_in_registers(const Expr& epilogue, const TileLoops& loops) {
-  constexpr size_t kMostParts = 20;
-  constexpr int64_t kShallowDepth = 64;  // past which a trip of the sums through memory is lost in the rest
-  const auto is_quick = [](const Expr& part) {
-    if (part->op == Op::Load) return part->index.is_affine();
-    return part->dtype == DType::F32 && (part->op <= Op::Round || (part->op >= Op::Add && part->op <= Op::Mul) ||
-                                         part->op == Op::Min || part->op == Op::Max);
-  };
-  const std::vector<Expr> parts = parts_of(epilogue);
-  return loops.depth_count().bound() <= kShallowDepth && epilogue->dtype == DType::F32 && parts.size() <= kMostParts &&
-         std::ranges::all_of(parts, is_quick);
-}
-
-bool can_read_left_in_place(const Site& site) {
-  const Expr left = left_of(site);
-  if (left->op != Op::Load || storage_type(site.graph[left->source]) != left->dtype) return false;
-  const std::optional<Size> row_step = left->index.step(1);
-  if (!row_step) return false;
-  if (products_of(site).terms == 1) return left->index.step(2).has_value();
-  // No word may reach past the end of a row.
-  const bool fills_words =
-      sizes_of(site.node).depth % products_of(site).terms == 0 && row_step->coefficient() % elements_in_word(site) == 0;
-  return left->index.stride(2) == 1 && (scales_rows(site) || fills_words);
-}
-
-// The rows that a band needs for the time of fetching the weights again to be lost in that of multiplying by them.
-int64_t rows_to_hide_weights(const Site& site, const TileLoops& loops) {
-  constexpr int64_t kLastLevelShare = 16;  // of the last cache, in sizes of a core's own
-  const Size weights = loops.depth_count() * loops.columns;
-  if (!weights.is_constant() || weights <= cached_floats(site, 8)) return 1;
-  return weights <= kLastLevelShare * cached_floats(site, 16) ? 56 : 96;
-}
-
-// The tiling with its bands, and the tasks that should share each.
-std::pair<Tiling, Size> in_bands(Tiling tiling, const TileLoops& loops, const Site& site) {
-  constexpr int64_t kAmpleTiles = 16;     // in a band, past which fetching the weights again costs nothing
-  constexpr int64_t kAmpleColumns = 256;  // for a thread, past which scaling its rows again costs little
-  const auto [matrices, rows, columns, depth] = sizes_of(site.node);
-  const int64_t words = loops.depth_count().bound();
-  // Fetching a cold weight takes as long as multiplying it with several rows.
-  tiling.tasks =
-      tasks_for(site, matrices * larger(rows, 8) * (scales_rows(site) ? depth : loops.depth_count()) * columns);
-  // A matrix unit outruns every cache but its own, so its bands may fill most of that.
-  tiling.band_floats = loops.products.form == Products::Form::Matrices
-                           ? std::min(cached_floats(site, 10), 2 * kAmpleTiles * tiling.tile[0] * words)
-                           : cached_floats(site, 3);
-  if (loops.depth_count().is_constant())
-    tiling.band_floats = std::max(tiling.band_floats, rows_to_hide_weights(site, loops) * words);
-  const Size tasks = divide_up(tiling.tasks, matrices);
-  const Size tiles = loops.is_ragged ? divide_up(rows, tiling.tile[0]) : rows / tiling.tile[0];
-  const Size most_column_tasks =
-      scales_rows(site) && rows.bound() > 4 ? larger(columns / kAmpleColumns, 1) : loops.blocks(tiling);
-  const Size for_the_cache = larger(divide_up(rows * loops.depth_count(), tiling.band_floats), 1);
-  const Size for_threads =
-      larger(smaller(tasks, tiles / kAmpleTiles), smaller(divide_up(tasks, most_column_tasks), tiles / 4));
-  const Size wanted = larger(for_the_cache, for_threads);
-  const Size bands = loops.is_ragged ? smaller(wanted, tiles) : even_bands(site, wanted, tiles);
-  tiling.grid = {matrices, bands};
-  return {tiling,
-          loops.is_ragged ? smaller(divide_up(tasks, bands), most_column_tasks) : column_tasks_for(tasks, bands)};
-}
 
 // A band is at least as tall as its overlap with the next, or packing would outweigh the arithmetic.
 int64_t overlap_of(const Site& site, const PaddedRow& row) {
@@ -152,57 +38,6 @@ Size convolution_bands(const Site& site, const PaddedRow& row, const Size& tasks
 }
 
 }  // namespace
-
-std::vector<Tiling> loop_tilings(const Site& site) {
-  constexpr int64_t kWorkPerElement = 24;  // in multiply-adds, to move an element from another core's cache
-  const Node& node = site.node;
-  // A single result has no loop to share.
-  if (node.shape.count().bound() <= (has_two_values(node) ? 2 : 1)) return {{.grid = {1}}};
-  Size tasks =
-      tasks_for(site, (node.operands.empty() ? node.shape : node.operands[0].domain).count() * kWorkPerElement);
-  // Tasks share the outermost loop that is long enough. If they share an inner one, each walks through all the memory.
-  const Size outer = *std::ranges::find_if(node.shape, [](const Size& extent) { return extent.bound() > 1; });
-  if (tasks.is_constant() && outer.is_constant() && 2 * outer > tasks) tasks = smaller(tasks, outer);
-  return {{.grid = {tasks}, .tasks = tasks}};
-}
-
-std::vector<Tiling> row_tilings(const Site& site) {
-  constexpr int64_t kWorkPerElement = 32;  // scalar code with branches
-  const Size tasks = smaller(site.node.shape.between(0, -1).count(),
-                             tasks_for(site, site.node.operands[0].domain.count() * kWorkPerElement));
-  return {{.grid = {tasks}, .tasks = tasks}};
-}
-
-std::vector<Tiling> matmul_tilings(const Site& site) {
-  const bool packs_left = !can_read_left_in_place(site);
-  const TileLoops loops = matmul_loops(site, packs_left);
-  const Size all_rows = sizes_of(site.node).rows;
-  const BandSizes rows = !loops.is_ragged
-                             ? band_sizes(site, all_rows, 1)
-                             : ragged_band(is_fused(site) ? smaller(all_rows, site.group.band_rows) : all_rows);
-  const bool is_light = finishes_in_registers(site.node.result, loops);
-  std::vector<Tiling> tilings = register_tiles(loops, rows, site.target);
-  // How the best tile would be shared out shows which others suit the threads better.
-  if (!is_fused(site) && !loops.is_ragged)
-    tilings = register_tiles(loops, rows, site.target, in_bands(tilings.front(), loops, site).second);
-  for (Tiling& tiling : tilings) {
-    tiling.packs_left = packs_left;
-    tiling.prefetches_results =
-        loops.blocks(tiling).bound() > 1 && site.node.shape.count().typical() > cached_floats(site, 2);
-    tiling.finishes_in_registers = is_light;
-    if (is_fused(site)) {
-      tiling.grid = {1, 1};
-      tiling.band_floats = site.group.band_rows * loops.depth_count().bound();
-      share_columns(tiling, loops, 1, rows.usual, site.target);
-    } else {
-      Size column_tasks;
-      std::tie(tiling, column_tasks) = in_bands(tiling, loops, site);
-      share_columns(tiling, loops, with_spare_tasks(site, tiling, column_tasks),
-                    loops.is_ragged ? rows.usual : int64_t{all_rows / tiling.grid[1]}, site.target);
-    }
-  }
-  return tilings;
-}
 
 std::vector<Tiling> convolution_tilings(const Site& site) {
   const Sizes& shape = site.node.shape;
