@@ -77,8 +77,8 @@ double cycles_for_band(const Tile& tile, const TileLoops& loops, int64_t rows, c
 
 int64_t vectors_that_fit(const Products& products, int64_t rows, const Target& target) {
   if (products.form == Form::Matrices) return 2;
-  // A row also has its activations and the sums of their products. A register holds two vectors of columns.
-  if (products.form == Form::Halves) return 2 * ((target.registers - 2) / rows - 2);
+  // A row also has its activations, and the products of two registers, which clang overlaps. Each holds two vectors.
+  if (products.form == Form::Halves) return 2 * ((target.registers - 4) / rows - 3);
   // Blocks keep all their activations, a pair of rows to a register, and take the weights in turn.
   if (products.form == Form::Blocks) return (target.registers - divide_up(rows, 2) - 2) / round_up(rows, 2);
   return (target.registers - 1 - products.temporaries) / (rows + 1);
