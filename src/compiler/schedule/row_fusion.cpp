@@ -17,7 +17,6 @@ using namespace ir;
 constexpr int64_t kBandRows = 48;
 
 Sizes rows_of(const Node& node) { return node.shape.between(0, row_axes(node)); }
-Size row_size(const Node& node) { return node.shape.from(row_axes(node)).count(); }
 
 bool has_rows(const Node& node) {
   return (node.is<Map>() || node.is<MatMul>() || (node.is<Reduce>() && !has_two_values(node))) && !node.shape.empty() &&
@@ -41,11 +40,12 @@ bool keeps_to_rows(const Graph& graph, const Node& user, NodeId producer) {
 }  // namespace
 
 int row_axes(const Node& node) { return static_cast<int>(node.shape.size()) - (node.is<Reduce>() ? 0 : 1); }
+Size row_size(const Node& node) { return node.shape.from(row_axes(node)).count(); }
 
 std::optional<FusionGroup> rows_ending_at(const Graph& graph, const std::vector<ScheduledNode>& nodes,
                                           const std::vector<std::vector<NodeId>>& users, NodeId last) {
   if (!graph[last].is<MatMul>() || !has_rows(graph[last])) return std::nullopt;
-  FusionGroup group{.nodes = {nodes[last]}, .bands = 1, .band_rows = kBandRows};
+  FusionGroup group{.nodes = {nodes[last]}, .band_rows = kBandRows};
   // Latest first, so that all of a node's users have had their turn before it.
   std::set<NodeId> waiting;
   int64_t offset = 0;

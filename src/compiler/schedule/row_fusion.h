@@ -6,10 +6,12 @@
 
 namespace camber::codegen {
 
-// The leading axes that such a node's rows are counted through.
+// The leading axes that such a node's rows are counted through, and the elements in one row.
 int row_axes(const ir::Node& node);
+ir::Size row_size(const ir::Node& node);
 
-// `nodes` and `users` are by node. The group begins and ends with a matmul.
+// `nodes` and `users` are by node. The group begins and ends with a matmul, and its tasks are left for the caller to
+// count.
 std::optional<FusionGroup> rows_ending_at(const ir::Graph& graph, const std::vector<ScheduledNode>& nodes,
                                           const std::vector<std::vector<ir::NodeId>>& users, ir::NodeId last);
 

@@ -78,8 +78,12 @@ class KernelWriter {
     int64_t scratch_floats = 0;
     const auto write = [&] { scratch_floats = Row::of(site).write(site, printer); };
     const bool is_ragged = has_run_time_sizes(site.node);
-    if (is_ragged && group_.bands > 0) printer.declare_sizes(site.node);
-    is_ragged&& group_.bands == 0 ? share_grid(site, printer, write) : write();
+    if (is_ragged && group_.bands == 0) {
+      share_grid(site, printer, write);
+    } else {
+      if (is_ragged) printer.declare_sizes(site.node);
+      write();
+    }
     code_.scratch_bytes = std::max(code_.scratch_bytes, checked_multiply(scratch_floats, sizeof(float)));
 
     const size_t number = calls_.size();
@@ -122,7 +126,7 @@ class KernelWriter {
         const Node& node = graph_[scheduled.id];
         if (scheduled.local) {
           body.line("f32* lines{} = (f32*)((char*)scratch + {}) - (above + first) * {};", number,
-                    start + scheduled.local->offset, printer.print_size(node.shape.from(row_axes(node)).count()));
+                    start + scheduled.local->offset, printer.print_size(row_size(node)));
         }
         body.line("{}, {}, (f32*)scratch, arguments->host);", calls_[number++],
                   node.is<MatMul>() ? "slab, first, end" : "0, above + first, above + end");

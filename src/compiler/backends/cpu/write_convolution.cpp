@@ -75,6 +75,9 @@ void write_pack_row(const Site& site, const PaddedRow& row, ScalarPrinter& print
   out.block("const auto pack_row = [=](f32* to, long i0, long i1, long i2)", body, ";");
 }
 
+// From one of Winograd's positions to the next. An extra line keeps a patch's values from sharing one set of the cache.
+int64_t plane_for(int64_t floats) { return round_up(floats, 2 * kPanelWidth) + kPanelWidth; }
+
 // A kernels::Convolution. Its widened weights are added to the floats of `scratch`.
 std::string spell_convolution(const Site& site, const PaddedRow& row, int64_t& scratch) {
   const Sizes& shape = site.node.shape;
@@ -128,9 +131,8 @@ int64_t write_small_winograd(const Site& site, ScalarPrinter& printer) {
   const PaddedRow row(site, false, 2);
   const int64_t patches = round_up(tiling.chunk[0], tiling.tile[0]);
   const int64_t channels = tiling.chunk[1];
-  // An extra line between planes keeps the 16 values of a patch from sharing one set of the cache.
-  const int64_t input_plane = round_up(patches * round_up(channels, kPanelWidth), 2 * kPanelWidth) + kPanelWidth;
-  const int64_t sum_plane = round_up(patches * tiling.tile[1], 2 * kPanelWidth) + kPanelWidth;
+  const int64_t input_plane = plane_for(patches * round_up(channels, kPanelWidth));
+  const int64_t sum_plane = plane_for(patches * tiling.tile[1]);
   int64_t scratch = round_up(tiling.band_floats, kPanelWidth) + kPanelWidth;  // the last load is a whole vector
 
   SourceWriter& out = printer.out();
@@ -160,10 +162,7 @@ int64_t write_winograd(const Site& site, ScalarPrinter& printer) {
   const int64_t down = divide_up(shape[1], 4);
   const int64_t tallest = divide_up(down, int64_t{tiling.grid[1]});
   const TileLoops loops = row.winograd_loops(tallest);
-  // An extra line between planes keeps the 36 values of a patch from sharing one set of the cache.
-  const auto plane = [&](int64_t pitch) -> int64_t {
-    return round_up(loops.run.count * pitch, 2 * kPanelWidth) + kPanelWidth;
-  };
+  const auto plane = [&](int64_t pitch) { return plane_for(loops.run.count * pitch); };
   const int64_t output_pitch = divide_up(loops.blocks(tiling), tiling.grid[2]) * tiling.tile[1];
   const int64_t packed_floats = (4 * tallest + 2) * row.pitch() + kPanelWidth;  // the last load is a whole vector
   int64_t scratch = 36 * plane(loops.run.stride) + std::max(36 * plane(output_pitch), packed_floats);
