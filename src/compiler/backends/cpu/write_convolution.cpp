@@ -113,15 +113,17 @@ int64_t write_convolution(const Site& site, ScalarPrinter& printer) {
   write_task(site, {"image", "band", "group", "column_task"}, printer);
   write_band(site, shape[1], bands, printer);
   std::string last_argument = spell_ragged_image(site, row, printer, scratch);
+  std::string constants = "kShape";
   if (scales_rows(site)) {
     scratch = 2 * scratch + kPanelWidth;  // it is packed as floats first, after its scale
-    last_argument = formatted(", {}, {}", row.padded(1) * row.words() * 2, spell_is_packed(site));
+    constants += formatted(", {}", 2 * row.words());
+    last_argument = formatted(", {}, {}", row.padded(1), spell_is_packed(site));
   }
   write_pack_row(site, row, printer);
   write_epilogue(site, printer);
   out.line("constexpr Convolution kShape = {};", spell_convolution(site, row, scratch));
   out.line("{}(image, group, first, end, {}, scratch, {}, pack_row, epilogue{});",
-           spell_template(site, "convolution", "kShape"), spell_column_task(site.tiling, loops, printer),
+           spell_template(site, "convolution", constants), spell_column_task(site.tiling, loops, printer),
            printer.pointer_to(site.node.operands[1].value->source), last_argument);
   return scratch;
 }

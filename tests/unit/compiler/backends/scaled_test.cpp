@@ -42,6 +42,10 @@ class Scaled : public ::testing::TestWithParam<std::tuple<int, std::string>> {
             << target << ", output " << i;
       }
     }
+    expect_taken(products);
+  }
+
+  void expect_taken(int64_t products) {
     EXPECT_EQ(nodes_taken_by(problem.preferred_kernel, problem.schedule_for(target_, Precision::Fast)), products);
   }
 
@@ -128,6 +132,40 @@ TEST_P(Scaled, ANonFiniteRowSpoilsOnlyItself) {
 INSTANTIATE_TEST_SUITE_P(Seeded, Scaled,
                          ::testing::Combine(seeds(),
                                             ::testing::Values("int16_matmul", "amx_int16_matmul", "float16_matmul")));
+
+class ScaledConvolution : public Scaled {};
+
+// Depth maps mark what they do not know with such values.
+TEST_P(ScaledConvolution, AHugeOrNonFinitePixelSpoilsOnlyItsWindows) {
+  const int64_t channels = problem.one_of<int64_t>({8, 19, 32});
+  const Value weights = problem.weights({problem.one_of<int64_t>({18, 44, 64}), channels, 3, 3}, 0.1);
+  const int64_t stride = problem.between(1, 2);
+  for (const double special : {1.0, 1e4, -1e12, double{INFINITY}, double{NAN}}) {
+    const auto element = [&](int64_t pixel, int64_t channel) {
+      return pixel == 100 && channel == 3 ? special : static_cast<double>(problem.between(-99, 99)) / 99;
+    };
+    const Tensor pixels = filled({int64_t{12} * 14, channels}, element);
+    const Value x = problem.input(Tensor(DType::F32, {1, 12, 14, channels}, pixels.bytes()));
+    const Value y = convolve(x, weights, {.strides = {stride, stride}, .padding = {1, 1}}, {12 / stride, 14 / stride});
+    problem.output(y);
+  }
+  const std::vector<Tensor> expected = problem.expected();
+  for (const auto& [target, actual] : problem.run_everywhere(Precision::Fast)) {
+    for (size_t i = 0; i < expected.size(); ++i) {
+      const std::vector<double> found = actual[i].to_doubles();
+      const std::vector<double> wanted = expected[i].to_doubles();
+      for (size_t at = 0; at < wanted.size(); ++at) {
+        ASSERT_EQ(std::isfinite(found[at]), std::isfinite(wanted[at])) << target << ", output " << i << " at " << at;
+        if (!std::isfinite(wanted[at])) continue;
+        ASSERT_NEAR(found[at], wanted[at], 1e-2 * (1 + std::abs(wanted[at]))) << target << ", output " << i;
+      }
+    }
+  }
+  expect_taken(5);
+}
+
+INSTANTIATE_TEST_SUITE_P(Seeded, ScaledConvolution,
+                         ::testing::Combine(seeds(), ::testing::Values("float16_convolution")));
 
 class Int16 : public ::testing::TestWithParam<int> {};
 

@@ -16,6 +16,11 @@ inline constexpr int kHalfLanes = 2 * kLanes;
 using Halves = VectorOf<_Float16, kHalfLanes>;
 
 struct HalfProducts {
+  struct Widened {};  // the same weights, times floats
+
+  // Of the largest magnitude. Anything less is close to denormal once it is scaled.
+  static constexpr f32 kFaintest = 0x1p-16F;
+
   // A power of two, so that scaling rounds nothing.
   CAMBER_INLINE static f32 size_for(f32 largest) {
     return __builtin_bit_cast(f32, __builtin_bit_cast(i32, max(largest, 0x1p-120F)) & 0x7f800000) / 8;
@@ -92,6 +97,25 @@ CAMBER_INLINE void accumulate(Vec (&sums)[T.tile_rows][Vectors], const f32* cons
     }
   });
   end_run();
+}
+
+template <Tiling T, class Products, int Vectors, class Weight>
+  requires(__is_same(Products, HalfProducts::Widened) && Vectors <= 2)
+CAMBER_INLINE void accumulate(Vec (&sums)[T.tile_rows][Vectors], const f32* const (&rows)[T.tile_rows], Weight weight,
+                              const char* /*upcoming*/) {
+  __builtin_memset(sums, 0, sizeof sums);
+  for_each_slice<1>(T.depth, [&](long at, long k) __attribute__((always_inline)) {
+    CAMBER_UNROLL
+    for (int term = 0; term < 2; ++term) {
+      const auto both = __builtin_bit_cast(Halves, load_weights(weight.start(0) + k * kPanelWidth + term * kLanes));
+      CAMBER_UNROLL
+      for (int v = 0; v < Vectors; ++v) {
+        const Vec weights = __builtin_convertvector(v == 0 ? both.lo : both.hi, Vec);
+        CAMBER_UNROLL
+        for (int r = 0; r < T.tile_rows; ++r) sums[r][v] = multiply_add(weights, rows[r][2 * at + term], sums[r][v]);
+      }
+    }
+  });
 }
 #endif
 
