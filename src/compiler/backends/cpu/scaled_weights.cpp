@@ -116,20 +116,43 @@ double crest_of(const Graph& graph, const Node& node) {
   return std::sqrt(peaks * static_cast<double>(depth) / squares);
 }
 
+// The squared length of each channel's weights. Columns are scaled apart, so none may count for more than a typical
+// one.
+std::vector<double> squares_of_channels(const Tensor& panels, int64_t depth) {
+  const auto for_each_square = [&](auto visit) {
+    for (int64_t panel = 0, offset = 0, size = panels.size(); offset < size; ++panel) {
+      for (int64_t k = 0; k < depth; ++k) {
+        for (int64_t lane = 0; lane < kPanelWidth; ++lane, ++offset) {
+          const double weight = panels.dtype() == DType::F16 ? static_cast<double>(panels.stored_at<Half>(offset))
+                                                             : panels.stored_at<float>(offset);
+          visit(k, panel * kPanelWidth + lane, weight * weight);
+        }
+      }
+    }
+  };
+  std::vector<double> columns(panels.size() / depth);
+  for_each_square([&](int64_t /*k*/, int64_t column, double square) { columns[column] += square; });
+  std::vector<double> sorted = columns;
+  std::ranges::sort(sorted);
+  const auto zeros = std::min(std::ranges::count(sorted, 0), std::ssize(sorted) - 1);
+  const double typical = sorted[(zeros + sorted.size()) / 2];
+  for (double& column : columns) column = column > typical ? typical / column : 1;
+
+  std::vector<double> terms(depth);
+  for_each_square([&](int64_t k, int64_t column, double square) { terms[k] += square * columns[column]; });
+  std::vector<double> channels(panels.shape().end()[-2]);
+  for (int64_t k = 0; k < depth; ++k) channels[k % channels.size()] += terms[k];
+  return channels;
+}
+
 // A row's rounding error is in proportion to its largest channels, even if their weights are so small that they count
 // for no more than the others. So where the channels' weights differ much in length, each channel is scaled by the
 // power of two that evens them out.
 void balance_channels(Packer& packer, Node& node) {
   constexpr double kHarmlessSpread = 32;
   constexpr int kLongestShift = 30;
-  const Tensor panels = panels_of(packer.graph(), node);
-  const int64_t channels = panels.shape().end()[-2];
-  std::vector<double> squares(channels);
-  for (int64_t offset = 0, size = panels.size(); offset < size; ++offset) {
-    const double weight = panels.dtype() == DType::F16 ? static_cast<double>(panels.stored_at<Half>(offset))
-                                                       : panels.stored_at<float>(offset);
-    squares[offset / kPanelWidth % channels] += weight * weight;
-  }
+  const std::vector<double> squares = squares_of_channels(panels_of(packer.graph(), node), sizes_of(node).depth);
+  const int64_t channels = std::ssize(squares);
   const auto [least, most] = std::ranges::minmax(squares);
   if (most <= least * kHarmlessSpread * kHarmlessSpread) return;
   std::vector<float> scales;

@@ -93,6 +93,15 @@ TEST_P(Scaled, AHugeChannelWithSmallWeightsKeepsTheOthersAccurate) {
   expect_close(6);
 }
 
+TEST_P(Scaled, AHugeWeightKeepsTheOtherColumnsAccurate) {
+  const auto weight = [&](int64_t k, int64_t column) {
+    return k == 5 && column == 0 ? 1e4 : static_cast<double>(problem.between(-1000, 1000)) / 1e4;
+  };
+  const Value y = matmul(problem.input({24, 96}), constant(problem.graph(), filled({96, 64}, weight)));
+  problem.output(slice(y, 1, 1, 63));
+  expect_close(problem.preferred_kernel == "amx_int16_matmul" ? 0 : 1);
+}
+
 // A row parallel to a column gives the largest sum that there is, and some depths round every element up.
 TEST_P(Scaled, ParallelRowsAndColumnsDoNotOverflow) {
   for (int64_t depth = 1000 + 8 * std::get<0>(GetParam()), end = depth + 4; depth < end; ++depth) {
