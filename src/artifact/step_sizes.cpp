@@ -122,7 +122,8 @@ void StepSizes::require_demands_met() const {
   };
   for (const auto& [violation, demand, shown] : interface_->size_checks) {
     if (values_[violation] == 0) continue;
-    refuse(formatted("{}, not {} and {}", printable(demand), values_[shown[0]], values_[shown[1]]));
+    const std::string second = shown[1] == shown[0] ? "" : formatted(" and {}", values_[shown[1]]);
+    refuse(formatted("{}, not {}{}", printable(demand), values_[shown[0]], second));
   }
   for (const TensorSpec& output : interface_->outputs) {
     if (is_in_bounds(output)) continue;

@@ -61,6 +61,10 @@ bool can_rely_on(const Graph& graph, const Size& a, const Size& b) {
   return graph.open_loop == kNoLoop && is_free(graph, a) && is_free(graph, b);
 }
 
+bool are_equal(const Graph& graph, const Size& a, const Size& b) {
+  return unified(graph.demands, a) == unified(graph.demands, b);
+}
+
 std::optional<Size> demand_equal(Graph& graph, const Size& a, const Size& b, std::string_view what) {
   if (a == b) return a;
   const Size left = unified(graph.demands, a);
@@ -92,15 +96,15 @@ bool demand_unequal(Graph& graph, const Size& a, const Size& b, std::string_view
 }
 
 Size at_least(Graph& graph, const Size& size, int64_t least, std::string_view noun) {
-  if (!demand_at_most(graph, least, size, formatted("{} and {} must be in rising order", least, noun)))
-    reject("{} must be at least {}, not {}", noun, least, size);
+  const std::string what = formatted("{} must be at least {}", noun, least);
+  if (!is_at_most(least, size) && !demand_zero(graph, larger(least - size, 0), size, size, what))
+    reject("{}, not {}", what, size);
   return larger(size, least);
 }
 
 std::optional<Size> demand_broadcast(Graph& graph, const Size& a, const Size& b) {
   if (a == b || b == 1 || a == 1) return a == 1 ? b : a;
-  if ((!a.may_be(1) && !b.may_be(1)) || unified(graph.demands, a) == unified(graph.demands, b))
-    return demand_equal(graph, a, b);
+  if ((!a.may_be(1) && !b.may_be(1)) || are_equal(graph, a, b)) return demand_equal(graph, a, b);
   auto& covers = graph.demands.covers;
   if (covers[a.fingerprint()].contains(b.fingerprint())) return a;
   if (covers[b.fingerprint()].contains(a.fingerprint())) return b;

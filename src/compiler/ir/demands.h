@@ -16,7 +16,7 @@ struct Graph;
 struct Demand {
   Size violation;  // zero if it is met
   std::string what;
-  std::array<Size, 2> shown;
+  std::array<Size, 2> shown;  // the same twice if it is about one size
   bool precedes_launches = false;
 };
 
@@ -30,6 +30,8 @@ bool is_free(const Graph& graph, const Size& size);  // it follows from the free
 
 // Whether a demand on these sizes, if it were made now, would be checked before any launch.
 bool can_rely_on(const Graph& graph, const Size& a, const Size& b);
+
+bool are_equal(const Graph& graph, const Size& a, const Size& b);  // given the demands so far
 
 // Each gives nothing, or false, if no step could meet the demand. The size that is given is at most either.
 std::optional<Size> demand_equal(Graph& graph, const Size& a, const Size& b,

@@ -101,9 +101,13 @@ void Call::check_demands() {
       translation().size_checks.push_back(demand);
     } else {
       const ir::Expr is_met = apply(ir::Op::Equal, {ir::position(demand.violation), ir::literal(DType::I64, 0)});
-      const bool blames_first = !demand.shown[0].is_constant();
-      add_check(fault_where(graph(), apply(ir::Op::Not, {is_met}), ir::position(demand.shown[blames_first ? 0 : 1])),
-                formatted("{}, so the {} must be another", demand.what, blames_first ? "first" : "second"));
+      const auto& [first, second] = demand.shown;
+      const bool blames_first = !first.is_constant();
+      const ir::Size& other = blames_first ? second : first;
+      const std::string blame = formatted(", so the {} must suit {}", blames_first ? "first" : "second",
+                                          other.is_constant() ? formatted("{}", other) : "the second");
+      add_check(fault_where(graph(), apply(ir::Op::Not, {is_met}), ir::position(blames_first ? first : second)),
+                first == second ? demand.what : demand.what + blame);
     }
   }
   made.resize(first_demand_);

@@ -91,7 +91,8 @@ Tensor Translation::require_known(const ir::Value& value, const std::string& wha
     reject("{} must be known at compile time, but it takes a tensor over the limit of {} elements", what,
            kMaxKnownElements);
   }
-  reject("{} must be known at compile time, but it depends on an input; fix that with {}", what, joined(flags, " "));
+  reject("{} must be known at compile time, but it depends on an input; if that never changes, give {}", what,
+         joined(flags, " and "));
 }
 
 void Translation::count_attempt() {
