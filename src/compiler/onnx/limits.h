@@ -17,6 +17,7 @@ inline constexpr size_t kMaxTensorBytes = size_t{8} << 30;
 inline constexpr size_t kMaxBoundBytes = size_t{256} << 30;  // at the bounds of run-time sizes
 inline constexpr int64_t kMaxRunTimeSizes = 4096;            // in one input of a node
 inline constexpr int kMaxLoopAttempts = 1000;
+inline constexpr size_t kMaxLoopBytes = size_t{1} << 30;  // of one value that grows, or is collected
 inline constexpr int64_t kMaxTrips = 65536;
 inline constexpr int64_t kMaxWindowValue = int64_t{1} << 24;    // a kernel size, stride, dilation or padding
 inline constexpr int64_t kMaxKnownElements = int64_t{1} << 22;  // in a value that the importer itself works out

@@ -110,11 +110,66 @@ def test_recurrent_layers_over_a_free_length(tmp_path):
     graph.check(tmp_path, outputs, steps, 1e-3)
 
 
-def test_a_value_that_grows_for_unknown_trips_is_refused(tmp_path):
+def test_a_loop_collects_rows_whose_size_a_trip_decides(tmp_path):
+    body = Graph(i=COUNT, go=FLAG)
+    at = body.Unsqueeze("i", [0])
+    crop = body.Slice("x", body.Gather("starts", at), body.Gather("ends", at), [1])
+    graph = Graph(x="3x20", starts=(np.int64, "1..5"), ends=(np.int64, "1..5"))
+    y = graph.Loop(graph.Squeeze(graph.Shape("starts")), "", body=body.body("go", crop))
+    steps = [{"x": (3, 20), "starts": [3, 7, 1], "ends": np.add([3, 7, 1], width)} for width in (2, 11, 0, 1)]
+    model = graph.check(tmp_path, y, steps)
+    with pytest.raises(camber.Error, match=r"Loop.*the size that it had before, not 5"):
+        model.run(graph.arrays({"x": (3, 20), "starts": [3, 7], "ends": [5, 12]}))
+
+
+@pytest.mark.parametrize("initial", [0, 2])
+def test_carried_values_grow_and_shrink(tmp_path, initial):
+    body = Graph(i=COUNT, go=FLAG, found="3x1", left="1", copy="1")
+    least = body.ReduceMin("left")
+    column = body.Gather("x", body.Unsqueeze("i", [0]), axis=1)
+    found = body.Concat("found", body.Compress(column, body.Greater(least, -1.0), axis=1), axis=1)
+    left = body.Compress("left", body.Greater("left", least), axis=0)
+    graph = Graph(trips=COUNT, x="3x9", scores="1..12")
+    starts = (normal(3, initial), "scores", [1.0])
+    outputs = graph.Loop("trips", "", *starts, outputs=4, body=body.body("go", found, left, "left", least))
+    steps = [{"trips": trips, "x": (3, 9), "scores": (count,)} for trips, count in ((9, 12), (1, 1), (4, 7), (2, 5))]
+    model = graph.check(tmp_path, outputs, steps)
+    unchanged = model.run(graph.arrays({"trips": 0, "x": (3, 9), "scores": [4, 5]}))
+    assert [unchanged[name].tolist() for name in outputs[:3]] == [starts[0].tolist(), [4, 5], [1]]
+
+
+def test_a_decoder_attends_to_the_keys_that_it_has_gathered(tmp_path):
+    body = Graph(i=COUNT, go=FLAG, query="1x64", keys="1x64")
+    keys = body.Concat("keys", body.MatMul("query", normal(64, 64, fan_in=64)), axis=0)
+    query = body.Tanh(body.MatMul(body.Softmax(body.MatMul("query", body.Transpose(keys))), keys))
+    graph = Graph(trips=COUNT, x="1x64", past="0..5x64")
+    outputs = graph.Loop("trips", "", "x", "past", outputs=3, body=body.body("go", query, keys, query))
+    steps = [{"trips": trips, "x": (1, 64), "past": (past, 64)} for trips, past in ((30, 5), (1, 0), (7, 2))]
+    graph.check(tmp_path, outputs, steps, 1e-3)
+
+
+def test_carried_values_trade_shapes(tmp_path):
+    body = Graph(i=COUNT, go=FLAG, a="1x1", b="1x1", total="1x1")
+    graph = Graph(trips=COUNT, x="1..4x2..7", y="2x3")
+    traded = body.body("go", body.Transpose("b"), "a", body.Add("total", "x"))
+    outputs = graph.Loop("trips", "", "x", "y", [[1.0]], outputs=3, body=traded)
+    shapes = [(4, 7), (1, 2), (3, 5), (4, 7), (2, 2)]
+    graph.check(tmp_path, outputs, [{"trips": trips, "x": shape, "y": (2, 3)} for trips, shape in enumerate(shapes)])
+
+
+def test_a_value_grows_in_an_inner_loop(tmp_path):
+    inner = Graph(j=COUNT, on=FLAG, row="1")
+    longer = inner.body("on", inner.Concat("row", "x", axis=0))
+    outer = Graph(i=COUNT, go=FLAG, value="1")
+    body = outer.body("go", outer.Add(outer.Loop("i", "", "value", body=longer), 1.0))
+    graph = Graph(x="1", items="1..6")
+    y = graph.Loop(graph.Squeeze(graph.Shape("items")), "", "x", body=body)
+    graph.check(tmp_path, y, [{"x": (1,), "items": (count,)} for count in (6, 1, 3)])
+
+
+def test_a_value_that_doubles_for_unknown_trips_is_refused(tmp_path):
     body = Graph(i=COUNT, go=FLAG, value="2")
     graph = Graph(trips=COUNT, x="2")
-    y = graph.Loop("trips", "", "x", body=body.body("go", body.Concat("value", "x", axis=0)))
+    y = graph.Loop("trips", "", "x", body=body.body("go", body.Concat("value", "value", axis=0)))
     (path := tmp_path / "model.onnx").write_bytes(graph.model(y).SerializeToString())
-    assert (
-        "changes from float32 [2] to float32 [4]" in program("compile", path, "-o", tmp_path / "out", status=2).stderr
-    )
+    assert "grows by more at each trip" in program("compile", path, "-o", tmp_path / "out", status=2).stderr

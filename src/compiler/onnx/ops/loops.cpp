@@ -31,6 +31,7 @@ Results loop(Call& call) {
     if (repetition.starts) trip.carried.erase(trip.carried.begin());
     return trip;
   };
+  repetition.may_resize = true;
   const Values results = repeat(call, repetition);
   return Values(results.begin() + static_cast<int64_t>(hidden), results.end());
 }

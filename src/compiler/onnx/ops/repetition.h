@@ -17,6 +17,7 @@ struct Repetition {
   Values initial;
   int64_t nodes = 1;  // roughly, in a trip
   std::function<Trip(const Value& number, const Values& carried)> take_trip;
+  bool may_resize = false;  // what is carried
 };
 
 // Gives what is carried after the last trip, and then what was collected.
