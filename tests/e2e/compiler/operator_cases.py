@@ -390,6 +390,13 @@ def quantised():
     for op in ("QLinearSigmoid", "QLinearLeakyRelu", "QLinearGlobalAveragePool"):
         yield case(op, x, step, middle, *out, **MICROSOFT)
     yield case("QLinearAveragePool", x, step, middle, *out, kernel_shape=[3, 3], channels_last=1, **MICROSOFT)
+    yield case("QLinearWhere", x > 99, x, step, middle, bytes_of(5), scalar(0.0117), middle, *out, **MICROSOFT)
+    packed, lengths = Known(whole(-60, 60, 20, 24, dtype=np.int8)), np.array([3, 2], np.int32)
+    yield case("QAttention", a, packed, weights(24), step, scalar(0.002), lengths, middle, num_heads=2, **MICROSOFT)
+    tables = [Known(bytes_of(*shape)) for shape in ((9, 8), (5, 8), (2, 8), (8,), (8,))]
+    ids = [whole(0, count, 2, 3, dtype=np.int32) for count in (9, 2, 2)]
+    parameters = [*(scalar(0.01 * i) for i in range(1, 6)), *(scalar(30 * i, np.uint8) for i in range(1, 6))]
+    yield case("QEmbedLayerNormalization", *ids[:2], *tables, ids[2], *parameters, outputs=2, **MICROSOFT)
     yield case("QLinearConcat", *out, x, step, middle, x, *out, axis=1, **MICROSOFT)
     softmax = Case("QLinearSoftmax", (x, step, middle, scalar(1 / 256), scalar(0, np.uint8)), 20, 1, None, {})
     softmax.attributes = {"axis": -1, "opset": 13, **MICROSOFT}

@@ -122,3 +122,16 @@ def test_only_a_quantised_model_gets_variants_for_extensions(tmp_path):
     model = make_model([make_node("Relu", ["rows"], ["y"])], {"rows": INPUTS["rows"]}, ["y"])
     assert variants_of(compile_model(model, tmp_path, *flags)) == ["x86-64-v4", "aarch64"]
     assert variants_of(compile_model(model, tmp_path, "--target", "aarch64+i8mm")) == ["aarch64+i8mm"]
+
+
+@pytest.mark.parametrize("dtype", [np.uint8, np.int8, np.int32])
+def test_integers_are_interpolated(dtype, tmp_path):
+    x = np.random.default_rng(0).integers(-128, 128, (1, 3, 9, 11)).astype(dtype)
+    x[0, 0] = 101
+    nodes = [make_node("Resize", ["x", "", name + "_scales"], [name], mode="linear") for name in ("twice", "odd")]
+    scales = {"twice_scales": np.float32([1, 1, 2, 2]), "odd_scales": np.float32([1, 1, 1.7, 2.3])}
+    model = make_model(nodes, {"x": x}, ["twice", "odd"], scales)
+    actual, expected = run_artifact(compile_model(model, tmp_path), {"x": x}), run_oracle(oracle(model), {"x": x})
+    np.testing.assert_array_equal(actual["twice"], expected["twice"])
+    assert np.abs(actual["odd"].astype(int) - expected["odd"]).max() <= 1
+    assert (actual["odd"][0, 0] == 101).all()

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <limits>
 
-#include "compiler/onnx/ops/common.h"
+#include "compiler/onnx/ops/quantised.h"
 
 namespace camber::onnx {
 namespace {
@@ -174,12 +174,13 @@ Value with_key_mask(const Value& scores, const Value& mask, double fill) {
   });
 }
 
-// What com.microsoft's two operators share, from the projected heads on. The bias is input 5 of both.
-Value attend(Call& call, const Value& queries, const Value& keys, const Value& values, size_t mask) {
+// What com.microsoft's operators share, from the projected heads on. `mask` and `bias` are places among the inputs.
+Value attend(Call& call, const Values& heads, size_t mask, std::optional<size_t> bias) {
+  const auto [queries, keys, values] = std::tie(heads[0], heads[1], heads[2]);
   const double scale = call.real("scale", 0);
   const double fill = call.real("mask_filter_value", -10000);
   Value scores = scores_of(queries, keys, scale == 0 ? std::nullopt : std::optional(scale));
-  if (call.has_input(5)) scores = each(Op::Add, scores, broadcast_to(call.input(5), scores.shape()));
+  if (bias && call.has_input(*bias)) scores = each(Op::Add, scores, broadcast_to(call.input(*bias), scores.shape()));
   if (call.has_input(mask)) scores = with_key_mask(scores, call.input(mask), fill);
   if (call.flag("unidirectional")) {
     if (!demand_equal(call.graph(), queries.shape()[2], keys.shape()[2]))
@@ -189,10 +190,8 @@ Value attend(Call& call, const Value& queries, const Value& keys, const Value& v
   return join_heads(weighted(softmax(scores, 3), values));
 }
 
-Results packed_attention(Call& call) {
-  const Value x = call.input(0);
-  Value all = multiply(x, call.input(1));
-  if (call.has_input(2)) all = each(Op::Add, all, call.input(2));
+// The queries, keys and values that lie side by side in `all`.
+Values unpacked_heads(Call& call, const Value& all) {
   require_rank(all, 3);
   const Integers widths = call.integers("qkv_hidden_sizes", Integers(3, all.shape()[2] / 3));
   if (widths.size() != 3) reject("qkv_hidden_sizes should have 3 values");
@@ -202,7 +201,19 @@ Results packed_attention(Call& call) {
     heads.push_back(split_heads(slice(all, 2, start, width), call.integer("num_heads")));
     start += width;
   }
-  return attend(call, heads[0], heads[1], heads[2], 3);
+  return heads;
+}
+
+Results packed_attention(Call& call) {
+  const Value x = call.input(0);
+  Value all = multiply(x, call.input(1));
+  if (call.has_input(2)) all = each(Op::Add, all, call.input(2));
+  return attend(call, unpacked_heads(call, all), 3, 5);
+}
+
+Results quantised_attention(Call& call) {
+  const Value all = quantised_dense_layer(call, {.scales = 3, .zeros = 6, .bias = 2});
+  return attend(call, unpacked_heads(call, all), 5, std::nullopt);
 }
 
 Results multi_head_attention(Call& call) {
@@ -216,7 +227,7 @@ Results multi_head_attention(Call& call) {
     start += width;
     heads.push_back(split_heads(x, call.integer("num_heads")));
   }
-  return attend(call, heads[0], heads[1], heads[2], 4);
+  return attend(call, heads, 4, 5);
 }
 
 // [batch, length, pairs]
@@ -256,7 +267,8 @@ Operators attention_operators() {
           {"LinearAttention", linear_attention},
           {"RotaryEmbedding", rotary_embedding},
           {"Attention", packed_attention, kMicrosoft},
-          {"MultiHeadAttention", multi_head_attention, kMicrosoft}};
+          {"MultiHeadAttention", multi_head_attention, kMicrosoft},
+          {"QAttention", quantised_attention, kMicrosoft}};
 }
 
 }  // namespace camber::onnx

@@ -1,6 +1,6 @@
 // Normalisations. Variances come from centred values, so that a large mean costs no precision.
 #include "compiler/onnx/limits.h"
-#include "compiler/onnx/ops/common.h"
+#include "compiler/onnx/ops/quantisation.h"
 
 namespace camber::onnx {
 namespace {
@@ -112,21 +112,29 @@ Results skip_normalisation(Call& call) {
 }
 
 // The sum of a word's, a position's and a segment's embeddings, normalised; and the length of each mask.
+// In the quantised form, inputs 2 to 6 have their scales from 8 on, and their zero points from 13 on.
+template <bool IsQuantised>
 Results embed_and_normalise(Call& call) {
   call.ignore({"mask_index_type"});
+  const auto real = [&](size_t i, const Value& stored) {
+    if (!IsQuantised) return stored;
+    const auto parameter = [&](size_t place) { return reshape(cast(call.input(place), DType::F32), {}); };
+    return dequantise(call, stored, {parameter(i + 6), parameter(i + 11)});
+  };
   const Value words = call.input(0);
   if (words.rank() != 2) reject("expected a matrix of words, found the shape {}", to_string(words.shape()));
   const auto embedded = [&](size_t table, const Value& indices) {
-    return gather_axis(call, call.input(table), indices, resolve_axis(-2, call.input(table).rank()));
+    return real(table, gather_axis(call, call.input(table), indices, resolve_axis(-2, call.input(table).rank())));
   };
-  const Value places = call.has_input(8) ? call.input(8)
-                                         : ir::map(call.graph(), {words.shape()[1]}, DType::I64,
-                                                   [](const Indices& at) { return position(at[0]); });
+  const Value places = !IsQuantised && call.has_input(8) ? call.input(8)
+                                                         : ir::map(call.graph(), {words.shape()[1]}, DType::I64,
+                                                                   [](const Indices& at) { return position(at[0]); });
   Value sum = embedded(2, words);
   sum = each(Op::Add, sum, embedded(3, places));
   if (call.has_input(1)) sum = each(Op::Add, sum, embedded(4, call.input(1)));
   const Value values = standardise(sum, {sum.rank() - 1}, call.real("epsilon", 1e-12)).values;
-  const Value y = plus_input(call, each(Op::Mul, values, call.input(5)), 6);
+  Value y = each(Op::Mul, values, real(5, call.input(5)));
+  if (call.has_input(6)) y = each(Op::Add, y, broadcast_to(real(6, call.input(6)), y.shape()));
   const Value mask = call.has_input(7) ? call.input(7) : filled(call.graph(), {}, ir::literal(DType::I32, 0));
   const Value ones = each(broadcast_to(mask, words.shape()),
                           [](const Expr& flag) { return cast(binary(Op::Equal, flag, 1), DType::I32); });
@@ -184,7 +192,8 @@ Operators normalisation_operators() {
       {"MeanVarianceNormalization", mean_variance_normalisation},
       {"RMSNormalization", rms_normalisation},
       {"SimplifiedLayerNormalization", rms_normalisation},  // ONNX Runtime's, though in the default domain
-      {"EmbedLayerNormalization", embed_and_normalise, kMicrosoft},
+      {"EmbedLayerNormalization", embed_and_normalise<false>, kMicrosoft},
+      {"QEmbedLayerNormalization", embed_and_normalise<true>, kMicrosoft},
       {"SkipLayerNormalization", skip_normalisation<true>, kMicrosoft},
       {"SkipSimplifiedLayerNormalization", skip_normalisation<false>, kMicrosoft},
   };

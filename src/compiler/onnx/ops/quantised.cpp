@@ -1,4 +1,6 @@
 // The quantised operators, ONNX's and com.microsoft's.
+#include "compiler/onnx/ops/quantised.h"
+
 #include "compiler/onnx/ops/dequantised.h"
 #include "compiler/onnx/ops/window.h"
 
@@ -164,9 +166,7 @@ Value scaled_with_bias(Call& call, const Value& sums, const Value& scale, size_t
 }
 
 Results matmul_integer_to_float(Call& call) {
-  const Value a = factor(call, call.input(0), 4, -2);
-  const Value sums = integer_matmul(call, a, factor(call, call.input(1), 5, -1));
-  return scaled_with_bias(call, sums, product_scale(call, 2, 3, sums), 6);
+  return quantised_dense_layer(call, {.scales = 2, .zeros = 4, .bias = 6});
 }
 
 Results dynamic_quantise_matmul(Call& call) {
@@ -222,7 +222,19 @@ Results linear_concat(Call& call) {
   return quantise(call, concat(pieces, resolve_axis(call.integer("axis"), pieces.front().rank())), result);
 }
 
+Results linear_where(Call& call) {
+  const Value y = ir::elementwise({call.input(0), real_input(call, 1), real_input(call, 4)},
+                                  [](const std::vector<Expr>& e) { return select(e[0], e[1], e[2]); });
+  return quantise(call, y, per_tensor(call, 7, call.input(1).dtype()));
+}
+
 }  // namespace
+
+Value quantised_dense_layer(Call& call, const DenseInputs& inputs) {
+  const Value a = factor(call, call.input(0), inputs.zeros, -2);
+  const Value sums = integer_matmul(call, a, factor(call, call.input(1), inputs.zeros + 1, -1));
+  return scaled_with_bias(call, sums, product_scale(call, inputs.scales, inputs.scales + 1, sums), inputs.bias);
+}
 
 Operators quantised_operators() {
   return {
@@ -245,6 +257,7 @@ Operators quantised_operators() {
       {"QLinearMul", linear_binary<Op::Mul>, kMicrosoft},
       {"QLinearSigmoid", linear_unary<sigmoid>, kMicrosoft},
       {"QLinearSoftmax", linear_unary<softmax_at_opset>, kMicrosoft},
+      {"QLinearWhere", linear_where, kMicrosoft},
       {"QuantizeLinear", quantise_linear, kMicrosoft},
   };
 }

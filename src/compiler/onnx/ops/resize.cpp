@@ -31,7 +31,18 @@ Value extrapolate(const Value& y, const ResizedAxis& axis, const Sampling& sampl
   return each(is_off, y, [&](const Expr& off, const Expr& value) { return select(off, fill, value); });
 }
 
+// The specification does not say how integers round, so this follows ONNX Runtime, whose quantiser writes such nodes.
+// The nudge keeps a flat area from falling a level where its weights sum to just under 1.
+Expr before_truncation(const Expr& y, const Sampling& sampling) {
+  if (sampling.antialias || sampling.mode == "cubic") return unary(Op::Floor, y + 0.5);
+  return y * (1 + (y->dtype == DType::F32 ? 0x1p-21 : 0x1p-50));
+}
+
 Value resize_axes(Value x, std::vector<ResizedAxis> axes, const Sampling& sampling) {
+  if (sampling.mode != "nearest" && is_integer(x.dtype())) {
+    const Value real = resize_axes(cast(x, size_of(x.dtype()) > 2 ? DType::F64 : DType::F32), axes, sampling);
+    return cast(each(real, [&](const Expr& y) { return before_truncation(y, sampling); }), x.dtype());
+  }
   std::erase_if(axes, [](const ResizedAxis& axis) {
     return axis.scale == 1 && !axis.run_time_scale && axis.output == axis.input && axis.crop_start == 0 &&
            axis.crop_end == 1;
