@@ -8,7 +8,7 @@ namespace {
 // A size may follow another value's, and so take a second trial to settle. After that it is taken to grow at each trip.
 constexpr int kWideningsToSettle = 2;
 
-Value scalar_of(ir::Graph& graph, const Size& size) { return filled(graph, {}, ir::position(size)); }
+Value as_scalar(ir::Graph& graph, const Size& size) { return filled(graph, {}, ir::position(size)); }
 
 [[noreturn]] void refuse_change(const Value& from, const Value& to) {
   reject("a value changes from {} {} to {} {} between trips", name_of(from.dtype()), to_string(from.shape()),
@@ -26,7 +26,7 @@ CarriedValue::CarriedValue(ir::LoopBuilder& loop, const Value& counter, const Va
   }
   ir::Graph& graph = *initial.graph;
   for (int axis = 0; axis < initial.rank(); ++axis) {
-    if (rooms_[axis].changes()) sizes_[axis] = loop.variable(scalar_of(graph, initial.shape()[axis]));
+    if (rooms_[axis].changes()) sizes_[axis] = loop.variable(as_scalar(graph, initial.shape()[axis]));
   }
   const Sizes shape = shape_with(std::identity());
   elements_ = loop.unset_variable(initial.dtype(), shape.count().bound());
@@ -87,7 +87,7 @@ void CarriedValue::update(const Value& next) {
     if (!fits) refuse_change(current_, next);
     if (!room.changes()) continue;
     shape[axis] = smaller(size, room.bound);
-    loop_.update(sizes_.at(axis), scalar_of(graph, shape[axis]));
+    loop_.update(sizes_.at(axis), as_scalar(graph, shape[axis]));
   }
   const auto element = [&](const Indices& at) { return next.at(at); };
   loop_.update(elements_, next.shape() == shape ? next : ir::map(graph, shape, next.dtype(), element));
