@@ -67,6 +67,8 @@ double pace(const Index& index, int axis) {
   return fastest;
 }
 
+bool reads_planes(const Expr& read) { return pace(read->index, 2) < pace(read->index, 3); }
+
 int index_depth(const Expr& expr) {
   int depth = 0;
   for (const Expr& part : parts_of(expr)) depth = std::max(depth, depth_of(part->index));

@@ -11,6 +11,9 @@ Index dense_offset(const Sizes& shape, int first = 0);
 // Roughly how far `index` moves with each step along `axis`, looking through divisions and clamps.
 double pace(const Index& index, int axis);
 
+// Whether `read`, over an image's [batch, row, column, channel], finds each channel in a plane of its own.
+bool reads_planes(const Expr& read);
+
 // Whether the last axis of `domain` comes in runs of `length`, within which `index` counts up by one.
 bool has_adjacent_runs(const Index& index, const Sizes& domain, int64_t length);
 

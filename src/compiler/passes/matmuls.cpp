@@ -84,7 +84,7 @@ void flatten_patches(Graph& graph, int64_t run) {
   for (Node& node : graph.nodes) {
     if (!has_separate_windows(node) || node.arithmetic.sums == DType::I32) continue;
     const Expr source = principal_load(graph, node.operands[0].value);
-    const bool is_planar = source && pace(source->index, 2) < pace(source->index, 3);
+    const bool is_planar = source && reads_planes(source);
     if (node.operands[1].domain[is_planar ? 3 : 1] % run != 0) continue;
     convolution_to_matmul(node, is_planar);
     merge_batch(node);

@@ -44,8 +44,8 @@ std::vector<Tiling> convolution_tilings(const Site& site) {
   const int64_t groups = site.node.as<Convolution>().groups;
   // A tile only broadcasts its activations, so planar input can stay planar and need never be transposed.
   const Expr source = principal_load(site.graph, site.node.operands[0].value);
-  const bool is_planar = source && products_of(site).words(1) == 1 &&
-                         (site.node.operands[1].domain[1] == 1 || pace(source->index, 2) < pace(source->index, 3));
+  const bool is_planar =
+      source && products_of(site).words(1) == 1 && (site.node.operands[1].domain[1] == 1 || reads_planes(source));
   const PaddedRow row(site, is_planar);
   const TileLoops loops = row.direct_loops();
   const Size all_tasks = tasks_for(site, shape.count() * loops.depth_count());

@@ -21,9 +21,7 @@ template <long Count, bool Rescaled = false>
 CAMBER_INLINE f32 quantise_row(i16* to, const f32* row, f32 factor = 1) {
   constexpr long kWhole = Count / kLanes * kLanes;
   const auto scaled = [&](Vec x) { return Rescaled ? x * factor : x; };
-  Vec rest = 0;
-  if constexpr (kWhole < Count)
-    rest = scaled(fill_unused(load(row + kWhole, Lanes<Count - kWhole>()), Lanes<Count - kWhole>(), 0));
+  const Vec rest = scaled(load_padded<Count>(row, kWhole));
 
   Vec squares[2] = {rest * rest, 0};
   CAMBER_UNROLL_BY(Rescaled ? 1 : 4)
