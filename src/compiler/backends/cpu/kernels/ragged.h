@@ -66,7 +66,9 @@ CAMBER_INLINE void multiply_ragged_block(long row_count, RowStart row_start, con
                                          const RaggedTask& task, Vec* widened, Epilogue epilogue) {
   constexpr int kVectors = (Columns + kLanes - 1) / kLanes;
   constexpr Tiling kShort = shortened(T);
-  const auto column_start = column_starts(panels, task.depth_count() * kPanelWidth + T.trailer_size);
+  const auto column_start = [&](u64 column) {
+    return panels + column / kPanelWidth * (task.depth_count() * kPanelWidth + T.trailer_size) + column % kPanelWidth;
+  };
   const Stored* starts[kVectors];
   CAMBER_UNROLL
   for (int v = 0; v < kVectors; ++v) {

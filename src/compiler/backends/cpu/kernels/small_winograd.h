@@ -104,7 +104,9 @@ CAMBER_INLINE void transform_weights(f32* to, long first_channel, Weight weight)
 template <SmallWinograd W, int Vectors, class Stored>
 CAMBER_INLINE void multiply_patches(long patches, const Stored* panels, u64 first_column, f32* scratch) {
   constexpr Tiling kTiling = W.tiling();
-  const auto column_start = column_starts(panels, W.plain.tiling.panel_size());
+  const auto column_start = [&](u64 column) {
+    return panels + column / kPanelWidth * W.plain.tiling.panel_size() + column % kPanelWidth;
+  };
   const StoredWeights stored([&](int v) { return column_start(first_column + v * kLanes); });
   f32* const weights = scratch + W.weights_at;
   const char* upcoming = reinterpret_cast<const char*>(column_start(first_column + Vectors * kLanes));

@@ -10,12 +10,6 @@ namespace camber::kernels {
 
 inline constexpr long kPanelWidth = 16;
 
-// Gives, for any column, where its first weight lies.
-template <class Stored>
-CAMBER_INLINE auto column_starts(const Stored* panels, long panel_size) {
-  return [=](u64 column) { return panels + column / kPanelWidth * panel_size + column % kPanelWidth; };
-}
-
 struct Loop {
   long count = 1;
   long stride = 0;
@@ -194,7 +188,9 @@ CAMBER_INLINE void multiply_block(long row_count, RowStart row_start, const Stor
                                   Vec* widened, Epilogue epilogue) {
   constexpr int kWhole = Columns / kLanes;
   constexpr int kVectors = (Columns + kLanes - 1) / kLanes;
-  const auto column_start = column_starts(panels, T.panel_size());
+  const auto column_start = [&](u64 column) {
+    return panels + column / kPanelWidth * T.panel_size() + column % kPanelWidth;
+  };
   const StoredWeights stored([&](int v) { return column_start(first_column + v * kLanes); });
   // Past the last block lie the next layer's weights, which are as welcome.
   const char* upcoming = reinterpret_cast<const char*>(column_start(first_column + kVectors * kLanes));
