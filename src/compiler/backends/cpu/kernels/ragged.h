@@ -66,6 +66,7 @@ CAMBER_INLINE void multiply_ragged_block(long row_count, RowStart row_start, con
                                          const RaggedTask& task, Vec* widened, Epilogue epilogue) {
   constexpr int kVectors = (Columns + kLanes - 1) / kLanes;
   constexpr Tiling kShort = shortened(T);
+  // Spelled out here: with a shared helper, clang spills the sums of a 5x5 tile, which leaves one register free.
   const auto column_start = [&](u64 column) {
     return panels + column / kPanelWidth * (task.depth_count() * kPanelWidth + T.trailer_size) + column % kPanelWidth;
   };
